@@ -1,0 +1,17 @@
+//! The training data: matrix views, labels, weights, quality, and scaling.
+
+mod columns;
+mod dataset;
+mod duplicates;
+mod labels;
+mod matrix;
+mod quality;
+mod scaling;
+
+pub(crate) use columns::Columns;
+pub use dataset::Dataset;
+pub(crate) use duplicates::first_copies;
+pub use labels::{Label, Labels};
+pub use matrix::{Matrix, Values};
+pub use quality::Quality;
+pub use scaling::{ColumnScale, Scaler, Scaling};

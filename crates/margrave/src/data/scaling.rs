@@ -1,0 +1,185 @@
+//! Puts features on one scale, learned from the training rows and stored with the model.
+
+use super::{Columns, Matrix};
+use crate::error::{Error, Result};
+
+/// Sparse data with more columns than this is scaled without filling in its zeros.
+const WIDEST_DENSIFIED: usize = 1024;
+
+/// How features are scaled before the kernel sees them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scaling {
+    /// Features are used as given.
+    #[default]
+    None,
+    /// Each column gets mean 0 and standard deviation 1. Sparse data with over 1,024 columns is
+    /// not centred, so that it stays sparse.
+    Standard,
+}
+
+/// What is done to the values of one column.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ColumnScale {
+    /// (x − centre) / spread.
+    Affine {
+        /// Subtracted first.
+        centre: f64,
+        /// The divisor, positive.
+        spread: f64,
+    },
+}
+
+impl ColumnScale {
+    #[inline]
+    fn apply(&self, value: f64) -> f64 {
+        match self {
+            Self::Affine { centre, spread } => (value - centre) / spread,
+        }
+    }
+
+    fn is_valid(&self) -> bool {
+        match self {
+            Self::Affine { centre, spread } => {
+                centre.is_finite() && spread.is_finite() && *spread > 0.0
+            }
+        }
+    }
+}
+
+/// A learned [`Scaling`]. Columns that it does not list pass through unchanged.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scaler {
+    scaling: Scaling,
+    columns: Columns,
+    scales: Vec<ColumnScale>,
+}
+
+impl Scaler {
+    /// Rebuilds a scaler from its [`scaling`](Self::scaling) and [`columns`](Self::columns).
+    pub fn new(scaling: Scaling, columns: Vec<(u32, ColumnScale)>) -> Result<Self> {
+        if let Some((column, _)) = columns.iter().find(|(_, scale)| !scale.is_valid()) {
+            return Err(Error::Data(format!(
+                "column {column} cannot be scaled: its values are too large; divide them first"
+            )));
+        }
+        if !columns.is_sorted_by(|a, b| a.0 < b.0) {
+            return Err(Error::Data("the scaled columns are not in ascending order".into()));
+        }
+        let (listed, scales) = columns.into_iter().unzip();
+        Ok(Self { scaling, columns: Columns::new(listed), scales })
+    }
+
+    /// The kind of scaling.
+    pub fn scaling(&self) -> Scaling {
+        self.scaling
+    }
+
+    /// The scaled columns, in ascending order.
+    pub fn columns(&self) -> impl Iterator<Item = (u32, &ColumnScale)> {
+        self.columns.listed().iter().copied().zip(&self.scales)
+    }
+
+    /// Learns from the rows of positive weight, each counted as that many copies.
+    pub(crate) fn learn(scaling: Scaling, features: &Matrix, weights: &[f64]) -> Result<Self> {
+        let columns = match scaling {
+            Scaling::None => Vec::new(),
+            Scaling::Standard => standardise(features, weights),
+        };
+        Self::new(scaling, columns)
+    }
+
+    pub(crate) fn apply<'a>(&self, features: &'a Matrix) -> Result<Matrix<'a>> {
+        if self.scales.is_empty() {
+            return Ok(features.view());
+        }
+        let scaled = |column: usize, value: f64| match self.columns.slot(column) {
+            Some(slot) => self.scales[slot].apply(value),
+            None => value,
+        };
+        let Some((_, indices)) = features.sparsity() else {
+            let mut values = Vec::with_capacity(features.stored());
+            for row in 0..features.rows() {
+                features.for_each_entry(row, |column, value| values.push(scaled(column, value)));
+            }
+            return Matrix::dense(values, features.rows(), features.columns());
+        };
+        let moved_zeros: Vec<(u32, f64)> = (self.columns())
+            .map(|(column, scale)| (column, scale.apply(0.0)))
+            .filter(|&(_, zero)| zero != 0.0)
+            .collect();
+        let mut row_starts = vec![0];
+        let mut entries = Vec::with_capacity(indices.len());
+        for row in 0..features.rows() {
+            let mut zeros = moved_zeros.iter().copied().peekable();
+            features.for_each_entry(row, |column, value| {
+                entries.extend(std::iter::from_fn(|| zeros.next_if(|z| (z.0 as usize) < column)));
+                zeros.next_if(|zero| zero.0 as usize == column);
+                entries.push((column as u32, scaled(column, value)));
+            });
+            entries.extend(zeros);
+            row_starts.push(entries.len());
+        }
+        let width = features.columns().max(moved_zeros.last().map_or(0, |z| z.0 as usize + 1));
+        let (indices, values): (Vec<u32>, Vec<f64>) = entries.into_iter().unzip();
+        Matrix::sparse(row_starts, indices, values, width)
+    }
+}
+
+fn standardise(features: &Matrix, weights: &[f64]) -> Vec<(u32, ColumnScale)> {
+    let columns = Columns::covering(features);
+    let mut moments = vec![Moments::default(); columns.len()];
+    let mut total_weight = 0.0;
+    for (row, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
+        total_weight += weight;
+        features.for_each_entry(row, |column, value| {
+            if let Some(slot) = columns.slot(column) {
+                moments[slot].add(value, weight);
+            }
+        });
+    }
+    let centred = features.sparsity().is_none() || features.columns() <= WIDEST_DENSIFIED;
+    let scale_of = |mut moments: Moments| {
+        moments.add(0.0, total_weight - moments.weight);
+        let deviation = moments.deviation();
+        ColumnScale::Affine {
+            centre: if centred { moments.mean } else { 0.0 },
+            spread: if deviation == 0.0 { 1.0 } else { deviation },
+        }
+    };
+    columns.listed().iter().copied().zip(moments.into_iter().map(scale_of)).collect()
+}
+
+/// A running weighted mean and deviation (West's update), which no offset disturbs.
+#[derive(Clone, Copy, Default)]
+struct Moments {
+    weight: f64,
+    mean: f64,
+    /// The squares are summed in units of the largest gap, so that none overflows or vanishes.
+    unit: f64,
+    squares: f64,
+}
+
+impl Moments {
+    fn add(&mut self, value: f64, weight: f64) {
+        if weight <= 0.0 {
+            return;
+        }
+        let (gap, before) = (value - self.mean, self.weight);
+        self.weight += weight;
+        let share = weight / self.weight;
+        self.mean += gap * share;
+        if before == 0.0 || gap == 0.0 {
+            return;
+        }
+        if gap.abs() > self.unit {
+            self.squares *= (self.unit / gap).powi(2);
+            self.unit = gap.abs();
+        }
+        self.squares += (gap / self.unit).powi(2) * before * share;
+    }
+
+    fn deviation(&self) -> f64 {
+        if self.squares == 0.0 { 0.0 } else { self.unit * (self.squares / self.weight).sqrt() }
+    }
+}

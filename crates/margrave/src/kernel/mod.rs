@@ -1,0 +1,12 @@
+//! Kernels: their definitions, and their values in bulk for training and for prediction.
+
+mod expansion;
+mod frame;
+mod function;
+mod gram;
+mod plain;
+mod rounding;
+
+pub(crate) use expansion::{Expansion, Output};
+pub use function::{CustomKernel, Gamma, Kernel, KernelFunction};
+pub(crate) use gram::{Block, Gram, Precision, SKIP, Targets};

@@ -1,0 +1,38 @@
+//! Exact support vector machines on a CPU, for data whose rows differ in trustworthiness.
+//!
+//! ```
+//! use margrave::{Dataset, Kernel, Labels, Matrix, Quality, RunOptions, Svm};
+//!
+//! let features = Matrix::dense(&[0.0, 1.0, 2.0, 3.0], 4, 1)?;
+//! let data = Dataset::new(features, Labels::new(["low", "low", "high", "high"]))?
+//!     .with_quality(Quality::uncertainty([0.1, 0.4, 0.1, 0.2]))?;
+//! let model = Svm::default().kernel(Kernel::Linear).c(10.0).fit(&data, &RunOptions::default())?;
+//!
+//! let predicted = model.predict(&Matrix::dense(&[2.5], 1, 1)?)?;
+//! assert_eq!(predicted[0].to_string(), "high");
+//! # Ok::<(), margrave::Error>(())
+//! ```
+
+mod data;
+mod error;
+mod kernel;
+mod run;
+mod simd;
+mod solver;
+mod svm;
+mod threads;
+
+pub use data::{Dataset, Label, Labels, Matrix, Quality, Scaling, Values};
+pub use error::{Error, NoSolution, Result};
+pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
+pub use run::{Progress, RunOptions};
+pub use solver::{FitReport, Status};
+pub use svm::{ClassWeight, QualityMode, Svm, SvmModel};
+
+/// What margrave's own crates share. It is not a promise: any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::data::{ColumnScale, Scaler};
+    pub use crate::simd::instruction_set;
+    pub use crate::svm::{Machine, SvmParts};
+}

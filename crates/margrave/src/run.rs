@@ -1,0 +1,146 @@
+//! How a fit runs: when it stops, what it may use, and who is told about it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result, require};
+
+type ProgressCallback = Arc<dyn Fn(&Progress) + Send + Sync>;
+
+/// The stopping rule, resources and callbacks of a fit.
+#[derive(Clone)]
+pub struct RunOptions {
+    pub(crate) tol: f64,
+    pub(crate) max_iter: Option<u64>,
+    pub(crate) time_limit: Option<Duration>,
+    pub(crate) cache_mb: f64,
+    pub(crate) threads: Option<usize>,
+    pub(crate) cancel: Option<Arc<AtomicBool>>,
+    pub(crate) progress: Option<ProgressCallback>,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self {
+            tol: 1e-3,
+            max_iter: None,
+            time_limit: None,
+            cache_mb: 1024.0,
+            threads: None,
+            cancel: None,
+            progress: None,
+        }
+    }
+}
+
+impl RunOptions {
+    /// Stops when the optimality conditions are violated by at most `tol` (default 1e-3).
+    pub fn tol(mut self, tol: f64) -> Self {
+        self.tol = tol;
+        self
+    }
+
+    /// Stops each pair of classes after this many steps (default: no limit).
+    pub fn max_iter(mut self, steps: u64) -> Self {
+        self.max_iter = Some(steps);
+        self
+    }
+
+    /// Stops the whole fit after this time (default: no limit).
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = Some(limit);
+        self
+    }
+
+    /// The most memory, in MiB, that stored kernel values may take (default 1024).
+    pub fn cache_mb(mut self, megabytes: f64) -> Self {
+        self.cache_mb = megabytes;
+        self
+    }
+
+    /// The number of threads (default: every core that the process may use).
+    /// Results do not depend on it.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Ends the work with [`Error::Cancelled`] soon after `flag` is set.
+    pub fn cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.cancel = Some(flag);
+        self
+    }
+
+    /// Calls `report` as the work advances: often, and from any thread.
+    pub fn on_progress(mut self, report: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Arc::new(report));
+        self
+    }
+
+    /// Checks the options and starts the clock.
+    pub(crate) fn start(&self) -> Result<Run<'_>> {
+        require(self.tol > 0.0 && self.tol.is_finite(), "tol", self.tol, "a positive number")?;
+        require(self.cache_mb > 0.0, "the cache size", self.cache_mb, "a positive number of MiB")?;
+        require(self.threads != Some(0), "threads", 0, "at least 1")?;
+        let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        Ok(Run { options: self, deadline })
+    }
+}
+
+impl fmt::Debug for RunOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RunOptions")
+            .field("tol", &self.tol)
+            .field("max_iter", &self.max_iter)
+            .field("time_limit", &self.time_limit)
+            .field("cache_mb", &self.cache_mb)
+            .field("threads", &self.threads)
+            .finish_non_exhaustive()
+    }
+}
+
+/// How far the work has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Finished parts: pairs of classes in a fit.
+    pub done: usize,
+    /// All parts.
+    pub total: usize,
+    /// Steps taken so far in the part that reports.
+    pub iterations: u64,
+    /// That part's violation of the optimality conditions, which falls towards `tol`.
+    pub violation: f64,
+}
+
+/// Checked options with a running clock.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub options: &'a RunOptions,
+    deadline: Option<Instant>,
+}
+
+impl Run<'_> {
+    pub fn check_cancelled(&self) -> Result<()> {
+        match &self.options.cancel {
+            Some(flag) if flag.load(Ordering::Relaxed) => Err(Error::Cancelled),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    pub fn cache_bytes(&self) -> usize {
+        (self.options.cache_mb * f64::from(1 << 20)) as usize
+    }
+
+    pub fn report(&self, progress: Progress) {
+        if let Some(callback) = &self.options.progress {
+            callback(&progress);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! A buffer that starts on a cache line, so that no vector load straddles two.
+
+use std::ops::{Deref, DerefMut};
+
+const CACHE_LINE: usize = 64;
+
+#[derive(Debug, Default)]
+pub(crate) struct Aligned<T> {
+    storage: Vec<T>,
+    start: usize,
+    length: usize,
+}
+
+impl<T: Copy + Default> Aligned<T> {
+    pub fn filled(length: usize, value: T) -> Self {
+        let slack = CACHE_LINE / size_of::<T>();
+        let storage = vec![value; length + slack];
+        let start = storage.as_ptr().align_offset(CACHE_LINE).min(slack);
+        Self { storage, start, length }
+    }
+
+    pub fn zeros(length: usize) -> Self {
+        Self::filled(length, T::default())
+    }
+
+    /// Changes the length and keeps the allocation if it can. The contents become arbitrary.
+    pub fn reuse(&mut self, length: usize) {
+        if self.start + length > self.storage.len() {
+            // Freed first, so that the two never count against the budget together.
+            *self = Self::default();
+            *self = Self::zeros(length);
+        }
+        self.length = length;
+    }
+}
+
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.storage[self.start..self.start + self.length]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.storage[self.start..self.start + self.length]
+    }
+}

@@ -1,0 +1,135 @@
+//! The two operands of a kernel tile: rows that stream past, and panels that lie across the lanes.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::real::Vector;
+use super::{Aligned, Isa, Real};
+
+/// The width of a panel, in vectors.
+pub(super) const DENSE_VECTORS: usize = 2;
+pub(super) const SPARSE_VECTORS: usize = 4;
+
+/// Rows in the form that the tiles read.
+#[derive(Debug)]
+pub(crate) struct Points<T> {
+    pub width: usize,
+    pub values: Vec<T>,
+    pub pattern: Option<SparsePattern>,
+    /// For each row, a term that starts its sums; see [`Formula`](super::Formula).
+    pub offsets: Vec<T>,
+}
+
+#[derive(Debug)]
+pub(crate) struct SparsePattern {
+    pub starts: Vec<usize>,
+    pub slots: Vec<u32>,
+}
+
+impl<T: Real> Points<T> {
+    #[inline(always)]
+    pub(super) fn dense_row(&self, row: u32) -> &[T] {
+        &self.values[row as usize * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub(super) fn sparse_row(&self, pattern: &SparsePattern, row: u32) -> std::ops::Range<usize> {
+        pattern.starts[row as usize]..pattern.starts[row as usize + 1]
+    }
+
+    /// The stored values of a row.
+    pub fn row_values(&self, row: u32) -> &[T] {
+        match &self.pattern {
+            None => self.dense_row(row),
+            Some(pattern) => &self.values[self.sparse_row(pattern, row)],
+        }
+    }
+
+    /// The number of terms in a row's dot products.
+    #[inline(always)]
+    pub fn terms(&self, row: u32) -> usize {
+        self.pattern.as_ref().map_or(self.width, |pattern| self.sparse_row(pattern, row).len())
+    }
+
+    /// The number of rows in one panel.
+    pub fn panel_lanes(&self, isa: Isa) -> usize {
+        fn lanes<S: Simd, T: Real>(_: S) -> usize {
+            Vector::<T, S>::LEN
+        }
+        let vectors = if self.pattern.is_some() { SPARSE_VECTORS } else { DENSE_VECTORS };
+        vectors * dispatch!(isa.level, simd => lanes::<_, T>(simd))
+    }
+}
+
+/// Some rows, transposed in groups: a *line* of a panel holds one feature of all its rows.
+#[derive(Debug)]
+pub(crate) struct Panels<T> {
+    pub(super) isa: Isa,
+    pub(super) lanes: usize,
+    pub(super) panels: Vec<Panel<T>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Panel<T> {
+    pub lines: Aligned<T>,
+    pub offsets: Aligned<T>,
+    /// For sparse rows, the line of each feature. Features that no row has share line 0, of zeros.
+    pub line_of: Vec<u32>,
+}
+
+impl<T: Real> Panels<T> {
+    pub fn pack(isa: Isa, points: &Points<T>, rows: &[u32]) -> Self {
+        let lanes = points.panel_lanes(isa);
+        let pack_one = |rows: &[u32]| {
+            let mut offsets = Aligned::zeros(lanes);
+            for (offset, &row) in offsets.iter_mut().zip(rows) {
+                *offset = points.offsets[row as usize];
+            }
+            let (lines, line_of) = match &points.pattern {
+                None => (transpose_dense(points, rows, lanes), Vec::new()),
+                Some(pattern) => transpose_sparse(points, pattern, rows, lanes),
+            };
+            Panel { lines, offsets, line_of }
+        };
+        Self { isa, lanes, panels: rows.chunks(lanes).map(pack_one).collect() }
+    }
+
+    /// The number of rows, with the padding of the last panel.
+    pub fn padded(&self) -> usize {
+        self.lanes * self.panels.len()
+    }
+}
+
+fn transpose_dense<T: Real>(points: &Points<T>, rows: &[u32], lanes: usize) -> Aligned<T> {
+    let mut lines = Aligned::zeros(points.width * lanes);
+    for (lane, &row) in rows.iter().enumerate() {
+        for (line, &value) in lines.chunks_exact_mut(lanes).zip(points.dense_row(row)) {
+            line[lane] = value;
+        }
+    }
+    lines
+}
+
+fn transpose_sparse<T: Real>(
+    points: &Points<T>,
+    pattern: &SparsePattern,
+    rows: &[u32],
+    lanes: usize,
+) -> (Aligned<T>, Vec<u32>) {
+    let mut line_of = vec![0; points.width];
+    let mut used = 0;
+    for &slot in rows.iter().flat_map(|&row| &pattern.slots[points.sparse_row(pattern, row)]) {
+        let line = &mut line_of[slot as usize];
+        let is_new = u32::from(*line == 0);
+        used += is_new;
+        *line += is_new * used;
+    }
+    let mut storage = Aligned::zeros((used as usize + 1) * lanes);
+    let lines = &mut *storage;
+    for (lane, &row) in rows.iter().enumerate() {
+        let span = points.sparse_row(pattern, row);
+        for (&slot, &value) in pattern.slots[span.clone()].iter().zip(&points.values[span]) {
+            lines[line_of[slot as usize] as usize * lanes + lane] = value;
+        }
+    }
+    (storage, line_of)
+}

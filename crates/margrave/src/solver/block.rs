@@ -1,0 +1,133 @@
+//! Solves the problem over one working set, whose square block of the kernel is at hand.
+//!
+//! Pair steps are cheap and usually enough. Where the block is ill-conditioned they zigzag, so
+//! whenever they have cost as much as a Newton step on the free variables would, one is taken.
+
+use super::objective::Runaway;
+use super::{Status, Totals, Variables, face};
+use crate::error::Result;
+use crate::kernel::{Block, Gram, Precision};
+use crate::run::Run;
+use crate::simd::Real;
+
+/// Pair steps between two looks at the limits, for each variable and at least.
+const BURST_PER_VARIABLE: usize = 2;
+const SHORTEST_BURST: usize = 8;
+/// After this many bursts the outer loop gets a chance to choose a better set.
+const BURSTS: usize = 64;
+
+pub(super) struct Limits<'a> {
+    pub tolerance: f64,
+    pub steps: u64,
+    /// For a hard margin, the rounding at which to give up.
+    pub hard_margin: Option<f64>,
+    pub run: &'a Run<'a>,
+}
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub steps: u64,
+    /// In multiply-adds of a tile, or the like of their cost.
+    pub work: f64,
+    pub halt: Option<Status>,
+    pub runaway: Option<Runaway>,
+}
+
+pub(super) struct BlockSolver<'a, T> {
+    pub gram: &'a Gram<'a>,
+    pub kernel: &'a Block<T>,
+    pub variables: &'a mut Variables,
+    pub totals: &'a mut Totals,
+    pub limits: Limits<'a>,
+    pub outcome: Outcome,
+}
+
+impl<'a, T: Real> BlockSolver<'a, T> {
+    pub fn new(
+        gram: &'a Gram<'a>,
+        kernel: &'a Block<T>,
+        variables: &'a mut Variables,
+        totals: &'a mut Totals,
+        limits: Limits<'a>,
+    ) -> Self {
+        Self { gram, kernel, variables, totals, limits, outcome: Outcome::default() }
+    }
+
+    pub fn solve(mut self) -> Result<Outcome> {
+        let burst = (BURST_PER_VARIABLE * self.variables.len()).max(SHORTEST_BURST) as u64;
+        let mut spent_on_faces = 0.0;
+        for _ in 0..BURSTS {
+            if self.must_stop()? {
+                break;
+            }
+            let steps = burst.min(self.limits.steps - self.outcome.steps);
+            let is_solved = self.recording_moves(|solver| Ok(solver.take_pair_steps(steps)))?;
+            if is_solved || self.must_stop()? {
+                break;
+            }
+            let free: Vec<usize> =
+                (0..self.variables.len()).filter(|&index| self.variables.is_free(index)).collect();
+            let credit = super::working_set::knob("FACE", 1.0)
+                * (self.outcome.work - spent_on_faces)
+                - spent_on_faces;
+            if free.len() > self.variables.groups() && credit >= face::cost(free.len()) {
+                let before = self.outcome.work;
+                self.recording_moves(|solver| solver.take_face_steps(&free, credit))?;
+                spent_on_faces += self.outcome.work - before;
+            }
+        }
+        self.outcome.runaway = self.outcome.runaway.or(self.runaway());
+        if self.outcome.steps == 0 {
+            self.outcome.halt.get_or_insert(Status::PrecisionLimit);
+        }
+        Ok(self.outcome)
+    }
+
+    #[inline]
+    pub fn runaway(&self) -> Option<Runaway> {
+        self.totals.runaway(self.limits.hard_margin?)
+    }
+
+    /// Whether the objective has no maximum, or none that can be used.
+    #[inline]
+    pub fn is_hopeless(&mut self) -> bool {
+        self.outcome.runaway = self.outcome.runaway.or(self.runaway());
+        self.outcome.runaway.is_some() || self.totals.normaliser_has_vanished()
+    }
+
+    pub fn must_stop(&mut self) -> Result<bool> {
+        self.limits.run.check_cancelled()?;
+        if self.outcome.steps >= self.limits.steps {
+            self.outcome.halt = Some(Status::IterationLimit);
+        } else if self.limits.run.out_of_time() {
+            self.outcome.halt = Some(Status::TimeLimit);
+        }
+        Ok(self.outcome.halt.is_some() || self.is_hopeless())
+    }
+
+    /// Lets `steps` move β and keep rough totals, then makes the sums and totals follow exactly
+    /// from the net moves, so that no drift builds up.
+    fn recording_moves<R>(&mut self, steps: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        let (beta, totals) = (self.variables.beta.clone(), *self.totals);
+        let result = steps(self)?;
+        let variables = &mut *self.variables;
+        let moved: Vec<usize> = (0..beta.len()).filter(|&i| variables.beta[i] != beta[i]).collect();
+        let change = |index: usize| variables.beta[index] - beta[index];
+        let terms: Vec<(u32, T)> = moved.iter().map(|&i| (i as u32, T::of(change(i)))).collect();
+        let moves: Vec<(u32, f64)> = moved.iter().map(|&i| (variables.row[i], change(i))).collect();
+
+        let mut added = vec![0.0; self.kernel.stride];
+        self.gram.isa().add_rows(&self.kernel.values, self.kernel.stride, &terms, &mut added);
+        let sums = variables.sum.clone();
+        variables.sum.iter_mut().zip(added).for_each(|(sum, added)| *sum += added);
+        let precision = Precision::of::<T>();
+        let travel = self.gram.travel(precision, &moves, true);
+        self.gram.add_errors(precision, travel, &variables.row, &mut variables.error);
+
+        *self.totals = totals;
+        for index in moved {
+            self.totals.record(variables, self.gram, index, beta[index], sums[index]);
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,122 @@
+//! One solver for every dual problem.
+//!
+//! In the signed variables β_i = y_i·α_i, with a target t_i (y_i times the margin) and a pull
+//! ρ_i = y_i·r_i for each, and
+//!
+//! ```text
+//! s = Σ t_i·β_i        q = Σ β_i·β_j·k(x_i, x_j)        D = 1 + Σ ρ_i·β_i,
+//! ```
+//!
+//! it maximises s − q/2, s − q/(2D) or s·D − q/2, subject to lower_i ≤ β_i ≤ upper_i, with Σ β_i
+//! held at its starting value: over all variables, or for each sign apart.
+//!
+//! It is a decomposition method. A working set is solved on its own block of the kernel, by pair
+//! steps with second-order selection (Fan, Chen and Lin, JMLR 2005) and, where those crawl, Newton
+//! steps on the free variables. The other variables then learn of the moves in one pass.
+
+mod block;
+mod cholesky;
+mod descent;
+mod face;
+mod objective;
+mod pair_steps;
+mod report;
+#[cfg(test)]
+mod tests;
+mod variables;
+mod verdict;
+mod working_set;
+
+use descent::Descent;
+pub(crate) use objective::Objective;
+use objective::Totals;
+pub use report::{FitReport, Status};
+pub(crate) use variables::{Equality, Variable, Variables};
+
+use crate::error::{NoSolution, Result};
+use crate::kernel::{Gram, Precision};
+use crate::run::Run;
+pub(crate) use working_set::peak_bytes;
+
+/// Each check in f64 corrects the sums that it looks at. If f32 has not got there after this many,
+/// it is not going to.
+const CHECKS_IN_SINGLE: usize = 4;
+const CHECKS: usize = 24;
+/// f32 is not asked for a smaller violation than this.
+const TIGHTEST_IN_SINGLE: f64 = 1e-4;
+/// f32 is not used if the rounding expected in the decision values is larger than this.
+const NOISIEST_IN_SINGLE: f64 = 0.05;
+/// The solver aims a little inside the tolerance, so that the check seldom sends it back.
+const AIM: f64 = 0.9;
+/// The violation at which an exact finish stops.
+const EXACT: f64 = 1e-11;
+
+/// What to solve, besides the variables.
+pub(crate) struct Problem<'a> {
+    pub gram: &'a Gram<'a>,
+    pub objective: Objective,
+    /// Go on past the tolerance, as far as f64 allows. It costs little on a small problem.
+    pub exact_finish: bool,
+}
+
+pub(crate) struct Solution {
+    /// b; the second is that of the negative variables under [`Equality::EachSign`].
+    pub biases: [f64; 2],
+    /// D.
+    pub normaliser: f64,
+    pub report: FitReport,
+}
+
+/// Moves the variables from where they are to the optimum. `progress` hears the steps taken and
+/// the violation.
+pub(crate) fn solve(
+    problem: &Problem,
+    variables: &mut Variables,
+    run: &Run,
+    progress: &dyn Fn(u64, f64),
+) -> Result<Solution> {
+    let tol = run.options.tol;
+    let resolution = verdict::Resolution::new(problem, variables);
+    let mut descent = Descent::new(problem, variables, run, progress);
+    descent.precision = starting_precision(problem, variables);
+    let aim = if problem.exact_finish { EXACT.min(tol) } else { AIM * tol };
+    let mut scale = 1.0;
+    let mut halt = None;
+    for check in 1..=CHECKS {
+        let in_single = descent.precision == Precision::Single;
+        descent.tolerance = if in_single { TIGHTEST_IN_SINGLE.max(aim) } else { aim } * scale;
+        halt = descent.descend(variables)?;
+        if halt == Some(Status::TimeLimit) {
+            break;
+        }
+        scale = resolution.scale(variables, &descent.totals);
+        let wanted = scale * if problem.exact_finish { 10.0 * aim } else { tol };
+        let violation =
+            verdict::true_violation(problem, variables, &mut descent.totals, wanted, run)?;
+        let at_its_best = !in_single && (halt.is_some() || violation <= descent.totals.noise());
+        if violation <= wanted || halt == Some(Status::IterationLimit) || at_its_best {
+            break;
+        }
+        if check >= CHECKS_IN_SINGLE || halt.is_some() || aim < TIGHTEST_IN_SINGLE {
+            descent.precision = Precision::Double;
+        }
+    }
+    if halt.is_none_or(|status| status == Status::PrecisionLimit)
+        && resolution.has_collapsed(variables, &descent.totals)
+    {
+        return Err(NoSolution::Collapse.into());
+    }
+    Ok(verdict::solution(problem, variables, &descent.totals, descent.iterations, halt, tol))
+}
+
+fn starting_precision(problem: &Problem, variables: &Variables) -> Precision {
+    let squares: f64 = variables.widths().map(|width| width * width).sum();
+    let noise = f64::from(f32::EPSILON) * squares.sqrt();
+    // Negative quality values can bring D near 0, which magnifies every error.
+    let delicate = problem.exact_finish || variables.has_negative_quality();
+    if problem.gram.has_single() && noise <= NOISIEST_IN_SINGLE && !delicate {
+        Precision::Single
+    } else {
+        Precision::Double
+    }
+}

@@ -1,0 +1,254 @@
+//! The variables of a dual problem, with the kernel sums that go with them.
+
+use super::Totals;
+use crate::error::Result;
+use crate::kernel::{Gram, Precision, SKIP, Targets};
+use crate::run::Run;
+
+/// One variable, which starts at 0. With both bounds 0 it stays there, and its kernel sum is
+/// still kept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Variable {
+    /// Its row of the kernel. Variables of one row should be neighbours, to share kernel values.
+    pub row: u32,
+    pub lower: f64,
+    pub upper: f64,
+    pub target: f64,
+    pub pull: f64,
+}
+
+/// Which sums of β stay fixed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Equality {
+    #[default]
+    Total,
+    /// That of the variables with a negative lower bound, and that of the others.
+    EachSign,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Variables {
+    pub(super) equality: Equality,
+    pub(super) row: Vec<u32>,
+    pub(super) lower: Vec<f64>,
+    pub(super) upper: Vec<f64>,
+    pub(super) target: Vec<f64>,
+    pub(super) pull: Vec<f64>,
+    pub(super) beta: Vec<f64>,
+    /// Σ_j β_j·k(row, row_j).
+    pub(super) sum: Vec<f64>,
+    /// A bound on the distance from `sum` to a fresh f64 evaluation.
+    pub(super) error: Vec<f64>,
+}
+
+/// Within one fixed sum: the largest v that can grow and the smallest that can shrink.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Extremes {
+    pub top: f64,
+    pub bottom: f64,
+}
+
+impl Extremes {
+    pub const NONE: Self = Self { top: f64::NEG_INFINITY, bottom: f64::INFINITY };
+
+    pub fn violation(both: &[Self; 2]) -> f64 {
+        both.iter().map(|group| group.top - group.bottom).fold(0.0, f64::max)
+    }
+
+    pub fn middle(&self) -> f64 {
+        match (self.top.is_finite(), self.bottom.is_finite()) {
+            (true, true) => (self.top + self.bottom) / 2.0,
+            (true, false) => self.top,
+            (false, true) => self.bottom,
+            (false, false) => 0.0,
+        }
+    }
+}
+
+impl Variables {
+    pub fn new(variables: &[Variable], equality: Equality) -> Self {
+        let column = |field: fn(&Variable) -> f64| variables.iter().map(field).collect();
+        Self {
+            equality,
+            row: variables.iter().map(|variable| variable.row).collect(),
+            lower: column(|variable| variable.lower),
+            upper: column(|variable| variable.upper),
+            target: column(|variable| variable.target),
+            pull: column(|variable| variable.pull),
+            beta: vec![0.0; variables.len()],
+            sum: vec![0.0; variables.len()],
+            error: vec![0.0; variables.len()],
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.row.len()
+    }
+
+    pub fn beta(&self) -> &[f64] {
+        &self.beta
+    }
+
+    /// Starts from `beta`, which is within the bounds. Its sums are the ones that stay fixed.
+    #[cfg_attr(not(test), expect(dead_code, reason = "a single fit starts from 0"))]
+    pub fn move_to(&mut self, beta: &[f64], gram: &Gram, run: &Run) -> Result<()> {
+        let moves = merge_rows((0..self.len()).map(|i| (self.row[i], beta[i] - self.beta[i])));
+        self.beta.copy_from_slice(beta);
+        gram.add_moves(Precision::Double, &moves, self.targets(), run)
+    }
+
+    pub(super) fn widths(&self) -> impl Iterator<Item = f64> {
+        self.upper.iter().zip(&self.lower).map(|(upper, lower)| upper - lower)
+    }
+
+    pub(super) fn has_negative_quality(&self) -> bool {
+        (0..self.len()).any(|index| self.pull[index] * self.sign(index) < 0.0)
+    }
+
+    /// y: the side of 0 on which the variable may lie.
+    #[inline]
+    pub(super) fn sign(&self, index: usize) -> f64 {
+        if self.lower[index] < 0.0 { -1.0 } else { 1.0 }
+    }
+
+    pub(super) fn groups(&self) -> usize {
+        1 + usize::from(self.equality == Equality::EachSign)
+    }
+
+    #[inline]
+    pub(super) fn group(&self, index: usize) -> usize {
+        usize::from(self.equality == Equality::EachSign && self.lower[index] < 0.0)
+    }
+
+    #[inline]
+    pub(super) fn can_grow(&self, index: usize) -> bool {
+        self.beta[index] < self.upper[index]
+    }
+
+    #[inline]
+    pub(super) fn can_shrink(&self, index: usize) -> bool {
+        self.beta[index] > self.lower[index]
+    }
+
+    #[inline]
+    pub(super) fn is_free(&self, index: usize) -> bool {
+        self.can_grow(index) & self.can_shrink(index)
+    }
+
+    /// How far a variable can move in the direction of `sign`.
+    #[inline]
+    pub(super) fn room(&self, index: usize, sign: f64) -> f64 {
+        if sign > 0.0 {
+            self.upper[index] - self.beta[index]
+        } else {
+            self.beta[index] - self.lower[index]
+        }
+    }
+
+    /// Moves a variable. One that ends within rounding of a bound lands on it exactly.
+    #[inline]
+    pub(super) fn shift(&mut self, index: usize, change: f64) {
+        const SNAP: f64 = 1e-14;
+        let reach = change.abs() + SNAP * (change.abs() + self.beta[index].abs());
+        self.beta[index] = match reach >= self.room(index, change) {
+            true if change > 0.0 => self.upper[index],
+            true => self.lower[index],
+            false => self.beta[index] + change,
+        };
+    }
+
+    /// v_i = t_i + τ·ρ_i − sum_i/D: what the bias would have to be for the row to sit on its margin.
+    pub(super) fn values(&self, totals: &Totals) -> Vec<f64> {
+        let (tau, inverse) = (totals.scaled_tau() / totals.d, 1.0 / totals.d);
+        let columns = self.target.iter().zip(&self.pull).zip(&self.sum);
+        columns.map(|((target, pull), sum)| target + tau * pull - inverse * sum).collect()
+    }
+
+    pub(super) fn extremes(&self, values: &[f64]) -> [Extremes; 2] {
+        let mut both = [Extremes::NONE; 2];
+        for (index, &value) in values.iter().enumerate() {
+            let extremes = &mut both[self.group(index)];
+            if (value > extremes.top) & self.can_grow(index) {
+                extremes.top = value;
+            }
+            if (value < extremes.bottom) & self.can_shrink(index) {
+                extremes.bottom = value;
+            }
+        }
+        both
+    }
+
+    /// A copy of some variables, to be solved on their own.
+    pub(super) fn subset(&self, indices: &[u32]) -> Self {
+        fn pick<T: Copy>(column: &[T], indices: &[u32]) -> Vec<T> {
+            indices.iter().map(|&index| column[index as usize]).collect()
+        }
+        Self {
+            equality: self.equality,
+            row: pick(&self.row, indices),
+            lower: pick(&self.lower, indices),
+            upper: pick(&self.upper, indices),
+            target: pick(&self.target, indices),
+            pull: pick(&self.pull, indices),
+            beta: pick(&self.beta, indices),
+            sum: pick(&self.sum, indices),
+            error: pick(&self.error, indices),
+        }
+    }
+
+    /// Takes a [`subset`](Self::subset) back, and brings the other variables' sums up to date with
+    /// its net moves. Returns the number of kernel values that this took.
+    pub(super) fn absorb(
+        &mut self,
+        subset: &Self,
+        indices: &[u32],
+        (gram, precision): (&Gram, Precision),
+        run: &Run,
+    ) -> Result<usize> {
+        let places = || indices.iter().map(|&index| index as usize).enumerate();
+        let moves =
+            merge_rows(places().map(|(at, i)| (subset.row[at], subset.beta[at] - self.beta[i])));
+        let others = self.len() - subset.len();
+        if others > 0 {
+            places().for_each(|(_, index)| self.row[index] = SKIP);
+            gram.add_moves(precision, &moves, self.targets(), run)?;
+        }
+        for (at, index) in places() {
+            self.row[index] = subset.row[at];
+            self.beta[index] = subset.beta[at];
+            self.sum[index] = subset.sum[at];
+            self.error[index] = subset.error[at];
+        }
+        Ok(others * moves.len())
+    }
+
+    /// Computes the sums of some variables afresh, in f64.
+    pub(super) fn refresh(&mut self, indices: &[u32], gram: &Gram, run: &Run) -> Result<()> {
+        let support = merge_rows(self.row.iter().copied().zip(self.beta.iter().copied()));
+        let rows: Vec<u32> = indices.iter().map(|&index| self.row[index as usize]).collect();
+        let (mut sums, mut errors) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
+        let targets = Targets { rows: &rows, sums: &mut sums, errors: &mut errors };
+        gram.add_moves(Precision::Double, &support, targets, run)?;
+        for (&index, sum) in indices.iter().zip(sums) {
+            (self.sum[index as usize], self.error[index as usize]) = (sum, 0.0);
+        }
+        Ok(())
+    }
+
+    fn targets(&mut self) -> Targets<'_> {
+        Targets { rows: &self.row, sums: &mut self.sum, errors: &mut self.error }
+    }
+}
+
+/// The (row, amount) that are not 0, with neighbours of one row added together.
+fn merge_rows(amounts: impl Iterator<Item = (u32, f64)>) -> Vec<(u32, f64)> {
+    let mut merged: Vec<(u32, f64)> = Vec::new();
+    for (row, amount) in amounts.filter(|&(_, amount)| amount != 0.0) {
+        match merged.last_mut() {
+            Some(last) if last.0 == row => last.1 += amount,
+            _ => merged.push((row, amount)),
+        }
+    }
+    merged.retain(|&(_, amount)| amount != 0.0);
+    merged
+}

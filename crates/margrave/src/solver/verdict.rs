@@ -1,0 +1,173 @@
+//! Establishes what the solver has reached, whatever rounding happened on the way.
+
+use super::variables::Extremes;
+use super::{FitReport, Objective, Problem, Solution, Status, Totals, Variables};
+use crate::error::Result;
+use crate::kernel::Kernel;
+use crate::run::Run;
+
+/// A sum whose error bound is under this share of the tolerance, at each of the two extremes,
+/// keeps the true violation within twice the tolerance.
+const TRUSTED_ERROR: f64 = 0.45;
+/// Decision values that vary by less than this, relative to what C allows, are a constant.
+const CONSTANT: f64 = 1e-6;
+
+/// Recomputes in f64 every sum whose error could matter to a violation of `tolerance`, and returns
+/// the violation. The true one exceeds the larger of the two by less than `tolerance`.
+pub(super) fn true_violation(
+    problem: &Problem,
+    variables: &mut Variables,
+    totals: &mut Totals,
+    tolerance: f64,
+    run: &Run,
+) -> Result<f64> {
+    loop {
+        let values = variables.values(totals);
+        let extremes = variables.extremes(&values);
+        let trusted = TRUSTED_ERROR * tolerance;
+        // For `Vq`, τ depends on q, and q on the sum of every support vector.
+        let error_in_q: f64 =
+            variables.beta.iter().zip(&variables.error).map(|(b, e)| b.abs() * e).sum();
+        let largest_pull = variables.pull.iter().fold(0.0, |largest, pull| pull.abs().max(largest));
+        let error_by_tau = largest_pull * error_in_q / (2.0 * totals.d * totals.d);
+        let q_matters = totals.objective == Objective::Vq && error_by_tau > 0.1 * trusted;
+        let is_doubtful = |&index: &usize| {
+            let (value, error) = (values[index], variables.error[index] / totals.d);
+            let Extremes { top, bottom } = extremes[variables.group(index)];
+            let could_pass = (variables.can_grow(index) & (value + error > top + trusted))
+                | (variables.can_shrink(index) & (value - error < bottom - trusted));
+            // The bias is the mean over the free variables, or lies between the extremes.
+            let sets_bias = variables.is_free(index) | (value == top) | (value == bottom);
+            could_pass
+                | (sets_bias & (error > trusted))
+                | (q_matters & (error > 0.0) & (variables.beta[index] != 0.0))
+        };
+        let doubtful: Vec<u32> =
+            (0..variables.len()).filter(is_doubtful).map(|i| i as u32).collect();
+        if doubtful.is_empty() {
+            return Ok(Extremes::violation(&extremes));
+        }
+        variables.refresh(&doubtful, problem.gram, run)?;
+        *totals = Totals::new(totals.objective, variables, problem.gram);
+    }
+}
+
+/// Where the decision values vary by far less than the margin, as under a tiny C, a violation of
+/// `tol` would say nothing about them. The tolerance shrinks with them, down to a floor.
+pub(super) struct Resolution {
+    floor: f64,
+    can_collapse: bool,
+}
+
+impl Resolution {
+    pub fn new(problem: &Problem, variables: &Variables) -> Self {
+        let reach = |(width, &row): (f64, &u32)| width * problem.gram.magnitude(row).powi(2);
+        let largest = variables.widths().zip(&variables.row).map(reach).fold(0.0, f64::max);
+        let floor = if largest > 0.0 { largest.min(1.0) } else { 1.0 };
+        let can_collapse = variables.has_negative_quality();
+        Self { floor: if can_collapse { CONSTANT * floor } else { floor }, can_collapse }
+    }
+
+    /// The factor on the tolerance.
+    pub fn scale(&self, variables: &Variables, totals: &Totals) -> f64 {
+        half_spread(variables, totals).clamp(self.floor, 1.0)
+    }
+
+    /// Whether negative quality values have taken a margin to 0, and w with it.
+    pub fn has_collapsed(&self, variables: &Variables, totals: &Totals) -> bool {
+        const NO_MARGIN: f64 = 1e-3;
+        let tau = totals.scaled_tau() / totals.d;
+        let margin = |i: usize| variables.sign(i) * (variables.target[i] + tau * variables.pull[i]);
+        self.can_collapse
+            && half_spread(variables, totals) <= self.floor.max(totals.noise())
+            && (0..variables.len())
+                .any(|i| variables.upper[i] > variables.lower[i] && margin(i) <= NO_MARGIN)
+    }
+}
+
+fn half_spread(variables: &Variables, totals: &Totals) -> f64 {
+    let training = variables.sum.iter().zip(variables.widths()).filter(|(_, width)| *width > 0.0);
+    let (least, most) = training
+        .fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), (&sum, _)| {
+            (least.min(sum), most.max(sum))
+        });
+    (most - least).max(0.0) / (2.0 * totals.d)
+}
+
+pub(super) fn solution(
+    problem: &Problem,
+    variables: &Variables,
+    totals: &Totals,
+    iterations: u64,
+    halt: Option<Status>,
+    tol: f64,
+) -> Solution {
+    let values = variables.values(totals);
+    let extremes = variables.extremes(&values);
+    let biases = [0, 1].map(|group| {
+        let free =
+            (0..variables.len()).filter(|&i| variables.is_free(i) && variables.group(i) == group);
+        match free.fold((0.0, 0.0), |(sum, count), index| (sum + values[index], count + 1.0)) {
+            (_, 0.0) => extremes[group].middle(),
+            (sum, count) => sum / count,
+        }
+    });
+    let support = (0..variables.len()).filter(|&index| variables.beta[index] != 0.0);
+    let largest =
+        support.map(|index| problem.gram.magnitude(variables.row[index])).fold(0.0, f64::max);
+    let noise = 0.5 * f64::EPSILON * totals.mass * largest / totals.d;
+    let violation = Extremes::violation(&extremes);
+    let status = match halt {
+        Some(Status::TimeLimit) => Status::TimeLimit,
+        _ if violation <= tol && noise <= tol => Status::Converged,
+        _ => halt.unwrap_or(Status::PrecisionLimit),
+    };
+    let violation = if status == Status::Converged { violation } else { violation.max(noise) };
+    let has_primal =
+        totals.objective != Objective::VqQuadratic && is_semidefinite(problem.gram.kernel());
+    let duality_gap = has_primal.then(|| duality_gap(variables, totals, &values, biases)).flatten();
+    let report =
+        FitReport { status, iterations, violation, objective: totals.value(), duality_gap };
+    Solution { biases, normaliser: totals.d, report }
+}
+
+/// Nothing is known of a precomputed or custom kernel.
+fn is_semidefinite(kernel: &Kernel) -> bool {
+    match kernel {
+        Kernel::Linear | Kernel::Rbf { .. } => true,
+        Kernel::Poly { coef0, degree, .. } => *coef0 >= 0.0 || *degree <= 1,
+        Kernel::Sigmoid { .. } | Kernel::Precomputed | Kernel::Custom(_) => false,
+    }
+}
+
+fn duality_gap(
+    variables: &Variables,
+    totals: &Totals,
+    values: &[f64],
+    biases: [f64; 2],
+) -> Option<f64> {
+    let excess = |index: usize| values[index] - biases[variables.group(index)];
+    let violators = (0..variables.len()).filter(|&index| excess(index) != 0.0);
+    if variables.widths().all(f64::is_finite) {
+        return Some(violators.map(|i| excess(i).abs() * variables.room(i, excess(i))).sum());
+    }
+    // A hard margin admits no slack, so (w, b) is stretched until every row reaches its margin:
+    // stretch·f ≥ m + r·stretch²·‖w‖²/2.
+    let half_norm = totals.q / (2.0 * totals.d * totals.d);
+    let constraints = || {
+        (0..variables.len()).filter(|&i| variables.upper[i] > variables.lower[i]).map(|i| {
+            let sign = variables.sign(i);
+            let (margin, push) = (sign * variables.target[i], sign * variables.pull[i] * half_norm);
+            (margin, push, margin + push - sign * excess(i))
+        })
+    };
+    let needed = |(margin, push, f): (f64, f64, f64)| match f >= margin + push {
+        true => 1.0,
+        false => 2.0 * margin / (f + (f * f - 4.0 * push * margin).sqrt()),
+    };
+    let stretch = constraints().map(needed).fold(1.0, f64::max);
+    let holds =
+        |(margin, push, f): (f64, f64, f64)| stretch * (f - stretch * push) >= margin - 1e-9;
+    (stretch.is_finite() && constraints().all(holds))
+        .then(|| (stretch * stretch * half_norm - totals.value()).max(0.0))
+}

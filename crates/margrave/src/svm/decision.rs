@@ -1,0 +1,143 @@
+//! Decision values of a fitted model, and the vote among them.
+
+use std::sync::{Mutex, OnceLock};
+
+use super::parts::class_pairs;
+use super::{Machine, SvmParts};
+use crate::data::{Columns, Matrix};
+use crate::error::{Error, Result};
+use crate::kernel::{Expansion, Kernel, Output};
+use crate::run::RunOptions;
+use crate::threads;
+
+/// A whole number of panels on every instruction set.
+const ROWS_PER_TASK: usize = 64;
+
+/// A model's machines in the form that evaluates fastest. It is built at the first prediction,
+/// since many models are only saved.
+#[derive(Debug, Default)]
+pub(super) struct Evaluator(OnceLock<Expansion>);
+
+impl Evaluator {
+    /// Evaluates rows in batches. `summarise` turns a batch's decision values into `width` results
+    /// for each row.
+    pub fn evaluate<T: Clone + Default + Send>(
+        &self,
+        parts: &SvmParts,
+        rows: &Matrix,
+        options: &RunOptions,
+        width: usize,
+        summarise: impl Fn(&[f64], &mut [T]) + Sync,
+    ) -> Result<Vec<T>> {
+        let run = options.start()?;
+        check_width(parts, rows)?;
+        rows.check_finite()?;
+        let rows = parts.scaler.apply(rows)?;
+        if self.0.get().is_none() {
+            self.0.set(expand(parts)).ok();
+        }
+        let (expansion, outputs) = (self.0.wait(), parts.machines.len());
+        let mut results = vec![T::default(); rows.rows() * width];
+        let first_overflow = Mutex::new(None::<usize>);
+        let tasks = results.chunks_mut(ROWS_PER_TASK * width).enumerate();
+        let work = if rows.rows() > ROWS_PER_TASK { rows.rows() * expansion.cost() } else { 0 };
+        threads::install(options.threads, work, || {
+            threads::for_each(work, tasks, |(task, results)| {
+                if run.check_cancelled().is_err() {
+                    return;
+                }
+                let (first, count) = (task * ROWS_PER_TASK, results.len() / width);
+                let mut values = vec![0.0; count * outputs];
+                expansion.evaluate(&rows, first..first + count, &mut values);
+                summarise(&values, results);
+                if let Some(at) = values.iter().position(|value| !value.is_finite())
+                    && let Ok(mut earliest) = first_overflow.lock()
+                {
+                    *earliest = Some(earliest.unwrap_or(usize::MAX).min(first + at / outputs));
+                }
+            });
+        });
+        run.check_cancelled()?;
+        if let Ok(Some(row)) = first_overflow.into_inner() {
+            let remedy = "its features are far larger than any in training";
+            return Err(Error::value(row, "the decision value", f64::NAN, remedy));
+        }
+        Ok(results)
+    }
+}
+
+/// A sparse matrix stops at its last non-zero column, so its width says little.
+fn check_width(parts: &SvmParts, rows: &Matrix) -> Result<()> {
+    let (given, wanted) = (rows.columns(), parts.features);
+    let fault = match parts.settings.kernel {
+        _ if given == wanted => return Ok(()),
+        Kernel::Precomputed => "with a precomputed kernel, give one for each training row",
+        Kernel::Custom(_) => "give the same features as in training",
+        _ if rows.sparsity().is_some() => return Ok(()),
+        _ => "give the same features as in training",
+    };
+    Err(Error::Data(format!(
+        "the rows have {given} columns, but the model needs {wanted}; {fault}"
+    )))
+}
+
+fn expand(parts: &SvmParts) -> Expansion {
+    let kernel = &parts.settings.kernel;
+    if *kernel == Kernel::Linear {
+        let weights = linear_weights(&parts.support_vectors, &parts.machines);
+        let outputs = (parts.machines.iter().zip(0..))
+            .map(|(machine, index)| Output { terms: vec![(index, 1.0)], bias: machine.bias });
+        return Expansion::new(kernel, &weights, &[], outputs.collect(), parts.tol);
+    }
+    let outputs = (parts.machines.iter())
+        .map(|machine| Output { terms: machine.coefficients().collect(), bias: machine.bias });
+    Expansion::new(
+        kernel,
+        &parts.support_vectors,
+        &parts.support_rows,
+        outputs.collect(),
+        parts.tol,
+    )
+}
+
+/// w of each machine of a linear model, one to a row.
+pub(super) fn linear_weights(vectors: &Matrix, machines: &[Machine]) -> Matrix<'static> {
+    let columns = Columns::covering(vectors);
+    let (mut row_starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    for machine in machines {
+        // The coefficients sum to 0, so a column may be measured from any origin. Taking its first
+        // value keeps a large offset from cancelling the digits that matter.
+        let mut origins = vec![None; columns.len()];
+        let mut weights = vec![0.0; columns.len()];
+        let mut seen = vec![(0, 0.0); columns.len()];
+        for (vector, coefficient) in machine.coefficients() {
+            vectors.for_each_entry(vector as usize, |column, value| {
+                if let Some(slot) = columns.slot(column).filter(|_| value != 0.0) {
+                    weights[slot] += coefficient * (value - *origins[slot].get_or_insert(value));
+                    seen[slot] = (seen[slot].0 + 1, seen[slot].1 + coefficient);
+                }
+            });
+        }
+        for (slot, &column) in columns.listed().iter().enumerate() {
+            let Some(origin) = origins[slot] else { continue };
+            let (count, coefficients) = seen[slot];
+            let has_zeros = count < machine.support.len();
+            indices.push(column);
+            values.push(weights[slot] + if has_zeros { origin * coefficients } else { 0.0 });
+        }
+        row_starts.push(values.len());
+    }
+    Matrix::sparse(row_starts, indices, values, vectors.columns())
+        .expect("the rows are well formed")
+}
+
+/// The class that wins most of its pairs; the earliest, if several do.
+pub(crate) fn vote(values: &[f64], votes: &mut [u32]) -> usize {
+    votes.fill(0);
+    for ((first, second), &value) in class_pairs(votes.len()).zip(values) {
+        votes[first] += u32::from(value < 0.0);
+        votes[second] += u32::from(value >= 0.0);
+    }
+    let most = votes.iter().max();
+    votes.iter().position(|count| Some(count) == most).unwrap_or_default()
+}

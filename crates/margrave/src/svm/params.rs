@@ -1,0 +1,137 @@
+//! The settings of a support vector machine.
+
+use crate::data::{Label, Scaling};
+use crate::error::{Error, Result, require};
+use crate::kernel::Kernel;
+
+/// A support vector classifier, before it has seen data.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Svm {
+    /// The kernel (default: RBF with [`Gamma::Scale`](crate::Gamma::Scale)).
+    pub kernel: Kernel,
+    /// The price of a margin error (default 1). Infinity is the hard margin.
+    pub c: f64,
+    /// A factor on C for each class.
+    pub class_weight: ClassWeight,
+    /// What the data's quality columns do.
+    pub quality_mode: QualityMode,
+    /// How strongly they do it; `None` is the mode's default.
+    pub quality_strength: Option<f64>,
+    /// How features are scaled. The model stores the scaling and applies it when it predicts.
+    pub scaling: Scaling,
+}
+
+/// A factor on C for each class.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum ClassWeight {
+    /// Every class has weight 1.
+    #[default]
+    Equal,
+    /// Every class gets the same total weight, counting row weights.
+    Balanced,
+    /// The listed classes have these weights, and the others 1.
+    Given(Vec<(Label, f64)>),
+}
+
+/// What a quality column does. S is the strength, and u a row's mid-rank within its class.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum QualityMode {
+    /// Nothing.
+    None,
+    /// A row's C is proportional to exp(S·u), with mean C in each class.
+    #[default]
+    Weight,
+    /// A row must reach the margin 1 + S·(u − ½).
+    Margin,
+    /// The variable-quality problem with r = S × the column's value.
+    Vq,
+    /// Its quadratic form, as in yaplf.
+    VqQuadratic,
+}
+
+impl QualityMode {
+    /// The strength that applies when none is given.
+    pub fn default_strength(self) -> f64 {
+        match self {
+            Self::None => 0.0,
+            Self::Weight => 3.0,
+            Self::Margin | Self::Vq | Self::VqQuadratic => 1.0,
+        }
+    }
+}
+
+impl Default for Svm {
+    fn default() -> Self {
+        Self {
+            kernel: Kernel::default(),
+            c: 1.0,
+            class_weight: ClassWeight::default(),
+            quality_mode: QualityMode::default(),
+            quality_strength: None,
+            scaling: Scaling::default(),
+        }
+    }
+}
+
+impl Svm {
+    /// Sets the kernel.
+    pub fn kernel(mut self, kernel: Kernel) -> Self {
+        self.kernel = kernel;
+        self
+    }
+
+    /// Sets C.
+    pub fn c(mut self, c: f64) -> Self {
+        self.c = c;
+        self
+    }
+
+    /// Sets the class weights.
+    pub fn class_weight(mut self, class_weight: ClassWeight) -> Self {
+        self.class_weight = class_weight;
+        self
+    }
+
+    /// Sets the quality mode.
+    pub fn quality_mode(mut self, mode: QualityMode) -> Self {
+        self.quality_mode = mode;
+        self
+    }
+
+    /// Sets the quality strength.
+    pub fn quality_strength(mut self, strength: f64) -> Self {
+        self.quality_strength = Some(strength);
+        self
+    }
+
+    /// Sets the scaling.
+    pub fn scaling(mut self, scaling: Scaling) -> Self {
+        self.scaling = scaling;
+        self
+    }
+
+    pub(crate) fn strength(&self) -> f64 {
+        self.quality_strength.unwrap_or(self.quality_mode.default_strength())
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        require(self.c > 0.0, "C", self.c, "positive, or inf for a hard margin")?;
+        let strength = self.strength();
+        require(strength.is_finite(), "the quality strength", strength, "finite")?;
+        if let ClassWeight::Given(weights) = &self.class_weight {
+            for (class, weight) in weights {
+                let valid = weight.is_finite() && *weight >= 0.0;
+                let shown = format!("{weight} for the class {class}");
+                require(valid, "the class weight", shown, "finite and not negative")?;
+            }
+        }
+        if self.kernel == Kernel::Precomputed && self.scaling != Scaling::None {
+            let fault = "a precomputed kernel cannot be scaled by column; turn scaling off";
+            return Err(Error::Incompatible(fault.into()));
+        }
+        self.kernel.check()
+    }
+}

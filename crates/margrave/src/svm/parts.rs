@@ -1,0 +1,112 @@
+//! A fitted model as plain data, for the crates that store it or hand it to another language.
+
+use super::Svm;
+use crate::data::{Label, Matrix, Scaler};
+use crate::error::{Error, Result};
+use crate::kernel::Kernel;
+use crate::solver::FitReport;
+
+/// Everything that prediction needs, and how the fit ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SvmParts {
+    /// The settings as they took effect: gamma and the quality strength are numbers, and the
+    /// quality mode is `None` if the data had no quality.
+    pub settings: Svm,
+    /// The tolerance of the fit, which also bounds the rounding in decision values.
+    pub tol: f64,
+    /// Applied to rows before the kernel.
+    pub scaler: Scaler,
+    /// The number of training rows, those of weight 0 included.
+    pub training_rows: usize,
+    /// The number of feature columns in training.
+    pub features: usize,
+    /// The classes that had rows of positive weight.
+    pub classes: Vec<Label>,
+    /// The factor on C of each class.
+    pub class_weights: Vec<f64>,
+    /// The number of support vectors of each class. They are stored class after class.
+    pub support_counts: Vec<usize>,
+    /// The training row of each support vector.
+    pub support_rows: Vec<usize>,
+    /// The scaled support vectors; they have no columns if the kernel is precomputed.
+    pub support_vectors: Matrix<'static>,
+    /// One for each pair of classes, in the order (0, 1), (0, 2), …, (1, 2), ….
+    pub machines: Vec<Machine>,
+}
+
+/// f(x) = Σ multiplier·k(support vector, x) / normaliser + bias, positive for the later class of its pair.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Machine {
+    /// Ascending positions among the model's support vectors.
+    pub support: Vec<u32>,
+    /// α·y for each of them.
+    pub multipliers: Vec<f64>,
+    /// b.
+    pub bias: f64,
+    /// D = 1 + Σ r·α, which is 1 outside the variable-quality problems.
+    pub normaliser: f64,
+    /// How its fit ended.
+    pub report: FitReport,
+}
+
+/// The pairs of `classes` classes, in the order of [`SvmParts::machines`].
+pub(crate) fn class_pairs(classes: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..classes).flat_map(move |first| (first + 1..classes).map(move |second| (first, second)))
+}
+
+impl SvmParts {
+    /// Parts may come from a file, so nothing that prediction relies on is taken on trust.
+    pub(crate) fn check(&self) -> Result<()> {
+        let ensure = |holds: bool, fault: &str| match holds {
+            true => Ok(()),
+            false => Err(Error::Data(format!("the model is inconsistent: {fault}"))),
+        };
+        self.settings.check()?;
+        let kernel = &self.settings.kernel;
+        let (classes, support) = (self.classes.len(), self.support_rows.len());
+        ensure(kernel.gamma_setting().is_some() == kernel.gamma().is_some(), "gamma has no value")?;
+        ensure(self.tol > 0.0, "tol is not positive")?;
+        ensure(
+            classes >= 2
+                && self.class_weights.len() == classes
+                && self.support_counts.len() == classes
+                && self.machines.len() == classes * (classes - 1) / 2,
+            "the classes do not match the machines",
+        )?;
+        let counted = self.support_counts.iter().try_fold(0usize, |sum, &n| sum.checked_add(n));
+        ensure(
+            counted == Some(support)
+                && self.support_vectors.rows() == support
+                && self.support_rows.iter().all(|&row| row < self.training_rows),
+            "the support vectors do not match their rows",
+        )?;
+        ensure(
+            match kernel {
+                Kernel::Precomputed => self.features == self.training_rows,
+                _ => self.support_vectors.columns() == self.features,
+            } && self.scaler.columns().all(|(column, _)| (column as usize) < self.features),
+            "the number of features differs between its parts",
+        )?;
+        self.support_vectors.check_finite()?;
+        for machine in &self.machines {
+            ensure(
+                machine.support.len() == machine.multipliers.len()
+                    && machine.support.is_sorted_by(|a, b| a < b)
+                    && machine.support.last().is_none_or(|&last| (last as usize) < support),
+                "a machine names support vectors that are not there",
+            )?;
+            let scalars = [machine.bias, machine.normaliser];
+            let finite = machine.multipliers.iter().chain(&scalars).all(|v| v.is_finite());
+            ensure(finite && machine.normaliser > 0.0, "a multiplier is not finite")?;
+        }
+        Ok(())
+    }
+}
+
+impl Machine {
+    /// The (support vector, α·y/D) of each term.
+    pub fn coefficients(&self) -> impl Iterator<Item = (u32, f64)> {
+        let scaled = self.multipliers.iter().map(|multiplier| multiplier / self.normaliser);
+        self.support.iter().copied().zip(scaled)
+    }
+}

@@ -1,0 +1,145 @@
+//! What weights and quality make of each row: its bound C_i, its margin and its r.
+
+use super::{ClassWeight, QualityMode, Svm};
+use crate::data::{Dataset, Quality};
+use crate::error::{Error, Result, list};
+use crate::solver::Objective;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct RowTerm {
+    /// C_i. A row with 0 takes no part.
+    pub bound: f64,
+    pub margin: f64,
+    pub r: f64,
+}
+
+pub(crate) struct RowTerms {
+    pub rows: Vec<RowTerm>,
+    pub objective: Objective,
+    /// For each class of the data.
+    pub class_weights: Vec<f64>,
+}
+
+impl RowTerms {
+    /// `members` lists each class's rows of positive weight.
+    pub fn new(
+        settings: &Svm,
+        data: &Dataset,
+        weights: &[f64],
+        members: &[Vec<usize>],
+    ) -> Result<Self> {
+        let class_weights = class_weights(&settings.class_weight, data, weights, members)?;
+        let mut rows = vec![RowTerm { bound: 0.0, margin: 1.0, r: 0.0 }; data.rows()];
+        for (members, &class_weight) in members.iter().zip(&class_weights) {
+            for &row in members.iter().filter(|_| class_weight > 0.0) {
+                rows[row].bound = settings.c * class_weight * weights[row];
+                if settings.c.is_finite() && rows[row].bound.is_infinite() {
+                    let remedy = "times C it overflows: lower one of them";
+                    return Err(Error::value(row, "the weight", weights[row], remedy));
+                }
+            }
+            if let Some(quality) = data.quality() {
+                apply_quality(settings, quality, members, &mut rows)?;
+            }
+        }
+        let objective = match settings.quality_mode {
+            _ if rows.iter().all(|row| row.r == 0.0) => Objective::Standard,
+            QualityMode::Vq => Objective::Vq,
+            _ => Objective::VqQuadratic,
+        };
+        Ok(Self { rows, objective, class_weights })
+    }
+}
+
+fn class_weights(
+    setting: &ClassWeight,
+    data: &Dataset,
+    weights: &[f64],
+    members: &[Vec<usize>],
+) -> Result<Vec<f64>> {
+    let classes = data.labels().classes();
+    let mut factors = vec![1.0; classes.len()];
+    match setting {
+        ClassWeight::Equal => {}
+        ClassWeight::Balanced => {
+            let total_of = |rows: &Vec<usize>| rows.iter().map(|&row| weights[row]).sum::<f64>();
+            let totals: Vec<f64> = members.iter().map(total_of).collect();
+            let present = totals.iter().filter(|&&total| total > 0.0).count();
+            let share = totals.iter().sum::<f64>() / present as f64;
+            factors =
+                totals.iter().map(|&total| if total > 0.0 { share / total } else { 1.0 }).collect();
+        }
+        ClassWeight::Given(given) => {
+            for (label, weight) in given {
+                let same_number =
+                    |number: f64| classes.iter().position(|c| c.as_number() == Some(number));
+                let position = classes.iter().position(|class| class == label);
+                let Some(class) = position.or_else(|| same_number(label.as_number()?)) else {
+                    return Err(Error::Incompatible(format!(
+                        "there is a class weight for {label}, but the classes are {}",
+                        list(classes)
+                    )));
+                };
+                factors[class] = *weight;
+            }
+        }
+    }
+    Ok(factors)
+}
+
+/// Applies the quality mode to the rows of one class.
+fn apply_quality(
+    settings: &Svm,
+    quality: &Quality,
+    members: &[usize],
+    rows: &mut [RowTerm],
+) -> Result<()> {
+    let strength = settings.strength();
+    match settings.quality_mode {
+        QualityMode::None => {}
+        QualityMode::Weight if settings.c.is_infinite() => {
+            return Err(Error::Incompatible(
+                "the weight quality mode does nothing under a hard margin; use the margin mode, \
+                 or a finite C"
+                    .into(),
+            ));
+        }
+        QualityMode::Weight => {
+            let exponents: Vec<f64> =
+                quality.mid_ranks(members).iter().map(|u| strength * u).collect();
+            let largest = exponents.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            let factors: Vec<f64> =
+                exponents.iter().map(|exponent| (exponent - largest).exp()).collect();
+            let mean = factors.iter().sum::<f64>() / factors.len() as f64;
+            members.iter().zip(factors).for_each(|(&row, factor)| rows[row].bound *= factor / mean);
+        }
+        QualityMode::Margin => {
+            for (&row, rank) in members.iter().zip(quality.mid_ranks(members)) {
+                rows[row].margin = 1.0 + strength * (rank - 0.5);
+            }
+        }
+        QualityMode::Vq | QualityMode::VqQuadratic => {
+            let values = raw_values(quality)?;
+            for &row in members {
+                rows[row].r = strength * values[row];
+                if !rows[row].r.is_finite() {
+                    let remedy = "the vq modes need a finite value in every row: fill it in, or \
+                                  use the weight or margin mode";
+                    return Err(Error::value(row, "the quality", values[row], remedy));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn raw_values(quality: &Quality) -> Result<&[f64]> {
+    match &quality.columns[..] {
+        [column] if !column.is_uncertainty => Ok(&column.values),
+        _ => Err(Error::Incompatible(
+            "the vq modes use the values of one quality column as they are, so they take neither \
+             an uncertainty nor several columns; use the weight or margin mode"
+                .into(),
+        )),
+    }
+}
