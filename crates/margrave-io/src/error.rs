@@ -1,0 +1,68 @@
+//! What can be wrong with a file, and where.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// The result of a fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a file or a table could not be used.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The operating system or the decompressor refused.
+    #[error("cannot {action} {file}: {cause}")]
+    Io {
+        /// "read" or "write".
+        action: &'static str,
+        /// The file.
+        file: String,
+        /// The refusal.
+        cause: std::io::Error,
+    },
+    /// Something in data or in a model cannot be used.
+    #[error("{place}: {fault}")]
+    Content {
+        /// The file, and where they are known the line and the column.
+        place: String,
+        /// The cause and the remedy.
+        fault: String,
+    },
+    /// The options contradict each other, or one that is needed is absent.
+    #[error("{0}")]
+    Usage(String),
+    /// The library refused.
+    #[error(transparent)]
+    Core(#[from] margrave::Error),
+}
+
+impl Error {
+    pub(crate) fn io(action: &'static str, path: &Path, cause: std::io::Error) -> Self {
+        Self::Io { action, file: path.display().to_string(), cause }
+    }
+
+    pub(crate) fn at(place: impl Display, fault: impl Display) -> Self {
+        Self::Content { place: place.to_string(), fault: fault.to_string() }
+    }
+
+    pub(crate) fn at_line(file: &str, line: usize, fault: impl Display) -> Self {
+        Self::at(format!("{file}, line {line}"), fault)
+    }
+}
+
+/// A user's text for a message: in quotes, escaped, and cut if it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((cut, _)) => format!("{:?}…", &text[..cut]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The first `most` items, separated by commas, and the number of the others.
+pub fn abridged(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        others => format!("{} and {others} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,32 @@
+//! Data files, column roles and model files, shared by margrave's command line and Python package.
+//!
+//! A file becomes [`Data`]. [`Roles`] turn that into a [`Training`] set, whose [`Schema`] is saved
+//! in the [`ModelFile`] and later finds the same features in other data, as a [`Query`].
+//!
+//! The file formats are stable. This Rust interface serves margrave's own crates, and may change.
+
+mod cell;
+mod error;
+mod labels;
+mod model;
+mod names;
+mod origin;
+mod output;
+mod query;
+mod read;
+mod roles;
+mod sparse;
+mod table;
+
+pub use cell::neutralise;
+pub use error::{Error, Result, abridged};
+pub use labels::find_class;
+pub use model::ModelFile;
+pub use names::Named;
+pub use origin::Origin;
+pub use output::check_output;
+pub use query::{Query, Schema, Score};
+pub use read::Data;
+pub use roles::{Roles, Training};
+pub use sparse::SparseRows;
+pub use table::{Cells, Column, Numbers, Table, Texts};

@@ -1,0 +1,67 @@
+//! Matrices and scalings as tensors, for any kind of model.
+
+use margrave::internal::{ColumnScale, Scaler};
+use margrave::{Matrix, Scaling, Values};
+
+use super::Fault;
+use super::container::{Reader, Writer};
+use super::header::MatrixForm;
+
+pub(super) fn write_matrix(name: &str, matrix: &Matrix, tensors: &mut Writer) -> MatrixForm {
+    let values_name = format!("{name}.values");
+    match matrix.values() {
+        Values::F32(values) => tensors.put(&values_name, values.iter().copied()),
+        Values::F64(values) => tensors.put(&values_name, values.iter().copied()),
+    }
+    if let Some((row_starts, indices)) = matrix.sparsity() {
+        tensors.put_sizes(&format!("{name}.row_starts"), row_starts);
+        tensors.put(&format!("{name}.indices"), indices.iter().copied());
+    }
+    let sparse = matrix.sparsity().is_some();
+    MatrixForm { rows: matrix.rows(), columns: matrix.columns(), sparse }
+}
+
+pub(super) fn read_matrix(
+    name: &str,
+    form: &MatrixForm,
+    tensors: &Reader,
+) -> Result<Matrix<'static>, Fault> {
+    let values_name = format!("{name}.values");
+    let values: Values = if tensors.holds::<f32>(&values_name) {
+        tensors.get::<f32>(&values_name)?.into()
+    } else {
+        tensors.get::<f64>(&values_name)?.into()
+    };
+    if !form.sparse {
+        return Ok(Matrix::dense(values, form.rows, form.columns)?);
+    }
+    let row_starts = tensors.get_sizes(&format!("{name}.row_starts"))?;
+    let indices = tensors.get::<u32>(&format!("{name}.indices"))?;
+    Ok(Matrix::sparse(row_starts, indices, values, form.columns)?)
+}
+
+/// Each kind of [`ColumnScale`] has tensors of its own, which list the columns that it covers.
+pub(super) fn write_scaler(scaler: &Scaler, tensors: &mut Writer) {
+    let (mut columns, mut centres, mut spreads) = (Vec::new(), Vec::new(), Vec::new());
+    for (column, scale) in scaler.columns() {
+        match *scale {
+            ColumnScale::Affine { centre, spread } => {
+                columns.push(column);
+                centres.push(centre);
+                spreads.push(spread);
+            }
+        }
+    }
+    tensors.put("scale.affine.columns", columns);
+    tensors.put("scale.affine.centres", centres);
+    tensors.put("scale.affine.spreads", spreads);
+}
+
+pub(super) fn read_scaler(scaling: Scaling, tensors: &Reader) -> Result<Scaler, Fault> {
+    let columns = tensors.get::<u32>("scale.affine.columns")?;
+    let centres = tensors.get_exactly("scale.affine.centres", columns.len())?;
+    let spreads = tensors.get_exactly("scale.affine.spreads", columns.len())?;
+    let scales = (centres.into_iter().zip(spreads))
+        .map(|(centre, spread)| ColumnScale::Affine { centre, spread });
+    Ok(Scaler::new(scaling, columns.into_iter().zip(scales).collect())?)
+}
