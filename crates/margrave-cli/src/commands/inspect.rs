@@ -1,0 +1,28 @@
+//! `margrave inspect`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use margrave_io::{ModelFile, Result};
+
+use super::Outcome;
+use crate::console::Console;
+use crate::summary::Summary;
+
+/// Show what a model is and how its fit ended
+#[derive(Args)]
+#[command(after_help = "Example:\n  margrave inspect cells.model --json")]
+pub struct Inspect {
+    /// A file that `margrave train` wrote
+    model: PathBuf,
+    #[command(flatten)]
+    console: Console,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<Outcome> {
+        let file = ModelFile::load(&self.model)?;
+        self.console.show(&Summary::new(&file, &self.model))?;
+        Ok(Outcome::Done)
+    }
+}

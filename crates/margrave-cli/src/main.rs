@@ -1,0 +1,65 @@
+//! The `margrave` command.
+
+mod args;
+mod commands;
+mod console;
+mod summary;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::{Parser, Subcommand};
+use margrave_io::Error;
+
+use crate::commands::{Outcome, inspect, predict, train};
+
+const AFTER_HELP: &str = "\
+Examples:
+  margrave train cells.csv --label diagnosis -o cells.model
+  margrave predict cells.model new-cells.csv
+  margrave inspect cells.model
+
+Exit status: 0 done, 1 bad data or no solution, 2 bad usage, 3 a limit stopped the fit.";
+
+/// Exact support vector machines, for data whose rows differ in trustworthiness
+#[derive(Parser)]
+#[command(name = "margrave", version, after_help = AFTER_HELP, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Train(Box<train::Train>),
+    Predict(predict::Predict),
+    Inspect(inspect::Inspect),
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    // Files are replaced atomically, so Ctrl-C can simply end the process at any point. Asking for
+    // that makes it hold even if the parent ignores the signal; on failure the default remains.
+    let always = Arc::new(AtomicBool::new(true));
+    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, always).ok();
+
+    let result = match command {
+        Command::Train(train) => train.run(),
+        Command::Predict(predict) => predict.run(),
+        Command::Inspect(inspect) => inspect.run(),
+    };
+    ExitCode::from(match result {
+        Ok(Outcome::Done) => 0,
+        Ok(Outcome::StoppedByLimit) => 3,
+        Err(error) => {
+            console::error(&error);
+            if is_usage(&error) { 2 } else { 1 }
+        }
+    })
+}
+
+fn is_usage(error: &Error) -> bool {
+    use margrave::Error::{Incompatible, Parameter};
+    matches!(error, Error::Usage(_) | Error::Core(Parameter { .. } | Incompatible(_)))
+}
