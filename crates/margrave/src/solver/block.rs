@@ -15,6 +15,8 @@ const BURST_PER_VARIABLE: usize = 2;
 const SHORTEST_BURST: usize = 8;
 /// After this many bursts the outer loop gets a chance to choose a better set.
 const BURSTS: usize = 64;
+/// With this much rounding in the decision values, further steps mean nothing.
+const WHOLE_MARGIN: f64 = 1.0;
 
 pub(super) struct Limits<'a> {
     pub tolerance: f64,
@@ -101,6 +103,8 @@ impl<'a, T: Real> BlockSolver<'a, T> {
             self.outcome.halt = Some(Status::IterationLimit);
         } else if self.limits.run.out_of_time() {
             self.outcome.halt = Some(Status::TimeLimit);
+        } else if self.totals.noise() > WHOLE_MARGIN {
+            self.outcome.halt = Some(Status::PrecisionLimit);
         }
         Ok(self.outcome.halt.is_some() || self.is_hopeless())
     }

@@ -22,15 +22,11 @@ pub(super) fn true_violation(
     run: &Run,
 ) -> Result<f64> {
     loop {
+        *totals = Totals::new(totals.objective, variables, problem.gram);
         let values = variables.values(totals);
         let extremes = variables.extremes(&values);
         let trusted = TRUSTED_ERROR * tolerance;
-        // For `Vq`, τ depends on q, and q on the sum of every support vector.
-        let error_in_q: f64 =
-            variables.beta.iter().zip(&variables.error).map(|(b, e)| b.abs() * e).sum();
-        let largest_pull = variables.pull.iter().fold(0.0, |largest, pull| pull.abs().max(largest));
-        let error_by_tau = largest_pull * error_in_q / (2.0 * totals.d * totals.d);
-        let q_matters = totals.objective == Objective::Vq && error_by_tau > 0.1 * trusted;
+        let q_matters = q_is_doubtful(variables, totals, tolerance);
         let is_doubtful = |&index: &usize| {
             let (value, error) = (values[index], variables.error[index] / totals.d);
             let Extremes { top, bottom } = extremes[variables.group(index)];
@@ -48,8 +44,20 @@ pub(super) fn true_violation(
             return Ok(Extremes::violation(&extremes));
         }
         variables.refresh(&doubtful, problem.gram, run)?;
-        *totals = Totals::new(totals.objective, variables, problem.gram);
     }
+}
+
+/// Whether q, which depends on the sum of every support vector, is too rough for what is made of
+/// it: τ under `Vq`, where the bound is sound, or the reported objective, where it is an estimate.
+fn q_is_doubtful(variables: &Variables, totals: &Totals, tolerance: f64) -> bool {
+    let support = || variables.beta.iter().zip(&variables.error);
+    let bound: f64 = support().map(|(beta, error)| beta.abs() * error).sum();
+    let largest_pull = variables.pull.iter().fold(0.0, |largest, pull| pull.abs().max(largest));
+    let error_by_tau = largest_pull * bound / (2.0 * totals.d * totals.d);
+    let squares: f64 = support().map(|(beta, _)| beta * beta).sum();
+    let likely = bound.min(f64::from(f32::EPSILON) * squares);
+    (totals.objective == Objective::Vq && error_by_tau > 0.04 * tolerance)
+        || likely > 0.01 * tolerance * totals.value().abs()
 }
 
 /// Where the decision values vary by far less than the margin, as under a tiny C, a violation of

@@ -1,0 +1,12 @@
+//! The classifier, through the public API.
+
+mod containers;
+mod limits;
+mod no_solution;
+mod numerics;
+mod oracle;
+mod properties;
+mod quality;
+mod reference;
+mod support;
+mod weights;
