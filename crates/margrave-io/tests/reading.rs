@@ -30,7 +30,7 @@ fn cells(matrix: &Matrix) -> Vec<Vec<f64>> {
 }
 
 fn labels(training: &Training) -> Vec<Label> {
-    let labels = training.dataset.labels();
+    let labels = training.dataset.targets().labels().unwrap();
     labels.indices().iter().map(|&class| labels.classes()[class].clone()).collect()
 }
 

@@ -21,13 +21,15 @@ mod simd;
 mod solver;
 mod svm;
 mod threads;
+mod validation;
 
-pub use data::{Dataset, Label, Labels, Matrix, Quality, Scaling, Values};
+pub use data::{Dataset, Label, Labels, Matrix, Quality, Scaling, Targets, Values};
 pub use error::{Error, NoSolution, Result};
 pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
 pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
 pub use svm::{ClassWeight, QualityMode, Svm, SvmModel};
+pub use validation::{HeldOut, Learner, Predictions, Split};
 
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]

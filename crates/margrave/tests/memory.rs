@@ -24,7 +24,7 @@ fn two_distant_blobs_of_200_000_rows_fit_within_the_budget() {
         assert_eq!(model.report().status, Status::Converged);
         assert_eq!(
             model.predict_indices(data.features(), &options).unwrap(),
-            data.labels().indices()
+            data.targets().labels().unwrap().indices()
         );
     }
     let state_per_row = 400;

@@ -59,7 +59,7 @@ impl ModelArgs {
         let mut svm = Svm::default()
             .kernel(self.kernel())
             .c(self.c)
-            .class_weight(self.class_weight(training.dataset.labels().classes())?)
+            .class_weight(self.class_weight(training.dataset.targets().labels()?.classes())?)
             .quality_mode(self.quality_mode.unwrap_or_default())
             .scaling(self.scale.unwrap_or(training.default_scaling));
         svm.quality_strength = self.quality_strength;

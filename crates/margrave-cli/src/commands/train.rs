@@ -75,7 +75,7 @@ fn cheap_accuracy(model: &SvmModel, data: &Dataset, options: &RunOptions) -> Opt
         return None;
     }
     let predicted = model.predict_indices(data.features(), options).ok()?;
-    let labels = data.labels();
+    let labels = data.targets().labels().ok()?;
     let counted = || (0..data.rows()).filter(|&row| data.weights().is_none_or(|w| w[row] > 0.0));
     let is_correct =
         |&row: &usize| model.classes()[predicted[row]] == labels.classes()[labels.indices()[row]];

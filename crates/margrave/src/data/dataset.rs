@@ -1,22 +1,22 @@
 //! Features together with what is known about each row.
 
-use super::{Labels, Matrix, Quality};
+use super::{Matrix, Quality, Targets};
 use crate::error::{Error, Result};
 
-/// Rows to learn from: features and labels, and optionally weights and quality.
+/// Rows to learn from: features and targets, and optionally weights and quality.
 #[derive(Clone, Debug)]
 pub struct Dataset<'a> {
     features: Matrix<'a>,
-    labels: Labels,
+    targets: Targets,
     weights: Option<Vec<f64>>,
     quality: Option<Quality>,
 }
 
 impl<'a> Dataset<'a> {
-    /// Rows with one class each.
-    pub fn new(features: Matrix<'a>, labels: Labels) -> Result<Self> {
-        let data = Self { features, labels, weights: None, quality: None };
-        data.check_length("labels", data.labels.indices().len())?;
+    /// Rows with their targets, which are usually [`Labels`](super::Labels).
+    pub fn new(features: Matrix<'a>, targets: impl Into<Targets>) -> Result<Self> {
+        let data = Self { features, targets: targets.into(), weights: None, quality: None };
+        data.check_length("labels", data.targets.rows())?;
         Ok(data)
     }
 
@@ -51,9 +51,9 @@ impl<'a> Dataset<'a> {
         &self.features
     }
 
-    /// The class of each row.
-    pub fn labels(&self) -> &Labels {
-        &self.labels
+    /// What is to be learned.
+    pub fn targets(&self) -> &Targets {
+        &self.targets
     }
 
     /// The row weights, if any were given.
@@ -64,6 +64,19 @@ impl<'a> Dataset<'a> {
     /// The quality columns, if any were given.
     pub fn quality(&self) -> Option<&Quality> {
         self.quality.as_ref()
+    }
+
+    /// A copy of the given rows, in that order.
+    ///
+    /// # Panics
+    /// If a row does not exist.
+    pub fn select(&self, rows: &[usize]) -> Dataset<'static> {
+        Dataset {
+            features: self.features.select(rows),
+            targets: self.targets.select(rows),
+            weights: self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
+            quality: self.quality().map(|quality| quality.select(rows)),
+        }
     }
 
     pub(crate) fn row_weights(&self) -> Vec<f64> {

@@ -136,6 +136,11 @@ impl Labels {
         Ok(Self { classes, indices })
     }
 
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let indices = rows.iter().map(|&row| self.indices[row]).collect();
+        Self { classes: self.classes.clone(), indices }
+    }
+
     /// The distinct labels.
     pub fn classes(&self) -> &[Label] {
         &self.classes

@@ -7,6 +7,7 @@ mod labels;
 mod matrix;
 mod quality;
 mod scaling;
+mod targets;
 
 pub(crate) use columns::Columns;
 pub use dataset::Dataset;
@@ -15,3 +16,4 @@ pub use labels::{Label, Labels};
 pub use matrix::{Matrix, Values};
 pub use quality::Quality;
 pub use scaling::{ColumnScale, Scaler, Scaling};
+pub use targets::Targets;

@@ -55,6 +55,14 @@ impl Quality {
         warnings
     }
 
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let select = |column: &QualityColumn| QualityColumn {
+            values: rows.iter().map(|&row| column.values[row]).collect(),
+            is_uncertainty: column.is_uncertainty,
+        };
+        Self { columns: self.columns.iter().map(select).collect() }
+    }
+
     /// For each of `rows`, its mid-rank among them: in (0, 1), and higher if more trustworthy.
     pub(crate) fn mid_ranks(&self, rows: &[usize]) -> Vec<f64> {
         let mut total = vec![0.0; rows.len()];

@@ -8,7 +8,7 @@ use super::parts::class_pairs;
 use super::row_terms::RowTerms;
 use super::training::{Training, check_features};
 use super::{Machine, QualityMode, Svm, SvmModel, SvmParts};
-use crate::data::{Dataset, Matrix, Scaler};
+use crate::data::{Dataset, Labels, Matrix, Scaler};
 use crate::error::{Error, Result};
 use crate::kernel::{Gram, Kernel};
 use crate::run::{Progress, Run, RunOptions};
@@ -32,9 +32,9 @@ impl Svm {
 
     fn fit_checked(&self, data: &Dataset, run: &Run) -> Result<SvmModel> {
         check_features(data.features(), &self.kernel)?;
-        let weights = data.row_weights();
-        let mut members = vec![Vec::new(); data.labels().classes().len()];
-        for (row, &class) in data.labels().indices().iter().enumerate() {
+        let (labels, weights) = (data.targets().labels()?, data.row_weights());
+        let mut members = vec![Vec::new(); labels.classes().len()];
+        for (row, &class) in labels.indices().iter().enumerate() {
             if weights[row] > 0.0 {
                 members[class].push(row);
             }
@@ -43,7 +43,7 @@ impl Svm {
         let takes_part =
             |&class: &usize| members[class].iter().any(|&row| terms.rows[row].bound > 0.0);
         let classes: Vec<usize> = (0..members.len()).filter(takes_part).collect();
-        check_classes(data, &classes)?;
+        check_classes(labels, &classes)?;
 
         let scaler = Scaler::learn(self.scaling, data.features(), &weights)?;
         let features = scaler.apply(data.features())?;
@@ -67,7 +67,7 @@ impl Svm {
             scaler: scaler.clone(),
             training_rows: data.rows(),
             features: data.features().columns(),
-            classes: classes.iter().map(|&class| data.labels().classes()[class].clone()).collect(),
+            classes: classes.iter().map(|&class| labels.classes()[class].clone()).collect(),
             class_weights: classes.iter().map(|&class| terms.class_weights[class]).collect(),
             support_counts,
             support_rows,
@@ -77,12 +77,12 @@ impl Svm {
     }
 }
 
-fn check_classes(data: &Dataset, classes: &[usize]) -> Result<()> {
+fn check_classes(labels: &Labels, classes: &[usize]) -> Result<()> {
     let fault = match classes {
         [] => "every weight is zero; give some rows a positive weight".into(),
         [only] => format!(
             "there is only one class, {}, among the rows of positive weight; a classifier needs two",
-            data.labels().classes()[*only]
+            labels.classes()[*only]
         ),
         _ if classes.len() > MOST_CLASSES => format!(
             "the labels have {} different values, and the limit is {MOST_CLASSES} classes; check \

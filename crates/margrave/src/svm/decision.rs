@@ -132,7 +132,7 @@ pub(super) fn linear_weights(vectors: &Matrix, machines: &[Machine]) -> Matrix<'
 }
 
 /// The class that wins most of its pairs; the earliest, if several do.
-pub(crate) fn vote(values: &[f64], votes: &mut [u32]) -> usize {
+pub(super) fn vote(values: &[f64], votes: &mut [u32]) -> usize {
     votes.fill(0);
     for ((first, second), &value) in class_pairs(votes.len()).zip(values) {
         votes[first] += u32::from(value < 0.0);
@@ -140,4 +140,27 @@ pub(crate) fn vote(values: &[f64], votes: &mut [u32]) -> usize {
     }
     let most = votes.iter().max();
     votes.iter().position(|count| Some(count) == most).unwrap_or_default()
+}
+
+/// Each row's class, and its scores: the decision value for two classes, and otherwise each class's
+/// votes, with ties broken by its summed decision values.
+pub(crate) fn classes_and_scores(classes: usize, values: &[f64]) -> (Vec<usize>, Vec<f64>) {
+    if classes == 2 {
+        return (values.iter().map(|&value| usize::from(value >= 0.0)).collect(), values.to_vec());
+    }
+    let (mut winners, mut scores) = (Vec::new(), Vec::new());
+    let (mut votes, mut sums) = (vec![0; classes], vec![0.0; classes]);
+    for values in values.chunks_exact(classes * (classes - 1) / 2) {
+        winners.push(vote(values, &mut votes));
+        sums.fill(0.0);
+        for ((first, second), value) in class_pairs(classes).zip(values) {
+            sums[first] -= value;
+            sums[second] += value;
+        }
+        // Squeezed into ±⅓, a sum cannot outweigh a vote.
+        let score =
+            |(&votes, sum): (&u32, &f64)| f64::from(votes) + sum / (3.0 * (sum.abs() + 1.0));
+        scores.extend(votes.iter().zip(&sums).map(score));
+    }
+    (winners, scores)
 }

@@ -10,6 +10,7 @@ mod parts;
 mod row_terms;
 mod training;
 
+pub(crate) use decision::classes_and_scores;
 pub use model::SvmModel;
 pub use params::{ClassWeight, QualityMode, Svm};
 pub use parts::{Machine, SvmParts};

@@ -57,7 +57,7 @@ fn class_weights(
     weights: &[f64],
     members: &[Vec<usize>],
 ) -> Result<Vec<f64>> {
-    let classes = data.labels().classes();
+    let classes = data.targets().labels()?.classes();
     let mut factors = vec![1.0; classes.len()];
     match setting {
         ClassWeight::Equal => {}

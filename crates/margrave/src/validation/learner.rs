@@ -1,0 +1,123 @@
+//! What cross-validation needs of a learning method.
+
+use super::Split;
+use crate::data::{Dataset, Matrix, Targets};
+use crate::error::{Error, Result};
+use crate::run::RunOptions;
+use crate::solver::Status;
+use crate::svm::{Svm, SvmModel};
+
+/// A learning method together with its parameters.
+pub trait Learner: Clone + Send + Sync {
+    /// What it learns.
+    type Model: Send;
+
+    /// Learns from all the rows of `data`.
+    fn fit(&self, data: &Dataset, options: &RunOptions) -> Result<Self::Model>;
+
+    /// What a model says of new rows.
+    fn predict(model: &Self::Model, rows: &Matrix, options: &RunOptions) -> Result<Predictions>;
+
+    /// Whether a limit cut the model's fit short.
+    fn status(_model: &Self::Model) -> Status {
+        Status::Converged
+    }
+
+    /// For each candidate and each split, trains on one part and predicts the other. A learner
+    /// overrides this if its fits can share work. The splits' rows exist in `data`.
+    ///
+    /// One fit's failure is its own entry; the whole call fails only if nothing can go on.
+    fn predict_held_out(
+        candidates: &[Self],
+        data: &Dataset,
+        splits: &[Split],
+        options: &RunOptions,
+    ) -> Result<Vec<Vec<Result<HeldOut>>>> {
+        fit_each(candidates, data, splits, options)
+    }
+}
+
+/// What a model says of some rows.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Predictions {
+    /// The predicted classes or numbers.
+    pub targets: Targets,
+    /// For classes, how strongly the model leans to each, row after row: with two classes one
+    /// value that speaks for the second, and otherwise one for each class.
+    pub scores: Option<Vec<f64>>,
+}
+
+impl Predictions {
+    /// Predictions without scores.
+    pub fn new(targets: impl Into<Targets>) -> Self {
+        Self { targets: targets.into(), scores: None }
+    }
+
+    /// Adds the [`scores`](Self::scores) that ROC AUC needs.
+    pub fn with_scores(self, scores: Vec<f64>) -> Self {
+        Self { scores: Some(scores), ..self }
+    }
+}
+
+/// The result of one candidate on one split.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct HeldOut {
+    /// For the split's test rows, in their order.
+    pub predictions: Predictions,
+    /// How the fit ended.
+    pub status: Status,
+}
+
+impl HeldOut {
+    /// Predictions, and how the fit behind them ended.
+    pub fn new(predictions: Predictions, status: Status) -> Self {
+        Self { predictions, status }
+    }
+}
+
+/// Independent fits, one after another.
+fn fit_each<L: Learner>(
+    candidates: &[L],
+    data: &Dataset,
+    splits: &[Split],
+    options: &RunOptions,
+) -> Result<Vec<Vec<Result<HeldOut>>>> {
+    let mut results = vec![Vec::new(); candidates.len()];
+    for split in splits {
+        let (train, test) = (data.select(&split.train), data.features().select(&split.test));
+        for (candidate, results) in candidates.iter().zip(&mut results) {
+            let held_out = candidate.fit(&train, options).and_then(|model| {
+                Ok(HeldOut::new(L::predict(&model, &test, options)?, L::status(&model)))
+            });
+            if held_out == Err(Error::Cancelled) {
+                return Err(Error::Cancelled);
+            }
+            results.push(held_out);
+        }
+    }
+    Ok(results)
+}
+
+impl Learner for Svm {
+    type Model = SvmModel;
+
+    fn fit(&self, data: &Dataset, options: &RunOptions) -> Result<SvmModel> {
+        Svm::fit(self, data, options)
+    }
+
+    fn predict(model: &SvmModel, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
+        svm_predictions(model.classes(), &model.decision_values(rows, options)?)
+    }
+
+    fn status(model: &SvmModel) -> Status {
+        model.report().status
+    }
+}
+
+fn svm_predictions(classes: &[crate::Label], values: &[f64]) -> Result<Predictions> {
+    let (indices, scores) = crate::svm::classes_and_scores(classes.len(), values);
+    Ok(Predictions::new(crate::Labels::from_indices(classes.to_vec(), indices)?)
+        .with_scores(scores))
+}
