@@ -103,6 +103,19 @@ impl Error {
         }
     }
 
+    /// The same error, where row i is called `names[i]`.
+    pub(crate) fn renumbered(mut self, names: &[usize]) -> Self {
+        let rows = match &mut self {
+            Self::Value { row, .. } => std::slice::from_mut(row),
+            Self::NoSolution(
+                NoSolution::Overlap { rows } | NoSolution::BeyondPrecision { rows },
+            ) => rows,
+            _ => &mut [],
+        };
+        rows.iter_mut().for_each(|row| *row = names.get(*row).copied().unwrap_or(*row));
+        self
+    }
+
     pub(crate) fn value(
         row: usize,
         what: impl Into<String>,

@@ -36,5 +36,5 @@ pub use validation::{HeldOut, Learner, Predictions, Split};
 pub mod internal {
     pub use crate::data::{ColumnScale, Scaler};
     pub use crate::simd::instruction_set;
-    pub use crate::svm::{Machine, SvmParts};
+    pub use crate::svm::{Machine, SvmParts, SweepFit, sweep};
 }

@@ -85,7 +85,8 @@ impl RunOptions {
         require(self.cache_mb > 0.0, "the cache size", self.cache_mb, "a positive number of MiB")?;
         require(self.threads != Some(0), "threads", 0, "at least 1")?;
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        Ok(Run { options: self, deadline })
+        let cache_bytes = (self.cache_mb * f64::from(1 << 20)) as usize;
+        Ok(Run { options: self, deadline, cache_bytes })
     }
 }
 
@@ -105,7 +106,7 @@ impl fmt::Debug for RunOptions {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress {
-    /// Finished parts: pairs of classes in a fit.
+    /// Finished parts: pairs of classes in a fit, and fits in a search.
     pub done: usize,
     /// All parts.
     pub total: usize,
@@ -120,6 +121,7 @@ pub struct Progress {
 pub(crate) struct Run<'a> {
     pub options: &'a RunOptions,
     deadline: Option<Instant>,
+    cache_bytes: usize,
 }
 
 impl Run<'_> {
@@ -135,7 +137,11 @@ impl Run<'_> {
     }
 
     pub fn cache_bytes(&self) -> usize {
-        (self.options.cache_mb * f64::from(1 << 20)) as usize
+        self.cache_bytes
+    }
+
+    pub fn with_cache_bytes(self, cache_bytes: usize) -> Self {
+        Self { cache_bytes, ..self }
     }
 
     pub fn report(&self, progress: Progress) {

@@ -79,6 +79,11 @@ impl<'a> Dataset<'a> {
         }
     }
 
+    pub(crate) fn with_features<'b>(&self, features: Matrix<'b>) -> Dataset<'b> {
+        let (weights, quality) = (self.weights.clone(), self.quality.clone());
+        Dataset { features, targets: self.targets.clone(), weights, quality }
+    }
+
     pub(crate) fn row_weights(&self) -> Vec<f64> {
         self.weights.clone().unwrap_or_else(|| vec![1.0; self.rows()])
     }

@@ -90,6 +90,10 @@ impl Expansion {
         expansion
     }
 
+    pub fn outputs(&self) -> usize {
+        self.biases.len()
+    }
+
     /// The cost of one row, in multiply-adds.
     pub fn cost(&self) -> usize {
         let support = match &self.double {

@@ -6,6 +6,7 @@ use super::Kernel;
 use super::frame::{Frame, Placement, squared_norm};
 use super::plain::Plain;
 use super::rounding::{self, Travel};
+use super::store::{Store, store_bytes};
 use crate::data::Matrix;
 use crate::error::{Error, Result};
 use crate::run::Run;
@@ -45,6 +46,8 @@ pub(crate) struct Gram<'a> {
     rows: Vec<u32>,
     frame: Option<Frame>,
     single: Option<Points<f32>>,
+    store: Option<Store>,
+    stored_bytes: usize,
     /// Made at first need, which a sound f32 fit may never have.
     double: OnceLock<Double>,
     /// For each row, m with |k(i, j)| ≤ m_i·m_j. Empty if that holds for m = 1.
@@ -64,8 +67,16 @@ pub(crate) struct Block<T> {
 }
 
 impl<'a> Gram<'a> {
-    /// `kernel` is resolved, and the features are finite. Only `rows` shape the frame.
-    pub fn new(features: &'a Matrix<'a>, kernel: &Kernel, rows: Vec<u32>) -> Result<Self> {
+    /// `kernel` is resolved, and the features are finite. `classes` divides the rows that take
+    /// part, and kernel values may take `budget` bytes.
+    pub fn new(
+        features: &'a Matrix<'a>,
+        kernel: &Kernel,
+        classes: &[Vec<u32>],
+        budget: usize,
+    ) -> Result<Self> {
+        let mut rows = classes.concat();
+        rows.sort();
         let has_tiles = !matches!(kernel, Kernel::Precomputed | Kernel::Custom(_));
         let frame = has_tiles.then(|| Frame::new(features, &rows));
         let single = match (kernel, &frame, kernel.gamma()) {
@@ -76,8 +87,24 @@ impl<'a> Gram<'a> {
             _ => None,
         };
         let (kernel, isa, double) = (kernel.clone(), Isa::chosen(), OnceLock::new());
-        let mut gram =
-            Self { features, kernel, isa, rows, frame, single, double, magnitudes: Vec::new() };
+        let mut gram = Self {
+            features,
+            kernel,
+            isa,
+            rows,
+            frame,
+            single,
+            store: None,
+            stored_bytes: 0,
+            double,
+            magnitudes: Vec::new(),
+        };
+        if let Some(bytes) =
+            store_bytes(features.rows(), gram.cost(), budget).filter(|_| gram.has_single())
+        {
+            gram.store = Store::new(isa, gram.cost(), features.rows(), classes);
+            gram.stored_bytes = if gram.store.is_some() { bytes } else { 0 };
+        }
         gram.magnitudes = gram.measure_magnitudes()?;
         Ok(gram)
     }
@@ -88,6 +115,15 @@ impl<'a> Gram<'a> {
 
     pub fn kernel(&self) -> &Kernel {
         &self.kernel
+    }
+
+    pub fn features(&self) -> &Matrix<'a> {
+        self.features
+    }
+
+    /// The part of the budget that is set aside for stored values.
+    pub fn stored_bytes(&self) -> usize {
+        self.stored_bytes
     }
 
     pub fn has_single(&self) -> bool {
@@ -115,8 +151,12 @@ impl<'a> Gram<'a> {
     }
 
     pub fn single_block(&self, rows: &[u32], block: &mut Block<f32>) {
-        if let Some(points) = &self.single {
-            self.tile_block(Formula::Exp2, points, rows, block);
+        let Some(points) = &self.single else { return };
+        let compute =
+            |rows: &[u32], block: &mut _| self.tile_block(Formula::Exp2, points, rows, block);
+        match &self.store {
+            Some(store) => store.block(rows, block, compute),
+            None => compute(rows, block),
         }
     }
 
@@ -151,6 +191,16 @@ impl<'a> Gram<'a> {
         run: &Run,
     ) -> Result<()> {
         let Targets { rows, sums, errors } = targets;
+        if let (Precision::Single, Some(points), Some(store)) =
+            (precision, &self.single, &self.store)
+        {
+            for moves in moves.chunks(PACKED_AT_ONCE) {
+                store.add_moves(points, moves, rows, sums);
+                run.check_cancelled()?;
+            }
+            self.add_errors(precision, self.travel(precision, moves, true), rows, errors);
+            return Ok(());
+        }
         // Four groups share one pass over the rows and one wake-up of the threads.
         for moves in moves.chunks(4 * PACKED_AT_ONCE) {
             let packed = self.pack(precision, moves);
@@ -169,8 +219,8 @@ impl<'a> Gram<'a> {
         Ok(())
     }
 
-    /// The rounding that `moves` bring to sums made by tiles, or else from a stored block.
-    pub fn travel(&self, precision: Precision, moves: &[(u32, f64)], from_block: bool) -> Travel {
+    /// The rounding that `moves` bring to sums made by tiles, or else from stored values.
+    pub fn travel(&self, precision: Precision, moves: &[(u32, f64)], are_stored: bool) -> Travel {
         match (precision, &self.single) {
             (Precision::Single, Some(points)) => {
                 let (packed, lanes) =
@@ -179,7 +229,7 @@ impl<'a> Gram<'a> {
                 Travel::new(
                     points,
                     moves,
-                    if from_block { NARROW_TERMS as f64 + 1.0 } else { by_tiles },
+                    if are_stored { NARROW_TERMS as f64 + 1.0 } else { by_tiles },
                 )
             }
             _ => {
@@ -267,6 +317,7 @@ impl<'a> Gram<'a> {
         block: &mut Block<T>,
     ) {
         const ROWS: usize = 48;
+
         let panels = Panels::pack(self.isa, points, rows);
         block.reshape(rows.len(), panels.padded());
         let (stride, padded) = (block.stride, panels.padded());
@@ -327,7 +378,7 @@ pub(crate) struct Targets<'t> {
 }
 
 impl<T: Real> Block<T> {
-    fn reshape(&mut self, rows: usize, columns: usize) {
+    pub(super) fn reshape(&mut self, rows: usize, columns: usize) {
         self.stride = columns.next_multiple_of(PADDING);
         self.values.reuse(rows * self.stride);
     }

@@ -6,7 +6,9 @@ mod function;
 mod gram;
 mod plain;
 mod rounding;
+mod store;
 
 pub(crate) use expansion::{Expansion, Output};
 pub use function::{CustomKernel, Gamma, Kernel, KernelFunction};
 pub(crate) use gram::{Block, Gram, Precision, SKIP, Targets};
+pub(crate) use store::store_bytes;

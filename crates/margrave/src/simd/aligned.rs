@@ -23,12 +23,19 @@ impl<T: Copy + Default> Aligned<T> {
         Self::filled(length, T::default())
     }
 
+    pub fn copied(values: &[T]) -> Self {
+        let mut copy = Self::zeros(values.len());
+        copy.copy_from_slice(values);
+        copy
+    }
+
     /// Changes the length and keeps the allocation if it can. The contents become arbitrary.
     pub fn reuse(&mut self, length: usize) {
         if self.start + length > self.storage.len() {
             // Freed first, so that the two never count against the budget together.
             *self = Self::default();
-            *self = Self::zeros(length);
+            // Room to grow costs nothing until it is written.
+            *self = Self::zeros(2 * length);
         }
         self.length = length;
     }

@@ -20,7 +20,7 @@ pub(crate) use points::{Panels, Points, SparsePattern};
 pub(crate) use real::Real;
 pub(crate) use scan::Top;
 pub(crate) use tile::Formula;
-pub(crate) use vector::NARROW_TERMS;
+pub(crate) use vector::{NARROW_TERMS, UPDATED_ROWS};
 
 /// Two of the widest vectors, in f32 lanes. Arrays that must hold whole vectors are padded to it.
 pub(crate) const PADDING: usize = 32;

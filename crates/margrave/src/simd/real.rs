@@ -13,8 +13,9 @@ pub(crate) trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
 
     fn of(value: f64) -> Self;
 
-    /// 2^z for z up to about 0. It levels off far above the subnormal numbers, which are slow.
-    fn exp2<S: Simd>(z: Self::Native<S>) -> Self::Native<S>;
+    /// Replaces each z, of up to about 0, by 2^z. It levels off far above the subnormal numbers,
+    /// which are slow. Several vectors go together, because each alone waits on itself.
+    fn exp2<S: Simd, const N: usize>(z: &mut [Self::Native<S>; N]);
 
     /// sums[i] += values[i], in f64.
     fn add_widened<S: Simd>(values: Self::Native<S>, sums: &mut [f64]);
@@ -23,20 +24,28 @@ pub(crate) trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
 /// Splits z into a whole number n and a rest in ±½, and adds n to the exponent of 2^rest.
 /// The coefficients are a Chebyshev fit of (2^x − 1)/x, highest power first.
 macro_rules! exp2 {
-    ($z:expr, $vector:ty, $float:ty, floor: $floor:expr, $coefficients:expr) => {{
+    ($all:expr, $vector:ty, $float:ty, floor: $floor:expr, $coefficients:expr) => {{
         const FRACTION_BITS: u32 = <$float>::MANTISSA_DIGITS - 1;
         // Adding this leaves the nearest whole number in the lowest bits.
         const SHIFTER: $float = (3u64 << (FRACTION_BITS - 1)) as $float;
-        let z = $z.max($floor as $float);
-        let shifted = z + SHIFTER;
-        let rest = z - (shifted - SHIFTER);
-        let coefficients: &[$float] = &$coefficients;
-        let mut power = <$vector>::splat(z.token(), coefficients[0]);
-        for &coefficient in &coefficients[1..] {
-            power = power.mul_add(rest, coefficient);
+        const COEFFICIENTS: &[$float] = &$coefficients;
+        let (mut rests, mut shifted) = (*$all, *$all);
+        for i in 0..N {
+            let z = $all[i].max($floor as $float);
+            shifted[i] = z + SHIFTER;
+            rests[i] = z - (shifted[i] - SHIFTER);
+            $all[i] = <$vector>::splat(z.token(), COEFFICIENTS[0]);
         }
-        let power = power.mul_add(rest, 1.0 as $float);
-        <$vector>::from_bits(power.to_bits() + (shifted.to_bits() << FRACTION_BITS))
+        for &coefficient in &COEFFICIENTS[1..] {
+            for i in 0..N {
+                $all[i] = $all[i].mul_add(rests[i], coefficient);
+            }
+        }
+        for i in 0..N {
+            let power = $all[i].mul_add(rests[i], 1.0 as $float);
+            $all[i] =
+                <$vector>::from_bits(power.to_bits() + (shifted[i].to_bits() << FRACTION_BITS));
+        }
     }};
 }
 
@@ -50,7 +59,7 @@ impl Real for f32 {
     }
 
     #[inline(always)]
-    fn exp2<S: Simd>(z: S::f32s) -> S::f32s {
+    fn exp2<S: Simd, const N: usize>(z: &mut [S::f32s; N]) {
         exp2!(z, S::f32s, f32, floor: -60, [
             1.338_130_3e-3, 9.666_368e-3, 5.550_381e-2, 0.240_223_5, std::f32::consts::LN_2,
         ])
@@ -75,7 +84,7 @@ impl Real for f64 {
     }
 
     #[inline(always)]
-    fn exp2<S: Simd>(z: S::f64s) -> S::f64s {
+    fn exp2<S: Simd, const N: usize>(z: &mut [S::f64s; N]) {
         exp2!(z, S::f64s, f64, floor: -500, [
             4.454_960_598_186_518_6e-10, 7.072_585_949_269_223e-9, 1.017_806_244_584_577_4e-7,
             1.321_544_258_792_169e-6, 1.525_273_382_983_612e-5, 1.540_353_044_173_605e-4,

@@ -170,6 +170,11 @@ fn check_vectors<T: Real>() {
         let terms: Vec<(u32, T)> = (1..20).zip(random(&mut rng, 19)).collect();
         let mut sums = vec![1.0; length];
         isa.add_rows(&table, stride, &terms, &mut sums);
+        let lines: Vec<(T, &[T])> =
+            terms.iter().map(|&(row, c)| (c, &table[row as usize * stride..])).collect();
+        let mut by_lines = vec![1.0; length];
+        isa.add_lines(&lines, &mut by_lines);
+        assert_eq!(by_lines, sums);
         for (i, &sum) in sums.iter().enumerate() {
             let products =
                 terms.iter().map(|&(row, c)| c.into() * table[row as usize * stride + i].into());
@@ -190,6 +195,22 @@ fn check_vectors<T: Real>() {
             assert_near(isa, scaled[i], y[i] + 3.0 * x[i], 1e-15);
             assert_near(isa, first[i], 0.6 * x[i] + 0.8 * y[i], 1e-15);
             assert_near(isa, second[i], 0.6 * y[i] - 0.8 * x[i], 1e-15);
+        }
+    }
+}
+
+#[test]
+fn products_are_subtracted_from_the_diagonal_on() {
+    let mut rng = ChaCha8Rng::seed_from_u64(4);
+    let (stride, first) = (2 * PADDING, 21);
+    let (band, before): (Vec<f64>, Vec<f64>) =
+        (random(&mut rng, 7 * stride), random(&mut rng, 2 * UPDATED_ROWS * stride));
+    for isa in Isa::available() {
+        let mut rows = before.clone();
+        isa.subtract_products(&band, stride, first, &mut rows);
+        for (r, j) in (0..2 * UPDATED_ROWS).flat_map(|r| (first + r..stride).map(move |j| (r, j))) {
+            let products: f64 = band.chunks(stride).map(|line| line[first + r] * line[j]).sum();
+            assert_near(isa, rows[r * stride + j], before[r * stride + j] - products, 1e-14);
         }
     }
 }

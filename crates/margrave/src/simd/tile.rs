@@ -203,18 +203,22 @@ impl<T: Real> Job<'_, T> {
 
     #[inline(always)]
     fn finish<S: Simd>(&self, simd: S, sums: &mut [Vector<T, S>]) {
+        const { assert!((DENSE_ROWS * DENSE_VECTORS).is_multiple_of(12) && SPARSE_VECTORS == 4) };
         let one = splat(simd, T::of(1.0));
         // Ruling out the other formulas keeps the f32 tile small enough for the registers.
         match if is_single::<T>() { Formula::Exp2 } else { self.formula } {
             Formula::Dot => {}
             Formula::Exp2 => {
-                for sum in sums {
-                    *sum = T::exp2(*sum);
+                for sums in sums.as_chunks_mut::<4>().0 {
+                    T::exp2(sums);
                 }
             }
             Formula::Exp2OfDistance { rate } => {
-                for sum in sums {
-                    *sum = T::exp2(*sum * T::of(-rate));
+                for sums in sums.as_chunks_mut::<6>().0 {
+                    for sum in &mut *sums {
+                        *sum *= T::of(-rate);
+                    }
+                    T::exp2(sums);
                 }
             }
             Formula::Power { gamma, coef0, degree } => {
@@ -232,8 +236,9 @@ impl<T: Real> Job<'_, T> {
             Formula::Tanh { gamma, coef0 } => {
                 for sum in sums {
                     let argument = sum.mul_add(T::of(gamma), T::of(coef0));
-                    let decay = T::exp2(argument.abs() * T::of(-2.0 * std::f64::consts::LOG2_E));
-                    *sum = ((one - decay) / (one + decay)).copysign(argument);
+                    let mut decay = [argument.abs() * T::of(-2.0 * std::f64::consts::LOG2_E)];
+                    T::exp2(&mut decay);
+                    *sum = ((one - decay[0]) / (one + decay[0])).copysign(argument);
                 }
             }
         }

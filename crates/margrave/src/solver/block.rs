@@ -21,6 +21,8 @@ const WHOLE_MARGIN: f64 = 1.0;
 pub(super) struct Limits<'a> {
     pub tolerance: f64,
     pub steps: u64,
+    /// The cost of earlier pair steps, less that of earlier Newton steps.
+    pub credit: f64,
     /// For a hard margin, the rounding at which to give up.
     pub hard_margin: Option<f64>,
     pub run: &'a Run<'a>,
@@ -31,6 +33,8 @@ pub(super) struct Outcome {
     pub steps: u64,
     /// In multiply-adds of a tile, or the like of their cost.
     pub work: f64,
+    /// The part of it that went into Newton steps.
+    pub newton_work: f64,
     pub halt: Option<Status>,
     pub runaway: Option<Runaway>,
 }
@@ -57,7 +61,6 @@ impl<'a, T: Real> BlockSolver<'a, T> {
 
     pub fn solve(mut self) -> Result<Outcome> {
         let burst = (BURST_PER_VARIABLE * self.variables.len()).max(SHORTEST_BURST) as u64;
-        let mut spent_on_faces = 0.0;
         for _ in 0..BURSTS {
             if self.must_stop()? {
                 break;
@@ -69,13 +72,11 @@ impl<'a, T: Real> BlockSolver<'a, T> {
             }
             let free: Vec<usize> =
                 (0..self.variables.len()).filter(|&index| self.variables.is_free(index)).collect();
-            let credit = super::working_set::knob("FACE", 1.0)
-                * (self.outcome.work - spent_on_faces)
-                - spent_on_faces;
+            let credit = self.limits.credit + self.outcome.work - 2.0 * self.outcome.newton_work;
             if free.len() > self.variables.groups() && credit >= face::cost(free.len()) {
                 let before = self.outcome.work;
                 self.recording_moves(|solver| solver.take_face_steps(&free, credit))?;
-                spent_on_faces += self.outcome.work - before;
+                self.outcome.newton_work += self.outcome.work - before;
             }
         }
         self.outcome.runaway = self.outcome.runaway.or(self.runaway());

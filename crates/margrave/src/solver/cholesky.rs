@@ -1,62 +1,139 @@
 //! A Cholesky factor M = UᵀU from which rows can be dropped.
 
-use crate::simd::Isa;
+use crate::simd::{Aligned, Isa, PADDING, UPDATED_ROWS};
+use crate::threads;
+
+/// Rows are finished this many at a time, and then subtracted from the rest in one pass.
+const BAND: usize = 8 * UPDATED_ROWS;
 
 pub(super) struct Cholesky {
     isa: Isa,
     size: usize,
+    stride: usize,
     /// U, row after row. What lies below the diagonal means nothing.
-    upper: Vec<f64>,
+    upper: Aligned<f64>,
 }
 
 impl Cholesky {
-    /// Factors the upper triangle of `matrix`; `None` if it is not positive definite, or if
-    /// `should_stop` says so.
+    /// Factors the matrix whose row i `fill` writes, from the diagonal on. `None` if it is not
+    /// positive definite, or if `should_stop` says so.
     pub fn new(
         isa: Isa,
-        mut matrix: Vec<f64>,
         size: usize,
+        fill: impl Fn(usize, &mut [f64]) + Sync,
         should_stop: impl Fn() -> bool,
     ) -> Option<Self> {
-        for i in 0..size {
-            let (done, row) = matrix.split_at_mut(i * size);
-            let row = &mut row[i..size];
-            for earlier in done.chunks_exact(size) {
-                isa.add_scaled(-earlier[i], &earlier[i..], row);
-            }
-            if row[0].is_nan() || row[0] <= 0.0 || (i % 64 == 63 && should_stop()) {
+        let stride = size.next_multiple_of(PADDING);
+        let mut upper = Aligned::zeros(size.next_multiple_of(UPDATED_ROWS) * stride);
+        let bands = upper[..size * stride].chunks_mut(BAND * stride).zip((0..).step_by(BAND));
+        threads::for_each(16 * size * size, bands, |(band, first)| {
+            band.chunks_mut(stride).zip(first..).for_each(|(row, i)| fill(i, &mut row[i..size]));
+        });
+        for first in (0..size).step_by(BAND) {
+            let rows = BAND.min(size - first);
+            let (band, rest) = upper[first * stride..].split_at_mut(rows * stride);
+            if should_stop() || !finish_band(isa, band, stride, first) {
                 return None;
             }
-            let inverse = 1.0 / row[0].sqrt();
-            row.iter_mut().for_each(|value| *value *= inverse);
+            let (band, next) = (&*band, first + rows);
+            let tasks = rest.chunks_mut(BAND * stride).zip((next..size).step_by(BAND));
+            threads::for_each(BAND * (size - next).pow(2), tasks, |(rows, first)| {
+                isa.subtract_products(band, stride, first, rows);
+            });
         }
-        Some(Self { isa, size, upper: matrix })
+        Some(Self { isa, size, stride, upper })
     }
 
-    /// Replaces x by M⁻¹x. It must be 0 in the dropped rows, and stays so.
-    pub fn solve(&self, x: &mut [f64]) {
-        for (i, row) in self.upper.chunks_exact(self.size).enumerate() {
-            x[i] /= row[i];
-            if x[i] != 0.0 {
+    /// Replaces each x by M⁻¹x. It must be 0 in the dropped rows, and stays so.
+    pub fn solve(&self, vectors: &mut [Vec<f64>]) {
+        let rows =
+            || self.upper.chunks_exact(self.stride).take(self.size).map(|row| &row[..self.size]);
+        for (i, row) in rows().enumerate() {
+            for x in &mut *vectors {
+                x[i] /= row[i];
                 self.isa.add_scaled(-x[i], &row[i + 1..], &mut x[i + 1..]);
             }
         }
-        for (i, row) in self.upper.chunks_exact(self.size).enumerate().rev() {
-            x[i] = (x[i] - self.isa.dot(&row[i + 1..], &x[i + 1..])) / row[i];
+        for (i, row) in rows().enumerate().rev() {
+            for x in &mut *vectors {
+                x[i] = (x[i] - self.isa.dot(&row[i + 1..], &x[i + 1..])) / row[i];
+            }
         }
     }
 
     /// Makes this the factor of M with row and column `dropped` replaced by the identity's.
     pub fn drop_row(&mut self, dropped: usize) {
-        let size = self.size;
-        let mut spill = self.upper[dropped * size..][..size].to_vec();
-        self.upper[dropped * size..][..size].fill(0.0);
-        (0..dropped).for_each(|i| self.upper[i * size + dropped] = 0.0);
-        self.upper[dropped * size + dropped] = 1.0;
-        for (i, row) in self.upper.chunks_exact_mut(size).enumerate().skip(dropped + 1) {
+        let (size, stride, upper) = (self.size, self.stride, &mut *self.upper);
+        let mut spill = upper[dropped * stride..][..size].to_vec();
+        upper[dropped * stride..][..size].fill(0.0);
+        (0..dropped).for_each(|i| upper[i * stride + dropped] = 0.0);
+        upper[dropped * stride + dropped] = 1.0;
+        for (i, row) in upper.chunks_exact_mut(stride).enumerate().take(size).skip(dropped + 1) {
             if spill[i] != 0.0 {
                 let length = (row[i] * row[i] + spill[i] * spill[i]).sqrt();
-                self.isa.rotate(row[i] / length, spill[i] / length, &mut row[i..], &mut spill[i..]);
+                self.isa.rotate(
+                    row[i] / length,
+                    spill[i] / length,
+                    &mut row[i..size],
+                    &mut spill[i..],
+                );
+            }
+        }
+    }
+}
+
+/// Factors rows from which all earlier bands have been subtracted; false at a pivot that is not
+/// positive.
+fn finish_band(isa: Isa, band: &mut [f64], stride: usize, first: usize) -> bool {
+    for (offset, i) in (0..band.len()).step_by(stride).zip(first..) {
+        let in_group = (i - first) % UPDATED_ROWS;
+        let (done, rest) = band.split_at_mut(offset);
+        if in_group == 0 && rest.len() >= UPDATED_ROWS * stride {
+            isa.subtract_products(done, stride, i, &mut rest[..UPDATED_ROWS * stride]);
+        }
+        let is_whole_group = rest.len() + in_group * stride >= UPDATED_ROWS * stride;
+        let pending = if is_whole_group { &done[offset - in_group * stride..] } else { done };
+        let row = &mut rest[i..stride];
+        pending
+            .chunks_exact(stride)
+            .for_each(|earlier| isa.add_scaled(-earlier[i], &earlier[i..], row));
+        if row[0].is_nan() || row[0] <= 0.0 {
+            return false;
+        }
+        let inverse = 1.0 / row[0].sqrt();
+        row.iter_mut().for_each(|value| *value *= inverse);
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(i: usize, j: usize) -> f64 {
+        1.0 / (1 + i.abs_diff(j)) as f64
+    }
+
+    #[test]
+    fn it_solves_before_and_after_rows_are_dropped() {
+        for size in [1, 5, 6, 47, 48, 49, 100, 203] {
+            let fill = |i: usize, row: &mut [f64]| {
+                (i..).zip(row).for_each(|(j, value)| *value = entry(i, j))
+            };
+            let mut factor = Cholesky::new(Isa::chosen(), size, fill, || false).unwrap();
+            let mut x: Vec<f64> = (0..size).map(|i| 2.0 + (i as f64).sin()).collect();
+            for dropped in [size / 2, 0, size - 1] {
+                let product = |i: usize| {
+                    if x[i] == 0.0 { 0.0 } else { (0..size).map(|j| entry(i, j) * x[j]).sum() }
+                };
+                let mut solved = [(0..size).map(product).collect::<Vec<f64>>()];
+                factor.solve(&mut solved);
+                assert!(
+                    solved[0].iter().zip(&x).all(|(a, b)| (a - b).abs() < 1e-10),
+                    "size {size}"
+                );
+                factor.drop_row(dropped);
+                x[dropped] = 0.0;
             }
         }
     }

@@ -6,7 +6,7 @@
 
 use super::block::{BlockSolver, Limits};
 use super::objective::Runaway;
-use super::variables::Extremes;
+use super::survey::Survey;
 use super::working_set::{self, WorkingSets};
 use super::{Problem, Status, Totals, Variables};
 use crate::error::{Error, NoSolution, Result};
@@ -14,10 +14,12 @@ use crate::kernel::{Block, Gram, Kernel, Precision};
 use crate::run::Run;
 
 /// A block is solved to this share of the violation around it.
-const BLOCK_ACCURACY: f64 = 0.1;
+const BLOCK_ACCURACY: f64 = 0.25;
+/// The same for a block that is a whole level, which would only be computed again.
+const WHOLE_LEVEL_ACCURACY: f64 = 0.001;
 /// A level returns once its work is this many times that of catching up with it. So shrinking the
 /// wrong variables wastes only a bounded share of the time.
-const PATIENCE: f64 = 2.0;
+const PATIENCE: f64 = 3.0;
 /// Rounds without a sign of progress, after which rounding is taken to have won.
 const IDLE_ROUNDS: usize = 100;
 /// A hard margin is refused when rounding exceeds the tolerance, taken within this range. Under a
@@ -40,6 +42,7 @@ pub(super) struct Descent<'a> {
     double: Block<f64>,
     /// In kernel values, or the like of their cost.
     work: f64,
+    credit: f64,
 }
 
 impl<'a> Descent<'a> {
@@ -60,10 +63,11 @@ impl<'a> Descent<'a> {
             run,
             progress,
             hard_margin: is_hard.then_some(noise),
-            working_sets: WorkingSets::new(variables.len(), problem.gram.cost(), run.cache_bytes()),
+            working_sets: WorkingSets::new(variables.len(), run.cache_bytes()),
             single: Block::default(),
             double: Block::default(),
             work: 0.0,
+            credit: 0.0,
         }
     }
 
@@ -76,11 +80,9 @@ impl<'a> Descent<'a> {
     fn solve_level(&mut self, variables: &mut Variables, waiting: usize) -> Result<Option<Status>> {
         let (start, work_at_start) = (variables.beta.clone(), self.work);
         let mut watch = ProgressWatch::default();
-        let mut previous = Vec::new();
         loop {
-            let values = variables.values(&self.totals);
-            let extremes = variables.extremes(&values);
-            let violation = Extremes::violation(&extremes);
+            let survey = Survey::new(variables, &self.totals);
+            let violation = survey.violation();
             (self.progress)(self.iterations, violation);
             if violation <= self.tolerance.max(self.totals.noise()) {
                 return Ok(None);
@@ -95,21 +97,20 @@ impl<'a> Descent<'a> {
             if watch.is_stuck(violation, self.totals.value()) {
                 return Ok(Some(Status::PrecisionLimit));
             }
-            let unsettled = (variables.len() > self.working_sets.size())
-                .then(|| working_set::unsettled(variables, &values, &extremes))
+            let unsettled = (variables.len() > self.working_sets.size(&survey))
+                .then(|| working_set::unsettled(variables, &survey))
                 .flatten();
             let is_level = unsettled.is_some();
-            let indices = unsettled.unwrap_or_else(|| {
-                self.working_sets.choose(variables, &values, &extremes, &previous)
-            });
+            let indices = unsettled.unwrap_or_else(|| self.working_sets.choose(variables, &survey));
+            drop(survey);
             let mut subset = variables.subset(&indices);
             let halt = if is_level {
                 self.solve_level(&mut subset, variables.len() - indices.len())?
             } else {
-                let accuracy = if indices.len() == variables.len() && waiting == 0 {
-                    0.0
-                } else {
-                    BLOCK_ACCURACY
+                let accuracy = match (indices.len() == variables.len(), waiting) {
+                    (true, 0) => 0.0,
+                    (true, _) => WHOLE_LEVEL_ACCURACY,
+                    (false, _) => BLOCK_ACCURACY,
                 };
                 self.solve_block(&mut subset, self.tolerance.max(accuracy * violation))?
             };
@@ -118,13 +119,18 @@ impl<'a> Descent<'a> {
             if halt.is_some() {
                 return Ok(halt);
             }
-            previous = indices;
         }
     }
 
     fn solve_block(&mut self, variables: &mut Variables, tolerance: f64) -> Result<Option<Status>> {
         let steps = self.run.options.max_iter.unwrap_or(u64::MAX).saturating_sub(self.iterations);
-        let limits = Limits { tolerance, steps, hard_margin: self.hard_margin, run: self.run };
+        let limits = Limits {
+            tolerance,
+            steps,
+            credit: self.credit,
+            hard_margin: self.hard_margin,
+            run: self.run,
+        };
         let (gram, totals) = (self.gram, &mut self.totals);
         let outcome = match self.precision {
             Precision::Single => {
@@ -138,8 +144,11 @@ impl<'a> Descent<'a> {
             }
         };
         self.iterations += outcome.steps;
+        // Debts carry over whole. Savings fade, as they say little about a later block.
+        self.credit += outcome.work - 2.0 * outcome.newton_work;
+        self.credit = self.credit.min(self.credit / 2.0);
         self.work += (variables.len() * variables.len()) as f64 + outcome.work / gram.cost() as f64;
-        self.working_sets.learn(&outcome, variables);
+
         if let Some(runaway) = outcome.runaway {
             return Err(self.diagnose(runaway, variables).into());
         }

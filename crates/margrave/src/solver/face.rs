@@ -22,11 +22,11 @@ const OVERDRAFT: f64 = 8.0;
 /// The cost of factoring, in multiply-adds of a tile.
 pub(super) fn cost(free: usize) -> f64 {
     let free = free as f64;
-    2.0 * free.powi(3) + 2.0 * step_cost(free)
+    0.4 * free.powi(3) + 2.0 * step_cost(free)
 }
 
 fn step_cost(free: f64) -> f64 {
-    40.0 * free * free + 4000.0 * free
+    24.0 * free * free + 3000.0 * free
 }
 
 impl<T: Real> BlockSolver<'_, T> {
@@ -91,18 +91,18 @@ impl<T: Real> BlockSolver<'_, T> {
         let mut ridge = RIDGE * T::ROUNDING * (size as f64).sqrt();
         for _ in 0..ATTEMPTS {
             self.outcome.work += cost(size);
-            let mut matrix = vec![0.0; size * size];
-            for (a, line) in matrix.chunks_exact_mut(size).enumerate() {
-                let (kernel, group) = (self.kernel.row(free[a]), variables.group(free[a]));
-                for b in a..size {
+            let kernel = self.kernel;
+            let fill = |a: usize, line: &mut [f64]| {
+                let (kernel, group) = (kernel.row(free[a]), variables.group(free[a]));
+                for (b, entry) in (a..).zip(&mut *line) {
                     let shared = if variables.group(free[b]) == group { constant } else { 0.0 };
-                    line[b] = kernel[free[b]].into() + quality_term(a, b) + shared;
+                    *entry = kernel[free[b]].into() + quality_term(a, b) + shared;
                 }
-                line[a] += ridge * line[a].abs().max(kernel[free[a]].into());
-            }
+                line[0] += ridge * line[0].abs().max(kernel[free[a]].into());
+            };
             let run = self.limits.run;
             let should_stop = || run.check_cancelled().is_err() || run.out_of_time();
-            if let Some(factor) = Cholesky::new(self.gram.isa(), matrix, size, should_stop) {
+            if let Some(factor) = Cholesky::new(self.gram.isa(), size, fill, should_stop) {
                 return Some(factor);
             }
             ridge *= RIDGE_GROWTH;
@@ -131,7 +131,7 @@ impl<T: Real> BlockSolver<'_, T> {
         let isa = self.gram.isa();
         let mut solved: Vec<Vec<f64>> =
             members.iter().cloned().chain([gradient.to_vec()]).collect();
-        solved.iter_mut().for_each(|vector| factor.solve(vector));
+        factor.solve(&mut solved);
         for (group, members) in members.iter().enumerate() {
             let (pivot, later) = solved[group..].split_at_mut(1);
             for vector in later {

@@ -21,6 +21,7 @@ mod face;
 mod objective;
 mod pair_steps;
 mod report;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod variables;

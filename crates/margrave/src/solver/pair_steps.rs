@@ -2,6 +2,7 @@
 
 use super::block::BlockSolver;
 use super::objective::Direction;
+use super::survey::Survey;
 use super::{Objective, Variables};
 use crate::simd::{Aligned, Real, Top};
 
@@ -37,10 +38,10 @@ impl<T: Real> BlockSolver<'_, T> {
             (0..count).for_each(|index| padded[index] = T::of(value_at(index)));
             padded
         };
-        // D·v, measured from the middle so that f32 resolves what is left of the violation.
-        let exact = self.variables.values(self.totals);
-        let middles = self.variables.extremes(&exact).map(|group| group.middle());
-        let mut values = padded(&|i| self.totals.d * (exact[i] - middles[self.variables.group(i)]));
+        // D·v, measured from the bias so that f32 resolves what is left of the violation.
+        let Survey { values: exact, groups, .. } = Survey::new(self.variables, self.totals);
+        let mut values =
+            padded(&|i| self.totals.d * (exact[i] - groups[self.variables.group(i)].bias));
         let diagonal = padded(&|index| kernel.row(index)[index].into());
         let quality = (self.totals.objective != Objective::Standard)
             .then(|| [padded(&|i| self.variables.target[i]), padded(&|i| self.variables.pull[i])]);

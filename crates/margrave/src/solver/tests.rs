@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::variables::Extremes;
+use super::survey::Survey;
 use super::*;
 use crate::data::Matrix;
 use crate::kernel::Kernel;
@@ -33,10 +33,10 @@ fn noisy_classes(c: f64, margin: f64) -> Vec<Variable> {
 fn solve_and_check(specs: &[Variable], equality: Equality, start: &[f64]) -> (Variables, Solution) {
     let (points, options) = (points(), RunOptions::default());
     let (features, run) = (Matrix::dense(&points, ROWS, 2).unwrap(), options.start().unwrap());
-    let gram = Gram::new(&features, &Kernel::rbf(GAMMA), (0..ROWS as u32).collect()).unwrap();
+    let gram = Gram::new(&features, &Kernel::rbf(GAMMA), &[(0..ROWS as u32).collect()], 0).unwrap();
     let problem = Problem { gram: &gram, objective: Objective::Standard, exact_finish: false };
     let mut variables = Variables::new(specs, equality);
-    variables.move_to(start, &gram, &run).unwrap();
+    variables.move_to(start, &problem, &run).unwrap();
     let solution = solve(&problem, &mut variables, &run, &|_, _| ()).unwrap();
     assert_eq!(solution.report.status, Status::Converged);
 
@@ -44,7 +44,7 @@ fn solve_and_check(specs: &[Variable], equality: Equality, start: &[f64]) -> (Va
         let gap = |axis: usize| points[2 * a as usize + axis] - points[2 * b as usize + axis];
         (-GAMMA * (gap(0).powi(2) + gap(1).powi(2))).exp()
     };
-    let mut values = Vec::new();
+    let mut exact = variables.clone();
     let mut drift = [0.0; 2];
     for (index, spec) in specs.iter().enumerate() {
         let sum: f64 = specs
@@ -54,10 +54,12 @@ fn solve_and_check(specs: &[Variable], equality: Equality, start: &[f64]) -> (Va
             .sum();
         assert!((sum - variables.sum[index]).abs() <= variables.error[index] + 1e-9);
         assert!((spec.lower..=spec.upper).contains(&variables.beta[index]));
-        values.push(spec.target - sum);
+        exact.sum[index] = sum;
         drift[variables.group(index)] += variables.beta[index] - start[index];
     }
-    assert!(Extremes::violation(&variables.extremes(&values)) <= 2e-3);
+    assert!(
+        Survey::new(&exact, &Totals::new(problem.objective, &exact, &gram)).violation() <= 2e-3
+    );
     assert!(drift.iter().all(|drift| drift.abs() < 1e-8));
     (variables, solution)
 }

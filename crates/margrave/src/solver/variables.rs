@@ -1,6 +1,6 @@
 //! The variables of a dual problem, with the kernel sums that go with them.
 
-use super::Totals;
+use super::Problem;
 use crate::error::Result;
 use crate::kernel::{Gram, Precision, SKIP, Targets};
 use crate::run::Run;
@@ -41,28 +41,13 @@ pub(crate) struct Variables {
     pub(super) error: Vec<f64>,
 }
 
-/// Within one fixed sum: the largest v that can grow and the smallest that can shrink.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Extremes {
-    pub top: f64,
-    pub bottom: f64,
-}
-
-impl Extremes {
-    pub const NONE: Self = Self { top: f64::NEG_INFINITY, bottom: f64::INFINITY };
-
-    pub fn violation(both: &[Self; 2]) -> f64 {
-        both.iter().map(|group| group.top - group.bottom).fold(0.0, f64::max)
-    }
-
-    pub fn middle(&self) -> f64 {
-        match (self.top.is_finite(), self.bottom.is_finite()) {
-            (true, true) => (self.top + self.bottom) / 2.0,
-            (true, false) => self.top,
-            (false, true) => self.bottom,
-            (false, false) => 0.0,
-        }
-    }
+/// What a variable may do from where it is.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub can_grow: bool,
+    pub can_shrink: bool,
+    /// Which fixed sum it is in.
+    pub group: usize,
 }
 
 impl Variables {
@@ -90,11 +75,48 @@ impl Variables {
     }
 
     /// Starts from `beta`, which is within the bounds. Its sums are the ones that stay fixed.
-    #[cfg_attr(not(test), expect(dead_code, reason = "a single fit starts from 0"))]
-    pub fn move_to(&mut self, beta: &[f64], gram: &Gram, run: &Run) -> Result<()> {
+    pub fn move_to(&mut self, beta: &[f64], problem: &Problem, run: &Run) -> Result<()> {
         let moves = merge_rows((0..self.len()).map(|i| (self.row[i], beta[i] - self.beta[i])));
         self.beta.copy_from_slice(beta);
-        gram.add_moves(Precision::Double, &moves, self.targets(), run)
+        let precision = super::starting_precision(problem, self);
+        problem.gram.add_moves(precision, &moves, self.targets(), run)
+    }
+
+    /// Starts from the solution of a similar problem whose β sums to 0: each variable keeps its
+    /// share of its bound. If all bounds change by one factor, no kernel value is needed.
+    pub fn warm_start(&mut self, earlier: Self, problem: &Problem, run: &Run) -> Result<()> {
+        const SAME: f64 = 1e-12;
+        let has_quality = |variables: &Self| variables.pull.iter().any(|&pull| pull != 0.0);
+        let factors: Vec<f64> =
+            self.widths().zip(earlier.widths()).map(|(now, then)| now / then).collect();
+        let is_alike = self.row == earlier.row
+            && (0..self.len()).all(|i| self.sign(i) == earlier.sign(i) && factors[i].is_normal());
+        // The variable-quality objectives are only known to lead uphill to their optimum from 0.
+        if !is_alike || has_quality(self) || has_quality(&earlier) {
+            return Ok(());
+        }
+        let share = |i: usize| earlier.beta[i] / (earlier.upper[i] - earlier.lower[i]);
+        let mut beta: Vec<f64> =
+            self.widths().enumerate().map(|(i, width)| share(i) * width).collect();
+        if factors.iter().all(|factor| (factor / factors[0] - 1.0).abs() <= SAME) {
+            let mass: f64 =
+                (0..self.len()).map(|i| beta[i].abs() * problem.gram.magnitude(self.row[i])).sum();
+            for i in 0..self.len() {
+                let inexact = SAME * mass * problem.gram.magnitude(self.row[i]);
+                self.sum[i] = factors[0] * earlier.sum[i];
+                self.error[i] = factors[0] * earlier.error[i] + inexact;
+            }
+            self.beta = beta;
+            return Ok(());
+        }
+        let mut surplus: f64 = beta.iter().sum();
+        for value in &mut beta {
+            if *value * surplus > 0.0 {
+                let taken = if value.abs() < surplus.abs() { *value } else { surplus };
+                (*value, surplus) = (*value - taken, surplus - taken);
+            }
+        }
+        self.move_to(&beta, problem, run)
     }
 
     pub(super) fn widths(&self) -> impl Iterator<Item = f64> {
@@ -157,25 +179,16 @@ impl Variables {
         };
     }
 
-    /// v_i = t_i + τ·ρ_i − sum_i/D: what the bias would have to be for the row to sit on its margin.
-    pub(super) fn values(&self, totals: &Totals) -> Vec<f64> {
-        let (tau, inverse) = (totals.scaled_tau() / totals.d, 1.0 / totals.d);
-        let columns = self.target.iter().zip(&self.pull).zip(&self.sum);
-        columns.map(|((target, pull), sum)| target + tau * pull - inverse * sum).collect()
-    }
-
-    pub(super) fn extremes(&self, values: &[f64]) -> [Extremes; 2] {
-        let mut both = [Extremes::NONE; 2];
-        for (index, &value) in values.iter().enumerate() {
-            let extremes = &mut both[self.group(index)];
-            if (value > extremes.top) & self.can_grow(index) {
-                extremes.top = value;
+    #[inline]
+    pub(super) fn places(&self) -> impl Iterator<Item = Place> {
+        let by_sign = self.equality == Equality::EachSign;
+        self.beta.iter().zip(&self.lower).zip(&self.upper).map(move |((beta, lower), upper)| {
+            Place {
+                can_grow: beta < upper,
+                can_shrink: beta > lower,
+                group: usize::from(by_sign & (*lower < 0.0)),
             }
-            if (value < extremes.bottom) & self.can_shrink(index) {
-                extremes.bottom = value;
-            }
-        }
-        both
+        })
     }
 
     /// A copy of some variables, to be solved on their own.

@@ -1,6 +1,6 @@
 //! Establishes what the solver has reached, whatever rounding happened on the way.
 
-use super::variables::Extremes;
+use super::survey::{Group, Survey};
 use super::{FitReport, Objective, Problem, Solution, Status, Totals, Variables};
 use crate::error::Result;
 use crate::kernel::Kernel;
@@ -23,13 +23,12 @@ pub(super) fn true_violation(
 ) -> Result<f64> {
     loop {
         *totals = Totals::new(totals.objective, variables, problem.gram);
-        let values = variables.values(totals);
-        let extremes = variables.extremes(&values);
+        let survey = Survey::new(variables, totals);
         let trusted = TRUSTED_ERROR * tolerance;
         let q_matters = q_is_doubtful(variables, totals, tolerance);
         let is_doubtful = |&index: &usize| {
-            let (value, error) = (values[index], variables.error[index] / totals.d);
-            let Extremes { top, bottom } = extremes[variables.group(index)];
+            let (value, error) = (survey.values[index], variables.error[index] / totals.d);
+            let Group { top, bottom, .. } = survey.groups[variables.group(index)];
             let could_pass = (variables.can_grow(index) & (value + error > top + trusted))
                 | (variables.can_shrink(index) & (value - error < bottom - trusted));
             // The bias is the mean over the free variables, or lies between the extremes.
@@ -41,7 +40,7 @@ pub(super) fn true_violation(
         let doubtful: Vec<u32> =
             (0..variables.len()).filter(is_doubtful).map(|i| i as u32).collect();
         if doubtful.is_empty() {
-            return Ok(Extremes::violation(&extremes));
+            return Ok(survey.violation());
         }
         variables.refresh(&doubtful, problem.gram, run)?;
     }
@@ -110,21 +109,13 @@ pub(super) fn solution(
     halt: Option<Status>,
     tol: f64,
 ) -> Solution {
-    let values = variables.values(totals);
-    let extremes = variables.extremes(&values);
-    let biases = [0, 1].map(|group| {
-        let free =
-            (0..variables.len()).filter(|&i| variables.is_free(i) && variables.group(i) == group);
-        match free.fold((0.0, 0.0), |(sum, count), index| (sum + values[index], count + 1.0)) {
-            (_, 0.0) => extremes[group].middle(),
-            (sum, count) => sum / count,
-        }
-    });
+    let survey = Survey::new(variables, totals);
+    let biases = survey.groups.map(|group| group.bias);
     let support = (0..variables.len()).filter(|&index| variables.beta[index] != 0.0);
     let largest =
         support.map(|index| problem.gram.magnitude(variables.row[index])).fold(0.0, f64::max);
     let noise = 0.5 * f64::EPSILON * totals.mass * largest / totals.d;
-    let violation = Extremes::violation(&extremes);
+    let violation = survey.violation();
     let status = match halt {
         Some(Status::TimeLimit) => Status::TimeLimit,
         _ if violation <= tol && noise <= tol => Status::Converged,
@@ -133,7 +124,8 @@ pub(super) fn solution(
     let violation = if status == Status::Converged { violation } else { violation.max(noise) };
     let has_primal =
         totals.objective != Objective::VqQuadratic && is_semidefinite(problem.gram.kernel());
-    let duality_gap = has_primal.then(|| duality_gap(variables, totals, &values, biases)).flatten();
+    let duality_gap =
+        has_primal.then(|| duality_gap(variables, totals, &survey.values, biases)).flatten();
     let report =
         FitReport { status, iterations, violation, objective: totals.value(), duality_gap };
     Solution { biases, normaliser: totals.d, report }

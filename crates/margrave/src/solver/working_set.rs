@@ -1,28 +1,34 @@
 //! Which variables to work on next, and which to set aside.
 
 use super::Variables;
-use super::block::Outcome;
-use super::variables::Extremes;
+use super::survey::Survey;
 use crate::simd::PADDING;
 
 /// Past this the block leaves the processor's caches, and pair steps slow down more than they gain.
-const LARGEST: usize = 4096;
+const LARGEST: usize = 2560;
 const SMALLEST: usize = 8;
 /// A block in f64, and the factor of its free part.
 const BYTES_PER_ENTRY: usize = 16;
+/// Violators join in this multiple of √variables, which balances the cost of the block against
+/// that of a pass over all variables …
+const NEWCOMERS: f64 = 4.0;
+const NEWCOMER_RANGE: (usize, usize) = (32, 1024);
+/// … and make up this share of the set at least.
+const NEWCOMER_SHARE: f64 = 0.2;
+/// Above this violation, violators are drawn at random with a bias to the worst. The very worst
+/// are outliers that the block can satisfy by bending the boundary, which the next block undoes;
+/// a fair sample shows it the overlap of the classes, and most go to their bound for good.
+const SAMPLING_VIOLATION: f64 = 1.0;
+/// A variable at a bound is settled if it clears its margin by this share of the violation, or by
+/// this much.
+const SETTLED_SHARE: f64 = 0.5;
+const SETTLED_CLEARANCE: f64 = 0.6;
+/// A level below must be this much smaller.
+const LEVEL_SHARE: f64 = 0.7;
 
-pub(super) fn knob(name: &str, default: f64) -> f64 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_string(), v.parse().ok()?)))
-            .collect()
-    });
-    KNOBS.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}
-
-/// The most memory that kernel values take in a fit of this many variables.
+/// The most memory that the solver's blocks take for this many variables.
 pub(crate) fn peak_bytes(variables: usize, budget: usize) -> usize {
-    let size = largest_size(budget).min(variables);
+    let size = largest_size(budget).min(variables).max(1);
     BYTES_PER_ENTRY * size * size.next_multiple_of(PADDING)
 }
 
@@ -32,64 +38,53 @@ fn largest_size(budget: usize) -> usize {
 }
 
 pub(super) struct WorkingSets {
-    size: usize,
+    newcomers: usize,
     largest: usize,
 }
 
 impl WorkingSets {
-    pub fn new(_variables: usize, _cost: usize, budget: usize) -> Self {
-        let largest = largest_size(budget);
-        Self { size: (knob("SIZE", 256.0) as usize).min(largest), largest }
-    }
-
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
-    pub fn learn(&mut self, outcome: &Outcome, block: &Variables) {
-        let free = (0..block.len()).filter(|&index| block.is_free(index)).count();
-        if free as f64 > knob("FREE", 0.5) * self.size as f64
-            && outcome.steps as f64 > knob("STEPS", 2.0) * self.size as f64
-        {
-            self.size = (2 * self.size).min(self.largest);
+    pub fn new(variables: usize, budget: usize) -> Self {
+        let newcomers = (NEWCOMERS * (variables as f64).sqrt()) as usize;
+        Self {
+            newcomers: newcomers.clamp(NEWCOMER_RANGE.0, NEWCOMER_RANGE.1),
+            largest: largest_size(budget),
         }
     }
 
-    /// The free variables of the previous set, and the worst violators on each side. Ascending.
-    pub fn choose(
-        &self,
-        variables: &Variables,
-        values: &[f64],
-        extremes: &[Extremes; 2],
-        previous: &[u32],
-    ) -> Vec<u32> {
-        if variables.len() <= self.size {
+    /// Room for all the free variables, if the budget allows, and for the newcomers.
+    pub fn size(&self, survey: &Survey) -> usize {
+        let free = survey.free.len();
+        let wanted = (free + self.newcomers).max((free as f64 / (1.0 - NEWCOMER_SHARE)) as usize);
+        wanted.next_multiple_of(PADDING).min(self.largest)
+    }
+
+    /// The free variables, the worst pair, and violators on each side. Ascending.
+    pub fn choose(&self, variables: &Variables, survey: &Survey) -> Vec<u32> {
+        let size = self.size(survey);
+        if variables.len() <= size {
             return (0..variables.len() as u32).collect();
         }
-        let mut chosen: Vec<u32> =
-            previous.iter().copied().filter(|&index| variables.is_free(index as usize)).collect();
-        let keep = (knob("KEEP", 0.5) * self.size as f64) as usize;
-        if chosen.len() > keep {
-            let salt = previous[previous.len() / 2];
-            chosen.select_nth_unstable_by_key(keep, |&index| scramble(index ^ salt));
-            chosen.truncate(keep);
-        }
-        let mut taken = vec![false; variables.len()];
-        chosen.iter().for_each(|&index| taken[index as usize] = true);
-        let each = (self.size - chosen.len()) / (2 * variables.groups());
-        let mut sides: Vec<[Leaders; 2]> = (extremes[..variables.groups()].iter())
-            .map(|group| [Leaders::new(each, group.bottom), Leaders::new(each, -group.top)])
-            .collect();
-        // Ties, as at the start, must not go to neighbouring rows, which are often alike.
-        let jitter = 1e-6 * Extremes::violation(extremes) / f64::from(u32::MAX);
-        for (index, &value) in values.iter().enumerate() {
-            let [growing, shrinking] = &mut sides[variables.group(index)];
-            let nudge = jitter * f64::from(scramble(index as u32));
-            if (value + nudge > growing.threshold) & variables.can_grow(index) & !taken[index] {
-                growing.offer(value + nudge, index as u32);
+        let groups = &survey.groups[..variables.groups()];
+        // Free variables that do not all fit compete like the others.
+        let keeps_free = survey.free.len() as f64 <= (1.0 - NEWCOMER_SHARE) * size as f64;
+        let mut chosen = if keeps_free { survey.free.clone() } else { Vec::new() };
+        chosen.extend(groups.iter().flat_map(|group| group.worst_pair));
+        let each = size.saturating_sub(chosen.len()) / (2 * groups.len());
+        let mut sides = vec![[Leaders::new(each), Leaders::new(each)]; groups.len()];
+        let samples = survey.violation() >= SAMPLING_VIOLATION;
+        let salt = (survey.violation().to_bits() >> 16) as u32;
+        for (index, (&value, place)) in survey.values.iter().zip(variables.places()).enumerate() {
+            let excess = value - survey.groups[place.group].bias;
+            let key = excess * if samples { luck(index as u32 ^ salt) } else { 1.0 };
+            let is_open = !(keeps_free & place.can_grow & place.can_shrink);
+            // Among those that are no violators, the nearest come first whatever their luck.
+            let (to_grow, to_shrink) = (key.max(excess), (-key).max(-excess));
+            let [growing, shrinking] = &mut sides[place.group];
+            if (to_grow > growing.threshold) & place.can_grow & is_open {
+                growing.offer(to_grow, index as u32);
             }
-            if (nudge - value > shrinking.threshold) & variables.can_shrink(index) & !taken[index] {
-                shrinking.offer(nudge - value, index as u32);
+            if (to_shrink > shrinking.threshold) & place.can_shrink & is_open {
+                shrinking.offer(to_shrink, index as u32);
             }
         }
         chosen.extend(sides.into_iter().flatten().flat_map(Leaders::finish));
@@ -100,32 +95,32 @@ impl WorkingSets {
 }
 
 /// The variables that are free or may yet move, if they are few enough to be worth a level.
-pub(super) fn unsettled(
-    variables: &Variables,
-    values: &[f64],
-    extremes: &[Extremes; 2],
-) -> Option<Vec<u32>> {
-    let reach = knob("REACH", 0.5) * Extremes::violation(extremes);
-    let middles = extremes.map(|group| group.middle());
-    let mut kept = vec![0; values.len()];
+pub(super) fn unsettled(variables: &Variables, survey: &Survey) -> Option<Vec<u32>> {
+    let reach = (SETTLED_SHARE * survey.violation()).min(SETTLED_CLEARANCE);
+    let mut kept = vec![0; variables.len()];
     let mut count = 0;
-    for (index, &value) in values.iter().enumerate() {
-        let excess = value - middles[variables.group(index)];
+    for (index, (&value, place)) in survey.values.iter().zip(variables.places()).enumerate() {
+        let group = &survey.groups[place.group];
+        let (excess, [first, second]) = (value - group.bias, group.worst_pair);
+        let may_move = (place.can_grow & (excess > -reach)) | (place.can_shrink & (excess < reach));
         kept[count] = index as u32;
-        count += usize::from(
-            (variables.can_grow(index) & (excess > -reach))
-                | (variables.can_shrink(index) & (excess < reach)),
-        );
+        count += usize::from(may_move | (index as u32 == first) | (index as u32 == second));
     }
     kept.truncate(count);
-    (count as f64 <= knob("SHARE", 0.7) * values.len() as f64).then_some(kept)
+    (count as f64 <= LEVEL_SHARE * variables.len() as f64).then_some(kept)
 }
 
-fn scramble(index: u32) -> u32 {
-    index.wrapping_mul(0x9E37_79B9)
+/// 1/u², for a u in (0, 1] that looks random.
+#[inline]
+fn luck(seed: u32) -> f64 {
+    let mixed = seed.wrapping_mul(0x9E37_79B9);
+    let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85EB_CA6B);
+    let inverse = 16_777_216.0 / ((mixed >> 8) + 1) as f32;
+    f64::from(inverse * inverse)
 }
 
 /// The largest keys of a stream.
+#[derive(Clone)]
 struct Leaders {
     wanted: usize,
     /// No key at or below this can be among them.
@@ -134,11 +129,11 @@ struct Leaders {
 }
 
 impl Leaders {
-    fn new(wanted: usize, threshold: f64) -> Self {
-        let wanted = wanted.max(1);
-        Self { wanted, threshold, entries: Vec::with_capacity(3 * wanted) }
+    fn new(wanted: usize) -> Self {
+        Self { wanted: wanted.max(1), threshold: f64::NEG_INFINITY, entries: Vec::new() }
     }
 
+    #[inline]
     fn offer(&mut self, key: f64, index: u32) {
         self.entries.push((key, index));
         if self.entries.len() == 3 * self.wanted {
@@ -148,9 +143,8 @@ impl Leaders {
 
     fn prune(&mut self) {
         if self.entries.len() > self.wanted {
-            let (_, cut, _) =
-                self.entries.select_nth_unstable_by(self.wanted, |a, b| b.0.total_cmp(&a.0));
-            self.threshold = cut.0;
+            let by_key = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0);
+            self.threshold = self.entries.select_nth_unstable_by(self.wanted, by_key).1.0;
             self.entries.truncate(self.wanted);
         }
     }

@@ -1,13 +1,14 @@
 //! Decision values of a fitted model, and the vote among them.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::parts::class_pairs;
 use super::{Machine, SvmParts};
 use crate::data::{Columns, Matrix};
 use crate::error::{Error, Result};
 use crate::kernel::{Expansion, Kernel, Output};
-use crate::run::RunOptions;
+use crate::run::{Run, RunOptions};
 use crate::threads;
 
 /// A whole number of panels on every instruction set.
@@ -19,8 +20,7 @@ const ROWS_PER_TASK: usize = 64;
 pub(super) struct Evaluator(OnceLock<Expansion>);
 
 impl Evaluator {
-    /// Evaluates rows in batches. `summarise` turns a batch's decision values into `width` results
-    /// for each row.
+    /// Checks and scales the rows, and then does as [`evaluate`].
     pub fn evaluate<T: Clone + Default + Send>(
         &self,
         parts: &SvmParts,
@@ -32,37 +32,48 @@ impl Evaluator {
         let run = options.start()?;
         check_width(parts, rows)?;
         rows.check_finite()?;
-        let rows = parts.scaler.apply(rows)?;
         if self.0.get().is_none() {
-            self.0.set(expand(parts)).ok();
+            let SvmParts { settings, support_vectors, support_rows, machines, tol, .. } = parts;
+            self.0
+                .set(expand(&settings.kernel, support_vectors, support_rows, machines, *tol))
+                .ok();
         }
-        let (expansion, outputs) = (self.0.wait(), parts.machines.len());
-        let mut results = vec![T::default(); rows.rows() * width];
-        let first_overflow = Mutex::new(None::<usize>);
-        let tasks = results.chunks_mut(ROWS_PER_TASK * width).enumerate();
-        let work = if rows.rows() > ROWS_PER_TASK { rows.rows() * expansion.cost() } else { 0 };
-        threads::install(options.threads, work, || {
-            threads::for_each(work, tasks, |(task, results)| {
-                if run.check_cancelled().is_err() {
-                    return;
-                }
-                let (first, count) = (task * ROWS_PER_TASK, results.len() / width);
-                let mut values = vec![0.0; count * outputs];
-                expansion.evaluate(&rows, first..first + count, &mut values);
-                summarise(&values, results);
-                if let Some(at) = values.iter().position(|value| !value.is_finite())
-                    && let Ok(mut earliest) = first_overflow.lock()
-                {
-                    *earliest = Some(earliest.unwrap_or(usize::MAX).min(first + at / outputs));
-                }
-            });
+        evaluate(self.0.wait(), &parts.scaler.apply(rows)?, &run, width, summarise)
+    }
+}
+
+/// Evaluates rows in batches. `summarise` turns a batch's decision values into `width` results for
+/// each row.
+pub(super) fn evaluate<T: Clone + Default + Send>(
+    expansion: &Expansion,
+    rows: &Matrix,
+    run: &Run,
+    width: usize,
+    summarise: impl Fn(&[f64], &mut [T]) + Sync,
+) -> Result<Vec<T>> {
+    let mut results = vec![T::default(); rows.rows() * width];
+    let first_overflow = AtomicUsize::new(usize::MAX);
+    let tasks = results.chunks_mut(ROWS_PER_TASK * width).enumerate();
+    let work = if rows.rows() > ROWS_PER_TASK { rows.rows() * expansion.cost() } else { 0 };
+    threads::install(run.options.threads, work, || {
+        threads::for_each(work, tasks, |(task, results)| {
+            if run.check_cancelled().is_err() {
+                return;
+            }
+            let (first, count) = (task * ROWS_PER_TASK, results.len() / width);
+            let mut values = vec![0.0; count * expansion.outputs()];
+            expansion.evaluate(rows, first..first + count, &mut values);
+            summarise(&values, results);
+            if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+                first_overflow.fetch_min(first + at / expansion.outputs(), Ordering::Relaxed);
+            }
         });
-        run.check_cancelled()?;
-        if let Ok(Some(row)) = first_overflow.into_inner() {
-            let remedy = "its features are far larger than any in training";
-            return Err(Error::value(row, "the decision value", f64::NAN, remedy));
-        }
-        Ok(results)
+    });
+    run.check_cancelled()?;
+    let remedy = "its features are far larger than any in training";
+    match first_overflow.into_inner() {
+        usize::MAX => Ok(results),
+        row => Err(Error::value(row, "the decision value", f64::NAN, remedy)),
     }
 }
 
@@ -81,23 +92,28 @@ fn check_width(parts: &SvmParts, rows: &Matrix) -> Result<()> {
     )))
 }
 
-fn expand(parts: &SvmParts) -> Expansion {
-    let kernel = &parts.settings.kernel;
+/// `rows` are the training rows of the support `vectors`.
+pub(super) fn expand(
+    kernel: &Kernel,
+    vectors: &Matrix,
+    rows: &[usize],
+    machines: &[Machine],
+    tol: f64,
+) -> Expansion {
     if *kernel == Kernel::Linear {
-        let weights = linear_weights(&parts.support_vectors, &parts.machines);
-        let outputs = (parts.machines.iter().zip(0..))
+        let outputs = (machines.iter().zip(0..))
             .map(|(machine, index)| Output { terms: vec![(index, 1.0)], bias: machine.bias });
-        return Expansion::new(kernel, &weights, &[], outputs.collect(), parts.tol);
+        return Expansion::new(
+            kernel,
+            &linear_weights(vectors, machines),
+            &[],
+            outputs.collect(),
+            tol,
+        );
     }
-    let outputs = (parts.machines.iter())
+    let outputs = (machines.iter())
         .map(|machine| Output { terms: machine.coefficients().collect(), bias: machine.bias });
-    Expansion::new(
-        kernel,
-        &parts.support_vectors,
-        &parts.support_rows,
-        outputs.collect(),
-        parts.tol,
-    )
+    Expansion::new(kernel, vectors, rows, outputs.collect(), tol)
 }
 
 /// w of each machine of a linear model, one to a row.

@@ -6,12 +6,18 @@ use crate::error::{Error, NoSolution, Result};
 use crate::run::Run;
 use crate::solver::{self, Equality, Objective, Solution, Variable, Variables};
 
-pub(crate) struct Pair {
+pub(super) struct Pair {
     variables: Vec<Variable>,
     /// The rows of each variable, variable after variable …
     rows: Vec<u32>,
     /// … and where each variable's rows start.
     starts: Vec<u32>,
+}
+
+pub(super) struct Solved {
+    pub solution: Solution,
+    /// The (row, α·y) of the support vectors.
+    pub support: Vec<(usize, f64)>,
 }
 
 impl Pair {
@@ -63,18 +69,26 @@ impl Pair {
         pair
     }
 
-    /// The solution, and the (row, α·y) of its support vectors.
+    /// The solution, and the state in which the solver ended, which may be another's `start`.
     pub fn solve(
         &self,
         training: &Training,
         terms: &RowTerms,
+        start: Option<Variables>,
         run: &Run,
         progress: &dyn Fn(u64, f64),
-    ) -> Result<(Solution, Vec<(usize, f64)>)> {
+    ) -> Result<(Solved, Variables)> {
         self.check_contradictions()?;
         let mut variables = Variables::new(&self.variables, Equality::Total);
-        match solver::solve(&training.problem(terms.objective), &mut variables, run, progress) {
-            Ok(solution) => Ok((solution, self.share_out(variables.beta(), terms))),
+        let problem = training.problem(terms.objective);
+        if let Some(start) = start {
+            variables.warm_start(start, &problem, run)?;
+        }
+        match solver::solve(&problem, &mut variables, run, progress) {
+            Ok(solution) => Ok((
+                Solved { solution, support: self.share_out(variables.beta(), terms) },
+                variables,
+            )),
             Err(Error::NoSolution(reason)) => Err(self.explain(reason, training, run)),
             Err(error) => Err(error),
         }

@@ -128,6 +128,10 @@ impl Svm {
                 require(valid, "the class weight", shown, "finite and not negative")?;
             }
         }
+        self.check_kernel()
+    }
+
+    pub(crate) fn check_kernel(&self) -> Result<()> {
         if self.kernel == Kernel::Precomputed && self.scaling != Scaling::None {
             let fault = "a precomputed kernel cannot be scaled by column; turn scaling off";
             return Err(Error::Incompatible(fault.into()));

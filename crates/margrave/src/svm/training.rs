@@ -1,9 +1,10 @@
 //! What every formulation needs of its training rows: their checks, kernel and duplicates.
 
-use crate::data::{Matrix, first_copies};
+use crate::data::{Dataset, Matrix, first_copies};
 use crate::error::{Error, Result};
-use crate::kernel::{Gram, Kernel};
-use crate::solver::{Objective, Problem};
+use crate::kernel::{Gram, Kernel, store_bytes};
+use crate::run::Run;
+use crate::solver::{self, Objective, Problem};
 
 /// Up to this many distinct rows, a fit goes on past its tolerance to the exact optimum.
 const LARGEST_EXACT_FINISH: usize = 128;
@@ -16,8 +17,15 @@ pub(crate) struct Training<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// `features` are scaled. Rows of weight 0 have no influence on anything.
-    pub fn new(features: &'a Matrix<'a>, kernel: &Kernel, weights: &[f64]) -> Result<Self> {
+    /// `features` are scaled, and `classes` divides the rows of positive weight. The others have no
+    /// influence on anything.
+    pub fn new(
+        features: &'a Matrix<'a>,
+        kernel: &Kernel,
+        weights: &[f64],
+        classes: &[Vec<usize>],
+        run: &Run,
+    ) -> Result<Self> {
         let rows: Vec<u32> =
             (0..weights.len() as u32).filter(|&row| weights[row as usize] > 0.0).collect();
         let first_copy = match kernel {
@@ -26,7 +34,15 @@ impl<'a> Training<'a> {
             _ => first_copies(features, &rows),
         };
         let distinct_rows = rows.iter().filter(|&&row| first_copy[row as usize] == row).count();
-        let gram = Gram::new(features, &kernel.resolve(features, weights)?, rows)?;
+        let distinct = |rows: &Vec<usize>| {
+            rows.iter()
+                .map(|&row| row as u32)
+                .filter(|&row| first_copy[row as usize] == row)
+                .collect()
+        };
+        let classes: Vec<Vec<u32>> = classes.iter().map(distinct).collect();
+        let kernel = kernel.resolve(features, weights)?;
+        let gram = Gram::new(features, &kernel, &classes, store_budget(run.cache_bytes()))?;
         Ok(Self { gram, first_copy, distinct_rows })
     }
 
@@ -37,6 +53,19 @@ impl<'a> Training<'a> {
             exact_finish: self.distinct_rows <= LARGEST_EXACT_FINISH,
         }
     }
+}
+
+/// The rest of the budget is for the solver's blocks.
+fn store_budget(budget: usize) -> usize {
+    budget / 4 * 3
+}
+
+/// The most memory that kernel values can take in a fit on some of these rows.
+pub(crate) fn peak_bytes(data: &Dataset, budget: usize) -> usize {
+    let blocks = solver::peak_bytes(data.rows(), budget);
+    let dearest = 2 * data.features().columns() + 12;
+    let store = store_bytes(data.rows(), dearest, usize::MAX).unwrap_or(0);
+    blocks + store.min(store_budget(budget))
 }
 
 pub(crate) fn check_features(features: &Matrix, kernel: &Kernel) -> Result<()> {

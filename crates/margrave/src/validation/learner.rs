@@ -1,11 +1,11 @@
 //! What cross-validation needs of a learning method.
 
 use super::Split;
-use crate::data::{Dataset, Matrix, Targets};
+use crate::data::{Dataset, Label, Labels, Matrix, Targets};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
-use crate::svm::{Svm, SvmModel};
+use crate::svm::{Svm, SvmModel, classes_and_scores, sweep};
 
 /// A learning method together with its parameters.
 pub trait Learner: Clone + Send + Sync {
@@ -94,7 +94,7 @@ fn fit_each<L: Learner>(
             if held_out == Err(Error::Cancelled) {
                 return Err(Error::Cancelled);
             }
-            results.push(held_out);
+            results.push(held_out.map_err(|error| error.renumbered(&split.train)));
         }
     }
     Ok(results)
@@ -114,10 +114,22 @@ impl Learner for Svm {
     fn status(model: &SvmModel) -> Status {
         model.report().status
     }
+
+    fn predict_held_out(
+        candidates: &[Self],
+        data: &Dataset,
+        splits: &[Split],
+        options: &RunOptions,
+    ) -> Result<Vec<Vec<Result<HeldOut>>>> {
+        let splits: Vec<_> =
+            splits.iter().map(|split| (&split.train[..], &split.test[..])).collect();
+        sweep(candidates, data, &splits, (options, false), |fit| {
+            Ok(HeldOut::new(svm_predictions(&fit.classes, &fit.values)?, fit.status))
+        })
+    }
 }
 
-fn svm_predictions(classes: &[crate::Label], values: &[f64]) -> Result<Predictions> {
-    let (indices, scores) = crate::svm::classes_and_scores(classes.len(), values);
-    Ok(Predictions::new(crate::Labels::from_indices(classes.to_vec(), indices)?)
-        .with_scores(scores))
+fn svm_predictions(classes: &[Label], values: &[f64]) -> Result<Predictions> {
+    let (indices, scores) = classes_and_scores(classes.len(), values);
+    Ok(Predictions::new(Labels::from_indices(classes.to_vec(), indices)?).with_scores(scores))
 }

@@ -9,4 +9,5 @@ mod properties;
 mod quality;
 mod reference;
 mod support;
+mod sweep;
 mod weights;

@@ -1,0 +1,160 @@
+//! Classifiers that share their rows, scaling and kernel, fitted one after another. Each starts
+//! from the solution of the one before. A single fit is a family of one.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::Svm;
+use super::pair::{Pair, Solved};
+use super::parts::class_pairs;
+use super::row_terms::RowTerms;
+use super::training::Training;
+use crate::data::{Dataset, Labels, Matrix};
+use crate::error::{Error, Result};
+use crate::run::{Progress, Run};
+use crate::solver::{self, Variables};
+use crate::threads;
+
+/// Machines grow with the square of the classes; this many make two million.
+const MOST_CLASSES: usize = 2000;
+/// Beyond this many classes, the state of all pairs is too large to keep for a warm start.
+const MOST_WARM_CLASSES: usize = 32;
+
+/// The rows of each class that have a positive weight.
+pub(super) struct Members {
+    pub weights: Vec<f64>,
+    pub rows: Vec<Vec<usize>>,
+}
+
+impl Members {
+    pub fn new(data: &Dataset) -> Result<Self> {
+        let (labels, weights) = (data.targets().labels()?, data.row_weights());
+        let mut rows = vec![Vec::new(); labels.classes().len()];
+        for (row, &class) in labels.indices().iter().enumerate() {
+            if weights[row] > 0.0 {
+                rows[class].push(row);
+            }
+        }
+        check_classes(
+            labels,
+            &(0..rows.len()).filter(|&c| !rows[c].is_empty()).collect::<Vec<_>>(),
+        )?;
+        Ok(Self { weights, rows })
+    }
+}
+
+pub(super) struct Family<'a> {
+    pub data: &'a Dataset<'a>,
+    pub members: &'a Members,
+    pub training: Training<'a>,
+    /// The classes of the last fit, and where each of its pairs ended.
+    previous: (Vec<usize>, Vec<Mutex<Option<Variables>>>),
+}
+
+/// The solutions of one setting.
+pub(super) struct Fitted {
+    /// The classes of the data that took part.
+    pub classes: Vec<usize>,
+    pub class_weights: Vec<f64>,
+    pub pairs: Vec<Solved>,
+}
+
+impl<'a> Family<'a> {
+    /// `features` are the data's, scaled.
+    pub fn new(
+        settings: &Svm,
+        data: &'a Dataset<'a>,
+        members: &'a Members,
+        features: &'a Matrix<'a>,
+        run: &Run,
+    ) -> Result<Self> {
+        let training =
+            Training::new(features, &settings.kernel, &members.weights, &members.rows, run)?;
+        Ok(Self { data, members, training, previous: Default::default() })
+    }
+
+    /// `has_successor` says whether to keep the state for another fit.
+    pub fn fit(&mut self, settings: &Svm, has_successor: bool, run: &Run) -> Result<Fitted> {
+        let Members { weights, rows } = self.members;
+        let terms = RowTerms::new(settings, self.data, weights, rows)?;
+        let takes_part =
+            |&class: &usize| rows[class].iter().any(|&row| terms.rows[row].bound > 0.0);
+        let classes: Vec<usize> = (0..rows.len()).filter(takes_part).collect();
+        check_classes(self.data.targets().labels()?, &classes)?;
+        let members: Vec<[&[usize]; 2]> = class_pairs(classes.len())
+            .map(|(a, b)| [&rows[classes[a]][..], &rows[classes[b]][..]])
+            .collect();
+        if self.previous.0 != classes {
+            self.previous = (classes.clone(), members.iter().map(|_| Mutex::default()).collect());
+        }
+        let keeps_state = has_successor && classes.len() <= MOST_WARM_CLASSES;
+        let pairs = self.solve_pairs(&terms, &members, keeps_state, run)?;
+        let class_weights = classes.iter().map(|&class| terms.class_weights[class]).collect();
+        Ok(Fitted { classes, class_weights, pairs })
+    }
+
+    fn solve_pairs(
+        &self,
+        terms: &RowTerms,
+        members: &[[&[usize]; 2]],
+        keeps_state: bool,
+        run: &Run,
+    ) -> Result<Vec<Solved>> {
+        let size = |index: usize| members[index][0].len() + members[index][1].len();
+        // Largest first, so that the threads finish together.
+        let mut order: Vec<usize> = (0..members.len()).collect();
+        order.sort_by_key(|&index| std::cmp::Reverse(size(index)));
+        let run = &run.with_cache_bytes(run.cache_bytes() - self.training.gram.stored_bytes());
+        let at_once = run.cache_bytes() / solver::peak_bytes(size(order[0]), run.cache_bytes());
+        let (done, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+        let results = threads::map(members.len(), at_once, |place| {
+            if place > first_failure.load(Ordering::Relaxed) {
+                return Err(Error::Cancelled);
+            }
+            let report = |iterations, violation| {
+                let done = done.load(Ordering::Relaxed);
+                run.report(Progress { done, total: members.len(), iterations, violation });
+            };
+            let (state, [negative, positive]) =
+                (&self.previous.1[order[place]], members[order[place]]);
+            let start = state.lock().ok().and_then(|mut state| state.take());
+            let pair = Pair::new(&self.training, terms, negative, positive);
+            let (solved, end) = (pair.solve(&self.training, terms, start, run, &report))
+                .inspect_err(|_| _ = first_failure.fetch_min(place, Ordering::Relaxed))?;
+            if let Ok(mut state) = state.lock() {
+                *state = keeps_state.then_some(end);
+            }
+            done.fetch_add(1, Ordering::Relaxed);
+            Ok(solved)
+        });
+        if results.iter().any(Result::is_err) {
+            // Which other pairs had finished is a matter of timing, and must not reach the next fit.
+            self.previous
+                .1
+                .iter()
+                .filter_map(|state| state.lock().ok())
+                .for_each(|mut state| *state = None);
+        }
+        let numbered = order.into_iter().zip(results).map(|(index, result)| Ok((index, result?)));
+        let mut solved: Vec<(usize, Solved)> = numbered.collect::<Result<_>>()?;
+        solved.sort_by_key(|(index, _)| *index);
+        Ok(solved.into_iter().map(|(_, solved)| solved).collect())
+    }
+}
+
+fn check_classes(labels: &Labels, classes: &[usize]) -> Result<()> {
+    let fault = match classes {
+        [] => "every weight is zero; give some rows a positive weight".into(),
+        [only] => format!(
+            "there is only one class, {}, among the rows of positive weight; a classifier needs two",
+            labels.classes()[*only]
+        ),
+        _ if classes.len() > MOST_CLASSES => format!(
+            "the labels have {} different values, and the limit is {MOST_CLASSES} classes; check \
+             that the label column holds classes, not measurements or identifiers",
+            classes.len()
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::Data(fault))
+}
