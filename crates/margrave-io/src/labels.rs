@@ -21,8 +21,7 @@ pub(crate) fn to_labels(texts: &Texts) -> margrave::Result<Labels> {
 
 /// The first row without a label. Among words, "None" or "NA" may well be a class.
 pub(crate) fn first_missing(texts: &Texts) -> Option<(usize, &str)> {
-    let numeric = (texts.levels().iter())
-        .all(|text| finite_number(text).is_some() || missing_marker(text).is_some());
+    let numeric = texts.is_numeric();
     let missing = |text: &str| text.is_empty() || numeric && missing_marker(text).is_some();
     texts.iter().enumerate().find(|(_, text)| missing(text))
 }

@@ -7,11 +7,14 @@
 
 mod cell;
 mod error;
+mod filter;
 mod labels;
+mod leak;
 mod model;
 mod names;
 mod origin;
 mod output;
+mod patterns;
 mod query;
 mod read;
 mod roles;
@@ -20,6 +23,7 @@ mod table;
 
 pub use cell::neutralise;
 pub use error::{Error, Result, abridged};
+pub use filter::Condition;
 pub use labels::find_class;
 pub use model::ModelFile;
 pub use names::Named;

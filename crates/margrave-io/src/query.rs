@@ -95,7 +95,7 @@ impl Query {
         Ok(Self {
             features: table.matrix(&columns, remedy)?,
             origin: table.origin().clone(),
-            warnings: Vec::new(),
+            warnings: table.warnings(),
             labels: label.map(|column| column.texts().into_owned()),
         })
     }

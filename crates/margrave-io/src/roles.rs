@@ -1,19 +1,22 @@
 //! What each column is for, and the training set that follows.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
 use margrave::{Dataset, Quality, Scaling};
 
 use crate::error::{Error, Result, quoted};
-use crate::labels;
 use crate::origin::Origin;
 use crate::query::Schema;
 use crate::read::Data;
 use crate::sparse::SparseRows;
 use crate::table::{Column, Table, Texts};
+use crate::{labels, leak};
 
-/// The part that each column of a table plays. An entry of a list is one name, or several with
-/// commas between them.
+/// LIBSVM text with more features than this is not searched for leaks.
+const WIDEST_SEARCHED: usize = 1024;
+
+/// The part that each column of a table plays. The lists are those of [`Table::matching`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Roles {
     /// The class of each row; by default the column named `label`.
@@ -28,6 +31,9 @@ pub struct Roles {
     pub quality: Vec<String>,
     /// Columns in which lower is more trustworthy.
     pub uncertainty: Vec<String>,
+    /// Columns with a role elsewhere, such as groups or folds, which are not features by default.
+    /// An entry that the table lacks is passed over.
+    pub reserved: Vec<String>,
 }
 
 /// Rows to learn from, and what a user should be told about them.
@@ -52,12 +58,22 @@ impl Roles {
     }
 
     /// Makes a training set. With `precomputed`, the features are the values of a kernel.
-    pub fn apply(&self, data: Data, precomputed: bool) -> Result<Training> {
-        match data {
-            Data::Table(table) => self.apply_to_table(&table, precomputed),
-            Data::Sparse(rows) if *self == Self::default() => from_sparse(rows, precomputed),
-            Data::Sparse(rows) => Err(no_named_columns(&rows.origin)),
+    ///
+    /// A table may as well be lent. LIBSVM text that is lent is copied.
+    pub fn apply<'a>(&self, data: impl Into<Cow<'a, Data>>, precomputed: bool) -> Result<Training> {
+        match data.into() {
+            Cow::Borrowed(Data::Table(table)) => self.apply_to_table(table, precomputed),
+            Cow::Owned(Data::Table(table)) => self.apply_to_table(&table, precomputed),
+            Cow::Borrowed(Data::Sparse(rows)) => self.apply_to_sparse(rows.clone(), precomputed),
+            Cow::Owned(Data::Sparse(rows)) => self.apply_to_sparse(rows, precomputed),
         }
+    }
+
+    fn apply_to_sparse(&self, rows: SparseRows, precomputed: bool) -> Result<Training> {
+        if *self != Self::default() {
+            return Err(no_named_columns(&rows.origin));
+        }
+        from_sparse(rows, precomputed)
     }
 
     fn apply_to_table(&self, table: &Table, precomputed: bool) -> Result<Training> {
@@ -71,8 +87,9 @@ impl Roles {
         }
         let label = table.column(self.label_name())?;
         let weight = self.weight.as_ref().map(|name| table.column(name)).transpose()?;
-        let quality = listed(table, &self.quality)?;
-        let uncertainty = listed(table, &self.uncertainty)?;
+        let spared: Vec<&str> = weight.iter().chain([&label]).map(|c| c.name.as_str()).collect();
+        let quality = table.matching_except(&self.quality, &spared)?;
+        let uncertainty = table.matching_except(&self.uncertainty, &spared)?;
         let taken = one_role_each(&[
             ("the label", &[label]),
             ("the weight", weight.as_slice()),
@@ -87,7 +104,7 @@ impl Roles {
         if let Some((row, text)) = labels::first_missing(&texts) {
             return Err(origin.cell_error(row, &label.name, missing_label(text)));
         }
-        let mut warnings = labels::doubts(&texts);
+        let mut warnings = [table.warnings(), labels::doubts(&texts)].concat();
         let features = self.feature_columns(table, &taken, &mut warnings)?;
         let remedy = "a feature needs a finite number in every row: correct the cell, remove the \
                       row, or leave the column out with --ignore";
@@ -101,6 +118,9 @@ impl Roles {
         if let Some(quality) = combined_quality(table, &quality, &uncertainty)? {
             warnings.extend(quality.warnings());
             dataset = dataset.with_quality(quality)?;
+        }
+        if !precomputed {
+            warnings.extend(leak::warning(&dataset, |column| quoted(&features[column].name)));
         }
         let schema = Schema {
             features: Some(features.iter().map(|column| column.name.clone()).collect()),
@@ -117,16 +137,22 @@ impl Roles {
         taken: &HashMap<&str, &str>,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<&'a Column>> {
-        let mut features = listed(table, &self.features)?;
+        let mut features = table.matching_except(&self.features, &[self.label_name()])?;
         one_role_each(&[
             ("the label", &[table.column(self.label_name())?]),
             ("a feature", &features),
         ])?;
-        let ignored = listed(table, &self.ignore)?;
-        let ignored = |column: &Column| ignored.iter().any(|other| other.name == column.name);
+        let ignored = table.matching(&self.ignore)?;
+        let ignored: HashSet<&String> = ignored.iter().map(|column| &column.name).collect();
+        let ignored = |column: &Column| ignored.contains(&column.name);
         if self.features.is_empty() {
+            let reserved = self.reserved.chunks(1).filter_map(|entry| table.matching(entry).ok());
+            let spent: HashSet<&String> = (reserved.flatten().map(|column| &column.name))
+                .chain(table.filtered.iter().flat_map(|filtered| &filtered.constant))
+                .collect();
             for (position, column) in (1..).zip(table.columns()) {
-                if taken.contains_key(column.name.as_str()) || ignored(column) {
+                let name = &column.name;
+                if taken.contains_key(name.as_str()) || spent.contains(name) || ignored(column) {
                     continue;
                 }
                 if column.is_unnamed() {
@@ -144,21 +170,6 @@ impl Roles {
         }
         Ok(features)
     }
-}
-
-fn listed<'a>(table: &'a Table, entries: &[String]) -> Result<Vec<&'a Column>> {
-    let mut columns = Vec::new();
-    for entry in entries {
-        match table.find(entry) {
-            Some(column) => columns.push(column),
-            None => {
-                for name in entry.split(',') {
-                    columns.push(table.column(name.trim())?);
-                }
-            }
-        }
-    }
-    Ok(columns)
 }
 
 /// The role of each of these columns, by name.
@@ -210,12 +221,18 @@ fn from_sparse(mut rows: SparseRows, precomputed: bool) -> Result<Training> {
         rows.drop_serial_numbers();
     }
     let first_index = rows.first_index();
+    let dataset = Dataset::new(rows.into_matrix(first_index, 0)?, labels::to_labels(&texts)?)?;
+    let mut warnings = labels::doubts(&texts);
+    if !precomputed && dataset.features().columns() <= WIDEST_SEARCHED {
+        let name = |column| format!("index {}", column + first_index as usize);
+        warnings.extend(leak::warning(&dataset, name));
+    }
     Ok(Training {
-        dataset: Dataset::new(rows.into_matrix(first_index, 0)?, labels::to_labels(&texts)?)?,
+        dataset,
         schema: Schema { first_index: Some(first_index), ..Schema::default() },
         origin,
         default_scaling: Scaling::None,
-        warnings: labels::doubts(&texts),
+        warnings,
     })
 }
 

@@ -7,6 +7,7 @@ use margrave::Matrix;
 
 use crate::cell::{finite_number, missing_marker};
 use crate::error::{Result, abridged, quoted};
+use crate::filter::Filtered;
 use crate::origin::Origin;
 
 /// Named columns of equal length.
@@ -15,6 +16,9 @@ pub struct Table {
     origin: Origin,
     columns: Vec<Column>,
     positions: HashMap<String, usize>,
+    /// The columns that keep their spelling even if they hold only numbers.
+    pub(crate) as_text: Vec<String>,
+    pub(crate) filtered: Option<Filtered>,
 }
 
 /// One column of a [`Table`].
@@ -64,6 +68,22 @@ impl Numbers {
         true
     }
 
+    /// The number in each row.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    fn select(&self, rows: &[usize]) -> Self {
+        let marker = |(place, row): (usize, &usize)| {
+            let found = self.markers.binary_search_by_key(row, |marker| marker.0).ok()?;
+            Some((place, self.markers[found].1))
+        };
+        Self {
+            values: rows.iter().map(|&row| self.values[row]).collect(),
+            markers: rows.iter().enumerate().filter_map(marker).collect(),
+        }
+    }
+
     fn spelling(&self, row: usize) -> String {
         match self.markers.binary_search_by_key(&row, |marker| marker.0) {
             Ok(found) => self.markers[found].1.into(),
@@ -102,6 +122,17 @@ impl Texts {
         &self.codes
     }
 
+    /// Whether every cell is a finite number or is missing.
+    pub(crate) fn is_numeric(&self) -> bool {
+        self.levels.iter().all(|t| finite_number(t).is_some() || missing_marker(t).is_some())
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let mut texts = Self::default();
+        rows.iter().for_each(|&row| texts.push(&self.levels[self.codes[row]]));
+        texts
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
         self.codes.iter().map(|&code| self.levels[code].as_str())
     }
@@ -122,6 +153,15 @@ impl Column {
                 let mut texts = Texts::default();
                 (0..self.len()).for_each(|row| texts.push(&numbers.spelling(row)));
                 Cow::Owned(texts)
+            }
+        }
+    }
+
+    pub(crate) fn is_constant(&self) -> bool {
+        match &self.cells {
+            Cells::Texts(texts) => texts.levels.len() < 2,
+            Cells::Numbers(Numbers { values, .. }) => {
+                values.iter().all(|v| *v == values[0] || v.is_nan() && values[0].is_nan())
             }
         }
     }
@@ -152,7 +192,7 @@ impl Table {
                 )));
             }
         }
-        Ok(Self { origin, columns, positions })
+        Ok(Self { origin, columns, positions, as_text: Vec::new(), filtered: None })
     }
 
     /// The number of rows.
@@ -168,6 +208,33 @@ impl Table {
     /// Where the rows came from.
     pub fn origin(&self) -> &Origin {
         &self.origin
+    }
+
+    /// For each row, its position from 0 among the rows that were read, before any filter.
+    pub fn positions(&self) -> Vec<usize> {
+        (self.filtered.as_ref()).map_or_else(|| (0..self.rows()).collect(), |f| f.positions.clone())
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        self.filtered.as_ref().map_or_else(Vec::new, |filtered| filtered.warnings.clone())
+    }
+
+    /// These rows, typed as if the others had never been there.
+    pub(crate) fn select(mut self, rows: &[usize]) -> Self {
+        for Column { name, cells } in &mut self.columns {
+            *cells = match cells {
+                Cells::Numbers(numbers) => Cells::Numbers(numbers.select(rows)),
+                Cells::Texts(texts) => {
+                    let (texts, mut numbers) = (texts.select(rows), Numbers::default());
+                    let numeric =
+                        !self.as_text.contains(name) && texts.iter().all(|t| numbers.push(t));
+                    if numeric { Cells::Numbers(numbers) } else { Cells::Texts(texts) }
+                }
+            };
+        }
+        let lines = &self.origin.lines;
+        self.origin.lines = rows.iter().filter_map(|&row| lines.get(row).copied()).collect();
+        self
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&Column> {

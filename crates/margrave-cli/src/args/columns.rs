@@ -9,7 +9,8 @@ pub struct ColumnArgs {
     /// The class of each row [default: the column named "label"]
     #[arg(long, value_name = "COL")]
     label: Option<String>,
-    /// The features, separated by commas [default: every column without another role]
+    /// The features: names or patterns such as 'f_*', separated by commas [default: every column
+    /// without another role]
     #[arg(long, value_name = "COLS")]
     features: Vec<String>,
     /// Columns that are not features
@@ -29,6 +30,6 @@ pub struct ColumnArgs {
 impl From<ColumnArgs> for Roles {
     fn from(args: ColumnArgs) -> Self {
         let ColumnArgs { label, features, ignore, weight, quality, uncertainty } = args;
-        Self { label, features, ignore, weight, quality, uncertainty }
+        Self { label, features, ignore, weight, quality, uncertainty, reserved: Vec::new() }
     }
 }

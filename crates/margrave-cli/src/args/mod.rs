@@ -2,6 +2,7 @@
 
 mod columns;
 mod model;
+mod rows;
 mod run;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -9,6 +10,7 @@ use margrave_io::Named;
 
 pub use self::columns::ColumnArgs;
 pub use self::model::ModelArgs;
+pub use self::rows::WhereArgs;
 pub use self::run::{RunArgs, ThreadArgs};
 
 fn choice<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Outcome;
-use crate::args::ThreadArgs;
+use crate::args::{ThreadArgs, WhereArgs};
 use crate::console::{self, Console};
 use crate::summary::{label_json, percent, shortfall};
 
@@ -25,6 +25,8 @@ pub struct Predict {
     /// The true classes, to score against [default: the label column of training, if present]
     #[arg(long, value_name = "COL")]
     label: Option<String>,
+    #[command(flatten)]
+    rows: WhereArgs,
     #[command(flatten)]
     threads: ThreadArgs,
     #[command(flatten)]
@@ -44,7 +46,7 @@ impl Predict {
         let file = ModelFile::load(&self.model)?;
         let label = self.label.as_deref();
         let data = Data::read(&self.data, &[label.unwrap_or(file.schema.label_name())])?;
-        let query = Query::new(data, &file, label)?;
+        let query = Query::new(self.rows.apply(data)?, &file, label)?;
         self.console.warn(shortfall(file.model.report().status));
         self.console.warn(&query.warnings);
 

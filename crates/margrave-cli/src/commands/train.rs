@@ -8,7 +8,7 @@ use margrave::{Dataset, RunOptions, Status, SvmModel};
 use margrave_io::{Data, ModelFile, Result, Roles, check_output};
 
 use super::Outcome;
-use crate::args::{ColumnArgs, ModelArgs, RunArgs};
+use crate::args::{ColumnArgs, ModelArgs, RunArgs, WhereArgs};
 use crate::console::Console;
 use crate::summary::{Summary, TrainingRun, shortfall};
 
@@ -32,6 +32,8 @@ pub struct Train {
     #[command(flatten)]
     columns: ColumnArgs,
     #[command(flatten)]
+    rows: WhereArgs,
+    #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
     run: RunArgs,
@@ -43,7 +45,7 @@ impl Train {
     pub fn run(self) -> Result<Outcome> {
         check_output(&self.output, &[&self.data])?;
         let roles = Roles::from(self.columns);
-        let data = Data::read(&self.data, &[roles.label_name()])?;
+        let data = self.rows.apply(Data::read(&self.data, &[roles.label_name()])?)?;
         let training = roles.apply(data, self.model.is_precomputed())?;
         let svm = self.model.svm(&training)?;
         self.console.warn(&training.warnings);

@@ -3,6 +3,7 @@
 mod delimited;
 mod libsvm;
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -37,8 +38,22 @@ impl Data {
         if libsvm::recognise(&text) {
             libsvm::parse(&text, name).map(Self::Sparse)
         } else {
-            delimited::parse(&text, name, as_text).map(Self::Table)
+            let mut table = delimited::parse(&text, name, as_text)?;
+            table.as_text = as_text.iter().map(|&name| name.into()).collect();
+            Ok(Self::Table(table))
         }
+    }
+}
+
+impl From<Data> for Cow<'_, Data> {
+    fn from(data: Data) -> Self {
+        Cow::Owned(data)
+    }
+}
+
+impl<'a> From<&'a Data> for Cow<'a, Data> {
+    fn from(data: &'a Data) -> Self {
+        Cow::Borrowed(data)
     }
 }
 
