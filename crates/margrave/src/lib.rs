@@ -29,7 +29,10 @@ pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
 pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
 pub use svm::{ClassWeight, QualityMode, Svm, SvmModel};
-pub use validation::{HeldOut, Learner, Predictions, Split};
+pub use validation::{
+    Aggregate, CrossValidation, ErrorModel, Gain, HeldOut, Learner, Metric, Predictions, Score,
+    Search, Split, SvmGrid, Trial, Tuning, Validation, Verdict,
+};
 
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]

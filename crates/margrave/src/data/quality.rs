@@ -55,6 +55,12 @@ impl Quality {
         warnings
     }
 
+    /// Each row's mid-rank among all rows, whatever its class.
+    #[doc(hidden)]
+    pub fn ranks(&self) -> Vec<f64> {
+        self.mid_ranks(&Vec::from_iter(0..self.columns[0].values.len()))
+    }
+
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let select = |column: &QualityColumn| QualityColumn {
             values: rows.iter().map(|&row| column.values[row]).collect(),

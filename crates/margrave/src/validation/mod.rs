@@ -1,7 +1,21 @@
 //! Folds, error models, cross-validation and search.
 
+mod aligned;
+mod cross_validation;
+mod error_model;
 mod learner;
+mod metric;
+mod outcome;
+mod scorer;
+mod search;
 mod split;
+mod tune;
 
+pub use cross_validation::CrossValidation;
+pub use error_model::{Aggregate, ErrorModel};
 pub use learner::{HeldOut, Learner, Predictions};
+pub use metric::Metric;
+pub use outcome::{Gain, Score, Validation, Verdict};
+pub use search::{Search, Trial};
 pub use split::Split;
+pub use tune::{SvmGrid, Tuning};

@@ -1,0 +1,222 @@
+//! The usual error models, each with the influence of every row.
+
+use super::error_model::jackknife;
+use super::{ErrorModel, Predictions, aligned};
+use crate::data::{Label, Labels, Targets};
+use crate::error::{Error, Result, list};
+
+/// The usual error models. Less is better in all of them, and a row of weight n counts n times.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Metric {
+    /// The mean over rows of the squared distance between output and target, summed over outputs.
+    /// Classes that are all numbers count by their values; others are 1 apart.
+    #[default]
+    MeanSquaredError,
+    /// The largest such squared distance of any row.
+    MaximumError,
+    /// The share of rows that are wrong.
+    ErrorRate,
+    /// The mean error rate of the classes that have rows: 1 − their mean recall.
+    BalancedError,
+    /// 1 − F1 of this class. Without one: of the second of two classes, or else the mean over the
+    /// classes that have rows. Not defined if the class has no rows.
+    F1(Option<Label>),
+    /// 1 − the area under the ROC curve of a class against the rest, chosen as for
+    /// [`F1`](Self::F1). Not defined unless both sides have rows.
+    RocAuc(Option<Label>),
+}
+
+impl ErrorModel for Metric {
+    fn error(
+        &self,
+        truth: &Targets,
+        predicted: &Predictions,
+        weights: Option<&[f64]>,
+    ) -> Result<f64> {
+        Ok(self.measure(truth, predicted, weights)?.error)
+    }
+
+    fn influence(
+        &self,
+        truth: &Targets,
+        predicted: &Predictions,
+        weights: Option<&[f64]>,
+    ) -> Result<Vec<f64>> {
+        if *self == Self::MaximumError {
+            return jackknife(self, truth, predicted, weights);
+        }
+        // Deviations from an estimated mean are too small by this factor.
+        let rows = truth.rows() as f64;
+        let correction = (rows / (rows - 1.0).max(1.0)).sqrt();
+        let influence = self.measure(truth, predicted, weights)?.influence;
+        Ok(influence.into_iter().map(|value| value * correction).collect())
+    }
+}
+
+/// An error, and its derivative by the logarithm of each row's weight.
+struct Measure {
+    error: f64,
+    influence: Vec<f64>,
+}
+
+impl Metric {
+    fn measure(
+        &self,
+        truth: &Targets,
+        predicted: &Predictions,
+        weights: Option<&[f64]>,
+    ) -> Result<Measure> {
+        aligned::check(truth, predicted, weights)?;
+        let predicted = aligned::align(truth, predicted)?;
+        let (rows, outputs) = (truth.rows(), &predicted.targets);
+        let weights = &weights.map_or_else(|| vec![1.0; rows], <[f64]>::to_vec);
+        Ok(match self {
+            Self::MeanSquaredError => mean(&squared_distances(truth, outputs)?, weights),
+            Self::MaximumError => {
+                let counted = squared_distances(truth, outputs)?.into_iter().zip(weights);
+                let error = counted.filter(|row| *row.1 > 0.0).map(|row| row.0);
+                Measure { error: error.fold(f64::NAN, f64::max), influence: Vec::new() }
+            }
+            Self::ErrorRate => mean(&misses(truth, outputs)?, weights),
+            Self::BalancedError => {
+                let (misses, truth) = (misses(truth, outputs)?, truth.labels()?);
+                let of_class = |class: usize| {
+                    let own = |(&index, &weight)| if index == class { weight } else { 0.0 };
+                    mean(&misses, &truth.indices().iter().zip(weights).map(own).collect::<Vec<_>>())
+                };
+                average((0..truth.classes().len()).map(of_class), rows)
+            }
+            Self::F1(positive) => {
+                let (truth, outputs) = (truth.labels()?, outputs.labels()?);
+                let of_class = |class| f1(truth.indices(), outputs.indices(), weights, class);
+                average(positives(truth, positive.as_ref())?.map(of_class), rows)
+            }
+            Self::RocAuc(positive) => {
+                let (truth, classes) = (truth.labels()?, outputs.labels()?.classes().len());
+                let scores = predicted.scores.as_ref().ok_or_else(|| {
+                    Error::Incompatible("ROC AUC needs scores, and this learner gives none".into())
+                })?;
+                let of_class = |class: usize| {
+                    let score = |row: usize| match (classes, class) {
+                        (2, 0) => -scores[row],
+                        (2, _) => scores[row],
+                        _ => scores[row * classes + class],
+                    };
+                    roc_auc(truth.indices(), score, weights, class)
+                };
+                average(positives(truth, positive.as_ref())?.map(of_class), rows)
+            }
+        })
+    }
+}
+
+/// The classes that take a turn as the positive one.
+fn positives(truth: &Labels, named: Option<&Label>) -> Result<std::ops::Range<usize>> {
+    let classes = truth.classes();
+    let Some(named) = named else {
+        return Ok(if classes.len() == 2 { 1..2 } else { 0..classes.len() });
+    };
+    let same_number = || {
+        let number = named.as_number()?;
+        classes.iter().position(|class| class.as_number() == Some(number))
+    };
+    match classes.iter().position(|class| class == named).or_else(same_number) {
+        Some(class) => Ok(class..class + 1),
+        None => Err(Error::Incompatible(format!(
+            "the positive class is {named}, but the classes are {}",
+            list(classes)
+        ))),
+    }
+}
+
+fn misses(truth: &Targets, predicted: &Targets) -> Result<Vec<f64>> {
+    if let (Targets::Values { values, outputs }, Targets::Values { values: given, .. }) =
+        (truth, predicted)
+    {
+        let rows = values.chunks(*outputs).zip(given.chunks(*outputs));
+        return Ok(rows.map(|(a, b)| f64::from(a != b)).collect());
+    }
+    let rows = truth.labels()?.indices().iter().zip(predicted.labels()?.indices());
+    Ok(rows.map(|(a, b)| f64::from(a != b)).collect())
+}
+
+fn squared_distances(truth: &Targets, predicted: &Targets) -> Result<Vec<f64>> {
+    if let (Targets::Values { values, outputs }, Targets::Values { values: given, .. }) =
+        (truth, predicted)
+    {
+        let distance =
+            |(a, b): (&[f64], &[f64])| a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum();
+        return Ok(values.chunks(*outputs).zip(given.chunks(*outputs)).map(distance).collect());
+    }
+    let outputs = predicted.labels()?;
+    let numbers: Option<Vec<f64>> = outputs.classes().iter().map(Label::as_number).collect();
+    let Some(numbers) = numbers else { return misses(truth, predicted) };
+    let rows = truth.labels()?.indices().iter().zip(outputs.indices());
+    Ok(rows.map(|(&a, &b)| (numbers[a] - numbers[b]).powi(2)).collect())
+}
+
+fn mean(losses: &[f64], weights: &[f64]) -> Measure {
+    let total: f64 = weights.iter().sum();
+    let rows = || losses.iter().zip(weights);
+    let error = rows().map(|(loss, weight)| loss * weight).sum::<f64>() / total;
+    Measure { error, influence: rows().map(|(loss, w)| w * (loss - error) / total).collect() }
+}
+
+/// The mean of those measures that are defined.
+fn average(measures: impl Iterator<Item = Measure>, rows: usize) -> Measure {
+    let (mut sum, mut count) = (Measure { error: 0.0, influence: vec![0.0; rows] }, 0.0);
+    for measure in measures.filter(|measure| !measure.error.is_nan()) {
+        sum.error += measure.error;
+        sum.influence.iter_mut().zip(measure.influence).for_each(|(sum, value)| *sum += value);
+        count += 1.0;
+    }
+    sum.influence.iter_mut().for_each(|value| *value /= count);
+    Measure { error: sum.error / count, ..sum }
+}
+
+/// 1 − F1 is the share of misses among the rows that are, or are called, positive, with those
+/// that are both counted twice.
+fn f1(truth: &[usize], predicted: &[usize], weights: &[f64], class: usize) -> Measure {
+    if !truth.iter().zip(weights).any(|(&index, &weight)| index == class && weight > 0.0) {
+        return Measure { error: f64::NAN, influence: Vec::new() };
+    }
+    let (misses, weights): (Vec<f64>, Vec<f64>) = (truth.iter().zip(predicted).zip(weights))
+        .map(|((&is, &called), weight)| {
+            let times = f64::from(is == class) + f64::from(called == class);
+            (f64::from(is != called), weight * times)
+        })
+        .unzip();
+    mean(&misses, &weights)
+}
+
+/// The share of (positive, negative) pairs in the wrong order, a tie counting half. The influence
+/// is DeLong's.
+fn roc_auc(
+    truth: &[usize],
+    score: impl Fn(usize) -> f64,
+    weights: &[f64],
+    class: usize,
+) -> Measure {
+    let side = |row: usize| usize::from(truth[row] == class);
+    let mut order: Vec<(f64, usize)> = (0..truth.len()).map(|row| (score(row), row)).collect();
+    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut totals = [0.0; 2];
+    order.iter().for_each(|&(_, row)| totals[side(row)] += weights[row]);
+
+    // For each row, the share of the other side that is in the wrong order with it.
+    let mut wrong = vec![0.0; truth.len()];
+    let mut below = [0.0; 2];
+    for ties in order.chunk_by(|a, b| a.0 == b.0) {
+        let before = below;
+        ties.iter().for_each(|&(_, row)| below[side(row)] += weights[row]);
+        let share = |side: usize| f64::midpoint(before[side], below[side]) / totals[side];
+        for &(_, row) in ties {
+            wrong[row] = if side(row) == 1 { 1.0 - share(0) } else { share(1) };
+        }
+    }
+    let positives = (0..truth.len()).filter(|&row| side(row) == 1);
+    let error = positives.map(|row| weights[row] * wrong[row]).sum::<f64>() / totals[1];
+    let influence = |row: usize| weights[row] * (wrong[row] - error) / totals[side(row)];
+    Measure { error, influence: (0..truth.len()).map(influence).collect() }
+}

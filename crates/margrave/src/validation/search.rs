@@ -1,0 +1,122 @@
+//! Grid search for any learner.
+
+use super::cross_validation::check_splits;
+use super::{CrossValidation, Learner, Split, Validation};
+use crate::data::Dataset;
+use crate::error::{Error, Result};
+use crate::run::RunOptions;
+use crate::solver::Status;
+
+/// One candidate of a search.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trial<L> {
+    /// The candidate, with the fixed parameters applied.
+    pub candidate: L,
+    /// Its scores, or why a fit of it failed.
+    pub result: Result<Validation>,
+}
+
+/// The candidates that were tried, and the one that was chosen.
+#[derive(Clone, Debug)]
+pub struct Search<L> {
+    trials: Vec<Trial<L>>,
+    chosen: usize,
+}
+
+impl<L: Learner> CrossValidation<L> {
+    /// Cross-validates each candidate and chooses the best; ties go to the earlier.
+    ///
+    /// A candidate that fails is marked, and the search fails only if all do. One that a limit
+    /// stopped is chosen only if none converged.
+    pub fn search(
+        &self,
+        candidates: &[L],
+        data: &Dataset,
+        splits: &[Split],
+        options: &RunOptions,
+    ) -> Result<Search<L>> {
+        check_splits(splits, data.rows())?;
+        let trials = self.trials(candidates.to_vec(), data, splits, options)?;
+        let chosen = best(&trials, 0..trials.len())?;
+        Ok(Search { trials, chosen })
+    }
+
+    /// The splits are checked.
+    pub(super) fn trials(
+        &self,
+        candidates: Vec<L>,
+        data: &Dataset,
+        splits: &[Split],
+        options: &RunOptions,
+    ) -> Result<Vec<Trial<L>>> {
+        let candidates: Vec<L> = candidates.into_iter().map(|each| self.fix(each)).collect();
+        let scorer = self.scorer(data, splits);
+        let results = L::predict_held_out(&candidates, data, splits, options)?;
+        if results.len() != candidates.len() {
+            return Err(Error::Data("the learner did not give a result for each candidate".into()));
+        }
+        let trial = |(candidate, held_out)| Trial { candidate, result: scorer.score(held_out) };
+        Ok(candidates.into_iter().zip(results).map(trial).collect())
+    }
+}
+
+impl<L: Learner> Search<L> {
+    /// The chosen trial has succeeded.
+    pub(super) fn new(trials: Vec<Trial<L>>, chosen: usize) -> Self {
+        Self { trials, chosen }
+    }
+
+    /// Every candidate, in the order in which they were given.
+    pub fn trials(&self) -> &[Trial<L>] {
+        &self.trials
+    }
+
+    /// The position of the chosen candidate among the [`trials`](Self::trials).
+    pub fn chosen(&self) -> usize {
+        self.chosen
+    }
+
+    /// The chosen candidate.
+    pub fn candidate(&self) -> &L {
+        &self.trials[self.chosen].candidate
+    }
+
+    /// Its scores. The best of many looks better than it is: see [`CrossValidation::nested`].
+    pub fn validation(&self) -> &Validation {
+        self.trials[self.chosen].result.as_ref().expect("a failed candidate is never chosen")
+    }
+
+    /// Trains the chosen candidate on all rows.
+    pub fn refit(&self, data: &Dataset, options: &RunOptions) -> Result<L::Model> {
+        self.candidate().fit(data, options)
+    }
+}
+
+/// The best of some trials, or the first one's error if all failed.
+pub(super) fn best<L>(
+    trials: &[Trial<L>],
+    among: impl IntoIterator<Item = usize>,
+) -> Result<usize> {
+    let (mut best, mut first_error): (Option<(usize, &Validation)>, _) = (None, None);
+    for index in among {
+        match &trials[index].result {
+            Ok(new) if best.is_none_or(|(_, old)| outranks(new, old)) => best = Some((index, new)),
+            Ok(_) => {}
+            Err(error) => first_error = first_error.or(Some(error)),
+        }
+    }
+    best.map(|(index, _)| index).ok_or_else(|| first_error.cloned().unwrap_or_else(empty_grid))
+}
+
+pub(super) fn empty_grid() -> Error {
+    Error::Incompatible("the grid is empty; give at least one candidate".into())
+}
+
+fn outranks(new: &Validation, old: &Validation) -> bool {
+    match (new.status == Status::Converged, old.status == Status::Converged) {
+        (true, false) => true,
+        (false, true) => false,
+        _ => new.selection().beats(old.selection()),
+    }
+}

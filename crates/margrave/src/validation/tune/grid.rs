@@ -1,0 +1,92 @@
+//! The settings that tuning may try.
+
+use crate::data::Scaling;
+use crate::error::Result;
+use crate::kernel::{Gamma, Kernel};
+use crate::svm::{ClassWeight, QualityMode, Svm};
+use crate::validation::search::empty_grid;
+
+/// The settings to tune an SVM over. Where a list is `None`, tuning chooses the values.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SvmGrid {
+    /// The kernels (default: RBF). Their own gamma is replaced by [`gamma`](Self::gamma).
+    pub kernels: Vec<Kernel>,
+    /// The scalings (default: none).
+    pub scalings: Vec<Scaling>,
+    /// The values of C.
+    pub c: Option<Vec<f64>>,
+    /// The values of gamma.
+    pub gamma: Option<Vec<Gamma>>,
+    /// The quality modes that may be chosen; by default none, weight and margin.
+    pub quality_modes: Option<Vec<QualityMode>>,
+    /// The strengths to try in each of those modes.
+    pub quality_strengths: Option<Vec<f64>>,
+    /// The class weights of every candidate.
+    pub class_weight: ClassWeight,
+}
+
+impl Default for SvmGrid {
+    fn default() -> Self {
+        Self {
+            kernels: vec![Kernel::default()],
+            scalings: vec![Scaling::default()],
+            c: None,
+            gamma: None,
+            quality_modes: None,
+            quality_strengths: None,
+            class_weight: ClassWeight::default(),
+        }
+    }
+}
+
+impl SvmGrid {
+    pub(super) fn check(&self) -> Result<()> {
+        let lengths = [
+            Some(self.kernels.len()),
+            Some(self.scalings.len()),
+            self.c.as_ref().map(Vec::len),
+            self.gamma.as_ref().map(Vec::len),
+            self.quality_modes.as_ref().map(Vec::len),
+            self.quality_strengths.as_ref().map(Vec::len),
+        ];
+        if lengths.contains(&Some(0)) { Err(empty_grid()) } else { Ok(()) }
+    }
+
+    /// Each kernel with each scaling, and no use of quality.
+    pub(super) fn bases(&self) -> Vec<Svm> {
+        let plain =
+            Svm::default().class_weight(self.class_weight.clone()).quality_mode(QualityMode::None);
+        let mut bases = Vec::new();
+        for &scaling in &self.scalings {
+            for kernel in &self.kernels {
+                let base = plain.clone().kernel(kernel.clone()).scaling(scaling);
+                bases.extend((!bases.contains(&base)).then_some(base));
+            }
+        }
+        bases
+    }
+
+    pub(super) fn may_ignore_quality(&self) -> bool {
+        self.quality_modes.as_ref().is_none_or(|modes| modes.contains(&QualityMode::None))
+    }
+
+    /// The modes that use quality, each with each of its strengths.
+    pub(super) fn quality_settings(&self) -> Vec<(QualityMode, f64)> {
+        // Weights do nothing under a hard margin.
+        let is_hard = self.c.as_ref().is_some_and(|c| c.iter().all(|c| c.is_infinite()));
+        let usual = &[QualityMode::Weight, QualityMode::Margin][usize::from(is_hard)..];
+        let mut settings = Vec::new();
+        for &mode in self.quality_modes.as_deref().unwrap_or(usual) {
+            let usual: &[f64] = match mode {
+                QualityMode::None => continue,
+                QualityMode::Weight => &[1.0, 3.0, 6.0],
+                QualityMode::Margin => &[1.0, 2.0, -1.0],
+                QualityMode::Vq | QualityMode::VqQuadratic => &[0.001, 0.01, 0.1, 1.0],
+            };
+            let strengths = self.quality_strengths.as_deref().unwrap_or(usual);
+            settings.extend(strengths.iter().map(|&strength| (mode, strength)));
+        }
+        settings
+    }
+}

@@ -1,0 +1,116 @@
+//! Tuning an SVM in stages: C and gamma first, and then the use of quality around the best.
+
+mod grid;
+mod plane;
+mod sample;
+mod stage;
+
+pub use self::grid::SvmGrid;
+use self::plane::Plane;
+use self::stage::Stage;
+use super::cross_validation::check_splits;
+use super::scorer::rows_in_use;
+use super::{CrossValidation, Search, Split, Trial, Verdict};
+use crate::data::Dataset;
+use crate::error::Result;
+use crate::run::RunOptions;
+use crate::solver::Status;
+use crate::svm::Svm;
+
+/// The steps in C and gamma, from the best point on a sample, that are tried on all rows. More
+/// rows act like a larger C, and bear a more local kernel.
+const FINALISTS: [(i32, i32); 3] = [(-1, 0), (-1, 1), (0, 0)];
+
+/// The result of tuning an SVM.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The candidates that were trained on whole training parts, and the choice among them.
+    pub search: Search<Svm>,
+    /// If quality was tried: the positions in the search's trials of the best candidate that
+    /// ignores it, and of the best that uses it.
+    pub quality_contest: Option<(usize, usize)>,
+    /// On a large table, the candidates that were first trained on samples.
+    pub sample_trials: Vec<Trial<Svm>>,
+    /// The rows in the largest of those samples.
+    pub sample_rows: Option<usize>,
+}
+
+impl CrossValidation<Svm> {
+    /// Searches a grid, choosing from the data the values that it leaves open.
+    ///
+    /// If the data has quality, a candidate that uses it is chosen only if it beats the best that
+    /// does not by more than one standard error, or if the grid lists no mode that ignores it.
+    pub fn tune(
+        &self,
+        grid: &SvmGrid,
+        data: &Dataset,
+        splits: &[Split],
+        options: &RunOptions,
+    ) -> Result<Tuning> {
+        grid.check()?;
+        check_splits(splits, data.rows())?;
+        let rows = rows_in_use(data, splits);
+        let plane = |base| Plane::new(self.fix(base), grid, data, &rows);
+        let planes: Vec<Plane> = grid.bases().into_iter().map(plane).collect::<Result<_>>()?;
+        let quality = if data.quality().is_some() { grid.quality_settings() } else { Vec::new() };
+        let samples = sample::sampled(data, splits).filter(|_| planes.iter().any(Plane::is_open));
+        let stage = |splits| Stage {
+            validation: self,
+            planes: &planes,
+            data,
+            splits,
+            options,
+            points: Vec::new(),
+            trials: Vec::new(),
+        };
+
+        let (mut whole, mut sample_trials) = (stage(splits), Vec::new());
+        if let Some(samples) = &samples {
+            let mut scout = stage(samples);
+            scout.explore(&quality)?;
+            confirm(&scout, &mut whole, grid)?;
+            sample_trials = scout.trials;
+        } else {
+            whole.explore(&quality)?;
+        }
+
+        let (plain, weighted) = (whole.best(false), whole.best(true));
+        let quality_contest = plain.clone().ok().zip(weighted.clone().ok());
+        let chosen = match quality_contest {
+            _ if quality.is_empty() => plain?,
+            _ if !grid.may_ignore_quality() => weighted?,
+            Some((plain, weighted)) if earns_its_place(&whole, weighted, plain) => weighted,
+            _ => plain.or_else(|error| weighted.map_err(|_| error))?,
+        };
+        let sample_rows = samples.iter().flatten().map(|split| split.train.len()).max();
+        let search = Search::new(whole.trials, chosen);
+        Ok(Tuning { search, quality_contest, sample_trials, sample_rows })
+    }
+}
+
+/// Tries on all rows what did best on the samples.
+fn confirm(scout: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
+    let centre = scout.points[scout.best(false)?];
+    whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
+    let best = whole.points[whole.best(false)?];
+    match scout.best(true) {
+        Ok(rival) => {
+            let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
+            if !whole.visit([scout.points[rival].moved(shift)])? {
+                whole.visit([scout.points[rival]])?;
+            }
+            Ok(())
+        }
+        Err(error) if !grid.may_ignore_quality() && scout.data.quality().is_some() => Err(error),
+        Err(_) => Ok(()),
+    }
+}
+
+fn earns_its_place(stage: &Stage, weighted: usize, plain: usize) -> bool {
+    let converged = |trial: usize| {
+        stage.trials[trial].result.as_ref().is_ok_and(|result| result.status == Status::Converged)
+    };
+    (converged(weighted) || !converged(plain))
+        && stage.gain(weighted, plain).is_some_and(|gain| gain.verdict() != Verdict::DidNotHelp)
+}

@@ -1,0 +1,158 @@
+//! The values of C and gamma for one kernel and scaling.
+
+use std::ops::RangeInclusive;
+
+use super::SvmGrid;
+use crate::data::{Dataset, Scaler};
+use crate::error::Result;
+use crate::kernel::{Gamma, Kernel};
+use crate::svm::Svm;
+
+/// The ratio of neighbouring values on an axis that tuning chooses.
+const STEP: f64 = 4.0;
+
+/// Up to this many rows every fit is quick, and the first grid is wider.
+const SMALL_TABLE: usize = 2000;
+
+/// An axis may grow by this many steps at each end.
+pub(super) const MOST_EXTENSIONS: i32 = 4;
+
+pub(super) struct Plane {
+    base: Svm,
+    c: Axis<f64>,
+    gamma: Axis<Gamma>,
+    /// The largest sum of steps in the first grid: large C with large gamma is by far the slowest.
+    corner: i32,
+}
+
+enum Axis<T> {
+    /// Step i is entry i.
+    Given(Vec<T>),
+    /// Step i is `centre × STEP^i`.
+    Chosen { centre: f64, first: RangeInclusive<i32> },
+}
+
+impl<T: Copy + From<f64>> Axis<T> {
+    fn at(&self, step: i32) -> Option<T> {
+        match self {
+            Self::Given(values) => values.get(usize::try_from(step).ok()?).copied(),
+            Self::Chosen { centre, first } => {
+                let reach = first.start() - MOST_EXTENSIONS..=first.end() + MOST_EXTENSIONS;
+                reach.contains(&step).then(|| (centre * STEP.powi(step)).into())
+            }
+        }
+    }
+
+    fn first(&self) -> RangeInclusive<i32> {
+        match self {
+            Self::Given(values) => 0..=values.len() as i32 - 1,
+            Self::Chosen { first, .. } => first.clone(),
+        }
+    }
+
+    fn is_chosen(&self) -> bool {
+        matches!(self, Self::Chosen { .. })
+    }
+
+    /// A step and its neighbours. A given list has no order, so all of it is near.
+    fn near(&self, step: i32) -> RangeInclusive<i32> {
+        if self.is_chosen() { step - 1..=step + 1 } else { self.first() }
+    }
+}
+
+impl Plane {
+    /// Centres the axes that `grid` leaves open on the scale of these rows.
+    pub fn new(base: Svm, grid: &SvmGrid, data: &Dataset, rows: &[usize]) -> Result<Self> {
+        base.check_kernel()?;
+        let wider = i32::from(rows.len() <= SMALL_TABLE);
+        let scale = || scale_gamma(&base, data, rows).map(power_of_two);
+        let around_scale = |first| scale().map(|centre| Axis::Chosen { centre, first });
+        let gamma = match (&base.kernel, &grid.gamma) {
+            (kernel, _) if kernel.gamma_setting().is_none() => Axis::Given(vec![Gamma::Scale]),
+            (_, Some(given)) => Axis::Given(given.clone()),
+            // Without a constant term, gamma is only a factor on the kernel, as C is.
+            (Kernel::Poly { coef0: 0.0, .. }, _) => Axis::Given(vec![Gamma::Scale]),
+            (Kernel::Rbf { .. }, _) => around_scale(-2 - wider..=1)?,
+            _ => around_scale(-2 - wider..=0)?,
+        };
+        let c = match &grid.c {
+            Some(given) => Axis::Given(given.clone()),
+            None => {
+                let weight = mean(rows, |row| data.weights().map_or(1.0, |weights| weights[row]));
+                let kernel_size = match base.kernel {
+                    Kernel::Linear => 1.0 / scale()?,
+                    Kernel::Precomputed => kernel_diagonal(data, rows),
+                    _ => 1.0,
+                };
+                let centre = power_of_two(1.0 / (weight * kernel_size));
+                Axis::Chosen { centre, first: -1..=3 + wider }
+            }
+        };
+        let corner = if c.is_chosen() && gamma.is_chosen() { 3 + wider } else { i32::MAX };
+        Ok(Self { base, c, gamma, corner })
+    }
+
+    /// Whether tuning chooses the values of C or gamma.
+    pub fn is_open(&self) -> bool {
+        self.c.is_chosen() || self.gamma.is_chosen()
+    }
+
+    /// The setting at these steps of C and gamma, if the axes reach them.
+    pub fn at(&self, (c, gamma): (i32, i32)) -> Option<Svm> {
+        let mut svm = self.base.clone().c(self.c.at(c)?);
+        if let Kernel::Poly { gamma: own, .. }
+        | Kernel::Rbf { gamma: own }
+        | Kernel::Sigmoid { gamma: own, .. } = &mut svm.kernel
+        {
+            *own = self.gamma.at(gamma)?;
+        }
+        Some(svm)
+    }
+
+    /// The first grid. A tie goes to the earlier, so the smoothest models come first.
+    pub fn first(&self) -> impl Iterator<Item = (i32, i32)> {
+        product(self.c.first(), self.gamma.first()).filter(|(c, gamma)| c + gamma <= self.corner)
+    }
+
+    /// The neighbours of a point, less the one that is slower in both directions.
+    pub fn around(&self, (c, gamma): (i32, i32)) -> impl Iterator<Item = (i32, i32)> {
+        let slowest = (self.corner != i32::MAX).then_some((c + 1, gamma + 1));
+        product(self.c.near(c), self.gamma.near(gamma)).filter(move |&at| Some(at) != slowest)
+    }
+
+    /// A point and its neighbours in C, which share its kernel values.
+    pub fn along_c(&self, (c, gamma): (i32, i32)) -> impl Iterator<Item = (i32, i32)> {
+        product(self.c.near(c), gamma..=gamma)
+    }
+}
+
+fn product(c: RangeInclusive<i32>, gamma: RangeInclusive<i32>) -> impl Iterator<Item = (i32, i32)> {
+    c.flat_map(move |c| gamma.clone().map(move |gamma| (c, gamma)))
+}
+
+/// What [`Gamma::Scale`] comes to on these rows, once they are scaled.
+fn scale_gamma(base: &Svm, data: &Dataset, rows: &[usize]) -> Result<f64> {
+    let data = data.select(rows);
+    data.features().check_finite().map_err(|error| error.renumbered(rows))?;
+    if rows.is_empty() || data.features().columns() == 0 {
+        return Ok(1.0);
+    }
+    let weights = data.row_weights();
+    let scaler = Scaler::learn(base.scaling, data.features(), &weights)?;
+    let kernel = Kernel::default().resolve(&scaler.apply(data.features())?, &weights)?;
+    Ok(kernel.gamma().unwrap_or(1.0))
+}
+
+fn kernel_diagonal(data: &Dataset, rows: &[usize]) -> f64 {
+    let kernel = data.features();
+    mean(rows, |row| if row < kernel.columns() { kernel.get(row, row).abs() } else { 1.0 })
+}
+
+fn mean(rows: &[usize], value: impl Fn(usize) -> f64) -> f64 {
+    rows.iter().map(|&row| value(row)).sum::<f64>() / rows.len() as f64
+}
+
+/// Rounding gives values that can be typed, and that hardly depend on any one row.
+fn power_of_two(value: f64) -> f64 {
+    if value.is_normal() { value.log2().round().exp2() } else { 1.0 }
+}

@@ -1,0 +1,125 @@
+//! A growing list of trials on one set of splits.
+
+use super::plane::{MOST_EXTENSIONS, Plane};
+use crate::data::Dataset;
+use crate::error::Result;
+use crate::run::RunOptions;
+use crate::svm::{QualityMode, Svm};
+use crate::validation::search::best;
+use crate::validation::{CrossValidation, Gain, Score, Split, Trial, Verdict};
+
+/// A candidate, by its place in the grid.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Point {
+    pub plane: usize,
+    /// Of C and of gamma.
+    pub steps: (i32, i32),
+    /// The mode and the strength, if it uses quality.
+    pub quality: Option<(QualityMode, f64)>,
+}
+
+impl Point {
+    pub fn moved(self, (c, gamma): (i32, i32)) -> Self {
+        Self { steps: (self.steps.0 + c, self.steps.1 + gamma), ..self }
+    }
+}
+
+pub(super) struct Stage<'a> {
+    pub validation: &'a CrossValidation<Svm>,
+    pub planes: &'a [Plane],
+    pub data: &'a Dataset<'a>,
+    pub splits: &'a [Split],
+    pub options: &'a RunOptions,
+    pub points: Vec<Point>,
+    /// One for each point.
+    pub trials: Vec<Trial<Svm>>,
+}
+
+impl Stage<'_> {
+    /// Tries those of the points that are new and within reach, and says whether there were any.
+    pub fn visit(&mut self, points: impl IntoIterator<Item = Point>) -> Result<bool> {
+        let mut candidates = Vec::new();
+        for point in points {
+            let Some(svm) = self.planes[point.plane].at(point.steps) else { continue };
+            if !self.points.contains(&point) {
+                self.points.push(point);
+                candidates.push(match point.quality {
+                    Some((mode, strength)) => svm.quality_mode(mode).quality_strength(strength),
+                    None => svm,
+                });
+            }
+        }
+        if candidates.is_empty() {
+            return Ok(false);
+        }
+        let trials = self.validation.trials(candidates, self.data, self.splits, self.options)?;
+        self.trials.extend(trials);
+        Ok(true)
+    }
+
+    /// The best trial among those that use quality, or among those that do not.
+    pub fn best(&self, uses_quality: bool) -> Result<usize> {
+        let is_among = |&index: &usize| self.points[index].quality.is_some() == uses_quality;
+        best(&self.trials, (0..self.trials.len()).filter(is_among))
+    }
+
+    /// Compares two trials, unless one has failed.
+    pub fn gain(&self, trial: usize, baseline: usize) -> Option<Gain> {
+        Some(self.score(trial)?.gain_over(self.score(baseline)?))
+    }
+
+    /// Tries the first grid, and grows it past the best point for as long as that pays.
+    pub fn explore(&mut self, quality: &[(QualityMode, f64)]) -> Result<()> {
+        let planes = self.planes;
+        let is_given = !planes.iter().any(Plane::is_open);
+        let first: Vec<Point> = (planes.iter().enumerate())
+            .flat_map(|(plane, axes)| {
+                axes.first().map(move |steps| Point { plane, steps, quality: None })
+            })
+            .collect();
+        if is_given {
+            let all = first.iter().copied().chain(with_quality(&first, quality));
+            return self.visit(all).map(drop);
+        }
+        self.visit(first)?;
+        self.extend()?;
+        let centre = self.points[self.best(false)?];
+        let along_c = planes[centre.plane].along_c(centre.steps);
+        let near: Vec<Point> = along_c.map(|steps| Point { steps, ..centre }).collect();
+        // Where the baseline has not been, quality would be credited with what C did.
+        let near: Vec<Point> = near.into_iter().filter(|at| self.points.contains(at)).collect();
+        self.visit(with_quality(&near, quality)).map(drop)
+    }
+
+    fn extend(&mut self) -> Result<()> {
+        for _ in 0..MOST_EXTENSIONS {
+            let leader = self.best(false)?;
+            if self.score(leader).is_some_and(|score| score.error == 0.0) {
+                break;
+            }
+            // If all candidates tie, all predict one class, and only a bolder one can do better.
+            let ties = |index| self.gain(leader, index).is_none_or(|gain| gain.amount == 0.0);
+            let is_flat = (0..self.trials.len()).all(ties);
+            let boldest = self.points.iter().max_by_key(|at| (at.steps.0 + at.steps.1, at.steps.1));
+            let centre = boldest.copied().filter(|_| is_flat).unwrap_or(self.points[leader]);
+            let around = self.planes[centre.plane].around(centre.steps);
+            if !self.visit(around.map(|steps| Point { steps, ..centre }))? {
+                break;
+            }
+            let gain = self.gain(self.best(false)?, leader);
+            if gain.is_none_or(|gain| gain.verdict() == Verdict::DidNotHelp) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn score(&self, trial: usize) -> Option<&Score> {
+        self.trials[trial].result.as_ref().ok().map(|validation| validation.selection())
+    }
+}
+
+fn with_quality(points: &[Point], quality: &[(QualityMode, f64)]) -> Vec<Point> {
+    let at_points = |&setting| points.iter().map(move |&at| Point { quality: Some(setting), ..at });
+    quality.iter().flat_map(at_points).collect()
+}
