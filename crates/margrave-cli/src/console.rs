@@ -71,6 +71,14 @@ pub fn advance(bar: &ProgressBar, progress: &Progress, tol: f64) {
     bar.set_position(((share * BAR_STEPS as f64) as u64).clamp(bar.position(), BAR_STEPS));
 }
 
+/// Moves the bar by a perceptron's steps.
+pub fn advance_by_steps(bar: &ProgressBar, progress: &Progress) {
+    if !bar.is_hidden() {
+        bar.set_message(format!("{} steps, error {:.3}", progress.done, progress.violation));
+        bar.set_position((progress.done as f64 / progress.total as f64 * BAR_STEPS as f64) as u64);
+    }
+}
+
 /// Writes to stdout. A reader that has seen enough, such as `head`, is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());

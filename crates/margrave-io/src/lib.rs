@@ -25,7 +25,7 @@ pub use cell::neutralise;
 pub use error::{Error, Result, abridged};
 pub use filter::Condition;
 pub use labels::find_class;
-pub use model::ModelFile;
+pub use model::{Model, ModelFile};
 pub use names::Named;
 pub use origin::Origin;
 pub use output::check_output;

@@ -1,6 +1,6 @@
 //! The one word for each setting, in flags, in JSON and in model files.
 
-use margrave::{QualityMode, Scaling, Status};
+use margrave::{QualityMode, RowOrder, Scaling, Status};
 
 /// A choice among a few named values. Model files hold these names, so none may change.
 pub trait Named: Copy + PartialEq + 'static {
@@ -27,6 +27,10 @@ impl Named for QualityMode {
         ("vq", Self::Vq),
         ("vq-quadratic", Self::VqQuadratic),
     ];
+}
+
+impl Named for RowOrder {
+    const NAMES: &[(&str, Self)] = &[("random", Self::Random), ("sequential", Self::Sequential)];
 }
 
 impl Named for Scaling {

@@ -103,7 +103,8 @@ impl Query {
     fn from_sparse(mut rows: SparseRows, file: &ModelFile) -> Result<Self> {
         let (known, width) = (file.schema.first_index, file.features());
         let has_serial_numbers = known.map_or(rows.last_index() >= width, |first| first == 1);
-        if file.model.settings().kernel == Kernel::Precomputed && has_serial_numbers {
+        let kernel = file.model.as_svc().map(|model| &model.settings().kernel);
+        if kernel == Some(&Kernel::Precomputed) && has_serial_numbers {
             rows.drop_serial_numbers();
         }
         let first_index = known.unwrap_or_else(|| rows.first_index());

@@ -16,7 +16,10 @@ fn fit(svm: Svm, features: Matrix, labels: [Label; 3]) -> ModelFile {
     let labels = Labels::new([0, 0, 1, 1, 2, 2].map(|class| labels[class].clone()));
     let quality = Quality::new([0.0, 0.01, 0.02, 0.0, 0.03, 0.01]);
     let data = Dataset::new(features, labels).unwrap().with_quality(quality).unwrap();
-    ModelFile { model: svm.fit(&data, &RunOptions::default()).unwrap(), schema: Schema::default() }
+    ModelFile {
+        model: svm.fit(&data, &RunOptions::default()).unwrap().into(),
+        schema: Schema::default(),
+    }
 }
 
 fn refusal(bytes: &[u8]) -> String {
@@ -67,10 +70,11 @@ fn every_kind_of_model_comes_back_bit_for_bit() {
         let saved = fit(svm, features.view(), labels);
         let bytes = saved.to_bytes().unwrap();
         let loaded = ModelFile::from_bytes(&bytes).unwrap();
-        assert_eq!(loaded.model.parts(), saved.model.parts());
+        assert_eq!(loaded.model.as_svc().unwrap().parts(), saved.model.as_svc().unwrap().parts());
         assert_eq!(loaded.to_bytes().unwrap(), bytes);
-        let values =
-            |file: &ModelFile| file.model.decision_values(features, &RunOptions::default());
+        let values = |file: &ModelFile| {
+            file.model.as_svc().unwrap().decision_values(features, &RunOptions::default())
+        };
         assert_eq!(values(&loaded).unwrap(), values(&saved).unwrap());
         safetensors::SafeTensors::deserialize(&bytes).unwrap();
     }
@@ -82,14 +86,15 @@ fn the_version_1_fixture_opens_and_predicts() {
     assert_eq!(file.schema.features.as_deref().unwrap(), ["x"]);
     assert_eq!(file.schema.label.as_deref(), Some("label"));
     assert_eq!(file.model.classes(), ["a", "b", "c"].map(Label::from));
-    assert_eq!(file.model.settings().c, f64::INFINITY);
+    assert_eq!(file.model.as_svc().unwrap().settings().c, f64::INFINITY);
     // The classes lie at 0 and 1, 3 and 4, 8 and 9, so the three boundaries are at 2, 4.5 and 6.
     let row = Matrix::dense(&[5.0], 1, 1).unwrap();
-    let values = file.model.decision_values(&row, &RunOptions::default()).unwrap();
+    let values =
+        file.model.as_svc().unwrap().decision_values(&row, &RunOptions::default()).unwrap();
     for (value, expected) in values.iter().zip([3.0, 0.5 / 3.5, -0.5]) {
         assert!((value - expected).abs() < 2e-3, "{values:?}");
     }
-    assert_eq!(file.model.predict(&row).unwrap(), [&Label::from("b")]);
+    assert_eq!(file.model.as_svc().unwrap().predict(&row).unwrap(), [&Label::from("b")]);
 }
 
 #[test]
@@ -113,7 +118,11 @@ fn nonsense_under_a_valid_checksum_is_refused_or_harmless() {
             let mut altered = VERSION_1.to_vec();
             altered[position] = byte;
             match ModelFile::from_bytes(&with_new_checksum(altered)) {
-                Ok(file) => assert!(file.model.predict(&row).map_or(true, |p| p.len() == 1)),
+                Ok(file) => assert!(
+                    file.model
+                        .predict_indices(&row, &RunOptions::default())
+                        .map_or(true, |p| p.len() == 1)
+                ),
                 Err(_) => refused += 1,
             }
         }

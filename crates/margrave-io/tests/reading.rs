@@ -44,7 +44,7 @@ fn fitted(text: &str) -> ModelFile {
     let training = read(text);
     let model =
         Svm::default().kernel(Kernel::Linear).fit(&training.dataset, &RunOptions::default());
-    ModelFile { model: model.unwrap(), schema: training.schema }
+    ModelFile { model: model.unwrap().into(), schema: training.schema }
 }
 
 fn query(file: &ModelFile, text: &str) -> Result<Query> {

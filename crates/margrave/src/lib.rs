@@ -16,6 +16,7 @@
 mod data;
 mod error;
 mod kernel;
+mod perceptron;
 mod run;
 mod simd;
 mod solver;
@@ -26,6 +27,7 @@ mod validation;
 pub use data::{Dataset, Label, Labels, Matrix, Quality, Scaling, Targets, Values};
 pub use error::{Error, NoSolution, Result};
 pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
+pub use perceptron::{Perceptron, PerceptronModel, RowOrder};
 pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
 pub use svm::{ClassWeight, QualityMode, Svm, SvmModel};
@@ -38,6 +40,7 @@ pub use validation::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::data::{ColumnScale, Scaler};
+    pub use crate::perceptron::{PerceptronParts, Units};
     pub use crate::simd::instruction_set;
     pub use crate::svm::{Machine, SvmParts, SweepFit, sweep};
 }

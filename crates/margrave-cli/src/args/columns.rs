@@ -3,7 +3,7 @@
 use clap::Args;
 use margrave_io::Roles;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Columns of a table")]
 pub struct ColumnArgs {
     /// The class of each row [default: the column named "label"]

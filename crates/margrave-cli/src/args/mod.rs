@@ -2,6 +2,7 @@
 
 mod columns;
 mod model;
+mod perceptron;
 mod rows;
 mod run;
 
@@ -9,7 +10,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use margrave_io::Named;
 
 pub use self::columns::ColumnArgs;
-pub use self::model::ModelArgs;
+pub use self::model::{LearnerName, ModelArgs};
 pub use self::rows::WhereArgs;
 pub use self::run::{RunArgs, ThreadArgs};
 

@@ -1,20 +1,25 @@
 //! The flags that describe the model to fit.
 
 use clap::{Args, ValueEnum};
-use margrave::{ClassWeight, Gamma, Kernel, Label, QualityMode, Scaling, Svm};
+use margrave::{ClassWeight, Gamma, Kernel, Label, Perceptron, QualityMode, Scaling, Svm};
 use margrave_io::{Error, Result, Training, abridged, find_class};
 
-use super::{choice, finite, number};
+use super::perceptron::PerceptronArgs;
+use super::{RunArgs, choice, finite, number};
 
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
-    /// The kernel; with precomputed, feature j is the kernel value with training row j
-    #[arg(long, default_value = "rbf")]
-    kernel: KernelName,
-    /// The price of a margin error; inf is the hard margin
-    #[arg(short = 'C', default_value = "1", value_parser = price, allow_hyphen_values = true)]
-    c: f64,
+    /// A support vector classifier, or Rosenblatt's perceptron
+    #[arg(long, default_value = "svc")]
+    learner: LearnerName,
+    /// The kernel; with precomputed, feature j is the kernel value with training row j [default:
+    /// rbf]
+    #[arg(long)]
+    kernel: Option<KernelName>,
+    /// The price of a margin error; inf is the hard margin [default: 1]
+    #[arg(short = 'C', value_parser = price, allow_hyphen_values = true)]
+    c: Option<f64>,
     /// For rbf, poly and sigmoid: a number, scale for 1 / (features × variance), or auto for
     /// 1 / features [default: scale]
     #[arg(long, value_parser = gamma, allow_hyphen_values = true)]
@@ -38,6 +43,14 @@ pub struct ModelArgs {
     /// LIBSVM text]
     #[arg(long, value_parser = choice::<Scaling>())]
     scale: Option<Scaling>,
+    #[command(flatten)]
+    perceptron: PerceptronArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LearnerName {
+    Svc,
+    Perceptron,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -50,15 +63,44 @@ enum KernelName {
 }
 
 impl ModelArgs {
+    /// The learner, or an error if a flag belongs to another one.
+    pub fn learner(&self, run: &RunArgs) -> Result<LearnerName> {
+        let svm_flags = [
+            ("--kernel", self.kernel.is_some()),
+            ("-C", self.c.is_some()),
+            ("--gamma", self.gamma.is_some()),
+            ("--degree", self.degree.is_some()),
+            ("--coef0", self.coef0.is_some()),
+            ("--class-weight", self.class_weight.is_some()),
+            ("--quality-mode", self.quality_mode.is_some()),
+            ("--quality-strength", self.quality_strength.is_some()),
+        ];
+        let (foreign, owner) = match self.learner {
+            LearnerName::Svc => (self.perceptron.flags().to_vec(), "perceptron"),
+            LearnerName::Perceptron => ([&svm_flags[..], &run.svm_flags()].concat(), "svc"),
+        };
+        match foreign.into_iter().find(|(_, given)| *given) {
+            Some((flag, _)) => Err(Error::Usage(format!(
+                "{flag} applies only to --learner {owner}; leave it out, or choose that learner"
+            ))),
+            None => Ok(self.learner),
+        }
+    }
+
     pub fn is_precomputed(&self) -> bool {
-        self.kernel == KernelName::Precomputed
+        self.kernel == Some(KernelName::Precomputed)
+    }
+
+    pub fn perceptron(&self, training: &Training, seed: u64) -> Perceptron {
+        let scaling = self.scale.unwrap_or(training.default_scaling);
+        self.perceptron.settings().seed(seed).scaling(scaling)
     }
 
     /// The settings, with the defaults and the classes that `training` implies.
     pub fn svm(&self, training: &Training) -> Result<Svm> {
         let mut svm = Svm::default()
             .kernel(self.kernel())
-            .c(self.c)
+            .c(self.c.unwrap_or(1.0))
             .class_weight(self.class_weight(training.dataset.targets().labels()?.classes())?)
             .quality_mode(self.quality_mode.unwrap_or_default())
             .scaling(self.scale.unwrap_or(training.default_scaling));
@@ -70,11 +112,12 @@ impl ModelArgs {
     pub fn idle_flags(&self, training: &Training) -> Vec<String> {
         use KernelName::{Poly, Rbf, Sigmoid};
         let (kernel, no_column) = ("with this kernel", "without --quality or --uncertainty");
+        let name = self.kernel.unwrap_or(Rbf);
         let has_quality = training.dataset.quality().is_some();
         [
-            ("--gamma", self.gamma.is_some(), matches!(self.kernel, Rbf | Poly | Sigmoid), kernel),
-            ("--degree", self.degree.is_some(), self.kernel == Poly, kernel),
-            ("--coef0", self.coef0.is_some(), matches!(self.kernel, Poly | Sigmoid), kernel),
+            ("--gamma", self.gamma.is_some(), matches!(name, Rbf | Poly | Sigmoid), kernel),
+            ("--degree", self.degree.is_some(), name == Poly, kernel),
+            ("--coef0", self.coef0.is_some(), matches!(name, Poly | Sigmoid), kernel),
             ("--quality-mode", self.quality_mode.is_some(), has_quality, no_column),
             ("--quality-strength", self.quality_strength.is_some(), has_quality, no_column),
         ]
@@ -86,7 +129,7 @@ impl ModelArgs {
 
     fn kernel(&self) -> Kernel {
         let (gamma, coef0) = (self.gamma.unwrap_or_default(), self.coef0.unwrap_or(0.0));
-        match self.kernel {
+        match self.kernel.unwrap_or(KernelName::Rbf) {
             KernelName::Rbf => Kernel::rbf(gamma),
             KernelName::Linear => Kernel::Linear,
             KernelName::Poly => Kernel::poly(self.degree.unwrap_or(3), gamma, coef0),

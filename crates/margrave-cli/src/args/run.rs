@@ -13,19 +13,19 @@ use crate::console;
 #[derive(Args)]
 #[command(next_help_heading = "Run")]
 pub struct RunArgs {
-    /// Stop when the optimality conditions are violated by at most this
-    #[arg(long, default_value = "0.001", value_parser = positive, allow_hyphen_values = true)]
-    tol: f64,
+    /// Stop when the optimality conditions are violated by at most this [default: 0.001]
+    #[arg(long, value_parser = positive, allow_hyphen_values = true)]
+    tol: Option<f64>,
     /// Stop each pair of classes after this many steps [default: no limit]
     #[arg(long, value_name = "STEPS", allow_hyphen_values = true)]
     max_iter: Option<NonZeroU64>,
     /// Stop the fit after this time [default: no limit]
     #[arg(long, value_name = "SECONDS", value_parser = positive, allow_hyphen_values = true)]
     time_limit: Option<f64>,
-    /// The most memory for stored kernel values
-    #[arg(long, value_name = "MIB", default_value = "1024")]
+    /// The most memory for stored kernel values [default: 1024]
+    #[arg(long, value_name = "MIB")]
     #[arg(value_parser = positive, allow_hyphen_values = true)]
-    cache_mb: f64,
+    cache_mb: Option<f64>,
     #[command(flatten)]
     pub threads: ThreadArgs,
 }
@@ -41,7 +41,8 @@ pub struct ThreadArgs {
 impl RunArgs {
     /// The options of a fit that reports to `bar`.
     pub fn options(&self, bar: &ProgressBar) -> RunOptions {
-        let mut options = self.threads.options().tol(self.tol).cache_mb(self.cache_mb);
+        let tol = self.tol.unwrap_or(1e-3);
+        let mut options = self.threads.options().tol(tol).cache_mb(self.cache_mb.unwrap_or(1024.0));
         if let Some(steps) = self.max_iter {
             options = options.max_iter(steps.get());
         }
@@ -50,10 +51,15 @@ impl RunArgs {
                 options.time_limit(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
         }
         if !bar.is_hidden() {
-            let (bar, tol) = (bar.clone(), self.tol);
+            let bar = bar.clone();
             options = options.on_progress(move |progress| console::advance(&bar, progress, tol));
         }
         options
+    }
+
+    /// The flags that only an SVM heeds, and whether each was given.
+    pub fn svm_flags(&self) -> [(&'static str, bool); 2] {
+        [("--tol", self.tol.is_some()), ("--cache-mb", self.cache_mb.is_some())]
     }
 }
 

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use margrave::Label;
-use margrave_io::{Data, ModelFile, Query, Result, Score, abridged, neutralise};
+use margrave::{Label, PerceptronModel};
+use margrave_io::{Data, Model, ModelFile, Query, Result, Score, abridged, neutralise};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -47,8 +47,13 @@ impl Predict {
         let label = self.label.as_deref();
         let data = Data::read(&self.data, &[label.unwrap_or(file.schema.label_name())])?;
         let query = Query::new(self.rows.apply(data)?, &file, label)?;
-        self.console.warn(shortfall(file.model.report().status));
+        self.console.warn(shortfall(&file.model));
         self.console.warn(&query.warnings);
+        if let Model::Perceptron(model) = &file.model
+            && model.classes().is_empty()
+        {
+            return self.print_outputs(model, &query).map(|()| Outcome::Done);
+        }
 
         let predicted = (file.model.predict_indices(&query.features, &self.threads.options()))
             .map_err(|error| query.origin.locate(error))?;
@@ -69,6 +74,28 @@ impl Predict {
             self.report(&score);
         }
         Ok(Outcome::Done)
+    }
+
+    /// For a perceptron that the library trained on numbers: the 0 or 1 of each unit.
+    fn print_outputs(&self, model: &PerceptronModel, query: &Query) -> Result<()> {
+        let values = (model.decision_values(&query.features, &self.threads.options()))
+            .map_err(|error| query.origin.locate(error))?;
+        let outputs: Vec<u8> = values.iter().map(|&value| u8::from(value >= 0.0)).collect();
+        let units = model.thresholds().len();
+        if self.console.json {
+            let rows: Vec<Value> = outputs.chunks(units).map(Value::from).collect();
+            let (predictions, rows) = (rows.iter().collect(), rows.len());
+            let document = Document { rows, labelled_rows: 0, accuracy: None, predictions };
+            return console::print_json(&document);
+        }
+        let name =
+            |unit| if units == 1 { "prediction".into() } else { format!("prediction_{unit}") };
+        console::print(|out| {
+            writeln!(out, "{}", (0..units).map(name).collect::<Vec<String>>().join(","))?;
+            outputs.chunks(units).try_for_each(|row| {
+                writeln!(out, "{}", row.iter().map(u8::to_string).collect::<Vec<_>>().join(","))
+            })
+        })
     }
 
     fn report(&self, score: &Score) {

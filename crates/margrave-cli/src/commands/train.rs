@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use margrave::{Dataset, RunOptions, Status, SvmModel};
-use margrave_io::{Data, ModelFile, Result, Roles, check_output};
+use indicatif::ProgressBar;
+use margrave::{Dataset, RunOptions, Status};
+use margrave_io::{Data, Model, ModelFile, Result, Roles, Training, check_output};
 
 use super::Outcome;
-use crate::args::{ColumnArgs, ModelArgs, RunArgs, WhereArgs};
-use crate::console::Console;
+use crate::args::{ColumnArgs, LearnerName, ModelArgs, RunArgs, WhereArgs};
+use crate::console::{self, Console};
 use crate::summary::{Summary, TrainingRun, shortfall};
 
 const EXAMPLES: &str = "\
@@ -35,6 +36,9 @@ pub struct Train {
     rows: WhereArgs,
     #[command(flatten)]
     model: ModelArgs,
+    /// Decides the start and the random order [default: 0]
+    #[arg(long, value_name = "N", allow_hyphen_values = true, help_heading = "Perceptron")]
+    seed: Option<u64>,
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
@@ -43,37 +47,56 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<Outcome> {
+        let learner = self.model.learner(&self.run)?;
         check_output(&self.output, &[&self.data])?;
-        let roles = Roles::from(self.columns);
+        let roles = Roles::from(self.columns.clone());
         let data = self.rows.apply(Data::read(&self.data, &[roles.label_name()])?)?;
         let training = roles.apply(data, self.model.is_precomputed())?;
-        let svm = self.model.svm(&training)?;
         self.console.warn(&training.warnings);
         self.console.warn(self.model.idle_flags(&training));
+        if self.seed.is_some() && learner == LearnerName::Svc {
+            self.console.warn(["--seed has no effect on an SVM, whose fit is not random"]);
+        }
 
         let bar = self.console.progress_bar();
         let started = Instant::now();
-        let fitted = svm.fit(&training.dataset, &self.run.options(&bar));
+        let fitted = self.fit(learner, &training, &bar);
         let fit_seconds = started.elapsed().as_secs_f64();
         bar.finish_and_clear();
-        let model = fitted.map_err(|error| training.origin.locate(error))?;
 
-        let file = ModelFile { model, schema: training.schema };
+        let file = ModelFile { model: fitted?, schema: training.schema };
         file.save(&self.output)?;
         let training_accuracy =
             cheap_accuracy(&file.model, &training.dataset, &self.run.threads.options());
         let run = TrainingRun { fit_seconds, training_accuracy };
         self.console.show(&Summary::new(&file, &self.output).with_run(run))?;
-        let status = file.model.report().status;
-        self.console.warn(shortfall(status));
-        Ok(if status == Status::Converged { Outcome::Done } else { Outcome::StoppedByLimit })
+        self.console.warn(shortfall(&file.model));
+        let converged = file.model.status() == Status::Converged;
+        Ok(if converged { Outcome::Done } else { Outcome::StoppedByLimit })
+    }
+
+    fn fit(&self, learner: LearnerName, training: &Training, bar: &ProgressBar) -> Result<Model> {
+        let (data, options) = (&training.dataset, self.run.options(bar));
+        let fitted = match learner {
+            LearnerName::Svc => self.model.svm(training)?.fit(data, &options).map(Model::from),
+            LearnerName::Perceptron => {
+                let bar = bar.clone();
+                let options = options.on_progress(move |at| console::advance_by_steps(&bar, at));
+                let perceptron = self.model.perceptron(training, self.seed.unwrap_or(0));
+                perceptron.fit(data, &options).map(Model::from)
+            }
+        };
+        fitted.map_err(|error| training.origin.locate(error))
     }
 }
 
 /// The unweighted accuracy on the rows of positive weight, unless it would take noticeable time.
-fn cheap_accuracy(model: &SvmModel, data: &Dataset, options: &RunOptions) -> Option<f64> {
-    let per_row = model.support_rows().len() as f64 * data.features().columns() as f64;
-    if data.rows() as f64 * (per_row + model.biases().len() as f64) > CHEAP_PREDICTION {
+fn cheap_accuracy(model: &Model, data: &Dataset, options: &RunOptions) -> Option<f64> {
+    // A perceptron's fit has made many passes over the rows already.
+    let per_row = model.as_svc().map_or(0.0, |svm| {
+        svm.support_rows().len() as f64 * model.features() as f64 + svm.biases().len() as f64
+    });
+    if data.rows() as f64 * per_row > CHEAP_PREDICTION {
         return None;
     }
     let predicted = model.predict_indices(data.features(), options).ok()?;

@@ -28,6 +28,24 @@ pub(super) struct Input {
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Learner {
     Svc(Svc),
+    Perceptron(Perceptron),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Perceptron {
+    pub threshold: bool,
+    pub steps: Option<u64>,
+    pub target_error: Option<Real>,
+    pub order: String,
+    pub seed: u64,
+    pub scale: String,
+    pub training_rows: usize,
+    pub features: usize,
+    pub classes: Vec<Label>,
+    pub status: String,
+    pub iterations: u64,
+    pub training_error: Real,
 }
 
 #[derive(Serialize, Deserialize)]

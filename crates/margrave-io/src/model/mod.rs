@@ -3,14 +3,17 @@
 mod container;
 mod features;
 mod header;
+mod kinds;
+mod perceptron;
 mod svm;
 
 use std::path::Path;
 
-use margrave::SvmModel;
+use margrave::{PerceptronModel, SvmModel};
 
 use self::container::{Reader, Writer};
 use self::header::{Header, Input, Learner};
+pub use self::kinds::Model;
 use crate::error::{Error, Result};
 use crate::output::write_atomically;
 use crate::query::Schema;
@@ -19,7 +22,7 @@ use crate::query::Schema;
 #[derive(Debug)]
 pub struct ModelFile {
     /// The model.
-    pub model: SvmModel,
+    pub model: Model,
     /// The names of its features and label.
     pub schema: Schema,
 }
@@ -46,7 +49,7 @@ impl From<margrave::Error> for Fault {
 impl ModelFile {
     /// The number of features that the model was trained on.
     pub fn features(&self) -> usize {
-        self.model.parts().features
+        self.model.features()
     }
 
     /// Reads a model file.
@@ -79,7 +82,12 @@ impl ModelFile {
         let header = Header {
             format_version: container::VERSION,
             input: Input { feature_names: features, label_name: label, first_index },
-            model: Learner::Svc(svm::write(self.model.parts(), &mut tensors)?),
+            model: match &self.model {
+                Model::Svc(model) => Learner::Svc(svm::write(model.parts(), &mut tensors)?),
+                Model::Perceptron(model) => {
+                    Learner::Perceptron(perceptron::write(model.parts(), &mut tensors)?)
+                }
+            },
         };
         tensors.finish(&header)
     }
@@ -87,7 +95,10 @@ impl ModelFile {
     fn decode(bytes: &[u8]) -> Result<Self, Fault> {
         let (Header { input, model, .. }, tensors) = Reader::open(bytes)?;
         let model = match model {
-            Learner::Svc(stored) => SvmModel::from_parts(svm::read(stored, &tensors)?)?,
+            Learner::Svc(stored) => SvmModel::from_parts(svm::read(stored, &tensors)?)?.into(),
+            Learner::Perceptron(stored) => {
+                PerceptronModel::from_parts(perceptron::read(stored, &tensors)?)?.into()
+            }
         };
         let Input { feature_names: features, label_name: label, first_index } = input;
         let file = Self { model, schema: Schema { features, label, first_index } };

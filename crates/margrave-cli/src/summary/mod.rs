@@ -1,0 +1,144 @@
+//! What a model is and how its fit ended, as text and as JSON.
+
+mod perceptron;
+mod svc;
+
+use std::fmt;
+use std::path::Path;
+
+use margrave::{Label, Status};
+use margrave_io::{Model, ModelFile, abridged};
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use self::perceptron::PerceptronSummary;
+use self::svc::SvcSummary;
+use crate::console::printable;
+
+/// The fields are the JSON document, which `docs/command-line.md` lists.
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    model: String,
+    rows: usize,
+    features: usize,
+    feature_names: Option<&'a [String]>,
+    label: Option<&'a str>,
+    #[serde(serialize_with = "labels")]
+    classes: &'a [Label],
+    #[serde(flatten)]
+    learner: Learner<'a>,
+    #[serde(flatten)]
+    run: Option<TrainingRun>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "learner", rename_all = "kebab-case")]
+enum Learner<'a> {
+    Svc(SvcSummary<'a>),
+    Perceptron(PerceptronSummary),
+}
+
+/// What is known only just after a fit.
+#[derive(Serialize)]
+pub struct TrainingRun {
+    pub fit_seconds: f64,
+    pub training_accuracy: Option<f64>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(file: &'a ModelFile, path: &Path) -> Self {
+        let (rows, learner) = match &file.model {
+            Model::Svc(model) => {
+                (model.parts().training_rows, Learner::Svc(SvcSummary::new(model)))
+            }
+            Model::Perceptron(model) => {
+                (model.parts().training_rows, Learner::Perceptron(PerceptronSummary::new(model)))
+            }
+        };
+        Self {
+            model: path.display().to_string(),
+            rows,
+            features: file.features(),
+            feature_names: file.schema.features.as_deref(),
+            label: file.schema.label.as_deref(),
+            classes: file.model.classes(),
+            learner,
+            run: None,
+        }
+    }
+
+    pub fn with_run(self, run: TrainingRun) -> Self {
+        Self { run: Some(run), ..self }
+    }
+}
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        line(f, "model", &self.model)?;
+        line(f, "rows", &self.rows.to_string())?;
+        let names = self.feature_names.map(|names| format!(": {}", abridged(names, 40)));
+        line(f, "features", &format!("{}{}", self.features, names.unwrap_or_default()))?;
+        if let Some(label) = self.label {
+            line(f, "label", label)?;
+        }
+        if !self.classes.is_empty() {
+            line(f, "classes", &format!("{}: {}", self.classes.len(), abridged(self.classes, 30)))?;
+        }
+        match &self.learner {
+            Learner::Svc(summary) => summary.fmt(f)?,
+            Learner::Perceptron(summary) => summary.fmt(f)?,
+        }
+        let Some(run) = &self.run else { return Ok(()) };
+        line(f, "fit time", &format!("{:.3} s", run.fit_seconds))?;
+        if let Some(accuracy) = run.training_accuracy {
+            line(
+                f,
+                "training accuracy",
+                &format!("{} (expect less on new rows)", percent(accuracy)),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn line(f: &mut fmt::Formatter<'_>, name: &str, value: &str) -> fmt::Result {
+    writeln!(f, "{name:<19}{}", printable(value))
+}
+
+/// The warning that a model deserves if its fit was cut short.
+pub fn shortfall(model: &Model) -> Option<String> {
+    let (cause, remedy) = match model.status() {
+        Status::Converged => return None,
+        Status::IterationLimit if matches!(model, Model::Perceptron(_)) => {
+            ("the limit on steps", "a higher --steps, --max-iter or --target-error")
+        }
+        Status::IterationLimit => ("the limit on steps", "a higher --max-iter"),
+        Status::TimeLimit => ("the time limit", "a longer --time-limit"),
+        _ => ("rounding error", "scaled features, a smaller -C or --degree, or a larger --tol"),
+    };
+    Some(format!("{cause} stopped this model's fit before it converged; train with {remedy}"))
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{}%", rounded(100.0 * share, 5))
+}
+
+pub fn label_json(label: &Label) -> Value {
+    match *label {
+        Label::Bool(value) => value.into(),
+        Label::Integer(value) => value.into(),
+        Label::Float(value) if value.is_finite() => value.into(),
+        _ => label.to_string().into(),
+    }
+}
+
+/// A number to so many significant digits, with an exponent only if it is very large or small.
+fn rounded(value: f64, digits: usize) -> String {
+    let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    let plain = value == 0.0 || (1e-4..1e9).contains(&value.abs());
+    if plain { value.to_string() } else { format!("{value:e}") }
+}
+
+fn labels<S: Serializer>(labels: &[Label], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(labels.iter().map(label_json))
+}

@@ -1,0 +1,68 @@
+//! The kinds of model that a file can hold, and what they have in common.
+
+use margrave::{Label, Matrix, PerceptronModel, RunOptions, Status, SvmModel};
+
+/// A fitted model of any kind.
+#[derive(Debug)]
+pub enum Model {
+    /// A support vector classifier.
+    Svc(Box<SvmModel>),
+    /// A perceptron.
+    Perceptron(Box<PerceptronModel>),
+}
+
+impl From<SvmModel> for Model {
+    fn from(model: SvmModel) -> Self {
+        Self::Svc(Box::new(model))
+    }
+}
+
+impl From<PerceptronModel> for Model {
+    fn from(model: PerceptronModel) -> Self {
+        Self::Perceptron(Box::new(model))
+    }
+}
+
+impl Model {
+    /// The support vector classifier, if that is what it is.
+    pub fn as_svc(&self) -> Option<&SvmModel> {
+        match self {
+            Self::Svc(model) => Some(model),
+            Self::Perceptron(_) => None,
+        }
+    }
+
+    /// The number of features that it was trained on.
+    pub fn features(&self) -> usize {
+        match self {
+            Self::Svc(model) => model.parts().features,
+            Self::Perceptron(model) => model.parts().features,
+        }
+    }
+
+    /// Its classes; none if it predicts numbers.
+    pub fn classes(&self) -> &[Label] {
+        match self {
+            Self::Svc(model) => model.classes(),
+            Self::Perceptron(model) => model.classes(),
+        }
+    }
+
+    /// How its fit ended.
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Svc(model) => model.report().status,
+            Self::Perceptron(model) => model.status(),
+        }
+    }
+
+    /// The class of each row, as a position in [`classes`](Self::classes).
+    pub fn predict_indices(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<usize>> {
+        match self {
+            Self::Svc(model) => model.predict_indices(rows, run),
+            Self::Perceptron(model) => {
+                Ok(model.predict(rows, run)?.targets.labels()?.indices().to_vec())
+            }
+        }
+    }
+}
