@@ -136,6 +136,10 @@ impl Run<'_> {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
+    pub fn should_stop(&self) -> bool {
+        self.check_cancelled().is_err() || self.out_of_time()
+    }
+
     pub fn cache_bytes(&self) -> usize {
         self.cache_bytes
     }

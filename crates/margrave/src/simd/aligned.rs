@@ -20,7 +20,9 @@ impl<T: Copy + Default> Aligned<T> {
     }
 
     pub fn zeros(length: usize) -> Self {
-        Self::filled(length, T::default())
+        let mut zeros = Self::filled(length, T::default());
+        prefer_huge_pages(&mut zeros.storage);
+        zeros
     }
 
     pub fn copied(values: &[T]) -> Self {
@@ -40,6 +42,24 @@ impl<T: Copy + Default> Aligned<T> {
         self.length = length;
     }
 }
+
+/// A large kernel block is read a row here and a row there, and with small pages most of the time
+/// goes into finding them.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "the advice has no safe interface")]
+fn prefer_huge_pages<T>(storage: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let (start, bytes) = (storage.as_mut_ptr().cast::<u8>(), size_of_val(storage));
+    let skipped = start.align_offset(HUGE_PAGE);
+    let length = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if length > 0 {
+        // SAFETY: the range lies within `storage`, and this advice leaves its contents alone.
+        unsafe { libc::madvise(start.wrapping_add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages<T>(_: &mut [T]) {}
 
 impl<T> Deref for Aligned<T> {
     type Target = [T];

@@ -48,16 +48,24 @@ fn update_and_find_top<S: Simd, T: Real, const N: usize>(
 ) -> (T, usize) {
     let lanes = Vector::<T, S>::LEN;
     let mut best = Best::<S, T>::new(simd);
-    let chunks = values.chunks_exact_mut(lanes).zip(mask.chunks_exact(lanes));
+    let length = values.len();
+    let changes = changes.map(|(factor, row)| (factor, &row[..length]));
+    let chunks = values.chunks_exact_mut(2 * lanes).zip(mask.chunks_exact(2 * lanes));
     for (index, (values, mask)) in chunks.enumerate() {
-        let mut value = load(simd, values);
-        for (factor, row) in changes {
-            value = load(simd, &row[index * lanes..]).mul_add(factor, value);
+        let mut masked = [splat(simd, T::default()); 2];
+        for half in 0..2 {
+            let values = &mut values[half * lanes..][..lanes];
+            let mut value = load(simd, values);
+            for (factor, row) in changes {
+                value = load(simd, &row[(2 * index + half) * lanes..]).mul_add(factor, value);
+            }
+            value.store_slice(values);
+            masked[half] = value + load(simd, &mask[half * lanes..]);
         }
-        value.store_slice(values);
-        best.offer(value + load(simd, mask));
+        best.offer(masked[0].max(masked[1]));
     }
-    best.finish()
+    let (top, first) = best.finish();
+    (top, if values[first] + mask[first] == top { first } else { first + lanes })
 }
 
 #[inline(always)]
@@ -65,20 +73,33 @@ fn find_partner<S: Simd, T: Real>(simd: S, values: &[T], mask: &[T], top: Top<T>
     let lanes = Vector::<T, S>::LEN;
     let mut best = Best::<S, T>::new(simd);
     let mut lowest = splat(simd, T::of(f64::INFINITY));
-    let own_diagonal = splat(simd, top.diagonal[top.position]);
-    let candidates = values.chunks_exact(lanes).zip(mask.chunks_exact(lanes));
-    let kernel = top.row.chunks_exact(lanes).zip(top.diagonal.chunks_exact(lanes));
+    let own_diagonal = top.diagonal[top.position];
+    let candidates = values.chunks_exact(2 * lanes).zip(mask.chunks_exact(2 * lanes));
+    let kernel = top.row.chunks_exact(2 * lanes).zip(top.diagonal.chunks_exact(2 * lanes));
     for ((values, mask), (row, diagonal)) in candidates.zip(kernel) {
-        let value = load(simd, values) + load(simd, mask);
-        lowest = lowest.min(value);
-        let gap = (splat(simd, top.value) - value).max(T::of(0.0));
-        let curvature = load(simd, row).mul_add(T::of(-2.0), load(simd, diagonal) + own_diagonal);
-        best.offer(gap * gap * curvature.max(top.least_curvature).approximate_recip());
+        let (mut masked, mut gains) = ([lowest; 2], [lowest; 2]);
+        for half in 0..2 {
+            let at = half * lanes;
+            masked[half] = load(simd, &values[at..]) + load(simd, &mask[at..]);
+            let gap = splat(simd, top.value) - masked[half];
+            let diagonals = load(simd, &diagonal[at..]) + own_diagonal;
+            let curvature = load(simd, &row[at..]).mul_add(T::of(-2.0), diagonals);
+            gains[half] = gap * gap.abs() * curvature.max(top.least_curvature).approximate_recip();
+        }
+        lowest = lowest.min(masked[0].min(masked[1]));
+        best.offer(gains[0].max(gains[1]));
     }
-    (lowest.reduce_min(), best.finish().1)
+    let gain = |j: usize| {
+        let gap: f64 = (top.value - values[j] - mask[j]).into();
+        let curvature: f64 = (top.diagonal[j] + own_diagonal - top.row[j] - top.row[j]).into();
+        gap * gap.abs() / curvature.max(top.least_curvature.into())
+    };
+    let first = best.finish().1;
+    (lowest.reduce_min(), if gain(first) >= gain(first + lanes) { first } else { first + lanes })
 }
 
-/// The running maximum of each lane, and where it was. Floats count exactly this far.
+/// The running maximum of each lane, and where it was. Two vectors are offered as their maximum,
+/// under the positions of the first, which halves the bookkeeping.
 struct Best<S: Simd, T: Real> {
     value: Vector<T, S>,
     position: Vector<T, S>,
@@ -96,7 +117,7 @@ impl<S: Simd, T: Real> Best<S, T> {
     fn offer(&mut self, value: Vector<T, S>) {
         self.position = value.simd_gt(self.value).select(self.next, self.position);
         self.value = value.max(self.value);
-        self.next += T::from(Vector::<T, S>::LEN as u8);
+        self.next += T::from(2 * Vector::<T, S>::LEN as u8);
     }
 
     /// The maximum and its first position; position 0 if a NaN hides it.

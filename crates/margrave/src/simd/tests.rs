@@ -188,13 +188,10 @@ fn check_vectors<T: Real>() {
             x.iter().zip(&y).map(|(a, b)| a * b).sum(),
             1e-13,
         );
-        let (mut scaled, mut first, mut second) = (y.clone(), x.clone(), y.clone());
+        let mut scaled = y.clone();
         isa.add_scaled(3.0, &x, &mut scaled);
-        isa.rotate(0.6, 0.8, &mut first, &mut second);
         for i in 0..75 {
             assert_near(isa, scaled[i], y[i] + 3.0 * x[i], 1e-15);
-            assert_near(isa, first[i], 0.6 * x[i] + 0.8 * y[i], 1e-15);
-            assert_near(isa, second[i], 0.6 * y[i] - 0.8 * x[i], 1e-15);
         }
     }
 }

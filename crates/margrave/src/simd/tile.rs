@@ -148,8 +148,15 @@ impl<T: Real> Job<'_, T> {
         } else {
             self.add_dense_terms::<S, R, V, false>(simd, rows, panel, &mut sums);
         }
-        self.finish(simd, sums.as_flattened_mut());
-        sums
+        // A copy, so that the sums above stay in registers whatever the formula does.
+        let mut values = [[offsets[0]; V]; R];
+        for r in 0..R {
+            for v in 0..V {
+                values[r][v] = sums[r][v];
+            }
+        }
+        self.finish(simd, values.as_flattened_mut());
+        values
     }
 
     #[inline(always)]

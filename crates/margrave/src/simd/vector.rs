@@ -45,13 +45,6 @@ impl Isa {
     pub fn dot<T: Real>(self, x: &[T], y: &[f64]) -> f64 {
         dispatch!(self.level, simd => dot(simd, x, y))
     }
-
-    /// (x, y) = (cos·x + sin·y, cos·y − sin·x).
-    pub fn rotate(self, cos: f64, sin: f64, x: &mut [f64], y: &mut [f64]) {
-        dispatch!(self.level, _ => for (x, y) in x.iter_mut().zip(y) {
-            (*x, *y) = (cos * *x + sin * *y, cos * *y - sin * *x);
-        });
-    }
 }
 
 #[inline(always)]

@@ -15,6 +15,8 @@ const BURST_PER_VARIABLE: usize = 2;
 const SHORTEST_BURST: usize = 8;
 /// After this many bursts the outer loop gets a chance to choose a better set.
 const BURSTS: usize = 64;
+/// Newton steps may run up a debt of this many times the credit that they began with.
+const OVERDRAFT: f64 = 8.0;
 /// With this much rounding in the decision values, further steps mean nothing.
 const WHOLE_MARGIN: f64 = 1.0;
 
@@ -66,18 +68,11 @@ impl<'a, T: Real> BlockSolver<'a, T> {
                 break;
             }
             let steps = burst.min(self.limits.steps - self.outcome.steps);
-            let is_solved = self.recording_moves(|solver| Ok(solver.take_pair_steps(steps)))?;
-            if is_solved || self.must_stop()? {
+            let is_solved = self.recording_moves(|solver| solver.take_pair_steps(steps));
+            if is_solved {
                 break;
             }
-            let free: Vec<usize> =
-                (0..self.variables.len()).filter(|&index| self.variables.is_free(index)).collect();
-            let credit = self.limits.credit + self.outcome.work - 2.0 * self.outcome.newton_work;
-            if free.len() > self.variables.groups() && credit >= face::cost(free.len()) {
-                let before = self.outcome.work;
-                self.recording_moves(|solver| solver.take_face_steps(&free, credit))?;
-                self.outcome.newton_work += self.outcome.work - before;
-            }
+            self.take_face_steps()?;
         }
         self.outcome.runaway = self.outcome.runaway.or(self.runaway());
         if self.outcome.steps == 0 {
@@ -86,8 +81,31 @@ impl<'a, T: Real> BlockSolver<'a, T> {
         Ok(self.outcome)
     }
 
+    /// Steps that bounds cut short are followed up at once, on credit: pair steps in between would
+    /// free the same variables again.
+    fn take_face_steps(&mut self) -> Result<()> {
+        let mut overdraft = 0.0;
+        loop {
+            let free: Vec<usize> =
+                (0..self.variables.len()).filter(|&index| self.variables.is_free(index)).collect();
+            let credit = self.limits.credit + self.outcome.work - 2.0 * self.outcome.newton_work;
+            let is_due = free.len() > self.variables.groups()
+                && credit + overdraft >= face::cost(free.len());
+            if !is_due || self.must_stop()? {
+                return Ok(());
+            }
+            overdraft = f64::max(overdraft, OVERDRAFT * credit);
+            let before = self.outcome.work;
+            let was_cut_short = self.recording_moves(|solver| solver.take_face_step(&free));
+            self.outcome.newton_work += self.outcome.work - before;
+            if !was_cut_short {
+                return Ok(());
+            }
+        }
+    }
+
     #[inline]
-    pub fn runaway(&self) -> Option<Runaway> {
+    fn runaway(&self) -> Option<Runaway> {
         self.totals.runaway(self.limits.hard_margin?)
     }
 
@@ -98,7 +116,7 @@ impl<'a, T: Real> BlockSolver<'a, T> {
         self.outcome.runaway.is_some() || self.totals.normaliser_has_vanished()
     }
 
-    pub fn must_stop(&mut self) -> Result<bool> {
+    fn must_stop(&mut self) -> Result<bool> {
         self.limits.run.check_cancelled()?;
         if self.outcome.steps >= self.limits.steps {
             self.outcome.halt = Some(Status::IterationLimit);
@@ -112,9 +130,9 @@ impl<'a, T: Real> BlockSolver<'a, T> {
 
     /// Lets `steps` move β and keep rough totals, then makes the sums and totals follow exactly
     /// from the net moves, so that no drift builds up.
-    fn recording_moves<R>(&mut self, steps: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+    fn recording_moves<R>(&mut self, steps: impl FnOnce(&mut Self) -> R) -> R {
         let (beta, totals) = (self.variables.beta.clone(), *self.totals);
-        let result = steps(self)?;
+        let result = steps(self);
         let variables = &mut *self.variables;
         let moved: Vec<usize> = (0..beta.len()).filter(|&i| variables.beta[i] != beta[i]).collect();
         let change = |index: usize| variables.beta[index] - beta[index];
@@ -133,6 +151,6 @@ impl<'a, T: Real> BlockSolver<'a, T> {
         for index in moved {
             self.totals.record(variables, self.gram, index, beta[index], sums[index]);
         }
-        Ok(result)
+        result
     }
 }

@@ -1,4 +1,4 @@
-//! A Cholesky factor M = UᵀU from which rows can be dropped.
+//! A Cholesky factor M = UᵀU.
 
 use crate::simd::{Aligned, Isa, PADDING, UPDATED_ROWS};
 use crate::threads;
@@ -44,12 +44,12 @@ impl Cholesky {
         Some(Self { isa, size, stride, upper })
     }
 
-    /// Replaces each x by M⁻¹x. It must be 0 in the dropped rows, and stays so.
+    /// Replaces each x by M⁻¹x.
     pub fn solve(&self, vectors: &mut [Vec<f64>]) {
         let rows =
             || self.upper.chunks_exact(self.stride).take(self.size).map(|row| &row[..self.size]);
         for (i, row) in rows().enumerate() {
-            for x in &mut *vectors {
+            for x in vectors.iter_mut().filter(|x| x[i] != 0.0) {
                 x[i] /= row[i];
                 self.isa.add_scaled(-x[i], &row[i + 1..], &mut x[i + 1..]);
             }
@@ -57,26 +57,6 @@ impl Cholesky {
         for (i, row) in rows().enumerate().rev() {
             for x in &mut *vectors {
                 x[i] = (x[i] - self.isa.dot(&row[i + 1..], &x[i + 1..])) / row[i];
-            }
-        }
-    }
-
-    /// Makes this the factor of M with row and column `dropped` replaced by the identity's.
-    pub fn drop_row(&mut self, dropped: usize) {
-        let (size, stride, upper) = (self.size, self.stride, &mut *self.upper);
-        let mut spill = upper[dropped * stride..][..size].to_vec();
-        upper[dropped * stride..][..size].fill(0.0);
-        (0..dropped).for_each(|i| upper[i * stride + dropped] = 0.0);
-        upper[dropped * stride + dropped] = 1.0;
-        for (i, row) in upper.chunks_exact_mut(stride).enumerate().take(size).skip(dropped + 1) {
-            if spill[i] != 0.0 {
-                let length = (row[i] * row[i] + spill[i] * spill[i]).sqrt();
-                self.isa.rotate(
-                    row[i] / length,
-                    spill[i] / length,
-                    &mut row[i..size],
-                    &mut spill[i..],
-                );
             }
         }
     }
@@ -115,26 +95,17 @@ mod tests {
     }
 
     #[test]
-    fn it_solves_before_and_after_rows_are_dropped() {
+    fn it_solves_systems_of_any_size() {
         for size in [1, 5, 6, 47, 48, 49, 100, 203] {
             let fill = |i: usize, row: &mut [f64]| {
                 (i..).zip(row).for_each(|(j, value)| *value = entry(i, j))
             };
-            let mut factor = Cholesky::new(Isa::chosen(), size, fill, || false).unwrap();
-            let mut x: Vec<f64> = (0..size).map(|i| 2.0 + (i as f64).sin()).collect();
-            for dropped in [size / 2, 0, size - 1] {
-                let product = |i: usize| {
-                    if x[i] == 0.0 { 0.0 } else { (0..size).map(|j| entry(i, j) * x[j]).sum() }
-                };
-                let mut solved = [(0..size).map(product).collect::<Vec<f64>>()];
-                factor.solve(&mut solved);
-                assert!(
-                    solved[0].iter().zip(&x).all(|(a, b)| (a - b).abs() < 1e-10),
-                    "size {size}"
-                );
-                factor.drop_row(dropped);
-                x[dropped] = 0.0;
-            }
+            let factor = Cholesky::new(Isa::chosen(), size, fill, || false).unwrap();
+            let x: Vec<f64> = (0..size).map(|i| (i as f64).cos()).collect();
+            let product = |i: usize| (0..size).map(|j| entry(i, j) * x[j]).sum();
+            let mut solved = [(0..size).map(product).collect::<Vec<f64>>()];
+            factor.solve(&mut solved);
+            assert!(solved[0].iter().zip(&x).all(|(a, b)| (a - b).abs() < 1e-10), "size {size}");
         }
     }
 }

@@ -1,66 +1,74 @@
 //! Newton steps on a *face*: the free variables move together while the others stay at a bound.
 //!
-//! A step that runs into a bound fixes that variable, and the next goes on with the rest. A small
-//! ridge lets a singular kernel be factored; the direction then lies almost in its null space,
-//! where the objective is linear, and the exact line search follows it as far as it goes.
+//! A small ridge lets a singular kernel be factored. The direction then lies almost in its null
+//! space, where the objective is linear, and is followed as far as it goes.
 
 use super::Objective;
 use super::block::BlockSolver;
 use super::cholesky::Cholesky;
+use super::newton_path::{NewtonPath, PathEnd};
 use super::objective::Direction;
 use super::pair_steps::endless_step;
-use crate::error::Result;
 use crate::simd::Real;
 
 /// The first ridge, in roundings of the kernel, and its growth each time that factoring fails.
-const RIDGE: f64 = 8.0;
-const RIDGE_GROWTH: f64 = 100.0;
-const ATTEMPTS: usize = 3;
-/// Steps go on until they have cost this many times the pair steps that paid for them.
-const OVERDRAFT: f64 = 8.0;
+const RIDGE: f64 = 2.0;
+const RIDGE_GROWTH: f64 = 30.0;
+const ATTEMPTS: usize = 4;
+/// Once this many variables have met a bound, factoring the smaller matrix is the cheaper way on.
+const MOST_HELD: usize = 192;
 
 /// The cost of factoring, in multiply-adds of a tile.
 pub(super) fn cost(free: usize) -> f64 {
-    let free = free as f64;
-    0.4 * free.powi(3) + 2.0 * step_cost(free)
+    0.4 * (free as f64).powi(3) + 12.0 * solve_cost(free)
 }
 
-fn step_cost(free: f64) -> f64 {
-    24.0 * free * free + 3000.0 * free
+fn solve_cost(free: usize) -> f64 {
+    let free = free as f64;
+    5.0 * free * free + 600.0 * free
 }
 
 impl<T: Real> BlockSolver<'_, T> {
-    pub(super) fn take_face_steps(&mut self, free: &[usize], credit: f64) -> Result<()> {
-        let work_limit = self.outcome.work + OVERDRAFT * credit;
-        let Some(mut factor) = self.factor_hessian(free) else { return Ok(()) };
-        let mut sums: Vec<f64> = free.iter().map(|&index| self.variables.sum[index]).collect();
-        let mut moving = vec![true; free.len()];
-        while self.outcome.work < work_limit && !self.must_stop()? {
-            self.outcome.work += step_cost(free.len() as f64);
-            let (d, scaled_tau) = (self.totals.d, self.totals.scaled_tau());
-            let mut gradient: Vec<f64> = (free.iter().zip(&sums))
-                .map(|(&i, sum)| {
-                    d * self.variables.target[i] + scaled_tau * self.variables.pull[i] - sum
-                })
-                .collect();
-            let members = self.group_members(free, &moving);
-            balance(&mut gradient, &members, &moving);
-            let direction = self.newton_direction(&factor, &gradient, &members, &moving);
-            if !self.search_line(free, &direction, &gradient, &mut sums) {
-                break;
-            }
-            let mut is_blocked = false;
-            for (position, &index) in free.iter().enumerate() {
-                if moving[position] && !self.variables.is_free(index) {
-                    (moving[position], is_blocked) = (false, true);
-                    factor.drop_row(position);
-                }
-            }
-            if !is_blocked {
-                break;
-            }
+    /// Takes one step, and says whether bounds cut it short.
+    pub(super) fn take_face_step(&mut self, free: &[usize]) -> bool {
+        let Some(factor) = self.factor_hessian(free) else { return false };
+        let (variables, run) = (&*self.variables, self.limits.run);
+        let (d, scaled_tau) = (self.totals.d, self.totals.scaled_tau());
+        let slope = |&i: &usize| {
+            d * variables.target[i] + scaled_tau * variables.pull[i] - variables.sum[i]
+        };
+        let mut gradient: Vec<f64> = free.iter().map(slope).collect();
+        let members = |group| {
+            free.iter().map(|&i| f64::from(variables.group(i) == group)).collect::<Vec<_>>()
+        };
+        let mut groups: Vec<Vec<f64>> =
+            (0..variables.groups()).map(members).filter(|members| members.contains(&1.0)).collect();
+        balance(&mut gradient, &groups);
+        let room: Vec<(f64, f64)> =
+            free.iter().map(|&i| (-variables.room(i, -1.0), variables.room(i, 1.0))).collect();
+
+        let path =
+            NewtonPath { isa: self.gram.isa(), factor: &factor, groups: &groups, room: &room };
+        let PathEnd { mut displacement, held, solves } =
+            path.follow(&gradient, MOST_HELD, || run.should_stop());
+        self.outcome.work += solves as f64 * solve_cost(free.len());
+        for group in &mut groups {
+            held.iter().for_each(|&position| group[position] = 0.0);
         }
-        Ok(())
+        self.balance_displacement(free, &mut displacement, &groups);
+        self.move_along(free, &displacement, &gradient, !held.is_empty()) && !held.is_empty()
+    }
+
+    /// Removes the rounding from each fixed sum, at the expense of the variables that are not held.
+    fn balance_displacement(&self, free: &[usize], displacement: &mut [f64], unheld: &[Vec<f64>]) {
+        for members in unheld {
+            let Some(first) = members.iter().position(|&member| member == 1.0) else { continue };
+            let group = self.variables.group(free[first]);
+            let own =
+                free.iter().zip(&*displacement).filter(|(i, _)| self.variables.group(**i) == group);
+            let excess = own.map(|(_, change)| change).sum::<f64>() / members.iter().sum::<f64>();
+            self.gram.isa().add_scaled(-excess, members, displacement);
+        }
     }
 
     /// The negated Hessian (for `VqQuadratic` that of its logarithm, which unlike its own is
@@ -101,8 +109,7 @@ impl<T: Real> BlockSolver<'_, T> {
                 line[0] += ridge * line[0].abs().max(kernel[free[a]].into());
             };
             let run = self.limits.run;
-            let should_stop = || run.check_cancelled().is_err() || run.out_of_time();
-            if let Some(factor) = Cholesky::new(self.gram.isa(), size, fill, should_stop) {
+            if let Some(factor) = Cholesky::new(self.gram.isa(), size, fill, || run.should_stop()) {
                 return Some(factor);
             }
             ridge *= RIDGE_GROWTH;
@@ -110,93 +117,58 @@ impl<T: Real> BlockSolver<'_, T> {
         None
     }
 
-    /// For each fixed sum, 1 at its moving variables and 0 elsewhere.
-    fn group_members(&self, free: &[usize], moving: &[bool]) -> Vec<Vec<f64>> {
-        let members = |group: usize| -> Vec<f64> {
-            let is_member =
-                |(&i, &moves): (&usize, &bool)| moves && self.variables.group(i) == group;
-            free.iter().zip(moving).map(|entry| f64::from(is_member(entry))).collect()
-        };
-        (0..self.variables.groups()).map(members).filter(|members| members.contains(&1.0)).collect()
-    }
-
-    /// M⁻¹·gradient, less the multiples of M⁻¹·members that keep each sum fixed.
-    fn newton_direction(
-        &self,
-        factor: &Cholesky,
-        gradient: &[f64],
-        members: &[Vec<f64>],
-        moving: &[bool],
-    ) -> Vec<f64> {
-        let isa = self.gram.isa();
-        let mut solved: Vec<Vec<f64>> =
-            members.iter().cloned().chain([gradient.to_vec()]).collect();
-        factor.solve(&mut solved);
-        for (group, members) in members.iter().enumerate() {
-            let (pivot, later) = solved[group..].split_at_mut(1);
-            for vector in later {
-                isa.add_scaled(
-                    -isa.dot(members, vector) / isa.dot(members, &pivot[0]),
-                    &pivot[0],
-                    vector,
-                );
-            }
-        }
-        let mut direction = solved.pop().unwrap_or_default();
-        balance(&mut direction, members, moving);
-        direction
-    }
-
-    /// Moves to the best point along `direction`, if it leads uphill.
-    fn search_line(
+    /// Moves to the best point along `direction`, or on to bounds at its end if that is still a
+    /// gain. Says whether it got that far.
+    fn move_along(
         &mut self,
         free: &[usize],
         direction: &[f64],
         gradient: &[f64],
-        sums: &mut [f64],
+        ends_at_bounds: bool,
     ) -> bool {
         let (isa, variables) = (self.gram.isa(), &mut *self.variables);
         let moves =
             || free.iter().copied().zip(direction.iter().copied()).filter(|(_, e)| *e != 0.0);
         let mut spread = vec![0.0; self.kernel.stride];
         moves().for_each(|(index, e)| spread[index] = e);
-        let product: Vec<f64> =
-            free.iter().map(|&index| isa.dot(self.kernel.row(index), &spread)).collect();
         let along = Direction {
             slope: isa.dot(direction, gradient),
             target: moves().map(|(index, e)| e * variables.target[index]).sum(),
             pull: moves().map(|(index, e)| e * variables.pull[index]).sum(),
-            curvature: isa.dot(direction, &product),
+            curvature: moves().map(|(index, e)| e * isa.dot(self.kernel.row(index), &spread)).sum(),
         };
         if !(along.slope > 0.0 && along.curvature.is_finite()) {
             return false;
         }
-        let room = moves()
-            .map(|(index, e)| variables.room(index, e) / e.abs())
-            .fold(f64::INFINITY, f64::min);
-        let magnitude =
-            |variables: &super::Variables, index: usize| self.gram.magnitude(variables.row[index]);
+        let reach = |(index, e): (usize, f64)| variables.room(index, e) / e.abs();
+        let room = moves().map(reach).fold(f64::INFINITY, f64::min);
         let mut step = self.totals.best_step(&along).min(room);
+        let magnitudes: Vec<f64> =
+            moves().map(|(index, _)| self.gram.magnitude(variables.row[index])).collect();
         if step.is_infinite() {
-            let mass = moves().map(|(index, e)| e.abs() * magnitude(variables, index)).sum();
-            step = endless_step(along.slope, mass);
+            step = endless_step(
+                along.slope,
+                moves().zip(&magnitudes).map(|((_, e), m)| e.abs() * m).sum(),
+            );
+        } else if ends_at_bounds
+            && self.totals.objective == Objective::Standard
+            && step > 0.55 * room
+        {
+            step = room;
         }
         self.totals.advance(&along, step);
-        for (index, e) in moves() {
-            self.totals.grow(step * e * variables.sign(index), magnitude(variables, index));
+        for ((index, e), magnitude) in moves().zip(magnitudes) {
+            self.totals.grow(step * e * variables.sign(index), magnitude);
             variables.shift(index, step * e);
         }
-        isa.add_scaled(step, &product, sums);
         self.outcome.steps += 1;
-        true
+        step == room
     }
 }
 
-/// Makes `vector` sum to 0 within each group, and 0 where nothing moves.
-fn balance(vector: &mut [f64], members: &[Vec<f64>], moving: &[bool]) {
-    vector.iter_mut().zip(moving).filter(|(_, moves)| !**moves).for_each(|(value, _)| *value = 0.0);
-    // The second pass removes the rounding of the first, which can exceed what is left.
-    for members in members.iter().chain(members) {
+/// Makes `vector` sum to 0 within each group.
+fn balance(vector: &mut [f64], groups: &[Vec<f64>]) {
+    for members in groups {
         let total: f64 = vector.iter().zip(members).map(|(value, member)| value * member).sum();
         let mean = total / members.iter().sum::<f64>();
         vector.iter_mut().zip(members).for_each(|(value, member)| *value -= mean * member);

@@ -18,6 +18,7 @@ mod block;
 mod cholesky;
 mod descent;
 mod face;
+mod newton_path;
 mod objective;
 mod pair_steps;
 mod report;

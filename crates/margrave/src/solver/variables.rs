@@ -1,6 +1,6 @@
 //! The variables of a dual problem, with the kernel sums that go with them.
 
-use super::Problem;
+use super::{Problem, Totals};
 use crate::error::Result;
 use crate::kernel::{Gram, Precision, SKIP, Targets};
 use crate::run::Run;
@@ -99,6 +99,12 @@ impl Variables {
         let mut beta: Vec<f64> =
             self.widths().enumerate().map(|(i, width)| share(i) * width).collect();
         if factors.iter().all(|factor| (factor / factors[0] - 1.0).abs() <= SAME) {
+            let Totals { s, q, .. } = Totals::new(problem.objective, &earlier, problem.gram);
+            // Where few variables are at their bound, a larger C changes little: staying is better.
+            if factors[0] > 1.0 && (1.0 + factors[0]) * q > 2.0 * s {
+                (self.beta, self.sum, self.error) = (earlier.beta, earlier.sum, earlier.error);
+                return Ok(());
+            }
             let mass: f64 =
                 (0..self.len()).map(|i| beta[i].abs() * problem.gram.magnitude(self.row[i])).sum();
             for i in 0..self.len() {
