@@ -7,6 +7,7 @@ mod aligned;
 mod points;
 mod real;
 mod scan;
+mod sift;
 #[cfg(test)]
 mod tests;
 mod tile;

@@ -217,3 +217,22 @@ fn vector_routines_match_loops() {
     check_vectors::<f32>();
     check_vectors::<f64>();
 }
+
+#[test]
+fn sifting_matches_loops() {
+    let mut rng = ChaCha8Rng::seed_from_u64(5);
+    for (isa, length) in
+        Isa::available().into_iter().flat_map(|isa| [1, 64, 333].map(|length| (isa, length)))
+    {
+        let (first, second): (Vec<f64>, Vec<f64>) =
+            (random(&mut rng, length), random(&mut rng, length));
+        let sums: Vec<f64> = (0..length).map(|i| i as f64 + first[i] - second[i]).collect();
+        assert_eq!(isa.tabulate([&first, &second], |i, [a, b]| f64::from(i) + a - b), sums);
+        let smaller: Vec<u32> =
+            (0..length as u32).filter(|&i| first[i as usize] < second[i as usize]).collect();
+        assert_eq!(isa.positions(&first, &second, |a, b| a < b), smaller);
+        let (largest, smallest) = isa.largest_and_smallest(&first, &second);
+        assert!(first.contains(&largest) && first.iter().all(|&value| value <= largest));
+        assert!(second.contains(&smallest) && second.iter().all(|&value| value >= smallest));
+    }
+}

@@ -10,6 +10,8 @@ use super::{Panels, Points, Real};
 
 /// With two vectors each, twelve sums: as many as AVX2 has registers for.
 const DENSE_ROWS: usize = 6;
+/// Stored values are written along their rows, as far as this many bytes of panels reach.
+const CACHED_PANEL_BYTES: usize = 128 << 10;
 
 /// How a tile makes a kernel value from p = the two rows' offsets + their dot product.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,14 +114,18 @@ impl<T: Real> Job<'_, T> {
         stride: usize,
     ) {
         let lanes = Vector::<T, S>::LEN;
-        for (index, panel) in self.panels.panels.iter().enumerate() {
+        let bytes = self.panels.panels.first().map_or(0, |panel| size_of_val(&*panel.lines));
+        let together = (CACHED_PANEL_BYTES / bytes.max(1)).max(1);
+        for (group, panels) in self.panels.panels.chunks(together).enumerate() {
             for (rows, out) in rows.chunks(R).zip(out.chunks_mut(R * stride)) {
-                let values = self.tile::<S, R, V>(simd, padded(rows), panel);
-                for r in 0..R {
-                    if r < rows.len() {
-                        let out = &mut out[r * stride + index * V * lanes..][..V * lanes];
-                        for v in 0..V {
-                            values[r][v].store_slice(&mut out[v * lanes..][..lanes]);
+                for (panel, index) in panels.iter().zip(group * together..) {
+                    let values = self.tile::<S, R, V>(simd, padded(rows), panel);
+                    for r in 0..R {
+                        if r < rows.len() {
+                            let out = &mut out[r * stride + index * V * lanes..][..V * lanes];
+                            for v in 0..V {
+                                values[r][v].store_slice(&mut out[v * lanes..][..lanes]);
+                            }
                         }
                     }
                 }

@@ -98,7 +98,7 @@ impl<'a> Descent<'a> {
                 return Ok(Some(Status::PrecisionLimit));
             }
             let unsettled = (variables.len() > self.working_sets.size(&survey))
-                .then(|| working_set::unsettled(variables, &survey))
+                .then(|| working_set::unsettled(&survey))
                 .flatten();
             let is_level = unsettled.is_some();
             let indices = unsettled.unwrap_or_else(|| self.working_sets.choose(variables, &survey));

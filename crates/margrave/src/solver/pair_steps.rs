@@ -10,6 +10,10 @@ use crate::simd::{Aligned, Real, Top};
 const COST_PER_VARIABLE: f64 = 10.0;
 const FIXED_COST: f64 = 2400.0;
 
+/// In a large block, going a little past the best point saves steps, as in over-relaxation.
+const STRETCH: f64 = 1.25;
+const SMALLEST_STRETCHED: usize = 256;
+
 /// For the variables of one fixed sum: 0 where they may move, and an infinity where not.
 struct Masks<T> {
     grow: Aligned<T>,
@@ -102,7 +106,7 @@ impl<T: Real> BlockSolver<'_, T> {
         solved_groups == masks.len()
     }
 
-    /// Grows variable `i` and shrinks `j` by the best amount, which it returns.
+    /// Grows variable `i` and shrinks `j` by about the best amount, which it returns.
     #[inline]
     fn step_pair(&mut self, i: usize, j: usize, slope: f64) -> f64 {
         let variables = &mut *self.variables;
@@ -113,8 +117,11 @@ impl<T: Real> BlockSolver<'_, T> {
             pull: variables.pull[i] - variables.pull[j],
             curvature: (entry(i, i) - entry(i, j)) + (entry(j, j) - entry(i, j)),
         };
+        let is_large =
+            variables.len() >= SMALLEST_STRETCHED && self.totals.objective == Objective::Standard;
+        let stretch = if is_large { STRETCH } else { 1.0 };
         let room = variables.room(i, 1.0).min(variables.room(j, -1.0));
-        let mut step = self.totals.best_step(&direction).min(room);
+        let mut step = (stretch * self.totals.best_step(&direction)).min(room);
         let magnitudes = [i, j].map(|index| self.gram.magnitude(variables.row[index]));
         if step.is_infinite() {
             step = endless_step(slope, magnitudes[0] + magnitudes[1]);

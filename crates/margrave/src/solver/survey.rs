@@ -1,23 +1,27 @@
 //! Where the variables stand against the optimality conditions.
+//!
+//! The *value* of a variable is v_i = t_i + τ·ρ_i − sum_i/D: the bias at which its row would sit on
+//! its margin. At the optimum no variable that can grow has a larger value than one that can shrink.
 
 use super::{Totals, Variables};
+use crate::simd::Isa;
 
 pub(super) struct Survey {
-    /// v_i = t_i + τ·ρ_i − sum_i/D: the bias at which the row would sit on its margin.
     pub values: Vec<f64>,
     /// The variables strictly between their bounds.
     pub free: Vec<u32>,
-    /// One for each fixed sum; the second is empty if there is only one.
-    pub groups: [Group; 2],
+    /// One for each fixed sum.
+    pub groups: Vec<Group>,
 }
 
-#[derive(Clone, Copy, Debug)]
 pub(super) struct Group {
-    /// The largest value that can grow, and the smallest that can shrink.
+    /// The value of each of its variables that can grow, and −∞ for all others.
+    pub growing: Vec<f64>,
+    /// The value of each of its variables that can shrink, and ∞ for all others.
+    pub shrinking: Vec<f64>,
+    /// The largest of the first and the smallest of the second.
     pub top: f64,
     pub bottom: f64,
-    /// The variables that have them.
-    pub worst_pair: [u32; 2],
     /// The mean value of the free variables, or else the middle of the extremes.
     pub bias: f64,
 }
@@ -25,41 +29,45 @@ pub(super) struct Group {
 impl Survey {
     pub fn new(variables: &Variables, totals: &Totals) -> Self {
         let (tau, inverse) = (totals.scaled_tau() / totals.d, 1.0 / totals.d);
-        let columns = variables.target.iter().zip(&variables.pull).zip(&variables.sum);
-        let values: Vec<f64> =
-            columns.map(|((target, pull), sum)| target + tau * pull - inverse * sum).collect();
-        let (top, bottom) = (f64::NEG_INFINITY, f64::INFINITY);
-        let mut groups = [Group { top, bottom, worst_pair: [0; 2], bias: 0.0 }; 2];
+        let columns = [&variables.target[..], &variables.pull, &variables.sum];
+        let values = Isa::chosen()
+            .tabulate(columns, move |_, [target, pull, sum]| target + tau * pull - inverse * sum);
         let mut free = Vec::new();
-        for (index, (&value, place)) in values.iter().zip(variables.places()).enumerate() {
-            let group = &mut groups[place.group];
-            if (value > group.top) & place.can_grow {
-                (group.top, group.worst_pair[0]) = (value, index as u32);
-            }
-            if (value < group.bottom) & place.can_shrink {
-                (group.bottom, group.worst_pair[1]) = (value, index as u32);
-            }
-            if place.can_grow & place.can_shrink {
-                free.push(index as u32);
-            }
-        }
-        for (number, group) in groups.iter_mut().enumerate() {
-            let own =
-                free.iter().map(|&index| index as usize).filter(|&i| variables.group(i) == number);
-            let (sum, count) =
-                own.fold((0.0, 0.0), |(sum, count), i| (sum + values[i], count + 1.0));
-            group.bias = match (count > 0.0, group.top.is_finite(), group.bottom.is_finite()) {
-                (true, ..) => sum / count,
-                (_, true, true) => (group.top + group.bottom) / 2.0,
-                (_, true, false) => group.top,
-                (_, false, true) => group.bottom,
-                (_, false, false) => 0.0,
-            };
-        }
+        let groups = (0..variables.groups())
+            .map(|group| Group::new(variables, group, &values, &mut free))
+            .collect();
         Self { values, free, groups }
     }
 
     pub fn violation(&self) -> f64 {
         self.groups.iter().map(|group| group.top - group.bottom).fold(0.0, f64::max)
+    }
+}
+
+impl Group {
+    fn new(variables: &Variables, number: usize, values: &[f64], all_free: &mut Vec<u32>) -> Self {
+        let (isa, Variables { beta, lower, upper, .. }) = (Isa::chosen(), variables);
+        let (is_only, is_negative) = (variables.groups() == 1, number == 1);
+        let is_own = move |lower: f64| is_only | ((lower < 0.0) == is_negative);
+        let growing =
+            isa.tabulate([values, beta, lower, upper], move |_, [value, beta, lower, upper]| {
+                if is_own(lower) & (beta < upper) { value } else { f64::NEG_INFINITY }
+            });
+        let shrinking = isa.tabulate([values, beta, lower], move |_, [value, beta, lower]| {
+            if is_own(lower) & (beta > lower) { value } else { f64::INFINITY }
+        });
+        let (top, bottom) = isa.largest_and_smallest(&growing, &shrinking);
+        let free = isa.positions(&growing, &shrinking, |growing, shrinking| growing == shrinking);
+        let bias = match (free.len(), top.is_finite(), bottom.is_finite()) {
+            (count @ 1.., ..) => {
+                free.iter().map(|&i| values[i as usize]).sum::<f64>() / count as f64
+            }
+            (_, true, true) => (top + bottom) / 2.0,
+            (_, true, false) => top,
+            (_, false, true) => bottom,
+            (_, false, false) => 0.0,
+        };
+        all_free.extend(free);
+        Self { growing, shrinking, top, bottom, bias }
     }
 }

@@ -41,15 +41,6 @@ pub(crate) struct Variables {
     pub(super) error: Vec<f64>,
 }
 
-/// What a variable may do from where it is.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub can_grow: bool,
-    pub can_shrink: bool,
-    /// Which fixed sum it is in.
-    pub group: usize,
-}
-
 impl Variables {
     pub fn new(variables: &[Variable], equality: Equality) -> Self {
         let column = |field: fn(&Variable) -> f64| variables.iter().map(field).collect();
@@ -183,18 +174,6 @@ impl Variables {
             true => self.lower[index],
             false => self.beta[index] + change,
         };
-    }
-
-    #[inline]
-    pub(super) fn places(&self) -> impl Iterator<Item = Place> {
-        let by_sign = self.equality == Equality::EachSign;
-        self.beta.iter().zip(&self.lower).zip(&self.upper).map(move |((beta, lower), upper)| {
-            Place {
-                can_grow: beta < upper,
-                can_shrink: beta > lower,
-                group: usize::from(by_sign & (*lower < 0.0)),
-            }
-        })
     }
 
     /// A copy of some variables, to be solved on their own.

@@ -26,19 +26,32 @@ pub(super) fn true_violation(
         let survey = Survey::new(variables, totals);
         let trusted = TRUSTED_ERROR * tolerance;
         let q_matters = q_is_doubtful(variables, totals, tolerance);
-        let is_doubtful = |&index: &usize| {
-            let (value, error) = (survey.values[index], variables.error[index] / totals.d);
-            let Group { top, bottom, .. } = survey.groups[variables.group(index)];
-            let could_pass = (variables.can_grow(index) & (value + error > top + trusted))
-                | (variables.can_shrink(index) & (value - error < bottom - trusted));
-            // The bias is the mean over the free variables, or lies between the extremes.
-            let sets_bias = variables.is_free(index) | (value == top) | (value == bottom);
-            could_pass
-                | (sets_bias & (error > trusted))
-                | (q_matters & (error > 0.0) & (variables.beta[index] != 0.0))
-        };
-        let doubtful: Vec<u32> =
-            (0..variables.len()).filter(is_doubtful).map(|i| i as u32).collect();
+        let (isa, inverse) = (problem.gram.isa(), 1.0 / totals.d);
+        let mut doubtful = Vec::new();
+        for &Group { ref growing, ref shrinking, top, bottom, .. } in &survey.groups {
+            // The bias is the mean over the free variables, which all lie between the extremes, or
+            // else the middle of the extremes.
+            let (low, high) = (top.min(bottom), top.max(bottom));
+            let is_doubtful = move |value: f64, error: f64, beyond: f64| {
+                (error * inverse - beyond > trusted)
+                    | ((low <= value) & (value <= high) & (error * inverse > trusted))
+            };
+            doubtful.extend(
+                isa.positions(growing, &variables.error, move |v, e| is_doubtful(v, e, top - v)),
+            );
+            doubtful.extend(
+                isa.positions(shrinking, &variables.error, move |v, e| {
+                    is_doubtful(v, e, v - bottom)
+                }),
+            );
+        }
+        if q_matters {
+            doubtful.extend(
+                isa.positions(&variables.beta, &variables.error, |b, e| (b != 0.0) & (e > 0.0)),
+            );
+        }
+        doubtful.sort();
+        doubtful.dedup();
         if doubtful.is_empty() {
             return Ok(survey.violation());
         }
@@ -110,7 +123,7 @@ pub(super) fn solution(
     tol: f64,
 ) -> Solution {
     let survey = Survey::new(variables, totals);
-    let biases = survey.groups.map(|group| group.bias);
+    let biases = [0, variables.groups() - 1].map(|group| survey.groups[group].bias);
     let support = (0..variables.len()).filter(|&index| variables.beta[index] != 0.0);
     let largest =
         support.map(|index| problem.gram.magnitude(variables.row[index])).fold(0.0, f64::max);

@@ -1,11 +1,11 @@
 //! Which variables to work on next, and which to set aside.
 
 use super::Variables;
-use super::survey::Survey;
-use crate::simd::PADDING;
+use super::survey::{Group, Survey};
+use crate::simd::{Isa, PADDING};
 
 /// Past this the block leaves the processor's caches, and pair steps slow down more than they gain.
-const LARGEST: usize = 2560;
+const LARGEST: usize = 4096;
 const SMALLEST: usize = 8;
 /// A block in f64, and the factor of its free part.
 const BYTES_PER_ENTRY: usize = 16;
@@ -14,7 +14,7 @@ const BYTES_PER_ENTRY: usize = 16;
 const NEWCOMERS: f64 = 4.0;
 const NEWCOMER_RANGE: (usize, usize) = (32, 1024);
 /// … and make up this share of the set at least.
-const NEWCOMER_SHARE: f64 = 0.2;
+const NEWCOMER_SHARE: f64 = 0.3;
 /// Above this violation, violators are drawn at random with a bias to the worst. The very worst
 /// are outliers that the block can satisfy by bending the boundary, which the next block undoes;
 /// a fair sample shows it the overlap of the classes, and most go to their bound for good.
@@ -58,36 +58,34 @@ impl WorkingSets {
         wanted.next_multiple_of(PADDING).min(self.largest)
     }
 
-    /// The free variables, the worst pair, and violators on each side. Ascending.
+    /// Free variables, the worst pair, and violators on each side. Ascending.
     pub fn choose(&self, variables: &Variables, survey: &Survey) -> Vec<u32> {
-        let size = self.size(survey);
-        if variables.len() <= size {
-            return (0..variables.len() as u32).collect();
+        let (isa, length, size) = (Isa::chosen(), variables.len(), self.size(survey));
+        if length <= size {
+            return (0..length as u32).collect();
         }
-        let groups = &survey.groups[..variables.groups()];
-        // Free variables that do not all fit compete like the others.
-        let keeps_free = survey.free.len() as f64 <= (1.0 - NEWCOMER_SHARE) * size as f64;
-        let mut chosen = if keeps_free { survey.free.clone() } else { Vec::new() };
-        chosen.extend(groups.iter().flat_map(|group| group.worst_pair));
-        let each = size.saturating_sub(chosen.len()) / (2 * groups.len());
-        let mut sides = vec![[Leaders::new(each), Leaders::new(each)]; groups.len()];
-        let samples = survey.violation() >= SAMPLING_VIOLATION;
         let salt = (survey.violation().to_bits() >> 16) as u32;
-        for (index, (&value, place)) in survey.values.iter().zip(variables.places()).enumerate() {
-            let excess = value - survey.groups[place.group].bias;
-            let key = excess * if samples { luck(index as u32 ^ salt) } else { 1.0 };
-            let is_open = !(keeps_free & place.can_grow & place.can_shrink);
-            // Among those that are no violators, the nearest come first whatever their luck.
-            let (to_grow, to_shrink) = (key.max(excess), (-key).max(-excess));
-            let [growing, shrinking] = &mut sides[place.group];
-            if (to_grow > growing.threshold) & place.can_grow & is_open {
-                growing.offer(to_grow, index as u32);
-            }
-            if (to_shrink > shrinking.threshold) & place.can_shrink & is_open {
-                shrinking.offer(to_shrink, index as u32);
+        let mut chosen = survey.free.clone();
+        if chosen.len() > size - size / 8 {
+            chosen = leaders(chosen, size / 2, |index| luck(index ^ !salt));
+        }
+        let each = ((size - chosen.len()) / (2 * survey.groups.len())).saturating_sub(1).max(1);
+        let samples = survey.violation() >= SAMPLING_VIOLATION;
+        let kept = chosen.len();
+        for &Group { ref growing, ref shrinking, top, bottom, bias } in &survey.groups {
+            for (values, extreme, sign) in [(growing, top, 1.0), (shrinking, bottom, -1.0)] {
+                let mut keys = isa.tabulate([values], move |index, [value]| {
+                    let excess = sign * (value - bias);
+                    // Among those that are no violators, the nearest come first whatever their luck.
+                    if samples & (excess > 0.0) { excess * luck(index ^ salt) } else { excess }
+                });
+                chosen[..kept].iter().for_each(|&index| keys[index as usize] = f64::NEG_INFINITY);
+                chosen.extend(largest(&keys, each));
+                chosen.extend(
+                    isa.positions(values, values, move |value, _| value == extreme).first(),
+                );
             }
         }
-        chosen.extend(sides.into_iter().flatten().flat_map(Leaders::finish));
         chosen.sort_unstable();
         chosen.dedup();
         chosen
@@ -95,62 +93,50 @@ impl WorkingSets {
 }
 
 /// The variables that are free or may yet move, if they are few enough to be worth a level.
-pub(super) fn unsettled(variables: &Variables, survey: &Survey) -> Option<Vec<u32>> {
+pub(super) fn unsettled(survey: &Survey) -> Option<Vec<u32>> {
     let reach = (SETTLED_SHARE * survey.violation()).min(SETTLED_CLEARANCE);
-    let mut kept = vec![0; variables.len()];
-    let mut count = 0;
-    for (index, (&value, place)) in survey.values.iter().zip(variables.places()).enumerate() {
-        let group = &survey.groups[place.group];
-        let (excess, [first, second]) = (value - group.bias, group.worst_pair);
-        let may_move = (place.can_grow & (excess > -reach)) | (place.can_shrink & (excess < reach));
-        kept[count] = index as u32;
-        count += usize::from(may_move | (index as u32 == first) | (index as u32 == second));
+    let mut kept = Vec::new();
+    for group in &survey.groups {
+        // The worst pair stays in any case, so that the level has something to do.
+        let (low, high) =
+            ((group.bias - reach).min(group.top), (group.bias + reach).max(group.bottom));
+        let (low, high) = (low.max(f64::MIN), high.min(f64::MAX));
+        let may_move = move |growing, shrinking| (growing >= low) | (shrinking <= high);
+        kept.extend(Isa::chosen().positions(&group.growing, &group.shrinking, may_move));
     }
-    kept.truncate(count);
-    (count as f64 <= LEVEL_SHARE * variables.len() as f64).then_some(kept)
+    kept.sort();
+    (kept.len() as f64 <= LEVEL_SHARE * survey.values.len() as f64).then_some(kept)
 }
 
 /// 1/u², for a u in (0, 1] that looks random.
-#[inline]
+#[inline(always)]
 fn luck(seed: u32) -> f64 {
     let mixed = seed.wrapping_mul(0x9E37_79B9);
     let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85EB_CA6B);
-    let inverse = 16_777_216.0 / ((mixed >> 8) + 1) as f32;
+    let inverse = 16_777_216.0 / ((mixed >> 8) as i32 + 1) as f32;
     f64::from(inverse * inverse)
 }
 
-/// The largest keys of a stream.
-#[derive(Clone)]
-struct Leaders {
-    wanted: usize,
-    /// No key at or below this can be among them.
-    threshold: f64,
-    entries: Vec<(f64, u32)>,
+/// The positions of the `wanted` largest keys, other than −∞.
+fn largest(keys: &[f64], wanted: usize) -> Vec<u32> {
+    /// A sample has about this many of them, and sets a threshold that twice as many pass.
+    const SAMPLED: usize = 12;
+    let above = |threshold: f64| Isa::chosen().positions(keys, keys, move |key, _| key > threshold);
+    let mut sample: Vec<f64> = keys.iter().copied().step_by((wanted / SAMPLED) | 1).collect();
+    let mut candidates = Vec::new();
+    if sample.len() > 2 * SAMPLED {
+        candidates = above(*sample.select_nth_unstable_by(2 * SAMPLED, |a, b| b.total_cmp(a)).1);
+    }
+    if candidates.len() < wanted {
+        candidates = above(f64::NEG_INFINITY);
+    }
+    leaders(candidates, wanted, |index| keys[index as usize])
 }
 
-impl Leaders {
-    fn new(wanted: usize) -> Self {
-        Self { wanted: wanted.max(1), threshold: f64::NEG_INFINITY, entries: Vec::new() }
+fn leaders(mut candidates: Vec<u32>, wanted: usize, key: impl Fn(u32) -> f64) -> Vec<u32> {
+    if candidates.len() > wanted {
+        candidates.select_nth_unstable_by(wanted, |&a, &b| key(b).total_cmp(&key(a)));
+        candidates.truncate(wanted);
     }
-
-    #[inline]
-    fn offer(&mut self, key: f64, index: u32) {
-        self.entries.push((key, index));
-        if self.entries.len() == 3 * self.wanted {
-            self.prune();
-        }
-    }
-
-    fn prune(&mut self) {
-        if self.entries.len() > self.wanted {
-            let by_key = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0);
-            self.threshold = self.entries.select_nth_unstable_by(self.wanted, by_key).1.0;
-            self.entries.truncate(self.wanted);
-        }
-    }
-
-    fn finish(mut self) -> impl Iterator<Item = u32> {
-        self.prune();
-        self.entries.into_iter().map(|(_, index)| index)
-    }
+    candidates
 }
