@@ -34,7 +34,8 @@ impl Named for RowOrder {
 }
 
 impl Named for Scaling {
-    const NAMES: &[(&str, Self)] = &[("standard", Self::Standard), ("none", Self::None)];
+    const NAMES: &[(&str, Self)] =
+        &[("standard", Self::Standard), ("quantile", Self::Quantile), ("none", Self::None)];
 }
 
 impl Named for Status {

@@ -1,14 +1,17 @@
 //! Model files keep every bit, and damaged ones are refused.
 
 use margrave::{
-    ClassWeight, Dataset, Kernel, Label, Labels, Matrix, Quality, QualityMode, RunOptions, Scaling,
-    Svm,
+    ClassWeight, Dataset, Kernel, Label, Labels, Matrix, Perceptron, Quality, QualityMode,
+    RowOrder, RunOptions, Scaling, Svm, Targets,
 };
-use margrave_io::{ModelFile, Schema};
+use margrave_io::{Model, ModelFile, Schema};
 use sha2::{Digest, Sha256};
 
 /// Written by `margrave train version-1.csv --kernel linear -C inf`. It must never be rewritten.
 const VERSION_1: &[u8] = include_bytes!("fixtures/version-1.model");
+
+/// Written by `margrave train version-1.csv --learner perceptron --scale quantile`. Nor must this.
+const PERCEPTRON: &[u8] = include_bytes!("fixtures/version-1-perceptron.model");
 
 const POINTS: [f64; 12] = [0.1, 0.0, 0.3, 1.0, 2.0, 0.7, 2.1, 0.0, 4.0, 3.0, 5.0, 1.0 / 3.0];
 
@@ -51,6 +54,7 @@ fn every_kind_of_model_comes_back_bit_for_bit() {
     let svm = Svm::default;
     let given = ClassWeight::Given(vec![(0.1.into(), 0.1 + 0.2)]);
     let cases = [
+        (svm().scaling(Scaling::Quantile), &sparse, words()),
         (svm().scaling(Scaling::Standard).class_weight(ClassWeight::Balanced), &dense, words()),
         (svm().c(f64::INFINITY).quality_mode(QualityMode::Margin), &sparse, words()),
         (
@@ -98,6 +102,33 @@ fn the_version_1_fixture_opens_and_predicts() {
 }
 
 #[test]
+fn perceptrons_come_back_bit_for_bit() {
+    let features = Matrix::dense(&POINTS, 6, 2).unwrap();
+    let seeded = Perceptron::default().order(RowOrder::Random).seed(u64::MAX).target_error(0.1);
+    let given =
+        Perceptron::default().threshold(false).start([([0.1, 0.2], 0.0), ([0.3, 0.4], 0.0)]);
+    for (settings, targets) in [
+        (seeded.scaling(Scaling::Quantile), Labels::new([1, 2, 3, 1, 2, 3]).into()),
+        (given, Targets::values([0.0, 1.0, 1.0].repeat(4), 2).unwrap()),
+    ] {
+        let data = Dataset::new(features.view(), targets).unwrap();
+        let saved = settings.fit(&data, &RunOptions::default()).unwrap();
+        let file = ModelFile { model: saved.clone().into(), schema: Schema::default() };
+        let loaded = ModelFile::from_bytes(&file.to_bytes().unwrap()).unwrap();
+        assert!(matches!(loaded.model, Model::Perceptron(model) if *model == saved));
+    }
+}
+
+#[test]
+fn the_perceptron_fixture_opens_and_predicts() {
+    let model = ModelFile::from_bytes(PERCEPTRON).unwrap().model;
+    assert_eq!(model.classes(), ["a", "b", "c"].map(Label::from));
+    // No threshold parts b from the classes on both sides of it, so only those are certain.
+    let rows = Matrix::dense(&[0.0, 900.0], 2, 1).unwrap();
+    assert_eq!(model.predict_indices(&rows, &RunOptions::default()).unwrap(), [0, 2]);
+}
+
+#[test]
 fn every_truncation_and_every_altered_byte_is_refused() {
     for position in 0..VERSION_1.len() {
         let expected = if position < 36 { "not a margrave model" } else { "cut short" };
@@ -113,9 +144,10 @@ fn every_truncation_and_every_altered_byte_is_refused() {
 fn nonsense_under_a_valid_checksum_is_refused_or_harmless() {
     let row = Matrix::dense(&[5.0], 1, 1).unwrap();
     let mut refused = 0;
-    for position in 0..VERSION_1.len() {
+    let positions = |file: &'static [u8]| (0..file.len()).map(move |position| (file, position));
+    for (file, position) in positions(VERSION_1).chain(positions(PERCEPTRON)) {
         for byte in [0, b'9', 0xff] {
-            let mut altered = VERSION_1.to_vec();
+            let mut altered = file.to_vec();
             altered[position] = byte;
             match ModelFile::from_bytes(&with_new_checksum(altered)) {
                 Ok(file) => assert!(

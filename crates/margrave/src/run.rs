@@ -106,13 +106,14 @@ impl fmt::Debug for RunOptions {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress {
-    /// Finished parts: pairs of classes in a fit, and fits in a search.
+    /// Finished parts: pairs of classes in an SVM's fit, steps in a perceptron's, and fits in a search.
     pub done: usize,
     /// All parts.
     pub total: usize,
     /// Steps taken so far in the part that reports.
     pub iterations: u64,
-    /// That part's violation of the optimality conditions, which falls towards `tol`.
+    /// That part's violation of the optimality conditions, which falls towards `tol`; for a
+    /// perceptron, its training error.
     pub violation: f64,
 }
 

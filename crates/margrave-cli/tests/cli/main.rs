@@ -1,5 +1,6 @@
 //! The binary, run as a user runs it.
 
+mod perceptron;
 mod predict;
 #[cfg(unix)]
 mod process;

@@ -118,3 +118,14 @@ fn warnings_go_to_stderr_unless_quiet() {
     assert_eq!(printed.json()["status"], "converged");
     assert_eq!(folder.run(&format!("{command} --quiet")).stderr, "");
 }
+
+#[test]
+fn where_splits_one_table_into_training_and_test_rows() {
+    let table = "x,part,label\n0,fit,a\n9,test,\n1,fit,a\n2,fit,b\n1e9,fit,b\n0.5,test,\n";
+    let folder = Folder::with(&[("d", table)]);
+    let summary = folder.run("train d --where part=fit --scale quantile -o m --json").json();
+    assert_eq!((&summary["rows"], &summary["feature_names"]), (&json!(4), &json!(["x"])));
+    assert_eq!(folder.run("predict m d --where label=").stdout, "prediction\nb\na\n");
+    folder.fails(1, "train d --where part=train -o m", r#"holds "fit", "test""#);
+    folder.fails(2, "train d --where part -o m", "COL=VALUE");
+}

@@ -43,6 +43,7 @@ pub(super) fn read_matrix(
 /// Each kind of [`ColumnScale`] has tensors of its own, which list the columns that it covers.
 pub(super) fn write_scaler(scaler: &Scaler, tensors: &mut Writer) {
     let (mut columns, mut centres, mut spreads) = (Vec::new(), Vec::new(), Vec::new());
+    let mut piecewise = Vec::new();
     for (column, scale) in scaler.columns() {
         match *scale {
             ColumnScale::Affine { centre, spread } => {
@@ -50,18 +51,44 @@ pub(super) fn write_scaler(scaler: &Scaler, tensors: &mut Writer) {
                 centres.push(centre);
                 spreads.push(spread);
             }
+            ColumnScale::Piecewise { ref knots, ref levels } => {
+                piecewise.push((column, knots, levels))
+            }
         }
     }
     tensors.put("scale.affine.columns", columns);
     tensors.put("scale.affine.centres", centres);
     tensors.put("scale.affine.spreads", spreads);
+    if scaler.scaling() == Scaling::Quantile {
+        let scales = || piecewise.iter();
+        tensors.put("scale.piecewise.columns", scales().map(|scale| scale.0));
+        tensors.put("scale.piecewise.sizes", scales().map(|scale| scale.1.len() as u32));
+        tensors.put("scale.piecewise.knots", scales().flat_map(|scale| scale.1).copied());
+        tensors.put("scale.piecewise.levels", scales().flat_map(|scale| scale.2).copied());
+    }
 }
 
 pub(super) fn read_scaler(scaling: Scaling, tensors: &Reader) -> Result<Scaler, Fault> {
+    if scaling == Scaling::Quantile {
+        return Ok(Scaler::new(scaling, read_piecewise(tensors)?)?);
+    }
     let columns = tensors.get::<u32>("scale.affine.columns")?;
     let centres = tensors.get_exactly("scale.affine.centres", columns.len())?;
     let spreads = tensors.get_exactly("scale.affine.spreads", columns.len())?;
     let scales = (centres.into_iter().zip(spreads))
         .map(|(centre, spread)| ColumnScale::Affine { centre, spread });
     Ok(Scaler::new(scaling, columns.into_iter().zip(scales).collect())?)
+}
+
+fn read_piecewise(tensors: &Reader) -> Result<Vec<(u32, ColumnScale)>, Fault> {
+    let columns = tensors.get::<u32>("scale.piecewise.columns")?;
+    let sizes = tensors.get_exactly::<u32>("scale.piecewise.sizes", columns.len())?;
+    let total = sizes.iter().fold(0, |sum: usize, &size| sum.saturating_add(size as usize));
+    let mut knots = tensors.get_exactly("scale.piecewise.knots", total)?.into_iter();
+    let mut levels = tensors.get_exactly("scale.piecewise.levels", total)?.into_iter();
+    let scales = sizes.into_iter().map(|size| ColumnScale::Piecewise {
+        knots: knots.by_ref().take(size as usize).collect(),
+        levels: levels.by_ref().take(size as usize).collect(),
+    });
+    Ok(columns.into_iter().zip(scales).collect())
 }

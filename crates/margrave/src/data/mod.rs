@@ -6,6 +6,7 @@ mod duplicates;
 mod labels;
 mod matrix;
 mod quality;
+mod quantiles;
 mod scaling;
 mod targets;
 

@@ -1,6 +1,6 @@
 //! Puts features on one scale, learned from the training rows and stored with the model.
 
-use super::{Columns, Matrix};
+use super::{Columns, Matrix, quantiles};
 use crate::error::{Error, Result};
 
 /// Sparse data with more columns than this is scaled without filling in its zeros.
@@ -16,6 +16,9 @@ pub enum Scaling {
     /// Each column gets mean 0 and standard deviation 1. Sparse data with over 1,024 columns is
     /// not centred, so that it stays sparse.
     Standard,
+    /// Each value becomes its rank in the training column, spread over ±√3, which tames heavy
+    /// tails. In sparse data with over 1,024 columns, ranks count from that of 0.
+    Quantile,
 }
 
 /// What is done to the values of one column.
@@ -28,6 +31,13 @@ pub enum ColumnScale {
         /// The divisor, positive.
         spread: f64,
     },
+    /// Linear between the knots, and constant beyond them.
+    Piecewise {
+        /// Values of the column, ascending; at least one.
+        knots: Vec<f64>,
+        /// What each becomes, never descending.
+        levels: Vec<f64>,
+    },
 }
 
 impl ColumnScale {
@@ -35,6 +45,7 @@ impl ColumnScale {
     fn apply(&self, value: f64) -> f64 {
         match self {
             Self::Affine { centre, spread } => (value - centre) / spread,
+            Self::Piecewise { knots, levels } => quantiles::interpolate(knots, levels, value),
         }
     }
 
@@ -42,6 +53,13 @@ impl ColumnScale {
         match self {
             Self::Affine { centre, spread } => {
                 centre.is_finite() && spread.is_finite() && *spread > 0.0
+            }
+            Self::Piecewise { knots, levels } => {
+                !knots.is_empty()
+                    && knots.len() == levels.len()
+                    && knots.iter().chain(levels).all(|value| value.is_finite())
+                    && knots.is_sorted_by(|a, b| a < b)
+                    && levels.is_sorted()
             }
         }
     }
@@ -82,9 +100,11 @@ impl Scaler {
 
     /// Learns from the rows of positive weight, each counted as that many copies.
     pub(crate) fn learn(scaling: Scaling, features: &Matrix, weights: &[f64]) -> Result<Self> {
+        let centred = features.sparsity().is_none() || features.columns() <= WIDEST_DENSIFIED;
         let columns = match scaling {
             Scaling::None => Vec::new(),
-            Scaling::Standard => standardise(features, weights),
+            Scaling::Standard => standardise(features, weights, centred),
+            Scaling::Quantile => quantiles::learn(features, weights, centred),
         };
         Self::new(scaling, columns)
     }
@@ -126,7 +146,7 @@ impl Scaler {
     }
 }
 
-fn standardise(features: &Matrix, weights: &[f64]) -> Vec<(u32, ColumnScale)> {
+fn standardise(features: &Matrix, weights: &[f64], centred: bool) -> Vec<(u32, ColumnScale)> {
     let columns = Columns::covering(features);
     let mut moments = vec![Moments::default(); columns.len()];
     let mut total_weight = 0.0;
@@ -138,7 +158,6 @@ fn standardise(features: &Matrix, weights: &[f64]) -> Vec<(u32, ColumnScale)> {
             }
         });
     }
-    let centred = features.sparsity().is_none() || features.columns() <= WIDEST_DENSIFIED;
     let scale_of = |mut moments: Moments| {
         moments.add(0.0, total_weight - moments.weight);
         let deviation = moments.deviation();
