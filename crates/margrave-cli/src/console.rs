@@ -79,6 +79,16 @@ pub fn advance_by_steps(bar: &ProgressBar, progress: &Progress) {
     }
 }
 
+/// Moves the bar through each round of a search, and through the fits between the rounds.
+pub fn advance_by_fits(bar: &ProgressBar, progress: &Progress) {
+    let Progress { done, total, iterations, violation, .. } = *progress;
+    bar.set_message(match iterations {
+        0 if violation == 0.0 => format!("{done} of this round's {total} fits"),
+        _ => format!("fitting, {iterations} steps"),
+    });
+    bar.set_position((done as f64 / total as f64 * BAR_STEPS as f64) as u64);
+}
+
 /// Writes to stdout. A reader that has seen enough, such as `head`, is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());

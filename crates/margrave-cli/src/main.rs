@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod console;
+mod findings;
 mod summary;
 
 use std::process::ExitCode;
@@ -12,12 +13,15 @@ use std::sync::atomic::AtomicBool;
 use clap::{Parser, Subcommand};
 use margrave_io::Error;
 
-use crate::commands::{Outcome, inspect, predict, train};
+use crate::commands::{Outcome, cv, folds, inspect, predict, train, tune};
 
 const AFTER_HELP: &str = "\
 Examples:
+  margrave tune cells.csv --label diagnosis -o cells.model
+  margrave cv cells.csv --label diagnosis -C 10
   margrave train cells.csv --label diagnosis -o cells.model
   margrave predict cells.model new-cells.csv
+  margrave folds cells.csv --stratify diagnosis
   margrave inspect cells.model
 
 Exit status: 0 done, 1 bad data or no solution, 2 bad usage, 3 a limit stopped the fit.";
@@ -32,8 +36,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Tune(Box<tune::Tune>),
+    Cv(Box<cv::Cv>),
     Train(Box<train::Train>),
     Predict(predict::Predict),
+    Folds(Box<folds::Folds>),
     Inspect(inspect::Inspect),
 }
 
@@ -45,8 +52,11 @@ fn main() -> ExitCode {
     signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, always).ok();
 
     let result = match command {
+        Command::Tune(tune) => tune.run(),
+        Command::Cv(cv) => cv.run(),
         Command::Train(train) => train.run(),
         Command::Predict(predict) => predict.run(),
+        Command::Folds(folds) => folds.run(),
         Command::Inspect(inspect) => inspect.run(),
     };
     ExitCode::from(match result {

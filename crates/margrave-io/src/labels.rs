@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use margrave::{Label, Labels};
+use serde_json::Value;
 
 use crate::cell::{finite_number, missing_marker};
 use crate::error::{abridged, quoted};
@@ -83,4 +84,14 @@ pub fn find_class(classes: &[Label], text: &str) -> Option<usize> {
         let number = finite_number(text)?;
         classes.iter().position(|class| class.as_number() == Some(number))
     })
+}
+
+/// A label as JSON: a number or a boolean if it is one, and else text.
+pub fn label_json(label: &Label) -> Value {
+    match *label {
+        Label::Bool(value) => value.into(),
+        Label::Integer(value) => value.into(),
+        Label::Float(value) if value.is_finite() => value.into(),
+        _ => label.to_string().into(),
+    }
 }

@@ -8,6 +8,8 @@
 mod cell;
 mod error;
 mod filter;
+mod fold_table;
+mod folds;
 mod labels;
 mod leak;
 mod model;
@@ -19,12 +21,15 @@ mod query;
 mod read;
 mod roles;
 mod sparse;
+mod study;
 mod table;
 
 pub use cell::neutralise;
 pub use error::{Error, Result, abridged};
 pub use filter::Condition;
-pub use labels::find_class;
+pub use fold_table::{Balance, FoldTable, LevelCounts, io_cause};
+pub use folds::FoldOptions;
+pub use labels::{find_class, label_json};
 pub use model::{Model, ModelFile};
 pub use names::Named;
 pub use origin::Origin;
@@ -33,4 +38,8 @@ pub use query::{Query, Schema, Score};
 pub use read::Data;
 pub use roles::{Roles, Training};
 pub use sparse::SparseRows;
+pub use study::{
+    Candidate, ClassRecall, Estimate, Findings, Grid, MetricName, QualityEffect, ScoreOptions,
+    ScoreWeights, Scores, Setting, Study, StudyOptions, TestScores,
+};
 pub use table::{Cells, Column, Numbers, Table, Texts};

@@ -1,6 +1,6 @@
 //! The one word for each setting, in flags, in JSON and in model files.
 
-use margrave::{QualityMode, RowOrder, Scaling, Status};
+use margrave::{Allocation, QualityMode, RowOrder, Scaling, Status};
 
 /// A choice among a few named values. Model files hold these names, so none may change.
 pub trait Named: Copy + PartialEq + 'static {
@@ -17,6 +17,11 @@ pub trait Named: Copy + PartialEq + 'static {
     fn from_name(name: &str) -> Option<Self> {
         Self::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
     }
+}
+
+impl Named for Allocation {
+    const NAMES: &[(&str, Self)] =
+        &[("balanced", Self::Balanced), ("contiguous", Self::Contiguous)];
 }
 
 impl Named for QualityMode {

@@ -32,7 +32,14 @@ pub struct Query {
     pub origin: Origin,
     /// What is doubtful, one sentence each.
     pub warnings: Vec<String>,
-    labels: Option<Texts>,
+    pub(crate) labels: Option<Texts>,
+}
+
+/// The features that a model takes, whether or not it is trained yet.
+pub(crate) struct Expected<'a> {
+    pub schema: &'a Schema,
+    pub width: usize,
+    pub precomputed: bool,
 }
 
 /// How predictions compare with the labels in the data.
@@ -56,9 +63,16 @@ impl Score {
 impl Query {
     /// Matches `data` to a model. `label` names the true classes, in place of the model's label.
     pub fn new(data: Data, file: &ModelFile, label: Option<&str>) -> Result<Self> {
+        let kernel = file.model.as_svc().map(|model| &model.settings().kernel);
+        let precomputed = kernel == Some(&Kernel::Precomputed);
+        let expected = Expected { schema: &file.schema, width: file.features(), precomputed };
+        Self::matching(data, expected, label)
+    }
+
+    pub(crate) fn matching(data: Data, expected: Expected, label: Option<&str>) -> Result<Self> {
         match data {
-            Data::Table(table) => Self::from_table(&table, file, label),
-            Data::Sparse(rows) if label.is_none() => Self::from_sparse(rows, file),
+            Data::Table(table) => Self::from_table(&table, expected, label),
+            Data::Sparse(rows) if label.is_none() => Self::from_sparse(rows, expected),
             Data::Sparse(rows) => Err(no_named_columns(&rows.origin)),
         }
     }
@@ -81,14 +95,14 @@ impl Query {
         (score.labelled > 0).then_some(score)
     }
 
-    fn from_table(table: &Table, file: &ModelFile, label: Option<&str>) -> Result<Self> {
+    fn from_table(table: &Table, expected: Expected, label: Option<&str>) -> Result<Self> {
         let label = match label {
             Some(name) => Some(table.column(name)?),
-            None => table.find(file.schema.label_name()),
+            None => table.find(expected.schema.label_name()),
         };
-        let columns = match &file.schema.features {
+        let columns = match &expected.schema.features {
             Some(names) => by_name(table, names)?,
-            None => by_position(table, label, file.features())?,
+            None => by_position(table, label, expected.width)?,
         };
         let remedy =
             "a feature needs a finite number in every row: correct the cell or remove the row";
@@ -100,11 +114,10 @@ impl Query {
         })
     }
 
-    fn from_sparse(mut rows: SparseRows, file: &ModelFile) -> Result<Self> {
-        let (known, width) = (file.schema.first_index, file.features());
+    fn from_sparse(mut rows: SparseRows, expected: Expected) -> Result<Self> {
+        let (known, width) = (expected.schema.first_index, expected.width);
         let has_serial_numbers = known.map_or(rows.last_index() >= width, |first| first == 1);
-        let kernel = file.model.as_svc().map(|model| &model.settings().kernel);
-        if kernel == Some(&Kernel::Precomputed) && has_serial_numbers {
+        if expected.precomputed && has_serial_numbers {
             rows.drop_serial_numbers();
         }
         let first_index = known.unwrap_or_else(|| rows.first_index());

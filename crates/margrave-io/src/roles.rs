@@ -192,7 +192,7 @@ fn one_role_each<'a>(
     Ok(taken)
 }
 
-fn combined_quality(
+pub(crate) fn combined_quality(
     table: &Table,
     quality: &[&Column],
     uncertainty: &[&Column],

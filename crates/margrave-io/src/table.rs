@@ -157,6 +157,17 @@ impl Column {
         }
     }
 
+    /// Its values, if each is a number or is missing.
+    pub(crate) fn as_numbers(&self) -> Option<Cow<'_, [f64]>> {
+        match &self.cells {
+            Cells::Numbers(numbers) => Some(Cow::Borrowed(&numbers.values)),
+            Cells::Texts(texts) => {
+                let mut numbers = Numbers::default();
+                texts.iter().all(|text| numbers.push(text)).then_some(Cow::Owned(numbers.values))
+            }
+        }
+    }
+
     pub(crate) fn is_constant(&self) -> bool {
         match &self.cells {
             Cells::Texts(texts) => texts.levels.len() < 2,
@@ -226,8 +237,8 @@ impl Table {
                 Cells::Numbers(numbers) => Cells::Numbers(numbers.select(rows)),
                 Cells::Texts(texts) => {
                     let (texts, mut numbers) = (texts.select(rows), Numbers::default());
-                    let numeric =
-                        !self.as_text.contains(name) && texts.iter().all(|t| numbers.push(t));
+                    let numeric = !self.as_text.iter().any(|kept| kept == name || kept == "*")
+                        && texts.iter().all(|t| numbers.push(t));
                     if numeric { Cells::Numbers(numbers) } else { Cells::Texts(texts) }
                 }
             };

@@ -32,8 +32,9 @@ pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
 pub use svm::{ClassWeight, QualityMode, Svm, SvmModel};
 pub use validation::{
-    Aggregate, CrossValidation, ErrorModel, Gain, HeldOut, Learner, Metric, Predictions, Score,
-    Search, Split, SvmGrid, Trial, Tuning, Validation, Verdict,
+    Aggregate, Allocation, CrossValidation, ErrorModel, Gain, HeldOut, Learner, Metric,
+    Predictions, Score, Search, Split, Splitter, Stratum, SvmGrid, Trial, Tuning, Validation,
+    Verdict,
 };
 
 /// What margrave's own crates share. It is not a promise: any release may change it.

@@ -1,18 +1,23 @@
 //! The groups of flags that commands share.
 
 mod columns;
+mod folds;
 mod model;
 mod perceptron;
 mod rows;
 mod run;
+mod scores;
+mod study;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use margrave_io::Named;
 
 pub use self::columns::ColumnArgs;
+pub use self::folds::FoldArgs;
 pub use self::model::{LearnerName, ModelArgs};
 pub use self::rows::WhereArgs;
 pub use self::run::{RunArgs, ThreadArgs};
+pub use self::study::StudyArgs;
 
 fn choice<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(T::NAMES.iter().map(|entry| entry.0))

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use margrave::{Label, PerceptronModel};
-use margrave_io::{Data, Model, ModelFile, Query, Result, Score, abridged, neutralise};
+use margrave_io::{Data, Model, ModelFile, Query, Result, Score, abridged, label_json, neutralise};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Outcome;
 use crate::args::{ThreadArgs, WhereArgs};
 use crate::console::{self, Console};
-use crate::summary::{label_json, percent, shortfall};
+use crate::summary::{percent, shortfall};
 
 /// Print the predicted class of each row, as CSV
 #[derive(Args)]

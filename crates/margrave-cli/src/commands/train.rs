@@ -48,6 +48,7 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Result<Outcome> {
         let learner = self.model.learner(&self.run)?;
+        self.model.refuse_lists()?;
         check_output(&self.output, &[&self.data])?;
         let roles = Roles::from(self.columns.clone());
         let data = self.rows.apply(Data::read(&self.data, &[roles.label_name()])?)?;

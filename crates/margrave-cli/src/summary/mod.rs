@@ -7,9 +7,8 @@ use std::fmt;
 use std::path::Path;
 
 use margrave::{Label, Status};
-use margrave_io::{Model, ModelFile, abridged};
+use margrave_io::{Model, ModelFile, abridged, label_json};
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 
 use self::perceptron::PerceptronSummary;
 use self::svc::SvcSummary;
@@ -123,17 +122,8 @@ pub fn percent(share: f64) -> String {
     format!("{}%", rounded(100.0 * share, 5))
 }
 
-pub fn label_json(label: &Label) -> Value {
-    match *label {
-        Label::Bool(value) => value.into(),
-        Label::Integer(value) => value.into(),
-        Label::Float(value) if value.is_finite() => value.into(),
-        _ => label.to_string().into(),
-    }
-}
-
 /// A number to so many significant digits, with an exponent only if it is very large or small.
-fn rounded(value: f64, digits: usize) -> String {
+pub fn rounded(value: f64, digits: usize) -> String {
     let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
     let plain = value == 0.0 || (1e-4..1e9).contains(&value.abs());
     if plain { value.to_string() } else { format!("{value:e}") }

@@ -1,10 +1,12 @@
 //! The binary, run as a user runs it.
 
+mod folds;
 mod perceptron;
 mod predict;
 #[cfg(unix)]
 mod process;
 mod train;
+mod validate;
 
 use std::fs;
 use std::process::Command;
@@ -78,7 +80,7 @@ impl Printed {
 #[test]
 fn help_shows_an_example_of_each_command() {
     let folder = Folder::with(&[]);
-    for command in ["train", "predict", "inspect"] {
+    for command in ["tune", "cv", "train", "predict", "folds", "inspect"] {
         let example = format!("\n  margrave {command} cells.");
         assert!(folder.run("--help").stdout.contains(&example));
         assert!(folder.run(&format!("{command} --help")).stdout.contains(&example));

@@ -20,7 +20,10 @@ pub(super) fn parse(text: &str, name: &str, as_text: &[&str]) -> Result<Table> {
     }
     let mut columns: Vec<Column> = (header.iter())
         .map(|cell| restore(cell.trim()))
-        .map(|name| Column { name: name.into(), cells: no_cells(as_text.contains(&name)) })
+        .map(|name| Column {
+            name: name.into(),
+            cells: no_cells(as_text.contains(&name) || as_text == ["*"]),
+        })
         .collect();
     let (lines, late_text) = fill(&mut columns, records)?;
     // Text below numbers: the spelling of those numbers is gone, so read the file once more.

@@ -10,6 +10,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, Result};
+use crate::origin::Origin;
 use crate::sparse::SparseRows;
 use crate::table::Table;
 
@@ -25,6 +26,22 @@ pub enum Data {
 }
 
 impl Data {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Table(table) => table.rows(),
+            Self::Sparse(rows) => rows.rows(),
+        }
+    }
+
+    /// Where the rows came from.
+    pub fn origin(&self) -> &Origin {
+        match self {
+            Self::Table(table) => table.origin(),
+            Self::Sparse(rows) => &rows.origin,
+        }
+    }
+
     /// Reads a file, whose format is told from its content. The columns named in `as_text` keep
     /// their spelling even if they hold numbers, as labels must.
     pub fn read(path: &Path, as_text: &[&str]) -> Result<Self> {

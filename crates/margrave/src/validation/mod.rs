@@ -3,6 +3,7 @@
 mod aligned;
 mod cross_validation;
 mod error_model;
+mod folds;
 mod learner;
 mod metric;
 mod outcome;
@@ -13,6 +14,7 @@ mod tune;
 
 pub use cross_validation::CrossValidation;
 pub use error_model::{Aggregate, ErrorModel};
+pub use folds::{Allocation, Splitter, Stratum};
 pub use learner::{HeldOut, Learner, Predictions};
 pub use metric::Metric;
 pub use outcome::{Gain, Score, Validation, Verdict};

@@ -1,5 +1,6 @@
 //! Error models, cross-validation, search and tuning, through the public interface.
 
+mod folds;
 mod metrics;
 mod step;
 mod tuning;

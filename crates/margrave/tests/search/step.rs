@@ -1,6 +1,7 @@
 use margrave::{
     Aggregate, CrossValidation, Dataset, Error, ErrorModel, Kernel, Learner, Matrix, Metric,
-    Predictions, Quality, QualityMode, Result, RunOptions, Scaling, Split, Status, Svm, Targets,
+    Perceptron, Predictions, Quality, QualityMode, Result, RunOptions, Scaling, Split, Status, Svm,
+    Targets,
 };
 
 use crate::{assert_near, by_error_rate, dataset, folds, in_disc, square, uniform};
@@ -111,6 +112,22 @@ fn a_candidate_that_a_limit_stopped_is_marked_and_passed_over() {
 }
 
 #[test]
+fn the_perceptron_gives_the_fold_errors_that_yaplf_documents() {
+    let features = Matrix::dense(&[0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0], 4, 2).unwrap();
+    let splits = [Split::new(vec![2, 3], vec![0, 1]), Split::new(vec![0, 1], vec![2, 3])];
+    let or = Targets::values([0.0, 1.0, 1.0, 1.0], 1).unwrap();
+    let data = Dataset::new(features, or).unwrap();
+    let from = |w: [f64; 2], theta: f64| {
+        let validation = CrossValidation::default().fixed(|rule: Perceptron| rule.steps(500));
+        let candidate = Perceptron::default().steps(0).start([(w, theta)]);
+        validation.run(&candidate, &data, &splits, &RunOptions::default()).unwrap().unweighted
+    };
+    let drawn = from([-0.08, -0.05], -0.05);
+    assert_eq!((drawn.fold_errors, drawn.error), (vec![0.5, 1.0], 0.75));
+    assert_eq!(from([0.0, 0.0], 0.0).error, 0.5);
+}
+
+#[test]
 fn bad_splits_are_errors() {
     for (splits, message) in [
         (vec![], "no splits"),
@@ -190,7 +207,7 @@ fn nothing_of_the_held_out_rows_reaches_training() {
     let mut quality = uniform(4, 200);
     let splits = [Split::new((0..150).collect(), (150..200).collect())];
     let mut candidates = Vec::new();
-    for scaling in [Scaling::None, Scaling::Standard] {
+    for scaling in [Scaling::None, Scaling::Standard, Scaling::Quantile] {
         for mode in [QualityMode::Weight, QualityMode::Margin] {
             let balanced = Svm::default().class_weight(margrave::ClassWeight::Balanced);
             candidates.push(balanced.scaling(scaling).quality_mode(mode));

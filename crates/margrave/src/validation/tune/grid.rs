@@ -40,6 +40,21 @@ impl Default for SvmGrid {
     }
 }
 
+/// The grid of just this setting.
+impl From<Svm> for SvmGrid {
+    fn from(svm: Svm) -> Self {
+        Self {
+            c: Some(vec![svm.c]),
+            gamma: Some(vec![svm.kernel.gamma_setting().unwrap_or_default()]),
+            quality_modes: Some(vec![svm.quality_mode]),
+            quality_strengths: Some(vec![svm.strength()]),
+            scalings: vec![svm.scaling],
+            kernels: vec![svm.kernel],
+            class_weight: svm.class_weight,
+        }
+    }
+}
+
 impl SvmGrid {
     pub(super) fn check(&self) -> Result<()> {
         let lengths = [

@@ -1,0 +1,48 @@
+//! The flags that say how predictions are scored.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use margrave_io::{MetricName, ScoreOptions, ScoreWeights};
+
+use super::choice;
+
+#[derive(Args)]
+#[command(next_help_heading = "Scores")]
+pub struct ScoreArgs {
+    /// The error to report and to minimise; f1 and roc-auc are given as 1 minus their value
+    #[arg(long, default_value = "error-rate", value_parser = choice::<MetricName>())]
+    metric: MetricName,
+    /// The positive class of f1 and roc-auc [default: the second of two, else each in turn]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    positive: Option<String>,
+    /// Add a score that weights rows by their quality and --weight, and select by it
+    #[arg(long, value_name = "WEIGHTS", default_value = "quality")]
+    #[arg(value_parser = choice::<ScoreWeights>())]
+    score_weights: ScoreWeights,
+    /// Repeat the whole search within each fold, for a score that selection has not biased
+    #[arg(long)]
+    nested: bool,
+    /// Write the out-of-fold predictions as CSV
+    #[arg(long, value_name = "FILE")]
+    pub predictions: Option<PathBuf>,
+    /// Score the final model on this file's rows, less those it was trained on; --where does not
+    /// apply
+    #[arg(long, value_name = "FILE")]
+    pub test: Option<PathBuf>,
+    /// The true classes in the test file; rows without one are passed over [default: the label]
+    #[arg(long, value_name = "COL", requires = "test")]
+    truth: Option<String>,
+}
+
+impl ScoreArgs {
+    pub fn options(&self) -> ScoreOptions {
+        ScoreOptions {
+            metric: self.metric,
+            positive: self.positive.clone(),
+            weights: self.score_weights,
+            nested: self.nested,
+            truth: self.truth.clone(),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The flags that `cv` and `tune` share, and the steps before and after their fits.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use margrave::RunOptions;
+use margrave_io::{Data, Error, Findings, Result, Roles, Study, StudyOptions, check_output};
+
+use super::scores::ScoreArgs;
+use super::{ColumnArgs, FoldArgs, ModelArgs, RunArgs, WhereArgs};
+use crate::console::{self, Console};
+
+#[derive(Args)]
+pub struct StudyArgs {
+    /// CSV with a header, or LIBSVM text; plain or gzip
+    #[arg(help_heading = "Arguments")]
+    data: PathBuf,
+    #[command(flatten)]
+    columns: ColumnArgs,
+    #[command(flatten)]
+    rows: WhereArgs,
+    #[command(flatten)]
+    pub model: ModelArgs,
+    #[command(flatten)]
+    folds: FoldArgs,
+    #[command(flatten)]
+    scores: ScoreArgs,
+    #[command(flatten)]
+    pub run: RunArgs,
+    #[command(flatten)]
+    pub console: Console,
+}
+
+impl StudyArgs {
+    pub fn seed(&self) -> u64 {
+        self.folds.seed
+    }
+
+    pub fn options(&self) -> StudyOptions {
+        StudyOptions {
+            roles: Roles::from(self.columns.clone()),
+            precomputed: self.model.is_precomputed(),
+            folds: self.folds.options(),
+            scores: self.scores.options(),
+        }
+    }
+
+    /// Checks the outputs, reads the data, and warns of whatever is doubtful.
+    pub fn prepare(&self, options: StudyOptions, model: Option<&Path>) -> Result<Study> {
+        let (predictions, test) = (self.scores.predictions.as_deref(), self.scores.test.as_deref());
+        let inputs: Vec<&Path> = test.into_iter().chain([&*self.data]).collect();
+        model.into_iter().chain(predictions).try_for_each(|path| check_output(path, &inputs))?;
+        if model.zip(predictions).is_some_and(|(a, b)| is_same_file(a, b)) {
+            let fault = "the model and the predictions would go to one file; give each its own";
+            return Err(Error::Usage(fault.into()));
+        }
+
+        let label = options.roles.label_name();
+        let truth = options.scores.truth.as_deref().unwrap_or(label);
+
+        let as_text: Vec<&str> = options.folds.identifiers().chain([label]).collect();
+        let data = self.rows.apply(Data::read(&self.data, &as_text)?)?;
+        let test = test.map(|path| Data::read(path, &[truth])).transpose()?;
+        let idle_positive = options.scores.positive.is_some() && !options.scores.takes_positive();
+
+        let study = Study::new(data, test, options)?;
+        self.console.warn(&study.training.warnings);
+        self.console.warn(self.model.idle_flags(&study.training));
+        self.console.warn(idle_positive.then_some("--positive has no effect with this metric"));
+        Ok(study)
+    }
+
+    /// Runs the fits under a progress bar.
+    pub fn watch<T>(&self, fits: impl FnOnce(&RunOptions) -> T) -> T {
+        let bar = self.console.progress_bar();
+        let mut options = self.run.options(&bar);
+        if !bar.is_hidden() {
+            let bar = bar.clone();
+            options = options.on_progress(move |progress| console::advance_by_fits(&bar, progress));
+        }
+        let result = fits(&options);
+        bar.finish_and_clear();
+        result
+    }
+
+    /// Gives the warnings of the search, and writes the predictions if they were asked for.
+    pub fn finish(&self, study: &Study, findings: &Findings) -> Result<()> {
+        self.console.warn(&findings.warnings);
+        self.scores.predictions.iter().try_for_each(|path| study.write_predictions(findings, path))
+    }
+}
+
+/// The files need not exist yet.
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    let place = |path: &Path| {
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path)).ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    place(first).is_some_and(|first| Some(first) == place(second))
+}

@@ -1,0 +1,75 @@
+//! `margrave folds`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use margrave_io::{Data, FoldTable, Result, Roles};
+
+use super::Outcome;
+use crate::args::{FoldArgs, WhereArgs};
+use crate::console::{self, Console};
+
+/// Wider tables would not fit a terminal.
+const SHOWN_FOLDS: usize = 12;
+
+/// Print the table as CSV, with the fold of each row
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  margrave folds cells.csv --stratify diagnosis,radius_se > folds.csv"
+)]
+pub struct Folds {
+    /// A table or LIBSVM text
+    data: PathBuf,
+    /// Stratify first on this column, as categories; cv and tune do so
+    #[arg(long, value_name = "COL")]
+    label: Option<String>,
+    /// Stratify next on the rank of this quality; cv and tune do so
+    #[arg(long, value_name = "COLS", conflicts_with = "uncertainty")]
+    quality: Vec<String>,
+    /// The same for an uncertainty
+    #[arg(long, value_name = "COLS")]
+    uncertainty: Vec<String>,
+    #[command(flatten)]
+    rows: WhereArgs,
+    #[command(flatten)]
+    folds: FoldArgs,
+    #[command(flatten)]
+    console: Console,
+}
+
+impl Folds {
+    pub fn run(self) -> Result<Outcome> {
+        let Self { label, quality, uncertainty, console, .. } = self;
+        let data = self.rows.apply(Data::read(&self.data, &["*"])?)?;
+        let roles = Roles { label, quality, uncertainty, ..Roles::default() };
+        let table = FoldTable::new(data, &roles, self.folds.options())?;
+        match console.json {
+            true => console::print_json(&table)?,
+            false => console::print(|out| table.write_csv(out))?,
+        }
+        shares(&table).into_iter().for_each(|line| console.note(line));
+        Ok(Outcome::Done)
+    }
+}
+
+fn shares(table: &FoldTable) -> Vec<String> {
+    let line = |name: &str, cell: &dyn Fn(usize) -> String| {
+        let cells =
+            (0..table.sizes.len().min(SHOWN_FOLDS)).map(|fold| format!("{:>8}", cell(fold)));
+        let more = if table.sizes.len() > SHOWN_FOLDS { " …" } else { "" };
+        format!("{name:<26}{}{more}", cells.collect::<String>())
+    };
+    let mut lines = vec![
+        line("fold", &|fold| fold.to_string()),
+        line("rows", &|fold| table.sizes[fold].to_string()),
+    ];
+    for stratum in &table.strata {
+        lines.push(format!("{} (spread in rows: {})", stratum.column, stratum.spread));
+        for each in &stratum.levels {
+            let name = if each.level.is_empty() { "(missing)" } else { &each.level };
+            let share = |fold: usize| 100.0 * each.rows[fold] as f64 / table.sizes[fold] as f64;
+            lines.push(line(&format!("  {name}"), &|fold| format!("{:.1}%", share(fold))));
+        }
+    }
+    lines
+}

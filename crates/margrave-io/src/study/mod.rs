@@ -1,0 +1,187 @@
+//! From data and options to a validated setting and a tuned model: the work of `cv` and `tune`.
+
+mod findings;
+mod predictions;
+mod quality;
+mod scores;
+mod setting;
+mod test_set;
+
+use std::time::Instant;
+
+use margrave::{
+    CrossValidation, Learner, Metric, Perceptron, RunOptions, Search, Split, Stratum, SvmGrid,
+    Trial,
+};
+
+pub use self::findings::{Candidate, ClassRecall, Estimate, Findings, Scores, TestScores};
+pub use self::quality::QualityEffect;
+pub use self::scores::{MetricName, ScoreOptions, ScoreWeights};
+pub use self::setting::Setting;
+use self::test_set::TestSet;
+use crate::error::{Error, Result, quoted};
+use crate::fold_table::quality_stratum;
+use crate::folds::{FoldOptions, FoldPlan};
+use crate::model::{Model, ModelFile};
+use crate::read::Data;
+use crate::roles::{Roles, Training};
+
+/// What is to be validated.
+#[derive(Clone, Debug)]
+pub enum Grid {
+    /// Support vector classifiers.
+    Svc(SvmGrid),
+    /// These perceptrons.
+    Perceptron(Vec<Perceptron>),
+}
+
+/// How data is read, split and scored.
+#[derive(Clone, Debug, Default)]
+pub struct StudyOptions {
+    /// The roles of the columns.
+    pub roles: Roles,
+    /// Whether the features are the values of a kernel.
+    pub precomputed: bool,
+    /// The folds. They are stratified on class and quality before any other column.
+    pub folds: FoldOptions,
+    /// The scores.
+    pub scores: ScoreOptions,
+}
+
+/// Data that is ready to validate on. Whatever can be wrong with it is found before any fit.
+#[derive(Debug)]
+pub struct Study {
+    /// The rows. Its warnings include those about the folds and the test set.
+    pub training: Training,
+    /// The folds, one repeat after another.
+    pub splits: Vec<Split>,
+    /// Where each row stood in the data as it was read.
+    positions: Vec<usize>,
+    plan: FoldPlan,
+    repeats: usize,
+    scores: ScoreOptions,
+    metric: Metric,
+    test: Option<TestSet>,
+}
+
+/// A search of any learner, with what only some searches have.
+struct Searched<L> {
+    search: Search<L>,
+    quality: Option<QualityEffect>,
+    sample_trials: Vec<Trial<L>>,
+    sample_rows: Option<usize>,
+}
+
+impl Study {
+    /// `data` is already filtered. `test` is not, and may be the table that `data` came from.
+    pub fn new(data: Data, test: Option<Data>, options: StudyOptions) -> Result<Self> {
+        let StudyOptions { mut roles, precomputed, folds, scores } = options;
+        roles.reserved.extend(folds.role_columns());
+        if matches!(data, Data::Table(_)) {
+            roles.reserved.extend(scores.truth.clone());
+        }
+        let mut training = roles.apply(&data, precomputed)?;
+        let features = training.schema.features.as_deref().unwrap_or_default();
+        if let Some(truth) = scores.truth.as_ref().filter(|truth| features.contains(truth)) {
+            return Err(Error::Usage(format!(
+                "the column {} cannot be both the truth and a feature; add it to --ignore",
+                quoted(truth)
+            )));
+        }
+
+        let labels = training.dataset.targets().labels()?;
+        let metric = scores.metric(labels.classes())?;
+        let mut strata = vec![Stratum::categorical(labels.indices())];
+        strata.extend(training.dataset.quality().map(quality_stratum));
+        if folds.fold_column.is_some() && folds.repeats > 1 {
+            return Err(Error::Usage("a fold column gives one set of folds, so no repeats".into()));
+        }
+        let plan = folds.plan(&data, strata)?;
+        let splits = plan.splits()?;
+
+        let (positions, truth) = (data.positions(), scores.truth.as_deref());
+        let test = test
+            .map(|test| TestSet::new(test, truth, &training, &positions, precomputed, &metric))
+            .transpose()?;
+        training.warnings.extend(test.iter().flat_map(|test| test.warnings.clone()));
+        Ok(Self { training, repeats: folds.repeats, splits, positions, plan, scores, metric, test })
+    }
+
+    /// Searches the grid, and trains the chosen setting on all rows.
+    pub fn tune(&self, grid: &Grid, run: &RunOptions) -> Result<(ModelFile, Findings)> {
+        let (model, findings) = self.examine(grid, true, run)?;
+        let model = model.expect("a model was asked for");
+        Ok((ModelFile { model, schema: self.training.schema.clone() }, findings))
+    }
+
+    /// As [`tune`](Self::tune), but trains on all rows only if there is a test set to score.
+    pub fn cross_validate(&self, grid: &Grid, run: &RunOptions) -> Result<Findings> {
+        Ok(self.examine(grid, self.test.is_some(), run)?.1)
+    }
+
+    fn examine(
+        &self,
+        grid: &Grid,
+        refits: bool,
+        run: &RunOptions,
+    ) -> Result<(Option<Model>, Findings)> {
+        let data = &self.training.dataset;
+        match grid {
+            Grid::Svc(grid) => self.examine_with(refits, run, |splits| {
+                let tuning = self.validation().tune(grid, data, splits, run)?;
+                Ok(Searched {
+                    quality: QualityEffect::new(&tuning, self.scores.metric),
+                    search: tuning.search,
+                    sample_trials: tuning.sample_trials,
+                    sample_rows: tuning.sample_rows,
+                })
+            }),
+            Grid::Perceptron(candidates) => self.examine_with(refits, run, |splits| {
+                let search = self.validation().search(candidates, data, splits, run)?;
+                Ok(Searched { search, quality: None, sample_trials: Vec::new(), sample_rows: None })
+            }),
+        }
+    }
+
+    fn examine_with<L>(
+        &self,
+        refits: bool,
+        run: &RunOptions,
+        search: impl Fn(&[Split]) -> margrave::Result<Searched<L>>,
+    ) -> Result<(Option<Model>, Findings)>
+    where
+        L: Learner<Model: Into<Model>>,
+        for<'a> &'a L: Into<Setting>,
+    {
+        let (data, started) = (&self.training.dataset, Instant::now());
+        let locate = |error| self.training.origin.locate(error);
+        let inner_splits = |split: &Split| self.plan.splits_within(&split.train);
+        let inner = self.splits.iter().filter(|_| self.scores.nested).map(inner_splits);
+        let mut inner = inner.collect::<Result<Vec<Vec<Split>>>>()?.into_iter();
+
+        let searched = search(&self.splits).map_err(locate)?;
+        let mut findings = Findings::new(self, &searched)?;
+        if self.scores.nested {
+            let choose = |_: &[usize]| {
+                Ok(search(&inner.next().unwrap_or_default())?.search.candidate().clone())
+            };
+            let nested = self.validation().nested(choose, data, &self.splits, run);
+            findings.nested = Some(Scores::new(&nested.map_err(locate)?, data, &self.splits)?);
+        }
+        let model = refits.then(|| searched.search.refit(data, run)).transpose().map_err(locate)?;
+        if let (Some(model), Some(test)) = (&model, &self.test) {
+            findings.test = Some(test.score::<L>(model, &self.validation(), run)?);
+        }
+        findings.seconds = started.elapsed().as_secs_f64();
+        Ok((model.map(Into::into), findings))
+    }
+
+    fn folds(&self) -> usize {
+        self.splits.len() / self.repeats
+    }
+
+    fn validation<L: Learner>(&self) -> CrossValidation<L> {
+        let weighted = self.scores.weights == ScoreWeights::Quality;
+        CrossValidation::default().error_model(self.metric.clone()).weighted(weighted)
+    }
+}

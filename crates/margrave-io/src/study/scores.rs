@@ -1,0 +1,115 @@
+//! The options that say how predictions are scored.
+
+use margrave::{Label, Metric};
+
+use crate::error::{Error, Result, abridged};
+use crate::labels::find_class;
+use crate::names::Named;
+
+/// How predictions are scored.
+#[derive(Clone, Debug, Default)]
+pub struct ScoreOptions {
+    /// The error to minimise.
+    pub metric: MetricName,
+    /// The positive class of F1 and ROC AUC, as it is spelled.
+    pub positive: Option<String>,
+    /// What weights the held-out rows.
+    pub weights: ScoreWeights,
+    /// Whether to cross-validate the whole search too.
+    pub nested: bool,
+    /// The column of the test data that holds the true classes; by default the label.
+    pub truth: Option<String>,
+}
+
+/// A [`Metric`], before its positive class is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[expect(missing_docs, reason = "they are the variants of Metric")]
+pub enum MetricName {
+    #[default]
+    ErrorRate,
+    BalancedError,
+    F1,
+    RocAuc,
+    MeanSquaredError,
+    MaximumError,
+}
+
+impl Named for MetricName {
+    const NAMES: &[(&str, Self)] = &[
+        ("error-rate", Self::ErrorRate),
+        ("balanced-error", Self::BalancedError),
+        ("f1", Self::F1),
+        ("roc-auc", Self::RocAuc),
+        ("mse", Self::MeanSquaredError),
+        ("max-error", Self::MaximumError),
+    ];
+}
+
+/// What weights the held-out rows in the score that selects.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ScoreWeights {
+    /// The rank of their quality, and their row weights.
+    #[default]
+    Quality,
+    /// Nothing.
+    None,
+}
+
+impl Named for ScoreWeights {
+    const NAMES: &[(&str, Self)] = &[("quality", Self::Quality), ("none", Self::None)];
+}
+
+impl MetricName {
+    /// What the error is called in a sentence.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::ErrorRate => "error rate",
+            Self::BalancedError => "balanced error",
+            Self::F1 => "1 − F1",
+            Self::RocAuc => "1 − ROC AUC",
+            Self::MeanSquaredError => "mean squared error",
+            Self::MaximumError => "maximum error",
+        }
+    }
+
+    /// An error as text: a percentage if it is a share of the rows.
+    pub fn show(self, error: f64) -> String {
+        match self {
+            Self::ErrorRate | Self::BalancedError => format!("{:.2}%", 100.0 * error),
+            _ => format!("{error:.4}"),
+        }
+    }
+
+    /// A difference of errors as text.
+    pub fn show_difference(self, difference: f64) -> String {
+        self.show(difference).replace('%', " points")
+    }
+}
+
+impl ScoreOptions {
+    /// Whether the metric has a positive class.
+    pub fn takes_positive(&self) -> bool {
+        matches!(self.metric, MetricName::F1 | MetricName::RocAuc)
+    }
+
+    pub(super) fn metric(&self, classes: &[Label]) -> Result<Metric> {
+        let named = |name: &String| {
+            find_class(classes, name).ok_or_else(|| {
+                let classes = abridged(classes, 12);
+                Error::Usage(format!("--positive is {name}, but the classes are {classes}"))
+            })
+        };
+        // Spelled out, because a test set may bring further classes.
+        let second = (classes.len() == 2).then_some(1);
+        let positive = self.positive.as_ref().map(named).transpose()?.or(second);
+        let positive = positive.map(|class| classes[class].clone());
+        Ok(match self.metric {
+            MetricName::ErrorRate => Metric::ErrorRate,
+            MetricName::BalancedError => Metric::BalancedError,
+            MetricName::F1 => Metric::F1(positive),
+            MetricName::RocAuc => Metric::RocAuc(positive),
+            MetricName::MeanSquaredError => Metric::MeanSquaredError,
+            MetricName::MaximumError => Metric::MaximumError,
+        })
+    }
+}
