@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use margrave::Progress;
-use margrave_io::{Error, Result};
+use margrave_io::{Error, Result, printable};
 use serde::Serialize;
 
 /// How a command talks.
@@ -109,12 +109,6 @@ pub fn print_json(document: &impl Serialize) -> Result<()> {
 
 pub fn error(error: &Error) {
     to_stderr(format!("error: {error}"));
-}
-
-/// Text with its control characters spelled out, so that a name in a file cannot steer a terminal.
-pub fn printable(text: &str) -> String {
-    let spell = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    text.chars().map(spell).collect()
 }
 
 fn to_stderr(message: impl Display) {

@@ -3,7 +3,7 @@
 mod args;
 mod commands;
 mod console;
-mod findings;
+
 mod summary;
 
 use std::process::ExitCode;

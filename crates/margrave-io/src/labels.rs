@@ -9,8 +9,15 @@ use crate::cell::{finite_number, missing_marker};
 use crate::error::{abridged, quoted};
 use crate::table::Texts;
 
-/// Integers if every label is the plain spelling of one, and else the text as written.
-pub(crate) fn to_labels(texts: &Texts) -> margrave::Result<Labels> {
+/// The `known` classes if there are any; else integers if every label is the plain spelling of one;
+/// else the text as written.
+pub(crate) fn to_labels(texts: &Texts, known: &[Label]) -> margrave::Result<Labels> {
+    if !known.is_empty() {
+        let place = |text: &String| find_class(known, text).unwrap_or(usize::MAX);
+        let places: Vec<usize> = texts.levels().iter().map(place).collect();
+        let indices = texts.codes().iter().map(|&code| places[code]).collect();
+        return Labels::from_indices(known.to_vec(), indices);
+    }
     let integer = |text: &String| text.parse().ok().filter(|n: &i64| n.to_string() == *text);
     let levels = match texts.levels().iter().map(integer).collect::<Option<Vec<i64>>>() {
         Some(integers) => Labels::new(integers),

@@ -13,6 +13,7 @@ mod folds;
 mod labels;
 mod leak;
 mod model;
+mod model_options;
 mod names;
 mod origin;
 mod output;
@@ -23,6 +24,7 @@ mod roles;
 mod sparse;
 mod study;
 mod table;
+mod text;
 
 pub use cell::neutralise;
 pub use error::{Error, Result, abridged};
@@ -31,7 +33,8 @@ pub use fold_table::{Balance, FoldTable, LevelCounts, io_cause};
 pub use folds::FoldOptions;
 pub use labels::{find_class, label_json};
 pub use model::{Model, ModelFile};
-pub use names::Named;
+pub use model_options::ModelOptions;
+pub use names::{KernelName, LearnerName, Named};
 pub use origin::Origin;
 pub use output::check_output;
 pub use query::{Query, Schema, Score};
@@ -43,3 +46,4 @@ pub use study::{
     ScoreWeights, Scores, Setting, Study, StudyOptions, TestScores,
 };
 pub use table::{Cells, Column, Numbers, Table, Texts};
+pub use text::{printable, rounded};

@@ -2,6 +2,8 @@
 
 use margrave::{Allocation, QualityMode, RowOrder, Scaling, Status};
 
+use crate::error::Error;
+
 /// A choice among a few named values. Model files hold these names, so none may change.
 pub trait Named: Copy + PartialEq + 'static {
     /// Every value, with its name.
@@ -49,5 +51,49 @@ impl Named for Status {
         ("precision-limit", Self::PrecisionLimit),
         ("iteration-limit", Self::IterationLimit),
         ("time-limit", Self::TimeLimit),
+    ];
+}
+
+/// A learning method.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[expect(missing_docs, reason = "the manual describes them")]
+pub enum LearnerName {
+    #[default]
+    Svc,
+    Perceptron,
+}
+
+impl Named for LearnerName {
+    const NAMES: &[(&str, Self)] = &[("svc", Self::Svc), ("perceptron", Self::Perceptron)];
+}
+
+impl LearnerName {
+    /// The error for a flag that this learner does not take.
+    pub fn refuse(self, flag: &str) -> Error {
+        let name = self.name();
+        Error::Usage(format!(
+            "{flag} does not apply to --learner {name}; leave it out, or choose another"
+        ))
+    }
+}
+
+/// A kernel, without its parameters.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "they are the variants of Kernel")]
+pub enum KernelName {
+    Rbf,
+    Linear,
+    Poly,
+    Sigmoid,
+    Precomputed,
+}
+
+impl Named for KernelName {
+    const NAMES: &[(&str, Self)] = &[
+        ("rbf", Self::Rbf),
+        ("linear", Self::Linear),
+        ("poly", Self::Poly),
+        ("sigmoid", Self::Sigmoid),
+        ("precomputed", Self::Precomputed),
     ];
 }

@@ -101,6 +101,7 @@ impl Query {
             None => table.find(expected.schema.label_name()),
         };
         let columns = match &expected.schema.features {
+            _ if table.unnamed.is_some() => Vec::new(),
             Some(names) => by_name(table, names)?,
             None => by_position(table, label, expected.width)?,
         };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use margrave::{Dataset, Quality, Scaling};
+use margrave::{Dataset, Label, Quality, Scaling};
 
 use crate::error::{Error, Result, quoted};
 use crate::origin::Origin;
@@ -34,6 +34,8 @@ pub struct Roles {
     /// Columns with a role elsewhere, such as groups or folds, which are not features by default.
     /// An entry that the table lacks is passed over.
     pub reserved: Vec<String>,
+    /// The classes that the label column spells, if the caller knows their types.
+    pub classes: Vec<Label>,
 }
 
 /// Rows to learn from, and what a user should be told about them.
@@ -49,6 +51,16 @@ pub struct Training {
     pub default_scaling: Scaling,
     /// What is doubtful, one sentence each.
     pub warnings: Vec<String>,
+}
+
+impl Training {
+    /// Whether one class has over twice the rows of another.
+    pub(crate) fn is_imbalanced(&self) -> bool {
+        let Ok(labels) = self.dataset.targets().labels() else { return false };
+        let mut counts = vec![0; labels.classes().len()];
+        labels.indices().iter().for_each(|&class| counts[class] += 1);
+        counts.iter().max() > counts.iter().min().map(|least| 2 * least).as_ref()
+    }
 }
 
 impl Roles {
@@ -105,11 +117,16 @@ impl Roles {
             return Err(origin.cell_error(row, &label.name, missing_label(text)));
         }
         let mut warnings = [table.warnings(), labels::doubts(&texts)].concat();
-        let features = self.feature_columns(table, &taken, &mut warnings)?;
+        let features = match table.unnamed {
+            Some(_) => Vec::new(),
+            None => self.feature_columns(table, &taken, &mut warnings)?,
+        };
         let remedy = "a feature needs a finite number in every row: correct the cell, remove the \
                       row, or leave the column out with --ignore";
-        let mut dataset =
-            Dataset::new(table.matrix(&features, remedy)?, labels::to_labels(&texts)?)?;
+        let mut dataset = Dataset::new(
+            table.matrix(&features, remedy)?,
+            labels::to_labels(&texts, &self.classes)?,
+        )?;
         if let Some(column) = weight {
             let valid = |weight: f64| weight.is_finite() && weight >= 0.0;
             let remedy = "a weight must be a finite number and not negative";
@@ -119,15 +136,24 @@ impl Roles {
             warnings.extend(quality.warnings());
             dataset = dataset.with_quality(quality)?;
         }
-        if !precomputed {
-            warnings.extend(leak::warning(&dataset, |column| quoted(&features[column].name)));
+        if !precomputed
+            && (table.unnamed.is_none() || dataset.features().columns() <= WIDEST_SEARCHED)
+        {
+            let name =
+                |at| features.get(at).map_or(format!("column {at}"), |c: &&Column| quoted(&c.name));
+            warnings.extend(leak::warning(&dataset, name));
         }
         let schema = Schema {
-            features: Some(features.iter().map(|column| column.name.clone()).collect()),
+            features: table
+                .unnamed
+                .is_none()
+                .then(|| features.iter().map(|column| column.name.clone()).collect()),
             label: Some(label.name.clone()),
             first_index: None,
         };
-        let default_scaling = if precomputed { Scaling::None } else { Scaling::Standard };
+        let is_sparse = dataset.features().sparsity().is_some();
+        let default_scaling =
+            if precomputed || is_sparse { Scaling::None } else { Scaling::Standard };
         Ok(Training { dataset, schema, origin, default_scaling, warnings })
     }
 
@@ -221,7 +247,7 @@ fn from_sparse(mut rows: SparseRows, precomputed: bool) -> Result<Training> {
         rows.drop_serial_numbers();
     }
     let first_index = rows.first_index();
-    let dataset = Dataset::new(rows.into_matrix(first_index, 0)?, labels::to_labels(&texts)?)?;
+    let dataset = Dataset::new(rows.into_matrix(first_index, 0)?, labels::to_labels(&texts, &[])?)?;
     let mut warnings = labels::doubts(&texts);
     if !precomputed && dataset.features().columns() <= WIDEST_SEARCHED {
         let name = |column| format!("index {}", column + first_index as usize);

@@ -19,6 +19,8 @@ pub struct Table {
     /// The columns that keep their spelling even if they hold only numbers.
     pub(crate) as_text: Vec<String>,
     pub(crate) filtered: Option<Filtered>,
+    /// Features that stand beside the columns, and take the place of named ones.
+    pub(crate) unnamed: Option<Matrix<'static>>,
 }
 
 /// One column of a [`Table`].
@@ -203,7 +205,12 @@ impl Table {
                 )));
             }
         }
-        Ok(Self { origin, columns, positions, as_text: Vec::new(), filtered: None })
+        Ok(Self { origin, columns, positions, as_text: Vec::new(), filtered: None, unnamed: None })
+    }
+
+    /// Gives the table features without names, one row for each of its own.
+    pub fn with_features(self, features: Matrix<'static>) -> Self {
+        Self { unnamed: Some(features), ..self }
     }
 
     /// The number of rows.
@@ -243,6 +250,7 @@ impl Table {
                 }
             };
         }
+        self.unnamed = self.unnamed.map(|features| features.select(rows));
         let lines = &self.origin.lines;
         self.origin.lines = rows.iter().filter_map(|&row| lines.get(row).copied()).collect();
         self
@@ -322,6 +330,9 @@ impl Table {
 
     /// These columns as a dense matrix of finite numbers.
     pub(crate) fn matrix(&self, columns: &[&Column], remedy: &str) -> Result<Matrix<'static>> {
+        if let Some(features) = &self.unnamed {
+            return Ok(features.clone());
+        }
         let numbers: Vec<Cow<[f64]>> = (columns.iter())
             .map(|column| self.numbers(column, f64::is_finite, remedy))
             .collect::<Result<_>>()?;

@@ -30,6 +30,6 @@ pub struct ColumnArgs {
 impl From<ColumnArgs> for Roles {
     fn from(args: ColumnArgs) -> Self {
         let ColumnArgs { label, features, ignore, weight, quality, uncertainty } = args;
-        Self { label, features, ignore, weight, quality, uncertainty, reserved: Vec::new() }
+        Self { label, features, ignore, weight, quality, uncertainty, ..Self::default() }
     }
 }

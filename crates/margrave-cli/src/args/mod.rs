@@ -14,7 +14,7 @@ use margrave_io::Named;
 
 pub use self::columns::ColumnArgs;
 pub use self::folds::FoldArgs;
-pub use self::model::{LearnerName, ModelArgs};
+pub use self::model::ModelArgs;
 pub use self::rows::WhereArgs;
 pub use self::run::{RunArgs, ThreadArgs};
 pub use self::study::StudyArgs;

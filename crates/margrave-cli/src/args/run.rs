@@ -57,9 +57,9 @@ impl RunArgs {
         options
     }
 
-    /// The flags that only an SVM heeds, and whether each was given.
-    pub fn svm_flags(&self) -> [(&'static str, bool); 2] {
-        [("--tol", self.tol.is_some()), ("--cache-mb", self.cache_mb.is_some())]
+    /// A given flag that only an SVM heeds.
+    pub fn svm_flag(&self) -> Option<&'static str> {
+        self.tol.map(|_| "--tol").or(self.cache_mb.map(|_| "--cache-mb"))
     }
 }
 

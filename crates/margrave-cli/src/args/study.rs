@@ -1,13 +1,19 @@
 //! The flags that `cv` and `tune` share, and the steps before and after their fits.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use margrave::RunOptions;
-use margrave_io::{Data, Error, Findings, Result, Roles, Study, StudyOptions, check_output};
+use margrave_io::{
+    Data, Error, Findings, ModelOptions, Result, Roles, Study, StudyOptions, check_output,
+};
+
+use serde::Serialize;
 
 use super::scores::ScoreArgs;
 use super::{ColumnArgs, FoldArgs, ModelArgs, RunArgs, WhereArgs};
+use crate::commands::Outcome;
 use crate::console::{self, Console};
 
 #[derive(Args)]
@@ -20,33 +26,38 @@ pub struct StudyArgs {
     #[command(flatten)]
     rows: WhereArgs,
     #[command(flatten)]
-    pub model: ModelArgs,
+    model: ModelArgs,
     #[command(flatten)]
     folds: FoldArgs,
     #[command(flatten)]
     scores: ScoreArgs,
     #[command(flatten)]
-    pub run: RunArgs,
+    run: RunArgs,
     #[command(flatten)]
     pub console: Console,
 }
 
 impl StudyArgs {
-    pub fn seed(&self) -> u64 {
-        self.folds.seed
+    pub fn model(&self, takes_lists: bool) -> Result<ModelOptions> {
+        self.model.options(&self.run, self.folds.seed, takes_lists)
     }
 
-    pub fn options(&self) -> StudyOptions {
+    pub fn options(&self, model: &ModelOptions) -> StudyOptions {
         StudyOptions {
             roles: Roles::from(self.columns.clone()),
-            precomputed: self.model.is_precomputed(),
+            precomputed: model.is_precomputed(),
             folds: self.folds.options(),
             scores: self.scores.options(),
         }
     }
 
     /// Checks the outputs, reads the data, and warns of whatever is doubtful.
-    pub fn prepare(&self, options: StudyOptions, model: Option<&Path>) -> Result<Study> {
+    pub fn prepare(
+        &self,
+        options: StudyOptions,
+        asked: &ModelOptions,
+        model: Option<&Path>,
+    ) -> Result<Study> {
         let (predictions, test) = (self.scores.predictions.as_deref(), self.scores.test.as_deref());
         let inputs: Vec<&Path> = test.into_iter().chain([&*self.data]).collect();
         model.into_iter().chain(predictions).try_for_each(|path| check_output(path, &inputs))?;
@@ -65,7 +76,7 @@ impl StudyArgs {
 
         let study = Study::new(data, test, options)?;
         self.console.warn(&study.training.warnings);
-        self.console.warn(self.model.idle_flags(&study.training));
+        self.console.warn(asked.idle_flags(&study.training));
         self.console.warn(idle_positive.then_some("--positive has no effect with this metric"));
         Ok(study)
     }
@@ -83,10 +94,21 @@ impl StudyArgs {
         result
     }
 
-    /// Gives the warnings of the search, and writes the predictions if they were asked for.
-    pub fn finish(&self, study: &Study, findings: &Findings) -> Result<()> {
+    /// Writes the files that were asked for, and prints the result.
+    pub fn finish(
+        &self,
+        study: &Study,
+        findings: &Findings,
+        result: &(impl Serialize + Display),
+    ) -> Result<Outcome> {
         self.console.warn(&findings.warnings);
-        self.scores.predictions.iter().try_for_each(|path| study.write_predictions(findings, path))
+        self.scores
+            .predictions
+            .iter()
+            .try_for_each(|path| study.write_predictions(findings, path))?;
+        self.console.show(result)?;
+        self.console.warn(findings.shortfall());
+        Ok(if findings.shortfall().is_none() { Outcome::Done } else { Outcome::StoppedByLimit })
     }
 }
 

@@ -1,11 +1,10 @@
 //! `margrave cv`.
 
 use clap::Args;
-use margrave_io::{Grid, Result};
+use margrave_io::Result;
 
 use super::Outcome;
-use crate::args::{LearnerName, StudyArgs};
-use crate::findings::Report;
+use crate::args::StudyArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,26 +22,13 @@ pub struct Cv {
 impl Cv {
     pub fn run(self) -> Result<Outcome> {
         let args = &self.study;
-        let learner = args.model.learner(&args.run)?;
-        args.model.refuse_lists()?;
-        let mut options = args.options();
+        let model = args.model(false)?;
+        let mut options = args.options(&model);
         if std::mem::take(&mut options.scores.nested) {
             args.console.warn(["--nested has no effect on cv, which selects nothing"]);
         }
-        let seed = args.seed();
-        let study = args.prepare(options, None)?;
-        let grid = match learner {
-            LearnerName::Svc => Grid::Svc(args.model.svm(&study.training)?.into()),
-            LearnerName::Perceptron => {
-                Grid::Perceptron(vec![args.model.perceptron(&study.training, seed)])
-            }
-        };
-
-        let findings = args.watch(|run| study.cross_validate(&grid, run))?;
-        args.finish(&study, &findings)?;
-        let report = Report::new(&findings, None);
-        args.console.show(&report)?;
-        args.console.warn(report.shortfall());
-        Ok(if report.shortfall().is_none() { Outcome::Done } else { Outcome::StoppedByLimit })
+        let study = args.prepare(options, &model, None)?;
+        let findings = args.watch(|run| study.cross_validate(&model, run))?;
+        args.finish(&study, &findings, &findings)
     }
 }

@@ -6,10 +6,12 @@ use std::time::Instant;
 use clap::Args;
 use indicatif::ProgressBar;
 use margrave::{Dataset, RunOptions, Status};
-use margrave_io::{Data, Model, ModelFile, Result, Roles, Training, check_output};
+use margrave_io::{
+    Data, LearnerName, Model, ModelFile, ModelOptions, Result, Roles, Training, check_output,
+};
 
 use super::Outcome;
-use crate::args::{ColumnArgs, LearnerName, ModelArgs, RunArgs, WhereArgs};
+use crate::args::{ColumnArgs, ModelArgs, RunArgs, WhereArgs};
 use crate::console::{self, Console};
 use crate::summary::{Summary, TrainingRun, shortfall};
 
@@ -47,21 +49,20 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<Outcome> {
-        let learner = self.model.learner(&self.run)?;
-        self.model.refuse_lists()?;
+        let model = self.model.options(&self.run, self.seed.unwrap_or(0), false)?;
         check_output(&self.output, &[&self.data])?;
         let roles = Roles::from(self.columns.clone());
         let data = self.rows.apply(Data::read(&self.data, &[roles.label_name()])?)?;
-        let training = roles.apply(data, self.model.is_precomputed())?;
+        let training = roles.apply(data, model.is_precomputed())?;
         self.console.warn(&training.warnings);
-        self.console.warn(self.model.idle_flags(&training));
-        if self.seed.is_some() && learner == LearnerName::Svc {
+        self.console.warn(model.idle_flags(&training));
+        if self.seed.is_some() && model.learner != LearnerName::Perceptron {
             self.console.warn(["--seed has no effect on an SVM, whose fit is not random"]);
         }
 
         let bar = self.console.progress_bar();
         let started = Instant::now();
-        let fitted = self.fit(learner, &training, &bar);
+        let fitted = self.fit(&model, &training, &bar);
         let fit_seconds = started.elapsed().as_secs_f64();
         bar.finish_and_clear();
 
@@ -76,15 +77,14 @@ impl Train {
         Ok(if converged { Outcome::Done } else { Outcome::StoppedByLimit })
     }
 
-    fn fit(&self, learner: LearnerName, training: &Training, bar: &ProgressBar) -> Result<Model> {
+    fn fit(&self, model: &ModelOptions, training: &Training, bar: &ProgressBar) -> Result<Model> {
         let (data, options) = (&training.dataset, self.run.options(bar));
-        let fitted = match learner {
-            LearnerName::Svc => self.model.svm(training)?.fit(data, &options).map(Model::from),
+        let fitted = match model.learner {
+            LearnerName::Svc => model.svm(training)?.fit(data, &options).map(Model::from),
             LearnerName::Perceptron => {
                 let bar = bar.clone();
                 let options = options.on_progress(move |at| console::advance_by_steps(&bar, at));
-                let perceptron = self.model.perceptron(training, self.seed.unwrap_or(0));
-                perceptron.fit(data, &options).map(Model::from)
+                model.perceptron(training).fit(data, &options).map(Model::from)
             }
         };
         fitted.map_err(|error| training.origin.locate(error))

@@ -1,13 +1,15 @@
 //! `margrave tune`.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use clap::Args;
-use margrave_io::{Grid, Result};
+use margrave_io::{Findings, Result, printable};
+use serde::Serialize;
 
 use super::Outcome;
-use crate::args::{LearnerName, StudyArgs};
-use crate::findings::Report;
+use crate::args::StudyArgs;
+use crate::summary::Summary;
 
 const EXAMPLES: &str = "\
 The model flags take lists, which set the grid. Where -C, --gamma, --quality-mode or
@@ -31,21 +33,25 @@ pub struct Tune {
 impl Tune {
     pub fn run(self) -> Result<Outcome> {
         let args = &self.study;
-        let learner = args.model.learner(&args.run)?;
-        let study = args.prepare(args.options(), Some(&self.output))?;
-        let grid = match learner {
-            LearnerName::Svc => Grid::Svc(args.model.svm_grid(&study.training)?),
-            LearnerName::Perceptron => {
-                Grid::Perceptron(args.model.perceptron_grid(&study.training, args.seed()))
-            }
-        };
-
-        let (file, findings) = args.watch(|run| study.tune(&grid, run))?;
+        let model = args.model(true)?;
+        let study = args.prepare(args.options(&model), &model, Some(&self.output))?;
+        let (file, findings) = args.watch(|run| study.tune(&model, run))?;
         file.save(&self.output)?;
-        args.finish(&study, &findings)?;
-        let report = Report::new(&findings, Some((&file, &self.output)));
-        args.console.show(&report)?;
-        args.console.warn(report.shortfall());
-        Ok(if report.shortfall().is_none() { Outcome::Done } else { Outcome::StoppedByLimit })
+        let (model, refit) = (self.output.display().to_string(), Summary::new(&file, &self.output));
+        args.finish(&study, &findings, &Tuned { findings: &findings, model, refit })
+    }
+}
+
+#[derive(Serialize)]
+struct Tuned<'a> {
+    #[serde(flatten)]
+    findings: &'a Findings,
+    model: String,
+    refit: Summary<'a>,
+}
+
+impl fmt::Display for Tuned<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:<19}{}\n{}", "model", printable(&self.model), self.findings)
     }
 }

@@ -7,12 +7,11 @@ use std::fmt;
 use std::path::Path;
 
 use margrave::{Label, Status};
-use margrave_io::{Model, ModelFile, abridged, label_json};
+use margrave_io::{Model, ModelFile, abridged, label_json, printable, rounded};
 use serde::{Serialize, Serializer};
 
 use self::perceptron::PerceptronSummary;
 use self::svc::SvcSummary;
-use crate::console::printable;
 
 /// The fields are the JSON document, which `docs/command-line.md` lists.
 #[derive(Serialize)]
@@ -120,13 +119,6 @@ pub fn shortfall(model: &Model) -> Option<String> {
 
 pub fn percent(share: f64) -> String {
     format!("{}%", rounded(100.0 * share, 5))
-}
-
-/// A number to so many significant digits, with an exponent only if it is very large or small.
-pub fn rounded(value: f64, digits: usize) -> String {
-    let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
-    let plain = value == 0.0 || (1e-4..1e9).contains(&value.abs());
-    if plain { value.to_string() } else { format!("{value:e}") }
 }
 
 fn labels<S: Serializer>(labels: &[Label], serializer: S) -> Result<S::Ok, S::Error> {

@@ -52,6 +52,9 @@ pub struct Findings {
     /// The setting's own result, with its out-of-fold predictions.
     #[serde(skip)]
     pub validation: Validation,
+    /// How the fit of a tuned model ended.
+    #[serde(skip)]
+    pub refit_status: Option<&'static str>,
 }
 
 /// An error with its uncertainty.
@@ -167,6 +170,7 @@ impl Findings {
             warnings: [validation.warnings.clone(), mishaps(&candidates)].concat(),
             candidates,
             validation: validation.clone(),
+            refit_status: None,
         })
     }
 }

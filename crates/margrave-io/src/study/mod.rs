@@ -6,6 +6,7 @@ mod quality;
 mod scores;
 mod setting;
 mod test_set;
+mod text;
 
 use std::time::Instant;
 
@@ -23,14 +24,16 @@ use crate::error::{Error, Result, quoted};
 use crate::fold_table::quality_stratum;
 use crate::folds::{FoldOptions, FoldPlan};
 use crate::model::{Model, ModelFile};
+use crate::model_options::ModelOptions;
+use crate::names::Named;
 use crate::read::Data;
 use crate::roles::{Roles, Training};
 
 /// What is to be validated.
 #[derive(Clone, Debug)]
 pub enum Grid {
-    /// Support vector classifiers.
-    Svc(SvmGrid),
+    /// Support vector machines.
+    Svm(SvmGrid),
     /// These perceptrons.
     Perceptron(Vec<Perceptron>),
 }
@@ -107,16 +110,19 @@ impl Study {
         Ok(Self { training, repeats: folds.repeats, splits, positions, plan, scores, metric, test })
     }
 
-    /// Searches the grid, and trains the chosen setting on all rows.
-    pub fn tune(&self, grid: &Grid, run: &RunOptions) -> Result<(ModelFile, Findings)> {
-        let (model, findings) = self.examine(grid, true, run)?;
+    /// Searches the grid that the options leave open, and trains the chosen setting on all rows.
+    pub fn tune(&self, options: &ModelOptions, run: &RunOptions) -> Result<(ModelFile, Findings)> {
+        let favours_rare = matches!(self.metric, Metric::BalancedError | Metric::F1(_));
+        let (model, mut findings) =
+            self.examine(&options.grid(&self.training, favours_rare)?, true, run)?;
         let model = model.expect("a model was asked for");
+        findings.refit_status = Some(model.status().name());
         Ok((ModelFile { model, schema: self.training.schema.clone() }, findings))
     }
 
-    /// As [`tune`](Self::tune), but trains on all rows only if there is a test set to score.
-    pub fn cross_validate(&self, grid: &Grid, run: &RunOptions) -> Result<Findings> {
-        Ok(self.examine(grid, self.test.is_some(), run)?.1)
+    /// Validates one setting, and trains it on all rows only if there is a test set to score.
+    pub fn cross_validate(&self, options: &ModelOptions, run: &RunOptions) -> Result<Findings> {
+        Ok(self.examine(&options.setting(&self.training)?, self.test.is_some(), run)?.1)
     }
 
     fn examine(
@@ -127,7 +133,7 @@ impl Study {
     ) -> Result<(Option<Model>, Findings)> {
         let data = &self.training.dataset;
         match grid {
-            Grid::Svc(grid) => self.examine_with(refits, run, |splits| {
+            Grid::Svm(grid) => self.examine_with(refits, run, |splits| {
                 let tuning = self.validation().tune(grid, data, splits, run)?;
                 Ok(Searched {
                     quality: QualityEffect::new(&tuning, self.scores.metric),

@@ -1,50 +1,70 @@
-//! The out-of-fold predictions, as CSV.
+//! The out-of-fold predictions, row by row.
 
 use std::io;
 use std::path::Path;
 
-use margrave::{Labels, Predictions};
+use margrave::{Predictions, Targets};
 
 use super::{Findings, Study};
 use crate::cell::neutralise;
 use crate::error::{Error, Result};
 use crate::output::write_atomically;
 
+/// The row, the repeat, the fold, the predicted number or position of the class, and the decision
+/// value if there is just one.
+pub type OutOfFold = (usize, usize, usize, f64, Option<f64>);
+
 impl Study {
-    /// Writes one line for each row and repeat, in the order of the rows within each repeat.
+    /// One entry for each row and repeat, in the order of the rows within each repeat.
+    pub fn out_of_fold(&self, findings: &Findings) -> Vec<OutOfFold> {
+        let mut entries = Vec::new();
+        for (index, split) in self.splits.iter().enumerate() {
+            let Predictions { targets, scores, .. } = &findings.validation.predictions[index];
+            let scores = scores.as_ref().filter(|scores| scores.len() == split.test.len());
+            for (at, &row) in split.test.iter().enumerate() {
+                let (repeat, fold) = (index / self.folds(), index % self.folds());
+                entries.push((row, repeat, fold, number(targets, at), scores.map(|all| all[at])));
+            }
+        }
+        entries.sort_unstable_by_key(|entry| (entry.1, entry.0));
+        entries
+    }
+
+    /// Writes the out-of-fold predictions as CSV.
     pub fn write_predictions(&self, findings: &Findings, path: &Path) -> Result<()> {
-        let truth = self.training.dataset.targets().labels()?;
-        let csv = self.predictions_csv(truth, &findings.validation.predictions);
+        let csv = self.predictions_csv(&self.out_of_fold(findings));
         write_atomically(path, &csv.map_err(|cause| Error::io("write", path, cause))?)
     }
 
-    fn predictions_csv(&self, truth: &Labels, predictions: &[Predictions]) -> io::Result<Vec<u8>> {
-        let names: Vec<String> =
-            truth.classes().iter().map(|class| neutralise(&class.to_string()).into()).collect();
-        let mut order = Vec::new();
-        for (index, split) in self.splits.iter().enumerate() {
-            let repeat = index / self.folds();
-            order.extend(split.test.iter().enumerate().map(|(at, &row)| (repeat, row, index, at)));
-        }
-        order.sort_unstable();
-
+    fn predictions_csv(&self, entries: &[OutOfFold]) -> io::Result<Vec<u8>> {
+        let truth = self.training.dataset.targets();
+        let text = |number: f64| match truth.labels() {
+            Ok(labels) => neutralise(&labels.classes()[number as usize].to_string()).into_owned(),
+            Err(_) => number.to_string(),
+        };
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let width = if names.len() == 2 { 6 } else { 5 };
+        let width = if entries.iter().any(|entry| entry.4.is_some()) { 6 } else { 5 };
         writer
             .write_record(&["row", "repeat", "fold", "label", "prediction", "decision"][..width])?;
-        for (repeat, row, index, at) in order {
-            let Predictions { targets, scores, .. } = &predictions[index];
-            let predicted = targets.labels().map_err(io::Error::other)?.indices()[at];
+        for &(row, repeat, fold, predicted, decision) in entries {
             let record = [
                 self.positions[row].to_string(),
                 repeat.to_string(),
-                (index % self.folds()).to_string(),
-                names[truth.indices()[row]].clone(),
-                names[predicted].clone(),
-                scores.as_ref().map_or_else(String::new, |scores| scores[at].to_string()),
+                fold.to_string(),
+                text(number(truth, row)),
+                text(predicted),
+                decision.map_or_else(String::new, |value| value.to_string()),
             ];
             writer.write_record(&record[..width])?;
         }
         writer.into_inner().map_err(|error| error.into_error())
+    }
+}
+
+/// A row's first target, or the position of its class.
+pub(crate) fn number(targets: &Targets, row: usize) -> f64 {
+    match targets {
+        Targets::Values { values, outputs, .. } => values[row * outputs],
+        _ => targets.labels().map_or(f64::NAN, |labels| labels.indices()[row] as f64),
     }
 }

@@ -92,7 +92,8 @@ impl ScoreOptions {
         matches!(self.metric, MetricName::F1 | MetricName::RocAuc)
     }
 
-    pub(super) fn metric(&self, classes: &[Label]) -> Result<Metric> {
+    /// The metric, for data with these classes.
+    pub fn metric(&self, classes: &[Label]) -> Result<Metric> {
         let named = |name: &String| {
             find_class(classes, name).ok_or_else(|| {
                 let classes = abridged(classes, 12);

@@ -1,6 +1,6 @@
 //! A candidate's parameters as plain data.
 
-use margrave::{Gamma, Kernel, Perceptron, QualityMode, Svm};
+use margrave::{ClassWeight, Gamma, Kernel, Perceptron, QualityMode, Svm};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -19,6 +19,8 @@ pub struct Setting {
     pub gamma: Option<Value>,
     pub degree: Option<u32>,
     pub coef0: Option<f64>,
+    /// "balanced", or CLASS=WEIGHT pairs.
+    pub class_weight: Option<String>,
     pub scale: &'static str,
     pub quality_mode: Option<&'static str>,
     pub quality_strength: Option<f64>,
@@ -48,6 +50,13 @@ impl From<&Svm> for Setting {
             }),
             degree,
             coef0,
+            class_weight: match &svm.class_weight {
+                ClassWeight::Balanced => Some("balanced".into()),
+                ClassWeight::Given(given) => Some(
+                    Vec::from_iter(given.iter().map(|(class, w)| format!("{class}={w}"))).join(","),
+                ),
+                _ => None,
+            },
             scale: svm.scaling.name(),
             quality_mode: Some(svm.quality_mode.name()),
             quality_strength: svm

@@ -1,6 +1,7 @@
 //! A fitted model as plain data, for the crates that store it or hand it to another language.
 
 use super::Svm;
+use super::decision::linear_weights;
 use crate::data::{Label, Matrix, Scaler};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -55,6 +56,11 @@ pub(crate) fn class_pairs(classes: usize) -> impl Iterator<Item = (usize, usize)
 }
 
 impl SvmParts {
+    /// Under the linear kernel, w of each machine, one to a row.
+    pub fn linear_weights(&self) -> Matrix<'static> {
+        linear_weights(&self.support_vectors, &self.machines)
+    }
+
     /// Parts may come from a file, so nothing that prediction relies on is taken on trust.
     pub(crate) fn check(&self) -> Result<()> {
         let ensure = |holds: bool, fault: &str| match holds {

@@ -8,7 +8,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::classify::fit_work;
-use super::decision::{evaluate, expand};
+use super::decision::{classes_and_scores, evaluate, expand};
 use super::family::{Family, Fitted, Members};
 use super::training::{check_features, peak_bytes};
 use super::{Svm, SvmModel};
@@ -31,6 +31,13 @@ pub struct SweepFit {
     pub seconds: f64,
     /// The model, if it was asked for.
     pub model: Option<SvmModel>,
+}
+
+impl SweepFit {
+    /// The class of each held-out row, as a position in `classes`.
+    pub fn winners(&self) -> Vec<usize> {
+        classes_and_scores(self.classes.len(), &self.values).0
+    }
 }
 
 /// For each candidate and each (training rows, held-out rows), what `keep` makes of that fit. The

@@ -22,8 +22,8 @@ pub struct SvmGrid {
     pub quality_modes: Option<Vec<QualityMode>>,
     /// The strengths to try in each of those modes.
     pub quality_strengths: Option<Vec<f64>>,
-    /// The class weights of every candidate.
-    pub class_weight: ClassWeight,
+    /// The class weights (default: equal).
+    pub class_weights: Vec<ClassWeight>,
 }
 
 impl Default for SvmGrid {
@@ -35,7 +35,7 @@ impl Default for SvmGrid {
             gamma: None,
             quality_modes: None,
             quality_strengths: None,
-            class_weight: ClassWeight::default(),
+            class_weights: vec![ClassWeight::default()],
         }
     }
 }
@@ -50,7 +50,7 @@ impl From<Svm> for SvmGrid {
             quality_strengths: Some(vec![svm.strength()]),
             scalings: vec![svm.scaling],
             kernels: vec![svm.kernel],
-            class_weight: svm.class_weight,
+            class_weights: vec![svm.class_weight],
         }
     }
 }
@@ -60,6 +60,7 @@ impl SvmGrid {
         let lengths = [
             Some(self.kernels.len()),
             Some(self.scalings.len()),
+            Some(self.class_weights.len()),
             self.c.as_ref().map(Vec::len),
             self.gamma.as_ref().map(Vec::len),
             self.quality_modes.as_ref().map(Vec::len),
@@ -68,15 +69,17 @@ impl SvmGrid {
         if lengths.contains(&Some(0)) { Err(empty_grid()) } else { Ok(()) }
     }
 
-    /// Each kernel with each scaling, and no use of quality.
+    /// Each kernel with each scaling and class weight, and no use of quality.
     pub(super) fn bases(&self) -> Vec<Svm> {
-        let plain =
-            Svm::default().class_weight(self.class_weight.clone()).quality_mode(QualityMode::None);
         let mut bases = Vec::new();
-        for &scaling in &self.scalings {
-            for kernel in &self.kernels {
-                let base = plain.clone().kernel(kernel.clone()).scaling(scaling);
-                bases.extend((!bases.contains(&base)).then_some(base));
+        for class_weight in &self.class_weights {
+            let plain =
+                Svm::default().class_weight(class_weight.clone()).quality_mode(QualityMode::None);
+            for &scaling in &self.scalings {
+                for kernel in &self.kernels {
+                    let base = plain.clone().kernel(kernel.clone()).scaling(scaling);
+                    bases.extend((!bases.contains(&base)).then_some(base));
+                }
             }
         }
         bases

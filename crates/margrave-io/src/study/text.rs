@@ -1,53 +1,24 @@
-//! What `cv` and `tune` found, as text and as JSON.
+//! What a study found, in words.
 
 use std::fmt;
-use std::path::Path;
 
 use margrave::Status;
-use margrave_io::{
-    Candidate, ClassRecall, Findings, MetricName, ModelFile, Named, Scores, Setting, abridged,
-};
-use serde::Serialize;
 use serde_json::Value;
 
-use crate::console::printable;
-use crate::summary::{Summary, rounded};
+use super::{Candidate, ClassRecall, Findings, MetricName, Scores, Setting};
+use crate::error::abridged;
+use crate::names::Named;
+use crate::text::{printable, rounded};
 
 /// The most classes whose recall the text lists; the JSON has all.
 const LISTED_CLASSES: usize = 50;
 
-/// The fields are the JSON document, which `docs/command-line.md` lists.
-#[derive(Serialize)]
-pub struct Report<'a> {
-    #[serde(flatten)]
-    findings: &'a Findings,
-    #[serde(flatten)]
-    tuned: Option<Tuned<'a>>,
-}
-
-#[derive(Serialize)]
-struct Tuned<'a> {
-    model: String,
-    refit: Summary<'a>,
-    #[serde(skip)]
-    status: Status,
-}
-
-impl<'a> Report<'a> {
-    pub fn new(findings: &'a Findings, saved: Option<(&'a ModelFile, &Path)>) -> Self {
-        let tuned = saved.map(|(file, path)| Tuned {
-            model: path.display().to_string(),
-            refit: Summary::new(file, path),
-            status: file.model.status(),
-        });
-        Self { findings, tuned }
-    }
-
+impl Findings {
     /// The warning that is due if a fit behind the reported scores or the model did not converge.
     pub fn shortfall(&self) -> Option<String> {
-        let Findings { scores, nested, test, .. } = self.findings;
+        let Self { scores, nested, test, .. } = self;
         let statuses = [
-            self.tuned.as_ref().map(|tuned| tuned.status.name()),
+            self.refit_status,
             Some(scores.status),
             nested.as_ref().map(|nested| nested.status),
             test.as_ref().map(|test| test.status),
@@ -59,46 +30,44 @@ impl<'a> Report<'a> {
         ))
     }
 
-    fn metric(&self) -> MetricName {
-        MetricName::from_name(self.findings.metric).unwrap_or_default()
+    pub(crate) fn metric_name(&self) -> MetricName {
+        MetricName::from_name(self.metric).unwrap_or_default()
     }
 
     fn estimate(&self, error: f64, standard_error: f64) -> String {
-        format!("{} ± {}", self.metric().show(error), self.metric().show(standard_error))
+        format!("{} ± {}", self.metric_name().show(error), self.metric_name().show(standard_error))
     }
 
-    fn scores(&self, scores: &Scores) -> String {
+    fn both_scores(&self, scores: &Scores) -> String {
         let plain = self.estimate(scores.unweighted.error, scores.unweighted.standard_error);
         let Some(weighted) = &scores.weighted else { return format!("{plain} unweighted") };
-        let by = self.findings.score_weights.join(" and ").replace("weight", "row weight");
+        let by = self.score_weights.join(" and ").replace("weight", "row weight");
         let weighted = self.estimate(weighted.error, weighted.standard_error);
         format!("{plain} unweighted; {weighted} weighted by {by}")
     }
 
     fn data_lines(&self) -> Vec<(&'static str, String)> {
-        let found = self.findings;
-        let names = found.feature_names.as_ref().map(|names| format!(": {}", abridged(names, 40)));
-        let repeats = (found.repeats > 1).then(|| format!(", repeated {} times", found.repeats));
+        let names = self.feature_names.as_ref().map(|names| format!(": {}", abridged(names, 40)));
+        let repeats = (self.repeats > 1).then(|| format!(", repeated {} times", self.repeats));
         let mut lines = vec![
-            ("rows", found.rows.to_string()),
-            ("features", format!("{}{}", found.features, names.unwrap_or_default())),
+            ("rows", self.rows.to_string()),
+            ("features", format!("{}{}", self.features, names.unwrap_or_default())),
         ];
-        lines.extend(found.label.clone().map(|label| ("label", label)));
-        lines.push(("folds", format!("{}{}", found.folds, repeats.unwrap_or_default())));
+        lines.extend(self.label.clone().map(|label| ("label", label)));
+        lines.push(("folds", format!("{}{}", self.folds, repeats.unwrap_or_default())));
         lines
     }
 
     fn result_lines(&self) -> Vec<(&'static str, String)> {
-        let found = self.findings;
-        let positive = found.positive.as_ref().map(|class| format!(" of {}", text(class)));
-        let metric = format!("{}{}", self.metric().title(), positive.unwrap_or_default());
+        let positive = self.positive.as_ref().map(|class| format!(" of {}", text(class)));
+        let metric = format!("{}{}", self.metric_name().title(), positive.unwrap_or_default());
         let mut lines = Vec::new();
-        lines.extend(self.tuned.as_ref().map(|_| ("searched", search_text(&found.candidates))));
-        lines.push(("setting", setting_text(&found.setting)));
+        lines.extend(self.refit_status.map(|_| ("searched", search_text(&self.candidates))));
+        lines.push(("setting", setting_text(&self.setting)));
         lines.push(("metric", format!("{metric}, ± one standard error")));
-        lines.push(("cross-validated", self.scores(&found.scores)));
-        lines.extend(found.nested.as_ref().map(|nested| ("nested", self.scores(nested))));
-        if let Some(test) = &found.test {
+        lines.push(("cross-validated", self.both_scores(&self.scores)));
+        lines.extend(self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested))));
+        if let Some(test) = &self.test {
             let left_out = match test.trained_rows_left_out {
                 0 => String::new(),
                 rows => format!(", leaving out {rows} that were trained on"),
@@ -106,13 +75,12 @@ impl<'a> Report<'a> {
             let estimate = self.estimate(test.error, test.standard_error);
             lines.push(("test", format!("{estimate} unweighted, on {} rows{left_out}", test.rows)));
         }
-        lines.push(("time", format!("{:.2} s", found.seconds)));
-        lines.extend(self.tuned.as_ref().map(|tuned| ("model", tuned.model.clone())));
+        lines.push(("time", format!("{:.2} s", self.seconds)));
         lines
     }
 
     fn write_recall(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (held_out, test) = (&self.findings.scores.recall, self.findings.test.as_ref());
+        let (held_out, test) = (&self.scores.recall, self.test.as_ref());
         let test = test.map_or(&[][..], |test| &test.recall);
         let of = |list: &'_ [ClassRecall], class: &Value| {
             let entry = list.iter().find(|entry| entry.class == *class);
@@ -135,14 +103,14 @@ impl<'a> Report<'a> {
     }
 }
 
-impl fmt::Display for Report<'_> {
+impl fmt::Display for Findings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, value) in self.data_lines().into_iter().chain(self.result_lines()) {
             writeln!(f, "{name:<19}{}", printable(&value))?;
         }
         writeln!(f)?;
         self.write_recall(f)?;
-        let Some(quality) = &self.findings.quality else { return Ok(()) };
+        let Some(quality) = &self.quality else { return Ok(()) };
         writeln!(f, "\n{}", quality.sentence)
     }
 }
@@ -169,6 +137,7 @@ fn setting_text(setting: &Setting) -> String {
         ("--degree", setting.degree.map(|degree| degree.to_string())),
         ("--coef0", setting.coef0.map(exact)),
         ("--steps", setting.steps.map(|steps| steps.to_string())),
+        ("--class-weight", setting.class_weight.clone()),
         ("--scale", Some(setting.scale.into())),
         ("--quality-mode", setting.quality_mode.map(String::from)),
         ("--quality-strength", setting.quality_strength.map(exact)),

@@ -1,0 +1,62 @@
+//! margrave's errors as Python's.
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::prelude::*;
+
+pyo3::create_exception!(
+    margrave,
+    NoSolutionError,
+    PyValueError,
+    "The problem has no solution. The message says what to change."
+);
+
+/// Lets `?` convert the errors of all three libraries.
+pub struct Failure(PyErr);
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        failure.0
+    }
+}
+
+impl From<margrave::Error> for Failure {
+    fn from(error: margrave::Error) -> Self {
+        Self(match error {
+            margrave::Error::NoSolution(_) => NoSolutionError::new_err(error.to_string()),
+            margrave::Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+            _ => PyValueError::new_err(error.to_string()),
+        })
+    }
+}
+
+impl From<margrave_io::Error> for Failure {
+    fn from(error: margrave_io::Error) -> Self {
+        match error {
+            margrave_io::Error::Core(error) => error.into(),
+            margrave_io::Error::Io { ref cause, .. } => {
+                Self(std::io::Error::new(cause.kind(), error.to_string()).into())
+            }
+            _ => Self(PyValueError::new_err(error.to_string())),
+        }
+    }
+}
+
+/// The value of this name.
+pub fn named<T: margrave_io::Named>(parameter: &str, name: &str) -> Result<T> {
+    T::from_name(name).ok_or_else(|| {
+        let known: Vec<&str> = T::NAMES.iter().map(|entry| entry.0).collect();
+        invalid(format!("{parameter} is {name:?}, but it must be one of {known:?}"))
+    })
+}
+
+pub fn invalid(message: String) -> Failure {
+    Failure(PyValueError::new_err(message))
+}

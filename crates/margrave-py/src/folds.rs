@@ -1,0 +1,72 @@
+//! Folds, and the error models that score them.
+
+use margrave::{ErrorModel, Predictions, Stratum};
+use margrave_io::ScoreOptions;
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+
+use crate::error::{Result, named};
+use crate::input::{Array, PackedTargets, slice};
+use crate::table::PyCells;
+
+type Lists<'py> = Vec<Bound<'py, PyArray1<usize>>>;
+
+#[pyclass(frozen, module = "margrave._core")]
+pub struct Splitter(margrave::Splitter);
+
+#[pymethods]
+impl Splitter {
+    #[new]
+    fn new(
+        folds: usize,
+        allocation: &str,
+        seed: Option<u64>,
+        repeats: usize,
+        strata: Vec<PyCells>,
+        groups: Option<Array<usize>>,
+    ) -> Result<Self> {
+        let splitter = margrave::Splitter::new(folds).allocation(named("allocation", allocation)?);
+        let mut splitter =
+            seed.into_iter().fold(splitter.repeats(repeats), margrave::Splitter::shuffle);
+        for cells in strata {
+            splitter = splitter.stratify(match cells {
+                PyCells::Numbers(values) => Stratum::numeric(slice(&values)?),
+                PyCells::Texts(_, codes) => Stratum::categorical(slice(&codes)?),
+            });
+        }
+        if let Some(groups) = groups {
+            splitter = splitter.groups(slice(&groups)?);
+        }
+        Ok(Self(splitter))
+    }
+
+    fn assign<'py>(&self, py: Python<'py>, rows: usize) -> Result<Lists<'py>> {
+        Ok(arrays(py, py.detach(|| self.0.assign(rows))?))
+    }
+
+    fn hold_out<'py>(
+        &self,
+        py: Python<'py>,
+        rows: usize,
+        proportions: Vec<f64>,
+    ) -> Result<Lists<'py>> {
+        Ok(arrays(py, py.detach(|| self.0.hold_out(rows, &proportions))?))
+    }
+}
+
+fn arrays(py: Python, lists: Vec<Vec<usize>>) -> Lists {
+    lists.into_iter().map(|list| list.into_pyarray(py)).collect()
+}
+
+#[pyfunction]
+pub fn error_of(
+    metric: &str,
+    truth: PackedTargets,
+    predicted: PackedTargets,
+    scores: Option<Array<f64>>,
+) -> Result<f64> {
+    let (truth, mut predicted) = (truth.targets()?, Predictions::new(predicted.targets()?));
+    predicted.scores = scores.as_ref().map(slice).transpose()?.map(<[f64]>::to_vec);
+    let options = ScoreOptions { metric: named("error", metric)?, ..ScoreOptions::default() };
+    Ok(options.metric(&[])?.error(&truth, &predicted, None)?)
+}

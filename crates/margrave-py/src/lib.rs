@@ -1,0 +1,37 @@
+//! `margrave._core`: arrays in, arrays out. Conventions and checks of arguments are Python's.
+
+mod error;
+mod folds;
+mod input;
+mod model;
+mod perceptron;
+mod run;
+mod svm;
+mod table;
+mod tune;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::error::NoSolutionError;
+    #[pymodule_export]
+    use crate::folds::{Splitter, error_of};
+    #[pymodule_export]
+    use crate::model::Model;
+    #[pymodule_export]
+    use crate::perceptron::fit_perceptron;
+    #[pymodule_export]
+    use crate::svm::{fit_svc, sweep_svc};
+    #[pymodule_export]
+    use crate::tune::tune;
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        module.add("INSTRUCTION_SET", margrave::internal::instruction_set())
+    }
+}

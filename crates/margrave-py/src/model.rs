@@ -1,0 +1,134 @@
+//! A fitted model of any kind.
+
+use std::path::PathBuf;
+
+use margrave::{Matrix, RunOptions};
+use margrave_io::{Model as Kind, ModelFile, Schema};
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::{PyKeyError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::error::Result;
+use crate::input::{PackedMatrix, PyLabel};
+use crate::run::Run;
+use crate::{perceptron, svm};
+
+#[pyclass(frozen, module = "margrave._core")]
+pub struct Model(pub ModelFile);
+
+impl Model {
+    pub fn unnamed(model: impl Into<Kind>) -> Self {
+        Self(ModelFile { model: model.into(), schema: Schema::default() })
+    }
+
+    fn evaluate<T: Send>(
+        &self,
+        py: Python,
+        rows: PackedMatrix,
+        run: Run,
+        task: impl FnOnce(&Matrix, &RunOptions) -> margrave::Result<T> + Send,
+    ) -> Result<T> {
+        let rows = rows.view()?;
+        let vectors = match &self.0.model {
+            Kind::Svc(model) => model.support_rows().len(),
+            Kind::Perceptron(model) => model.thresholds().len(),
+        };
+        let work = rows.rows().saturating_mul(vectors).saturating_mul(rows.columns());
+        run.perform(py, work, |options| task(&rows, options))
+    }
+}
+
+#[pymethods]
+impl Model {
+    /// From the bytes of a model file.
+    #[new]
+    fn new(bytes: &[u8]) -> Result<Self> {
+        Ok(Self(ModelFile::from_bytes(bytes)?))
+    }
+
+    fn __getnewargs__(&self) -> Result<(Vec<u8>,)> {
+        Ok((self.0.to_bytes()?,))
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> Result<Self> {
+        Ok(Self(py.detach(|| ModelFile::load(&path))?))
+    }
+
+    /// `feature_names` are stored if the model has none of its own.
+    fn save(&self, py: Python, path: PathBuf, feature_names: Option<Vec<String>>) -> Result<()> {
+        let save = || {
+            let mut file = ModelFile::from_bytes(&self.0.to_bytes()?)?;
+            file.schema.features = file.schema.features.or(feature_names);
+            file.save(&path)
+        };
+        Ok(py.detach(save)?)
+    }
+
+    #[getter]
+    fn learner(&self) -> &'static str {
+        match self.0.model {
+            Kind::Svc(_) => "svc",
+            Kind::Perceptron(_) => "perceptron",
+        }
+    }
+
+    #[getter]
+    fn features(&self) -> usize {
+        self.0.features()
+    }
+
+    #[getter]
+    fn feature_names(&self) -> Option<Vec<String>> {
+        self.0.schema.features.clone()
+    }
+
+    #[getter]
+    fn classes(&self) -> Vec<PyLabel> {
+        self.0.model.classes().iter().map(PyLabel::from).collect()
+    }
+
+    fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        match &self.0.model {
+            Kind::Svc(model) => svm::parameters(py, model),
+            Kind::Perceptron(model) => perceptron::parameters(py, model),
+        }
+    }
+
+    fn fact<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        let fact = match &self.0.model {
+            Kind::Svc(model) => svm::fact(py, model, name)?,
+            Kind::Perceptron(model) => perceptron::fact(py, model, name)?,
+        };
+        fact.ok_or_else(|| PyKeyError::new_err(name.to_string()))
+    }
+
+    fn decision_values<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PackedMatrix,
+        run: Run,
+    ) -> Result<Bound<'py, PyArray1<f64>>> {
+        let values = self.evaluate(py, rows, run, |rows, options| match &self.0.model {
+            Kind::Svc(model) => model.decision_values(rows, options),
+            Kind::Perceptron(model) => model.decision_values(rows, options),
+        });
+        Ok(values?.into_pyarray(py))
+    }
+
+    /// The class that wins each row's vote, as a position in `classes`.
+    fn vote<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PackedMatrix,
+        run: Run,
+    ) -> Result<Bound<'py, PyArray1<usize>>> {
+        let Kind::Svc(model) = &self.0.model else {
+            return Err(PyTypeError::new_err("only a support vector classifier votes").into());
+        };
+        let winners =
+            self.evaluate(py, rows, run, |rows, options| model.predict_indices(rows, options));
+        Ok(winners?.into_pyarray(py))
+    }
+}

@@ -1,0 +1,88 @@
+//! Runs work without the GIL, while the calling thread listens for Ctrl-C and shows progress.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use margrave::{Progress, RunOptions};
+use pyo3::prelude::*;
+
+use crate::error::{Failure, Result};
+
+const POLL: Duration = Duration::from_millis(50);
+/// Work of fewer multiply-adds ends before anyone could interrupt it.
+const SHORTEST_WATCHED: usize = 1 << 24;
+
+/// `_run.Run`.
+#[derive(FromPyObject)]
+pub struct Run<'py> {
+    tol: f64,
+    max_iter: Option<u64>,
+    time_limit: Option<f64>,
+    cache_mb: f64,
+    threads: Option<usize>,
+    progress: Option<Bound<'py, PyAny>>,
+}
+
+impl Run<'_> {
+    /// Runs `task`, of at most about `work` multiply-adds.
+    pub fn perform<T: Send, E: Into<Failure> + Send>(
+        &self,
+        py: Python,
+        work: usize,
+        task: impl FnOnce(&RunOptions) -> std::result::Result<T, E> + Send,
+    ) -> Result<T> {
+        let mut options = self.options();
+        if work < SHORTEST_WATCHED && self.progress.is_none() {
+            return py.detach(|| task(&options)).map_err(Into::into);
+        }
+        let (cancel, latest) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(None)));
+        options = options.cancel_flag(cancel.clone());
+        if self.progress.is_some() {
+            let latest = latest.clone();
+            options = options
+                .on_progress(move |progress| _ = latest.lock().map(|mut l| l.replace(*progress)));
+        }
+        let callback = self.progress.as_ref().map(|callback| callback.clone().unbind());
+        let attend = |py: Python| -> PyResult<()> {
+            let news: Option<Progress> = latest.lock().ok().and_then(|mut latest| latest.take());
+            if let Some((callback, p)) = callback.as_ref().zip(news) {
+                callback.call1(py, (p.done, p.total, p.iterations, p.violation))?;
+            }
+            py.check_signals()
+        };
+        let outcome = py.detach(|| {
+            std::thread::scope(|scope| {
+                let (finished, waiting) = mpsc::channel::<()>();
+                let worker = scope.spawn(move || {
+                    let _dropped_at_the_end = finished;
+                    task(&options)
+                });
+                while waiting.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                    Python::attach(attend)
+                        .inspect_err(|_| cancel.store(true, Ordering::Relaxed))?;
+                }
+                PyResult::Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            })
+        })?;
+        attend(py)?;
+        outcome.map_err(Into::into)
+    }
+
+    fn options(&self) -> RunOptions {
+        let mut options = RunOptions::default().tol(self.tol).cache_mb(self.cache_mb);
+        if let Some(steps) = self.max_iter {
+            options = options.max_iter(steps);
+        }
+        if let Some(limit) =
+            self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        {
+            options = options.time_limit(limit);
+        }
+        if let Some(threads) = self.threads {
+            options = options.threads(threads);
+        }
+        options
+    }
+}

@@ -1,0 +1,204 @@
+//! Fitting support vector classifiers, and describing them.
+
+use margrave::internal::{SweepFit, sweep};
+use margrave::{ClassWeight, Gamma, Kernel, Svm, SvmModel};
+use margrave_io::Named;
+use numpy::IntoPyArray;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::error::{Failure, Result, invalid, named};
+use crate::input::{Array, PyLabel, Rows, pack, quality_warnings, slice};
+use crate::model::Model;
+use crate::run::Run;
+
+#[derive(FromPyObject)]
+pub enum PyGamma {
+    Value(f64),
+    Rule(String),
+}
+
+impl PyGamma {
+    pub fn gamma(self) -> Result<Gamma> {
+        match self {
+            Self::Value(value) => Ok(Gamma::Value(value)),
+            Self::Rule(rule) if rule == "auto" => Ok(Gamma::Auto),
+            Self::Rule(rule) if rule == "scale" => Ok(Gamma::Scale),
+            Self::Rule(rule) => Err(invalid(format!(
+                "gamma is {rule:?}, but it must be a number, \"scale\" or \"auto\""
+            ))),
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum PyClassWeight {
+    Rule(String),
+    Given(Vec<(PyLabel, f64)>),
+}
+
+impl PyClassWeight {
+    pub fn class_weight(self) -> Result<ClassWeight> {
+        match self {
+            Self::Given(given) => {
+                Ok(ClassWeight::Given(given.into_iter().map(|(c, w)| (c.into(), w)).collect()))
+            }
+            Self::Rule(rule) if rule == "balanced" => Ok(ClassWeight::Balanced),
+            Self::Rule(rule) => Err(invalid(format!(
+                "class_weight is {rule:?}, but it must be a dict or \"balanced\""
+            ))),
+        }
+    }
+}
+
+/// `_svc.Settings`.
+#[derive(FromPyObject)]
+pub struct Settings {
+    kernel: String,
+    gamma: PyGamma,
+    degree: u32,
+    coef0: f64,
+    c: f64,
+    class_weight: Option<PyClassWeight>,
+    quality_mode: String,
+    quality_strength: Option<f64>,
+}
+
+impl Settings {
+    fn svm(self) -> Result<Svm> {
+        let gamma = self.gamma.gamma()?;
+        let kernel = match &*self.kernel {
+            "linear" => Kernel::Linear,
+            "poly" => Kernel::poly(self.degree, gamma, self.coef0),
+            "rbf" => Kernel::rbf(gamma),
+            "sigmoid" => Kernel::sigmoid(gamma, self.coef0),
+            _ => Kernel::Precomputed,
+        };
+        let class_weight =
+            self.class_weight.map(PyClassWeight::class_weight).transpose()?.unwrap_or_default();
+        let mut svm = Svm::default().kernel(kernel).c(self.c).class_weight(class_weight);
+        svm.quality_mode = named("quality_mode", &self.quality_mode)?;
+        svm.quality_strength = self.quality_strength;
+        Ok(svm)
+    }
+}
+
+/// The model, and warnings about the data.
+#[pyfunction]
+pub fn fit_svc(
+    py: Python,
+    settings: Settings,
+    rows: Rows,
+    run: Run,
+) -> Result<(Model, Vec<String>)> {
+    let (svm, data) = (settings.svm()?, rows.dataset()?);
+    // Even a few rows can take long, so the fit is always watched.
+    let model = run.perform(py, usize::MAX, |options| svm.fit(&data, options))?;
+    Ok((Model::unnamed(model), quality_warnings(&data)))
+}
+
+/// For each candidate and split, an exception or (classes, predicted positions among them, status,
+/// seconds, model); and warnings about the data.
+#[pyfunction]
+pub fn sweep_svc<'py>(
+    py: Python<'py>,
+    candidates: Vec<Settings>,
+    rows: Rows,
+    splits: Vec<(Array<usize>, Array<usize>)>,
+    run: Run,
+    wants_models: bool,
+) -> Result<Bound<'py, PyAny>> {
+    let candidates: Vec<Svm> = candidates.into_iter().map(Settings::svm).collect::<Result<_>>()?;
+    let splits = splits.iter().map(|(train, test)| Ok((slice(train)?, slice(test)?)));
+    let (data, splits) = (rows.dataset()?, splits.collect::<PyResult<Vec<_>>>()?);
+    let results = run.perform(py, usize::MAX, |options| {
+        sweep(&candidates, &data, &splits, (options, wants_models), |fit| {
+            Ok((fit.winners(), SweepFit { values: Vec::new(), ..fit }))
+        })
+    })?;
+    let convert = |result: margrave::Result<(Vec<usize>, SweepFit)>| match result {
+        Err(error) => PyErr::from(Failure::from(error)).into_bound_py_any(py),
+        Ok((winners, fit)) => {
+            let classes: Vec<PyLabel> = fit.classes.iter().map(PyLabel::from).collect();
+            let model = fit.model.map(Model::unnamed);
+            (classes, winners.into_pyarray(py), fit.status.name(), fit.seconds, model)
+                .into_bound_py_any(py)
+        }
+    };
+    let results = results.into_iter().map(|splits| splits.into_iter().map(convert).collect());
+    Ok((results.collect::<PyResult<Vec<Vec<_>>>>()?, quality_warnings(&data))
+        .into_bound_py_any(py)?)
+}
+
+/// The constructor's arguments, as far as the model knows them.
+pub fn parameters<'py>(py: Python<'py>, model: &SvmModel) -> PyResult<Bound<'py, PyDict>> {
+    let (settings, parameters) = (model.settings(), PyDict::new(py));
+    let (kernel, coef0, degree) = match settings.kernel {
+        Kernel::Linear => ("linear", 0.0, 3),
+        Kernel::Poly { coef0, degree, .. } => ("poly", coef0, degree),
+        Kernel::Rbf { .. } => ("rbf", 0.0, 3),
+        Kernel::Sigmoid { coef0, .. } => ("sigmoid", coef0, 3),
+        _ => ("precomputed", 0.0, 3),
+    };
+    parameters.set_item("kernel", kernel)?;
+    parameters.set_item("coef0", coef0)?;
+    parameters.set_item("degree", degree)?;
+    parameters.set_item("C", settings.c)?;
+    parameters.set_item("tol", model.parts().tol)?;
+    if let Some(gamma) = settings.kernel.gamma() {
+        parameters.set_item("gamma", gamma)?;
+    }
+    if settings.quality_mode != margrave::QualityMode::None {
+        parameters.set_item("quality_mode", settings.quality_mode.name())?;
+        parameters.set_item("quality_strength", settings.quality_strength)?;
+    }
+    match &settings.class_weight {
+        ClassWeight::Balanced => parameters.set_item("class_weight", "balanced")?,
+        ClassWeight::Given(given) => {
+            let weights = PyDict::new(py);
+            given
+                .iter()
+                .try_for_each(|(class, weight)| weights.set_item(PyLabel::from(class), weight))?;
+            parameters.set_item("class_weight", weights)?;
+        }
+        _ => {}
+    }
+    Ok(parameters)
+}
+
+/// One fact about a fitted model.
+pub fn fact<'py>(
+    py: Python<'py>,
+    model: &SvmModel,
+    name: &str,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let (parts, report) = (model.parts(), model.report());
+    let machines = || parts.machines.iter();
+    Some(match name {
+        "status" => report.status.name().into_bound_py_any(py),
+        "violation" => report.violation.into_bound_py_any(py),
+        "objective" => report.objective.into_bound_py_any(py),
+        "duality_gap" => report.duality_gap.into_bound_py_any(py),
+        "iterations" => {
+            machines().map(|m| m.report.iterations).collect::<Vec<_>>().into_bound_py_any(py)
+        }
+        "training_rows" => parts.training_rows.into_bound_py_any(py),
+        "class_weights" => model.class_weights().into_bound_py_any(py),
+        "support_rows" => model.support_rows().to_vec().into_pyarray(py).into_bound_py_any(py),
+        "support_counts" => parts.support_counts.clone().into_bound_py_any(py),
+        "support_vectors" => pack(py, &parts.support_vectors),
+        "linear_weights" => pack(py, &parts.linear_weights()),
+        "biases" => model.biases().into_bound_py_any(py),
+        "multipliers" => model.multipliers().map(|all| all.into_pyarray(py)).into_bound_py_any(py),
+        "terms" => {
+            let terms = |machine: &margrave::internal::Machine| {
+                let (support, coefficients): (Vec<u32>, Vec<f64>) = machine.coefficients().unzip();
+                (support.into_pyarray(py), coefficients.into_pyarray(py))
+            };
+            machines().map(terms).collect::<Vec<_>>().into_bound_py_any(py)
+        }
+        _ => return Ok(None),
+    })
+    .transpose()
+}

@@ -1,0 +1,126 @@
+//! The `tune` command, on columns from Python.
+
+use margrave_io::{FoldOptions, ModelOptions, Named, Roles, ScoreOptions, Study, StudyOptions};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::error::{Result, invalid, named};
+use crate::input::PyLabel;
+use crate::model::Model;
+use crate::run::Run;
+use crate::svm::{PyClassWeight, PyGamma};
+use crate::table::PyTable;
+
+/// The options of `_tune.tune`, with each column as its name and each grid as a list.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Options {
+    label: String,
+    classes: Vec<PyLabel>,
+    features: Vec<String>,
+    ignore: Vec<String>,
+    sample_weight: Option<String>,
+    quality: Vec<String>,
+    uncertainty: Vec<String>,
+    strata: Vec<String>,
+    groups: Option<String>,
+    fold_column: Option<String>,
+    folds: usize,
+    allocation: String,
+    shuffle: bool,
+    seed: u64,
+    repeats: usize,
+    metric: String,
+    positive: Option<PyLabel>,
+    score_weights: String,
+    nested: bool,
+    learner: String,
+    kernel: Vec<String>,
+    #[pyo3(item("C"))]
+    c: Vec<f64>,
+    gamma: Vec<PyGamma>,
+    degree: Vec<u32>,
+    coef0: Vec<f64>,
+    class_weight: Option<PyClassWeight>,
+    quality_mode: Vec<String>,
+    quality_strength: Vec<f64>,
+    scale: Vec<String>,
+}
+
+fn all_named<T: Named>(parameter: &str, names: &[String]) -> Result<Vec<T>> {
+    names.iter().map(|name| named(parameter, name)).collect()
+}
+
+impl Options {
+    fn divide(self) -> Result<(StudyOptions, ModelOptions)> {
+        let model = ModelOptions {
+            learner: named("learner", &self.learner)?,
+            kernel: all_named("kernel", &self.kernel)?,
+            c: self.c,
+            gamma: self.gamma.into_iter().map(PyGamma::gamma).collect::<Result<_>>()?,
+            degree: self.degree,
+            coef0: self.coef0,
+            class_weight: self.class_weight.map(PyClassWeight::class_weight).transpose()?,
+            quality_mode: all_named("quality_mode", &self.quality_mode)?,
+            quality_strength: self.quality_strength,
+            scale: all_named("scale", &self.scale)?,
+            seed: self.seed,
+            ..ModelOptions::default()
+        };
+        model.check(true)?;
+        let roles = Roles {
+            label: Some(self.label),
+            classes: self.classes.into_iter().map(Into::into).collect(),
+            features: self.features,
+            ignore: self.ignore,
+            weight: self.sample_weight,
+            quality: self.quality,
+            uncertainty: self.uncertainty,
+            ..Roles::default()
+        };
+        let folds = FoldOptions {
+            folds: self.folds,
+            allocation: named("allocation", &self.allocation)?,
+            seed: self.shuffle.then_some(self.seed),
+            repeats: self.repeats,
+            fold_column: self.fold_column,
+            stratify: self.strata,
+            group: self.groups,
+        };
+        let scores = ScoreOptions {
+            metric: named("metric", &self.metric)?,
+            positive: self.positive.map(|class| margrave::Label::from(class).to_string()),
+            weights: named("score_weights", &self.score_weights)?,
+            nested: self.nested,
+            truth: None,
+        };
+        Ok((StudyOptions { roles, precomputed: model.is_precomputed(), folds, scores }, model))
+    }
+}
+
+/// The model, and what was found.
+#[pyfunction]
+pub fn tune<'py>(
+    py: Python<'py>,
+    table: PyTable,
+    test: Option<PyTable>,
+    options: Options,
+    run: Run,
+) -> Result<(Model, Bound<'py, PyDict>)> {
+    let (options, model) = options.divide()?;
+    let (data, test) = (table.data()?, test.map(PyTable::data).transpose()?);
+    let (study, (file, findings)) = run.perform(py, usize::MAX, |run| {
+        let study = Study::new(data, test, options)?;
+        study.tune(&model, run).map(|tuned| (study, tuned))
+    })?;
+    let found = PyDict::new(py);
+    let json = serde_json::to_string(&findings).map_err(|error| invalid(error.to_string()))?;
+    let idle = model.idle_flags(&study.training);
+    found.set_item("json", json)?;
+    found.set_item("text", findings.to_string())?;
+    found
+        .set_item("warnings", [&study.training.warnings[..], &idle, &findings.warnings].concat())?;
+    found.set_item("shortfall", findings.shortfall())?;
+    found.set_item("out_of_fold", study.out_of_fold(&findings))?;
+    Ok((Model(file), found))
+}

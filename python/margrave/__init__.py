@@ -1,0 +1,26 @@
+"""Exact support vector machines on a CPU, for data whose rows differ in trustworthiness."""
+
+from margrave._core import VERSION as __version__
+from margrave._core import NoSolutionError
+from margrave._folds import StratifiedFolds, hold_out
+from margrave._load import load
+from margrave._perceptron import Perceptron
+from margrave._search import GridSearchCV
+from margrave._svc import SVC
+from margrave._tune import Tuning, tune
+from margrave._validate import Validation, validate
+
+__all__ = [
+    "SVC",
+    "GridSearchCV",
+    "NoSolutionError",
+    "Perceptron",
+    "StratifiedFolds",
+    "Tuning",
+    "Validation",
+    "__version__",
+    "hold_out",
+    "load",
+    "tune",
+    "validate",
+]

@@ -1,0 +1,81 @@
+"""What margrave's estimators share: a model on the Rust side, and its file."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from margrave import _core
+from margrave._arrays import FEATURE_RULES, Label, MatrixLike, Packed, as_label, pack
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    _model: _core.Model
+    classes_: NDArray[Any]
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `margrave.load` and the command line open."""
+        names = getattr(self, "feature_names_in_", None)
+        self._fitted().save(path, None if names is None else list(names))
+
+    @property
+    def status_(self) -> str:
+        """How the fit ended: converged, precision-limit, iteration-limit or time-limit."""
+        return str(self._fitted().fact("status"))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @classmethod
+    def _from_model(cls, model: _core.Model) -> Any:
+        """An estimator around a model that was fitted elsewhere."""
+        estimator = cls(**model.parameters())
+        estimator._adopt(model, np.array(model.classes))
+        if model.feature_names is not None:
+            estimator.feature_names_in_ = np.array(model.feature_names, dtype=object)
+        return estimator
+
+    def _adopt(self, model: _core.Model, classes: NDArray[Any]) -> None:
+        self._model = model
+        self.classes_ = present_classes(classes, model.classes)
+        self.n_features_in_ = model.features
+
+    def _forget(self) -> None:
+        """So that a fit that fails does not leave the last model beside the new data's shape."""
+        if hasattr(self, "_model"):
+            del self._model
+
+    def _fitted(self) -> _core.Model:
+        if not hasattr(self, "_model"):
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} instance is not fitted yet. Call 'fit' first.")
+        return self._model
+
+    def _query(self, X: MatrixLike) -> Packed:
+        model = self._fitted()
+        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FEATURE_RULES["dtype"]
+        if is_plain and len(X) and X.shape[1] == model.features:
+            # scikit-learn's checks would take longer than the prediction of a few rows.
+            if not hasattr(self, "feature_names_in_"):
+                return pack(X)
+        elif model.feature_names and set(model.feature_names) <= set(getattr(X, "columns", ())):
+            X = X[model.feature_names]
+        return pack(validate_data(self, X, reset=False, **FEATURE_RULES))
+
+
+def present_classes(classes: NDArray[Any], present: list[Label]) -> NDArray[Any]:
+    """Those of the sorted `classes` that a model has, in their own type."""
+    if len(classes) == len(present):
+        return classes
+    return classes[[as_label(value) in present for value in classes]]

@@ -1,0 +1,92 @@
+"""Columns of any type, in the forms that the Rust side takes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from margrave._arrays import Floats, Packed
+
+Texts: TypeAlias = tuple[list[str], NDArray[np.uintp]]
+#: Numbers with NaN where one is missing, or distinct texts and each row's position among them.
+Cells: TypeAlias = Floats | Texts
+
+
+class Table(NamedTuple):
+    name: str
+    columns: list[tuple[str, Cells]]
+    #: Features without names, in place of named ones.
+    features: Packed | None = None
+
+
+def is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_array(column: Any) -> NDArray[Any]:
+    """With None for whatever pandas counts as missing."""
+    if hasattr(column, "isna") and not isinstance(column.dtype, np.dtype):
+        return np.asarray(column.to_numpy(dtype=object, na_value=None))
+    # NumPy would turn a list of numbers and text into text.
+    is_list = isinstance(column, Sequence) and any(isinstance(value, str) for value in column)
+    return np.asarray(column, dtype=object if is_list else None)
+
+
+def texts(column: Any) -> Texts:
+    """Each distinct value as a category. Missing values are one category, with no text."""
+    values = as_array(column)
+    if values.dtype.kind in "iubfU":
+        distinct, codes = np.unique(values, return_inverse=True)
+        levels = distinct.tolist()
+    else:
+        known: dict[Any, int] = {}
+        cleaned = (None if is_missing(value) else value for value in values.tolist())
+        codes = np.array([known.setdefault(value, len(known)) for value in cleaned])
+        levels = list(known)
+    return ["" if is_missing(v) else str(v) for v in levels], codes.astype(np.uintp)
+
+
+def cells(column: Any) -> Cells:
+    values = as_array(column)
+    is_numeric = values.dtype.kind in "iubf" or (
+        values.dtype == object and all(v is None or isinstance(v, Real) for v in values)
+    )
+    if not is_numeric or str(getattr(column, "dtype", "")) == "category":
+        return texts(values)
+    return np.ascontiguousarray(values, dtype=np.float64)
+
+
+def columns_of(values: Any, name: str, rows: int) -> list[Any]:
+    """The columns of a frame, a matrix, a mapping or a list of columns; or one column."""
+    if values is None:
+        return []
+    if hasattr(values, "columns"):
+        found = [column for _, column in frame_columns(values)]
+    elif isinstance(values, Mapping):
+        found = list(values.values())
+    elif isinstance(values, list | tuple) and values and np.ndim(values[0]) == 1:
+        is_rows = len(values) == rows and not hasattr(values[0], "name")
+        found = list(zip(*values, strict=True)) if is_rows else list(values)
+    else:
+        found = list(np.asarray(values).T) if np.ndim(values) == 2 else [values]
+    for column in found:
+        if np.shape(column) != (rows,):
+            raise ValueError(
+                f"{name} has a column of the shape {np.shape(column)}, but X has {rows} rows"
+            )
+    return found
+
+
+def frame_columns(frame: Any) -> list[tuple[str, Any]]:
+    pairs = frame.items() if hasattr(frame, "items") else ((c, frame[c]) for c in frame.columns)
+    return [(str(name), column) for name, column in pairs]
+
+
+def one_column(values: Any, name: str, rows: int) -> Any:
+    found = columns_of(values, name, rows)
+    if len(found) != 1:
+        raise ValueError(f"{name} must be one column, but it has {len(found)}")
+    return found[0]

@@ -1,0 +1,142 @@
+"""Folds and hold-out parts, stratified on any number of columns."""
+
+import inspect
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils.validation import _num_samples
+
+from margrave import _columns, _core
+from margrave._arrays import Indices, MatrixLike
+from margrave._run import seed_of
+
+
+class StratifiedFolds(BaseCrossValidator):  # type: ignore[misc]
+    """K folds, stratified on `y` and then on each column of `strata`.
+
+    Across folds, the size, each combination of values, and each level of the first two
+    categorical columns differ by at most one row. A continuous column is dealt in sorted blocks.
+    With `groups`, no group is divided.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    shuffle : bool, default=False
+    random_state : int or RandomState, default=None
+        An integer gives the folds that `--seed` gives, on every platform.
+    allocation : {"balanced", "contiguous"}, default="balanced"
+    n_repeats : int, default=1
+        How often the rows are divided. More than once needs `shuffle`.
+    strata : array-like or data frame, default=None
+        For callers that cannot pass `strata` to `split`, as scikit-learn's cannot with metadata
+        routing off. It has one row for each row that is split.
+    """
+
+    __metadata_request__split: ClassVar = {"groups": True, "strata": True}
+
+    def __init__(
+        self,
+        n_splits: int = 5,
+        *,
+        shuffle: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        allocation: str = "balanced",
+        n_repeats: int = 1,
+        strata: Any = None,
+    ) -> None:
+        for name, value, least in [("n_splits", n_splits, 2), ("n_repeats", n_repeats, 1)]:
+            if not isinstance(value, Integral) or not least <= value < 2**32:
+                raise ValueError(f"{name} is {value!r}, but it must be an integer from {least} up")
+        if random_state is not None and not shuffle:
+            raise ValueError("random_state has no effect unless shuffle=True")
+        self.n_splits = n_splits
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.allocation = allocation
+        self.n_repeats = n_repeats
+        self.strata = strata
+
+    def get_n_splits(
+        self, X: MatrixLike = None, y: Any = None, groups: Any = None, strata: Any = None
+    ) -> int:
+        """The number of splits, which the arguments do not change."""
+        return self.n_splits * self.n_repeats
+
+    def split(
+        self,
+        X: MatrixLike,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        strata: Any = None,
+    ) -> Iterator[tuple[Indices, Indices]]:
+        """The training and test rows of each split. `strata` wins over the constructor's."""
+        strata = self.strata if strata is None else strata
+        _check_nothing_withheld({"groups": groups, "strata": strata})
+        seed = seed_of(self.random_state) if self.shuffle else None
+        rows = _num_samples(X)
+        columns = _strata(y, strata, rows), _groups(groups, rows)
+        splitter = _core.Splitter(self.n_splits, self.allocation, seed, self.n_repeats, *columns)
+        return (
+            (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+            for folds in splitter.assign(rows)
+            for fold in range(self.n_splits)
+        )
+
+
+def hold_out(
+    X: MatrixLike,
+    y: ArrayLike | None = None,
+    proportions: Sequence[float] = (0.75, 0.25),
+    *,
+    strata: Any = None,
+    groups: ArrayLike | None = None,
+    shuffle: bool = True,
+    random_state: int | np.random.RandomState | None = None,
+    allocation: str = "balanced",
+) -> list[Indices]:
+    """The row positions of parts in these proportions, stratified as `StratifiedFolds` does."""
+    rows, seed = _num_samples(X), seed_of(random_state) if shuffle else None
+    splitter = _core.Splitter(
+        2, allocation, seed, 1, _strata(y, strata, rows), _groups(groups, rows)
+    )
+    return [part.astype(np.intp) for part in splitter.hold_out(rows, list(proportions))]
+
+
+def _strata(y: Any, strata: Any, rows: int) -> list[_columns.Cells]:
+    def target(column: Any) -> _columns.Cells:
+        values = _columns.as_array(column)
+        is_measured = values.dtype.kind == "f" and bool(np.any(values % 1 != 0))
+        return _columns.cells(values) if is_measured else _columns.texts(values)
+
+    targets = map(target, _columns.columns_of(y, "y", rows))
+    return [*targets, *map(_columns.cells, _columns.columns_of(strata, "strata", rows))]
+
+
+def _groups(groups: Any, rows: int) -> "_core.Positions | None":
+    return (
+        None if groups is None else _columns.texts(_columns.one_column(groups, "groups", rows))[1]
+    )
+
+
+def _check_nothing_withheld(received: dict[str, Any]) -> None:
+    """`CalibratedClassifierCV(ensemble=False)` accepts the splitter's metadata and then drops it.
+
+    Only its own frame shows that: to the splitter it looks like a call without metadata.
+    """
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_name != "fit" or not frame.f_code.co_filename.endswith("calibration.py"):
+            continue
+        caller, given = frame.f_locals.get("self"), frame.f_locals.get("fit_params", {})
+        if isinstance(caller, CalibratedClassifierCV) and isinstance(caller.cv, StratifiedFolds):
+            for name in (n for n in received if received[n] is None and given.get(n) is not None):
+                raise ValueError(
+                    f"CalibratedClassifierCV was given {name} and did not pass it to the splitter; "
+                    "use ensemble=True with metadata routing on, or give it cv=list(folds.split(...))"
+                )
+        return

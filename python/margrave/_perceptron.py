@@ -1,0 +1,157 @@
+"""Rosenblatt's perceptron."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import column_or_1d
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import validate_data
+
+from margrave import _arrays, _core
+from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows
+from margrave._base import Classifier
+from margrave._run import Run, seed_of, warn_if_short
+
+
+class Settings(NamedTuple):
+    threshold: bool
+    steps: int | None
+    target_error: float | None
+    shuffle: bool
+    seed: int
+    start: list[tuple[list[float], float]] | None
+
+
+class Perceptron(Classifier):
+    """Rosenblatt's perceptron, as in yaplf: a unit's output is 1 when w·x − θ ≥ 0.
+
+    Two classes share one unit. More classes get one each, and so does each column of a
+    two-dimensional `y` of zeros and ones.
+
+    Parameters
+    ----------
+    threshold : bool, default=True
+        Whether θ is learned, or stays 0.
+    n_steps : int, default=None
+        The most steps, of one row each. The default is 100 for each row, and at least 10,000.
+    target_error : float, default=None
+        Stop once the mean squared error on the training rows is at most this.
+    shuffle : bool, default=False
+        Take rows at random instead of in order.
+    random_state : int or RandomState, default=None
+        Decides the random start, uniform in ±0.1, and the random order.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        Each unit's w and −θ.
+    n_iter_, training_error_, status_
+        How the fit ended.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "threshold": ["boolean"],
+        "n_steps": [Interval(Integral, 0, 2**63, closed="left"), None],
+        "target_error": [Interval(Real, 0, None, closed="left"), None],
+        "shuffle": ["boolean"],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        *,
+        threshold: bool = True,
+        n_steps: int | None = None,
+        target_error: float | None = None,
+        shuffle: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.n_steps = n_steps
+        self.target_error = target_error
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        coef_init: ArrayLike | None = None,
+        intercept_init: ArrayLike | None = None,
+    ) -> "Perceptron":
+        """Fit the model, from `coef_init` and `intercept_init` if they are given."""
+        self._validate_params()
+        self._forget()
+        X, y = validate_data(self, X, y, multi_output=True, **FEATURE_RULES)
+        outputs = _arrays.dense(y)
+        if outputs.ndim == 2 and outputs.shape[1] > 1:
+            classes = np.arange(outputs.shape[1])
+            rows = Rows(_arrays.pack(X), (outputs.astype(np.float64).ravel(), len(classes)))
+        else:
+            classes, targets = _arrays.encode(column_or_1d(outputs, warn=True))
+            rows = Rows(_arrays.pack(X), targets)
+        start = _start(coef_init, intercept_init)
+        settings = Settings(
+            bool(self.threshold),
+            self.n_steps,
+            self.target_error,
+            bool(self.shuffle),
+            seed_of(self.random_state),
+            start,
+        )
+        self._adopt(_core.fit_perceptron(settings, rows, Run()), classes)
+        warn_if_short(self.status_)
+        return self
+
+    def decision_function(self, X: MatrixLike) -> Floats:
+        """w·x − θ of each unit."""
+        values = self._fitted().decision_values(self._query(X), Run())
+        units = len(self.intercept_)
+        return values if units == 1 else values.reshape(-1, units)
+
+    def predict(self, X: MatrixLike) -> NDArray[Any]:
+        """The class of each row, or each unit's output if `y` had several columns."""
+        values = self.decision_function(X)
+        if not self._model.classes:
+            return (values >= 0).astype(int)
+        return self.classes_.take(values.argmax(axis=1) if values.ndim == 2 else values >= 0)
+
+    @property
+    def coef_(self) -> Floats:
+        return _arrays.dense(_arrays.unpack(self._fitted().fact("weights")))
+
+    @property
+    def intercept_(self) -> Floats:
+        return -np.array(self._fitted().fact("thresholds"))
+
+    @property
+    def n_iter_(self) -> int:
+        return int(self._fitted().fact("steps"))
+
+    @property
+    def training_error_(self) -> float:
+        return float(self._fitted().fact("training_error"))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _adopt(self, model: _core.Model, classes: NDArray[Any]) -> None:
+        super()._adopt(model, classes)
+        if not model.classes:
+            self.classes_ = np.arange(len(self.intercept_))
+
+
+def _start(
+    coef: ArrayLike | None, intercept: ArrayLike | None
+) -> list[tuple[list[float], float]] | None:
+    if coef is None:
+        if intercept is not None:
+            raise ValueError("intercept_init needs coef_init too")
+        return None
+    weights = np.atleast_2d(np.asarray(coef, dtype=np.float64))
+    offsets = np.broadcast_to(np.asarray(0 if intercept is None else intercept), len(weights))
+    return [(w.tolist(), -float(offset)) for w, offset in zip(weights, offsets, strict=True)]

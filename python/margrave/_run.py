@@ -1,0 +1,75 @@
+"""How work runs: threads, progress, and what to say when a limit stops it."""
+
+import os
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+_SHORTFALLS = {
+    "iteration-limit": "the limit on steps; raise it, or scale the features",
+    "time-limit": "the time limit; raise it, or scale the features",
+    "precision-limit": "the limit of floating-point precision; scale the features, or lower C",
+}
+
+
+class Run(NamedTuple):
+    tol: float = 1e-3
+    max_iter: int | None = None
+    time_limit: float | None = None
+    cache_mb: float = 1024
+    threads: int | None = None
+    progress: Callable[[int, int, int, float], None] | None = None
+
+
+def thread_count(n_jobs: int | None) -> int | None:
+    """The threads to use, or None for every core."""
+    if n_jobs == 0:
+        raise ValueError("n_jobs must not be 0; None uses every core")
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    if joblib.parallel.get_active_backend()[0].nesting_level:
+        # In a joblib worker. Its parent says there what share of the cores is this worker's.
+        share = os.environ.get("OMP_NUM_THREADS", "")
+        return max(1, int(share)) if share.isdecimal() else 1
+    return None if n_jobs in (None, -1) else max(1, int(joblib.cpu_count()) + 1 + (n_jobs or 0))
+
+
+def seed_of(random_state: int | np.random.RandomState | None) -> int:
+    """An integer is the seed itself, so that it gives what `--seed` gives."""
+    if isinstance(random_state, int | np.integer):
+        if random_state < 0:
+            raise ValueError(f"random_state is {random_state}, but it must not be negative")
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def progress_printer(parts: str) -> Callable[[int, int, int, float], None]:
+    """Prints a line to stderr at most once a second."""
+    last = -float("inf")
+
+    def show(done: int, total: int, steps: int, violation: float) -> None:
+        nonlocal last
+        if time.monotonic() - last >= 1:
+            last = time.monotonic()
+            detail = f", step {steps}, violation {violation:.3g}" if steps else ""
+            print(f"[margrave] {done} of {total} {parts} done{detail}", file=sys.stderr)
+
+    return show
+
+
+def warn_if_short(status: str, subject: str = "The fit") -> None:
+    if status in _SHORTFALLS:
+        message = f"{subject} did not converge: it stopped at {_SHORTFALLS[status]}."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def warn_about_data(messages: list[str]) -> None:
+    for message in messages:
+        warnings.warn(message, UserWarning, stacklevel=3)

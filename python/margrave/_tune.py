@@ -1,0 +1,223 @@
+"""The `tune` command, on arrays or data frames."""
+
+import json
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+from sklearn.utils.validation import _num_samples
+
+from margrave import _arrays, _columns, _core
+from margrave._arrays import FEATURE_RULES, MatrixLike
+from margrave._columns import Table
+from margrave._load import estimator_of
+from margrave._run import Run, progress_printer, seed_of, thread_count, warn_about_data
+
+T = TypeVar("T")
+#: One value, a list of values to try, or None for the default.
+Grid: TypeAlias = T | Sequence[T] | None
+
+
+class Tuning:
+    """The result of `tune`. It prints as the command's summary.
+
+    Attributes
+    ----------
+    model
+        The chosen setting, trained on all rows. It carries its scaling.
+    findings : dict
+        The command's JSON document.
+    setting, error, standard_error
+        The fields of these names in `findings`.
+    out_of_fold : dict of arrays
+        The columns that `--predictions` writes.
+    """
+
+    def __init__(self, model: Any, found: Mapping[str, Any], classes: NDArray[Any]) -> None:
+        self.model = model
+        self.findings: dict[str, Any] = json.loads(found["json"])
+        self.setting: dict[str, Any] = self.findings["setting"]
+        self.error: float = self.findings["error"]
+        self.standard_error: float = self.findings["standard_error"]
+        row, repeat, fold, predicted, decision = map(
+            np.array, zip(*found["out_of_fold"], strict=True)
+        )
+        predicted = classes.take(predicted.astype(np.intp)) if len(classes) else predicted
+        self.out_of_fold = {"row": row, "repeat": repeat, "fold": fold, "prediction": predicted}
+        if decision.dtype != object:
+            self.out_of_fold["decision"] = decision
+        self._text: str = found["text"]
+
+    def predict(self, X: MatrixLike) -> NDArray[Any]:
+        """What `model` predicts."""
+        return np.asarray(self.model.predict(X))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model's file."""
+        self.model.save(path)
+
+    def __repr__(self) -> str:
+        return self._text.rstrip()
+
+
+def tune(
+    X: MatrixLike,
+    y: Any,
+    *,
+    quality: Any = None,
+    uncertainty: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    strata: Any = None,
+    fold_column: Any = None,
+    features: Grid[str] = None,
+    ignore: Grid[str] = None,
+    learner: str = "svc",
+    kernel: Grid[str] = None,
+    C: Grid[float] = None,
+    gamma: Grid[float | str] = None,
+    degree: Grid[int] = None,
+    coef0: Grid[float] = None,
+    class_weight: Mapping[Any, float] | str | None = None,
+    quality_mode: Grid[str] = None,
+    quality_strength: Grid[float] = None,
+    scale: Grid[str] = None,
+    folds: int = 5,
+    allocation: str = "balanced",
+    shuffle: bool = True,
+    random_state: int | np.random.RandomState | None = 0,
+    repeats: int = 1,
+    metric: str = "error-rate",
+    positive: Any = None,
+    score_weights: str = "quality",
+    nested: bool = False,
+    test: tuple[MatrixLike, Any] | None = None,
+    tol: float = 1e-3,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    cache_size: float = 1024,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Tuning:
+    """Scale the features, search for the best setting by cross-validation, and refit it.
+
+    The options are those of the `tune` command, and so is the model. A list sets the grid, and
+    what is left None is chosen from the data.
+
+    `y`, `quality`, `uncertainty`, `sample_weight`, `groups`, `strata` and `fold_column` are
+    values for each row or, if `X` is a data frame, names of its columns. Named columns are then
+    not features. `test` is a pair (X, y) on which the final model is scored.
+    """
+    table, options = _table("X", X), {}
+    label, classes = _add_label(table, X, y)
+    for name, values in {"quality": quality, "uncertainty": uncertainty, "strata": strata}.items():
+        options[name] = _add_role(table, X, name, values, _columns.cells)
+    singles = {"sample_weight": sample_weight, "groups": groups, "fold_column": fold_column}
+    grids = {"features": features, "ignore": ignore, "kernel": kernel, "C": C, "gamma": gamma}
+    grids |= {"degree": degree, "coef0": coef0, "scale": scale, "quality_mode": quality_mode}
+    grids |= {"quality_strength": quality_strength}
+    if isinstance(class_weight, Mapping):
+        class_weight = [(_arrays.as_label(c), w) for c, w in class_weight.items()]  # type: ignore[assignment]
+    settings: dict[str, Any] = {
+        **options,
+        **{name: _add_single_role(table, X, name, values) for name, values in singles.items()},
+        **{name: _listed(name, values) for name, values in grids.items()},
+        "label": label,
+        "classes": [_arrays.as_label(value) for value in classes],
+        "learner": learner,
+        "class_weight": class_weight,
+        "folds": folds,
+        "allocation": allocation,
+        "shuffle": bool(shuffle),
+        "seed": seed_of(random_state),
+        "repeats": repeats,
+        "metric": metric,
+        "positive": None if positive is None else _arrays.as_label(positive),
+        "score_weights": score_weights,
+        "nested": bool(nested),
+    }
+    held_back = None
+    if test is not None:
+        held_back = _table("the test X", test[0])
+        _add_label(held_back, test[0], test[1], label)
+    progress = progress_printer("fits") if verbose else None
+    run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)
+    model, found = _core.tune(table, held_back, settings, run)
+    warn_about_data(found["warnings"])
+    if found["shortfall"]:
+        warnings.warn(found["shortfall"], ConvergenceWarning, stacklevel=2)
+    estimator = estimator_of(model)
+    estimator._adopt(model, classes)
+    return Tuning(estimator, found, classes)
+
+
+def _table(name: str, X: MatrixLike) -> Table:
+    if hasattr(X, "columns") and all(isinstance(column, str) for column in X.columns):
+        return Table(name, [(n, _columns.cells(c)) for n, c in _columns.frame_columns(X)])
+    return Table(name, [], _arrays.pack(check_array(X, **FEATURE_RULES)))
+
+
+def _add(table: Table, name: str, cells: _columns.Cells) -> str:
+    while any(name == taken for taken, _ in table.columns):
+        name += "_"
+    table.columns.append((name, cells))
+    return name
+
+
+def _add_label(
+    table: Table, X: MatrixLike, y: Any, name: str | None = None
+) -> tuple[str, NDArray[Any]]:
+    """The name of the label column, and the classes."""
+    if isinstance(y, str):
+        if y not in getattr(X, "columns", ()):
+            raise ValueError(f"y is {y!r}, but {table.name} has no such column")
+        y = X[y]
+    column = _columns.one_column(y, "y", _num_samples(X))
+    name = name or str(getattr(column, "name", None) or "label")
+    values = _columns.as_array(column)
+    missing = [row for row, value in enumerate(values.tolist()) if _columns.is_missing(value)]
+    if missing:
+        raise ValueError(f"y is missing in row {missing[0]}; fill it in or drop the row")
+    classes, (labels, codes) = _arrays.encode(
+        np.array(values.tolist()) if values.dtype == object else values
+    )
+    # A series that was taken from the frame is the label still, and no feature.
+    is_own = name in getattr(X, "columns", ()) and np.array_equal(
+        _columns.as_array(X[name]), values
+    )
+    if is_own or table.name != "X":
+        table.columns[:] = [each for each in table.columns if each[0] != name]
+    spelled = [str(label).lower() if isinstance(label, bool) else str(label) for label in labels]
+    return _add(table, name, (spelled, codes)), classes
+
+
+def _add_role(table: Table, X: MatrixLike, name: str, values: Any, convert: Any) -> list[str]:
+    names = [values] if isinstance(values, str) else values
+    rows = _num_samples(X)
+    if (
+        isinstance(names, list | tuple)
+        and len(names) != rows
+        and all(isinstance(n, str) for n in names)
+    ):
+        return list(names)
+    return [_add(table, name, convert(c)) for c in _columns.columns_of(values, name, rows)]
+
+
+def _add_single_role(table: Table, X: MatrixLike, name: str, values: Any) -> str | None:
+    convert = _columns.cells if name == "sample_weight" else _columns.texts
+    names = _add_role(table, X, name, values, convert)
+    if len(names) > 1:
+        raise ValueError(f"{name} must be one column, but it has {len(names)}")
+    return names[0] if names else None
+
+
+def _listed(name: str, values: Any) -> list[Any]:
+    listed = [] if values is None else [values] if np.ndim(values) == 0 else list(values)
+    if values is not None and not listed:
+        raise ValueError(f"{name} is an empty list; give at least one value, or None")
+    return listed
