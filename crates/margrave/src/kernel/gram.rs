@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::Kernel;
 use super::frame::{Frame, Placement, squared_norm};
+use super::linear::LinearRows;
 use super::plain::Plain;
 use super::rounding::{self, Travel};
 use super::store::{Store, store_bytes};
@@ -144,10 +145,23 @@ impl<'a> Gram<'a> {
         }
     }
 
+    /// What it costs one row, in kernel values, to learn of so many moves.
+    pub fn values_for(&self, moves: usize) -> usize {
+        const THROUGH_W: usize = 64;
+        if self.kernel == Kernel::Linear { moves.min(THROUGH_W) } else { moves }
+    }
+
     /// The (column, value) of the point that the linear kernel's rows are measured from.
     pub fn centre(&self) -> impl Iterator<Item = (u32, f64)> {
         let frame = self.frame.iter();
         frame.flat_map(|frame| frame.columns().iter().copied().zip(frame.centre().iter().copied()))
+    }
+
+    /// The rows, if the kernel is their dot product.
+    pub fn linear(&self) -> Option<LinearRows<'_>> {
+        let frame = self.frame.as_ref().filter(|_| self.kernel == Kernel::Linear)?;
+        let Double::Tiles(_, points) = self.double() else { return None };
+        Some(LinearRows { isa: self.isa, points, terms: frame.terms })
     }
 
     pub fn single_block(&self, rows: &[u32], block: &mut Block<f32>) {
@@ -200,6 +214,11 @@ impl<'a> Gram<'a> {
             }
             self.add_errors(precision, self.travel(precision, moves, true), rows, errors);
             return Ok(());
+        }
+        if let Some(linear) = self.linear() {
+            linear.add_products(&linear.combine(moves), rows, sums);
+            self.add_errors(precision, self.travel(precision, moves, false), rows, errors);
+            return run.check_cancelled();
         }
         // Four groups share one pass over the rows and one wake-up of the threads.
         for moves in moves.chunks(4 * PACKED_AT_ONCE) {

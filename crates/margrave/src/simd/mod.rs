@@ -6,6 +6,7 @@
 mod aligned;
 mod points;
 mod real;
+mod rows;
 mod scan;
 mod sift;
 #[cfg(test)]

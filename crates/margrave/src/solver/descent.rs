@@ -90,7 +90,7 @@ impl<'a> Descent<'a> {
             if waiting > 0 && watch.rounds > 0 {
                 let moved =
                     variables.beta.iter().zip(&start).filter(|(now, then)| now != then).count();
-                if self.work - work_at_start > PATIENCE * (waiting * moved) as f64 {
+                if self.work - work_at_start > PATIENCE * (waiting * self.gram.values_for(moved)) as f64 {
                     return Ok(None);
                 }
             }

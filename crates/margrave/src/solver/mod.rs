@@ -18,6 +18,7 @@ mod block;
 mod cholesky;
 mod descent;
 mod face;
+mod linear;
 mod newton_path;
 mod objective;
 mod pair_steps;
@@ -79,6 +80,7 @@ pub(crate) fn solve(
 ) -> Result<Solution> {
     let tol = run.options.tol;
     let resolution = verdict::Resolution::new(problem, variables);
+    start_through_w(problem, variables, run)?;
     let mut descent = Descent::new(problem, variables, run, progress);
     descent.precision = starting_precision(problem, variables);
     let aim = if problem.exact_finish { EXACT.min(tol) } else { AIM * tol };
@@ -109,6 +111,23 @@ pub(crate) fn solve(
         return Err(NoSolution::Collapse.into());
     }
     Ok(verdict::solution(problem, variables, &descent.totals, descent.iterations, halt, tol))
+}
+
+/// Moves a large linear problem near its optimum, unless that turns out no better than its start.
+fn start_through_w(problem: &Problem, variables: &mut Variables, run: &Run) -> Result<()> {
+    let suits = variables.len() >= linear::SMALLEST
+        && problem.objective == Objective::Standard
+        && run.options.max_iter.is_none()
+        && variables.widths().all(f64::is_finite);
+    let Some(rows) = problem.gram.linear().filter(|_| suits) else { return Ok(()) };
+    let squares: f64 = variables.row.iter().map(|&row| problem.gram.magnitude(row).powi(2)).sum();
+    let Some(beta) = linear::approach(rows, variables, squares / variables.len() as f64, run)? else {
+        return Ok(());
+    };
+    let value = |variables: &Variables| Totals::new(problem.objective, variables, problem.gram).value();
+    let (start, before) = (variables.beta.clone(), value(variables));
+    variables.move_to(&beta, problem, run)?;
+    if value(variables) < before { variables.move_to(&start, problem, run) } else { Ok(()) }
 }
 
 fn starting_precision(problem: &Problem, variables: &Variables) -> Precision {

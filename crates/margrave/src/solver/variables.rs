@@ -217,7 +217,7 @@ impl Variables {
             self.sum[index] = subset.sum[at];
             self.error[index] = subset.error[at];
         }
-        Ok(others * moves.len())
+        Ok(others * gram.values_for(moves.len()))
     }
 
     /// Computes the sums of some variables afresh, in f64.
