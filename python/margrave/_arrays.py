@@ -38,6 +38,13 @@ class Rows(NamedTuple):
     uncertainty: Sequence[Floats] = ()
 
 
+def is_plain(X: MatrixLike) -> bool:
+    """Whether X surely passes `FEATURE_RULES`, whose checks take longer than a small problem."""
+    return (
+        type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in FEATURE_RULES["dtype"]
+    )
+
+
 def pack(X: MatrixLike) -> Packed:
     """Borrow a matrix that has passed `FEATURE_RULES`."""
     if not sparse.issparse(X):
@@ -72,7 +79,8 @@ def as_label(value: object) -> Label:
 
 def encode(y: NDArray[Any]) -> tuple[NDArray[Any], tuple[list[Label], NDArray[np.uintp]]]:
     """The sorted classes of `y`, and `y` as `Rows.targets`."""
-    check_classification_targets(y)
+    if y.dtype.kind not in "iubU" and not (y.dtype.kind == "f" and np.all(y == np.floor(y))):
+        check_classification_targets(y)
     classes, indices = np.unique(y, return_inverse=True)
     return classes, ([as_label(value) for value in classes], indices.astype(np.uintp))
 

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from margrave import _core
-from margrave._arrays import FEATURE_RULES, Label, MatrixLike, Packed, as_label, pack
+from margrave._arrays import FEATURE_RULES, Label, MatrixLike, Packed, as_label, is_plain, pack
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -62,11 +62,22 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {name} instance is not fitted yet. Call 'fit' first.")
         return self._model
 
+    def _training_data(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any]]:
+        """Checks both, and notes the width and the column names."""
+        is_column = type(y) is np.ndarray and y.dtype.kind in "iubf" and is_plain(X)
+        if (
+            is_column
+            and y.shape == X.shape[:1]
+            and np.isfinite(y).all()
+            and not hasattr(self, "feature_names_in_")
+        ):
+            return X, y
+        X, y = validate_data(self, X, y, **FEATURE_RULES)
+        return X, y
+
     def _query(self, X: MatrixLike) -> Packed:
         model = self._fitted()
-        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FEATURE_RULES["dtype"]
-        if is_plain and len(X) and X.shape[1] == model.features:
-            # scikit-learn's checks would take longer than the prediction of a few rows.
+        if is_plain(X) and X.shape[1] == model.features:
             if not hasattr(self, "feature_names_in_"):
                 return pack(X)
         elif model.feature_names and set(model.feature_names) <= set(getattr(X, "columns", ())):

@@ -10,10 +10,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import validate_data
 
 from margrave import _arrays, _core
 from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, Rows
@@ -280,8 +279,8 @@ class SVC(Classifier):
         uncertainty: ArrayLike | None = None,
     ) -> tuple[NDArray[Any], Rows]:
         """Checks the training data, and notes its width and column names."""
-        X, y = validate_data(self, X, y, **FEATURE_RULES)
-        classes, targets = _arrays.encode(column_or_1d(y))
+        X, y = self._training_data(X, y)
+        classes, targets = _arrays.encode(y)
         return classes, Rows(
             _arrays.pack(X),
             targets,

@@ -33,6 +33,8 @@ pub(crate) struct Expansion {
     biases: Vec<f64>,
     frame: Frame,
     single: Option<Tiled<f32>>,
+    /// Where f32 is too rough: its formula in f64, which for dense rows is faster than the exact one.
+    expanded: Option<Tiled<f64>>,
     double: Double,
 }
 
@@ -72,6 +74,9 @@ impl Expansion {
             }
             _ => None,
         };
+        let length = |output: &Output| output.terms.iter().map(|term| term.1.abs()).sum::<f64>();
+        let is_modest =
+            outputs.iter().all(|output| length(output) * rounding::CHECK_ERROR <= tol / SAFETY);
         let biases = outputs.iter().map(|output| output.bias).collect();
         let double = tiles.map(Double::Tiles).unwrap_or_else(|| Double::Plain {
             kernel: Plain::new(kernel),
@@ -80,13 +85,19 @@ impl Expansion {
                 Kernel::Precomputed => rows.iter().map(|&row| row as u32).collect(),
                 _ => all.clone(),
             },
-            terms: outputs.into_iter().map(|output| output.terms).collect(),
+            terms: outputs.iter().map(|output| output.terms.clone()).collect(),
         });
-        let mut expansion = Self { biases, frame, single: None, double };
+        let mut expansion = Self { biases, frame, single: None, expanded: None, double };
+        let placement = single.as_ref().map(|single| single.placement);
         expansion.single = single.filter(|single| {
             rounding::suits_single(&single.points, &all)
                 && expansion.error_of(single, vectors) <= tol / SAFETY
         });
+        let frame = &expansion.frame;
+        expansion.expanded = placement
+            .filter(|_| expansion.single.is_none() && is_modest && !frame.is_sparse())
+            .map(|placement| Tiled::new(frame, placement, vectors, &outputs))
+            .filter(|tiles| rounding::suits_double(&tiles.points, &all));
         expansion
     }
 
@@ -106,20 +117,34 @@ impl Expansion {
     /// Writes the outputs of `rows`, row after row.
     pub fn evaluate(&self, features: &Matrix, rows: Range<usize>, out: &mut [f64]) {
         let outputs = self.biases.len();
-        match &self.single {
-            None => self.evaluate_double(features, rows, out),
-            Some(single) => {
-                let points = self.frame.place(features, rows.clone(), single.placement);
-                single.evaluate(&points, out);
-                for (index, (row, out)) in rows.zip(out.chunks_mut(outputs)).enumerate() {
-                    if !rounding::suits_single(&points, &[index as u32]) {
-                        self.evaluate_double(features, row..row + 1, out);
-                    }
-                }
+        match (&self.single, &self.expanded) {
+            (Some(tiles), _) => {
+                self.evaluate_near((tiles, rounding::suits_single), features, rows, out)
             }
+            (_, Some(tiles)) => {
+                self.evaluate_near((tiles, rounding::suits_double), features, rows, out)
+            }
+            _ => self.evaluate_double(features, rows, out),
         }
         for row in out.chunks_mut(outputs) {
             row.iter_mut().zip(&self.biases).for_each(|(value, bias)| *value += bias);
+        }
+    }
+
+    /// With tiles that only suit rows near the centre. Any other row is evaluated again.
+    fn evaluate_near<T: Real>(
+        &self,
+        (tiles, suits): (&Tiled<T>, impl Fn(&Points<T>, &[u32]) -> bool),
+        features: &Matrix,
+        rows: Range<usize>,
+        out: &mut [f64],
+    ) {
+        let points = self.frame.place(features, rows.clone(), tiles.placement);
+        tiles.evaluate(&points, out);
+        for (index, (row, out)) in (0..).zip(rows.zip(out.chunks_mut(self.biases.len()))) {
+            if !suits(&points, &[index]) {
+                self.evaluate_double(features, row..row + 1, out);
+            }
         }
     }
 
@@ -147,7 +172,9 @@ impl Expansion {
     fn error_of(&self, single: &Tiled<f32>, vectors: &Matrix) -> f64 {
         let mut sample: Vec<usize> = (0..vectors.rows()).collect();
         let half_norm = |&row: &usize| rounding::half_norm(&single.points, row as u32);
-        sample.sort_by(|a, b| half_norm(b).total_cmp(&half_norm(a)));
+        sample.select_nth_unstable_by((SAMPLE / 4).min(vectors.rows() - 1), |a, b| {
+            half_norm(b).total_cmp(&half_norm(a))
+        });
         sample.truncate(SAMPLE / 4);
         sample.extend((0..vectors.rows()).step_by(vectors.rows().div_ceil(SAMPLE * 3 / 4)));
         let sample = vectors.select(&sample);

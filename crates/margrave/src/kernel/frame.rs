@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Kernel;
 use crate::data::{Columns, Matrix};
-use crate::simd::{Formula, Points, Real, SparsePattern};
+use crate::simd::{Formula, Points, Real, SparseEntries, SparsePattern, zeros};
 use crate::threads;
 
 /// A sparse tile spends about three times as long on a term as a dense one.
@@ -13,8 +13,13 @@ const DENSEST_SPARSE: f64 = 0.35;
 /// A column of sparse data is centred only if that fills in few zeros. In any other, the zeros
 /// keep the mean within three deviations of the origin.
 const SPARSEST_CENTRED: f64 = 0.9;
+/// In sparse data with more columns than this, those below this density go into an inverted index.
+const WIDEST_IN_PANELS: usize = 4096;
+const DENSEST_RARE: f64 = 0.08;
 /// Rows are surveyed and converted in this many parts at most, for the threads to share.
 const PARTS: usize = 8;
+
+const RARE: u32 = u32::MAX;
 
 #[derive(Debug)]
 pub(super) struct Frame {
@@ -24,6 +29,8 @@ pub(super) struct Frame {
     /// The slots whose centre is not 0.
     centred: Vec<u32>,
     is_sparse: bool,
+    /// For wide sparse data, each slot's place among the common ones, or [`RARE`].
+    common: Vec<u32>,
     /// The mean number of terms in a dot product.
     pub terms: usize,
 }
@@ -92,7 +99,13 @@ impl Frame {
         let centre: Vec<f64> = used().map(|(_, total)| centre_of(total)).collect();
         let centred = (0..centre.len() as u32).filter(|&s| centre[s as usize] != 0.0).collect();
         let terms = if is_sparse { terms.ceil() as usize } else { columns.len() };
-        Self { columns, centre, centred, is_sparse, terms }
+        let mut next = 0..;
+        let place_of = |(_, total): (_, &(f64, f64))| {
+            if total.1 < DENSEST_RARE * rows { RARE } else { next.next().unwrap_or(RARE) }
+        };
+        let is_wide = is_sparse && columns.len() > WIDEST_IN_PANELS;
+        let common = used().filter(|_| is_wide).map(place_of).collect();
+        Self { columns, centre, centred, is_sparse, common, terms }
     }
 
     pub fn is_sparse(&self) -> bool {
@@ -120,9 +133,15 @@ impl Frame {
         let mut offsets = vec![T::default(); rows.len()];
         if self.is_sparse {
             let (pattern, values) = self.place_sparse(features, rows, placement, &mut offsets);
-            return Points { width, values, pattern: Some(pattern), offsets };
+            let points = Points { width, values, pattern: Some(pattern), rare: None, offsets };
+            let is_rbf = placement.formula == Formula::Exp2;
+            return if is_rbf && !self.common.is_empty() {
+                self.set_rare_apart(points)
+            } else {
+                points
+            };
         }
-        let mut values = vec![T::default(); rows.len() * width.max(1)];
+        let mut values = zeros(rows.len() * width.max(1));
         let part = rows.len().div_ceil(PARTS).max(1);
         let parts = values.chunks_mut(part * width.max(1)).zip(offsets.chunks_mut(part));
         let work = 16 * rows.len() * width;
@@ -137,7 +156,35 @@ impl Frame {
                 *offset = placement.offset(values, outside);
             }
         });
-        Points { width, values, pattern: None, offsets }
+        Points { width, values, pattern: None, rare: None, offsets }
+    }
+
+    fn set_rare_apart<T: Real>(&self, points: Points<T>) -> Points<T> {
+        let Some(all) = &points.pattern else { return points };
+        let mut rare = SparseEntries { width: points.width, starts: vec![0], entries: Vec::new() };
+        let (mut pattern, mut values) =
+            (SparsePattern { starts: vec![0], slots: Vec::new() }, Vec::new());
+        for span in all.starts.windows(2).map(|ends| ends[0]..ends[1]) {
+            for (&slot, &value) in all.slots[span.clone()].iter().zip(&points.values[span]) {
+                match self.common[slot as usize] {
+                    RARE => rare.entries.push((slot, value)),
+                    place => {
+                        pattern.slots.push(place);
+                        values.push(value);
+                    }
+                }
+            }
+            rare.starts.push(rare.entries.len());
+            pattern.starts.push(values.len());
+        }
+        let width = self.common.iter().rfind(|&&place| place != RARE).map_or(0, |last| last + 1);
+        Points {
+            width: width as usize,
+            values,
+            pattern: Some(pattern),
+            rare: Some(rare),
+            offsets: points.offsets,
+        }
     }
 
     /// Writes a row's values by slot, and returns the sum of squares of those without one.

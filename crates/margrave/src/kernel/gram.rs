@@ -1,6 +1,6 @@
 //! The kernel matrix of the training rows, computed as the solver asks for it and never stored.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use super::Kernel;
 use super::frame::{Frame, Placement, squared_norm};
@@ -18,6 +18,8 @@ use crate::threads;
 pub(crate) const SKIP: u32 = u32::MAX;
 /// Moved rows are packed this many at a time: the panels stay in cache, and f32 sums stay short.
 const PACKED_AT_ONCE: usize = 256;
+/// Fewer entries than this are packed by one thread.
+const SHORTEST_SHARED_PACKING: usize = 1 << 15;
 /// The rows of one task. A multiple of the tile's height.
 const ROWS_PER_TASK: usize = 192;
 /// What the exponential and the summation add to a kernel value's cost, in multiply-adds.
@@ -30,6 +32,8 @@ const LARGEST_VALUE: f64 = 1e150;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Precision {
     Single,
+    /// f64 by the faster formula of f32, where that is exact enough to check f32 against.
+    Check,
     Double,
 }
 
@@ -51,6 +55,9 @@ pub(crate) struct Gram<'a> {
     stored_bytes: usize,
     /// Made at first need, which a sound f32 fit may never have.
     double: OnceLock<Double>,
+    check: OnceLock<Option<Points<f64>>>,
+    /// Blocks that earlier fits are done with. Fresh memory costs more to touch than to fill.
+    spare_blocks: Mutex<Vec<Block<f32>>>,
     /// For each row, m with |k(i, j)| ≤ m_i·m_j. Empty if that holds for m = 1.
     magnitudes: Vec<f64>,
 }
@@ -98,10 +105,12 @@ impl<'a> Gram<'a> {
             store: None,
             stored_bytes: 0,
             double,
+            check: OnceLock::new(),
+            spare_blocks: Mutex::default(),
             magnitudes: Vec::new(),
         };
-        if let Some(bytes) =
-            store_bytes(features.rows(), gram.cost(), budget).filter(|_| gram.has_single())
+        if let Some(bytes) = store_bytes(features.rows(), classes.len(), gram.cost(), budget)
+            .filter(|_| gram.has_single())
         {
             gram.store = Store::new(isa, gram.cost(), features.rows(), classes);
             gram.stored_bytes = if gram.store.is_some() { bytes } else { 0 };
@@ -162,6 +171,16 @@ impl<'a> Gram<'a> {
         let frame = self.frame.as_ref().filter(|_| self.kernel == Kernel::Linear)?;
         let Double::Tiles(_, points) = self.double() else { return None };
         Some(LinearRows { isa: self.isa, points, terms: frame.terms })
+    }
+
+    pub fn borrow_block(&self) -> Block<f32> {
+        self.spare_blocks.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default()
+    }
+
+    pub fn return_block(&self, block: Block<f32>) {
+        if let Ok(mut spare) = self.spare_blocks.lock() {
+            spare.push(block);
+        }
     }
 
     pub fn single_block(&self, rows: &[u32], block: &mut Block<f32>) {
@@ -283,6 +302,17 @@ impl<'a> Gram<'a> {
         self.double.wait()
     }
 
+    fn check_points(&self) -> Option<&Points<f64>> {
+        if self.check.get().is_none() {
+            let frame = self.frame.as_ref().filter(|frame| !frame.is_sparse() && self.has_single());
+            let points = frame.zip(self.kernel.gamma()).map(|(frame, gamma)| {
+                frame.place(self.features, 0..self.features.rows(), Placement::gaussian(gamma))
+            });
+            self.check.set(points.filter(|points| rounding::suits_double(points, &self.rows))).ok();
+        }
+        self.check.wait().as_ref()
+    }
+
     fn place_double(&self) -> Double {
         let tiles = self.frame.as_ref().and_then(|frame| {
             let placement = Placement::exact(&self.kernel, frame)?;
@@ -351,6 +381,9 @@ impl<'a> Gram<'a> {
         match (precision, &self.single) {
             (Precision::Single, Some(points)) => {
                 Packed::Single(PackedMoves::new(self.isa, Formula::Exp2, points, moves))
+            }
+            (Precision::Check, _) if let Some(points) = self.check_points() => {
+                Packed::Double(PackedMoves::new(self.isa, Formula::Exp2, points, moves))
             }
             _ => match self.double() {
                 Double::Tiles(formula, points) => {
@@ -432,7 +465,14 @@ impl<'a, T: Real> PackedMoves<'a, T> {
                 .for_each(|(weight, &(_, change))| *weight = T::of(change));
             (panels, weights)
         };
-        Self { formula, points, groups: moves.chunks(PACKED_AT_ONCE).map(pack).collect() }
+        // A row looks its rare features up once for each group, and f64 sums need not be short.
+        let is_whole = points.rare.is_some() && Precision::of::<T>() == Precision::Double;
+        let groups: Vec<_> =
+            moves.chunks(if is_whole { moves.len() } else { PACKED_AT_ONCE }).collect();
+        let is_long = moves.len() * points.terms(moves[0].0) >= SHORTEST_SHARED_PACKING;
+        let groups =
+            threads::map(groups.len(), if is_long { usize::MAX } else { 1 }, |at| pack(groups[at]));
+        Self { formula, points, groups }
     }
 
     fn add_to(&self, rows: &[u32], sums: &mut [f64]) {

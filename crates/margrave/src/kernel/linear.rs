@@ -43,7 +43,11 @@ impl LinearRows<'_> {
         self.in_parts(terms, |terms, w| self.isa.add_squared_rows(self.points, terms, w))
     }
 
-    fn in_parts(&self, terms: &[(u32, f64)], add: impl Fn(&[(u32, f64)], &mut [f64]) + Sync) -> Vec<f64> {
+    fn in_parts(
+        &self,
+        terms: &[(u32, f64)],
+        add: impl Fn(&[(u32, f64)], &mut [f64]) + Sync,
+    ) -> Vec<f64> {
         // A part must be worth its own copy of w.
         let least = ROWS_PER_TASK.max(4 * self.width() / self.terms.max(1));
         let parts: Vec<_> = terms.chunks(terms.len().div_ceil(PARTS).max(least)).collect();

@@ -13,4 +13,5 @@ pub(crate) use expansion::{Expansion, Output};
 pub use function::{CustomKernel, Gamma, Kernel, KernelFunction};
 pub(crate) use gram::{Block, Gram, Precision, SKIP, Targets};
 pub(crate) use linear::LinearRows;
+pub(crate) use rounding::CHECK_ERROR;
 pub(crate) use store::store_bytes;

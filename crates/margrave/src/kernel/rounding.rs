@@ -71,6 +71,8 @@ pub(super) fn suits_single(points: &Points<f32>, rows: &[u32]) -> bool {
 
 /// Whether the rows lie near enough to their centre for the f64 tile to count as exact.
 pub(super) fn suits_double(points: &Points<f64>, rows: &[u32]) -> bool {
-    const EXACT_ENOUGH: f64 = 1e-11;
-    rows.iter().all(|&row| exponent_error(points, row) <= EXACT_ENOUGH)
+    rows.iter().all(|&row| exponent_error(points, row) <= CHECK_ERROR)
 }
+
+/// The most that a kernel value may be off in the tile that checks f32 sums.
+pub(crate) const CHECK_ERROR: f64 = 1e-11;

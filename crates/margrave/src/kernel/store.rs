@@ -10,9 +10,14 @@ use super::gram::{Block, SKIP};
 use crate::simd::{Aligned, Formula, Isa, PADDING, Panels, Points};
 use crate::threads;
 
-/// A cheaper value, in multiply-adds, is computed again each time.
-const CHEAPEST_STORED: usize = 48;
+/// A cheaper value, in multiply-adds, is computed again each time. The second holds for a store
+/// that is not small, whose fresh pages are dear.
+const CHEAPEST_STORED: (usize, usize) = (48, 128);
+const SMALL_STORE: usize = 320 << 20;
 const SEGMENT_ROWS: usize = 1024;
+const ROWS_PER_TASK: usize = 64;
+/// The cost of copying one value into a block, in multiply-adds.
+const GATHER_COST: usize = 48;
 /// With more, the classes are small and the table of lines would outweigh the lines.
 const MOST_SEGMENTS: usize = 64;
 
@@ -31,12 +36,25 @@ struct Segment {
     lines: Vec<OnceLock<Aligned<f32>>>,
 }
 
+impl Segment {
+    /// A line that has been computed.
+    fn line(&self, row: u32) -> &[f32] {
+        self.lines[row as usize].get().map_or(&[], |line| line)
+    }
+}
+
 /// The most that a store for this many rows can take, if it would have one.
-pub(crate) fn store_bytes(rows: usize, cost: usize, budget: usize) -> Option<usize> {
+pub(crate) fn store_bytes(
+    rows: usize,
+    classes: usize,
+    cost: usize,
+    budget: usize,
+) -> Option<usize> {
     let line_overhead = 4 * PADDING * size_of::<f32>();
-    let segments = MOST_SEGMENTS.min(rows);
+    let segments = MOST_SEGMENTS.min(classes + rows / SEGMENT_ROWS);
     let bytes = rows.checked_mul(rows * size_of::<f32>() + segments * line_overhead)?;
-    (cost >= CHEAPEST_STORED && bytes <= budget).then_some(bytes)
+    let cheapest = if bytes <= SMALL_STORE { CHEAPEST_STORED.0 } else { CHEAPEST_STORED.1 };
+    (cost >= cheapest && bytes <= budget).then_some(bytes)
 }
 
 impl Store {
@@ -75,9 +93,7 @@ impl Store {
             self.segments.iter().zip(&mut totals).zip(touched).filter(|(_, touched)| *touched);
         threads::for_each(moves.len() * rows.len() * self.cost, tasks, |((segment, totals), _)| {
             self.fill(segment, points, moves);
-            let line = |&(row, change): &(u32, f64)| {
-                (change as f32, &**segment.lines[row as usize].wait())
-            };
+            let line = |&(row, change): &(u32, f64)| (change as f32, segment.line(row));
             *totals = vec![0.0; segment.rows.len().next_multiple_of(PADDING)];
             self.isa.add_lines(&moves.iter().map(line).collect::<Vec<_>>(), totals);
         });
@@ -104,36 +120,56 @@ impl Store {
         if 8 * stored.len() < rows.len() {
             return compute(rows, block);
         }
+        let mut rest = Block::default();
+        if !missing.is_empty() {
+            compute(&missing.iter().map(|&at| rows[at]).collect::<Vec<_>>(), &mut rest);
+        }
         block.reshape(rows.len(), rows.len());
-        let (stride, values) = (block.stride, &mut *block.values);
-        values.chunks_mut(stride).for_each(|out| out[rows.len()..].fill(0.0));
-        let places: Vec<(u32, u32)> = rows.iter().map(|&row| self.places[row as usize]).collect();
-        let mut lines: Vec<&[f32]> = Vec::new();
-        for &at in &stored {
-            lines.clear();
-            lines.extend(
-                self.segments
-                    .iter()
-                    .map(|s| s.lines[rows[at] as usize].get().map_or(&[][..], |line| line)),
-            );
-            for (out, &(segment, position)) in values[at * stride..].iter_mut().zip(&places) {
-                *out = lines[segment as usize][position as usize];
+        let (stride, mut wanted) = (block.stride, vec![Vec::new(); self.segments.len()]);
+        for (at, &row) in (0u32..).zip(rows) {
+            let (segment, position) = self.places[row as usize];
+            wanted[segment as usize].push((at, position));
+        }
+        let (mut with_lines, mut without) = (Vec::new(), Vec::new());
+        for (at, out) in block.values.chunks_mut(stride).enumerate() {
+            out[rows.len()..].fill(0.0);
+            if stored.get(with_lines.len()) == Some(&at) {
+                with_lines.push(out)
+            } else {
+                without.push(out)
             }
         }
-        if missing.is_empty() {
-            return;
-        }
-        let mut rest = Block::default();
-        compute(&missing.iter().map(|&at| rows[at]).collect::<Vec<_>>(), &mut rest);
-        for (index, &at) in missing.iter().enumerate() {
-            missing
-                .iter()
-                .zip(rest.row(index))
-                .for_each(|(&other, &value)| values[at * stride + other] = value);
-            stored
-                .iter()
-                .for_each(|&other| values[at * stride + other] = values[other * stride + at]);
-        }
+        let work = GATHER_COST * rows.len();
+        let tasks = with_lines.chunks_mut(ROWS_PER_TASK).zip(stored.chunks(ROWS_PER_TASK));
+        threads::for_each(work * stored.len(), tasks, |(outs, stored)| {
+            for (out, &at) in outs.iter_mut().zip(stored) {
+                for (segment, wanted) in
+                    self.segments.iter().zip(&wanted).filter(|(_, w)| !w.is_empty())
+                {
+                    let line = segment.line(rows[at]);
+                    wanted.iter().for_each(|&(to, from)| out[to as usize] = line[from as usize]);
+                }
+            }
+        });
+        // The rows without lines mirror the others, a few columns at a time for the cache's sake.
+        let tasks =
+            without.chunks_mut(ROWS_PER_TASK).zip(missing.chunks(ROWS_PER_TASK)).enumerate();
+        threads::for_each(work * missing.len(), tasks, |(task, (outs, own))| {
+            for (mirrors, columns) in with_lines.chunks(8).zip(stored.chunks(8)) {
+                for (out, &at) in outs.iter_mut().zip(own) {
+                    mirrors
+                        .iter()
+                        .zip(columns)
+                        .for_each(|(mirror, &column)| out[column] = mirror[at]);
+                }
+            }
+            for (out, index) in outs.iter_mut().zip(task * ROWS_PER_TASK..) {
+                missing
+                    .iter()
+                    .zip(rest.row(index))
+                    .for_each(|(&column, &value)| out[column] = value);
+            }
+        });
     }
 
     fn segments_of(&self, rows: &[u32]) -> Vec<bool> {

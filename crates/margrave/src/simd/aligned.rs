@@ -43,6 +43,13 @@ impl<T: Copy + Default> Aligned<T> {
     }
 }
 
+/// A plain vector of zeros, which if it is large costs few page faults.
+pub(crate) fn zeros<T: Copy + Default>(length: usize) -> Vec<T> {
+    let mut zeros = vec![T::default(); length];
+    prefer_huge_pages(&mut zeros);
+    zeros
+}
+
 /// A large kernel block is read a row here and a row there, and with small pages most of the time
 /// goes into finding them.
 #[cfg(target_os = "linux")]

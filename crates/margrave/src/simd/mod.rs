@@ -5,6 +5,7 @@
 
 mod aligned;
 mod points;
+mod postings;
 mod real;
 mod rows;
 mod scan;
@@ -16,9 +17,9 @@ mod vector;
 
 use std::sync::LazyLock;
 
-pub(crate) use aligned::Aligned;
+pub(crate) use aligned::{Aligned, zeros};
 use fearless_simd::{Level, Simd};
-pub(crate) use points::{Panels, Points, SparsePattern};
+pub(crate) use points::{Panels, Points, SparseEntries, SparsePattern};
 pub(crate) use real::Real;
 pub(crate) use scan::Top;
 pub(crate) use tile::Formula;

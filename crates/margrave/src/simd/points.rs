@@ -2,6 +2,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
+use super::postings::Postings;
 use super::real::Vector;
 use super::{Aligned, Isa, Real};
 
@@ -15,6 +16,8 @@ pub(crate) struct Points<T> {
     pub width: usize,
     pub values: Vec<T>,
     pub pattern: Option<SparsePattern>,
+    /// The entries of wide sparse rows that are kept apart from the others.
+    pub rare: Option<SparseEntries<T>>,
     /// For each row, a term that starts its sums; see [`Formula`](super::Formula).
     pub offsets: Vec<T>,
 }
@@ -23,6 +26,20 @@ pub(crate) struct Points<T> {
 pub(crate) struct SparsePattern {
     pub starts: Vec<usize>,
     pub slots: Vec<u32>,
+}
+
+#[derive(Debug)]
+pub(crate) struct SparseEntries<T> {
+    pub width: usize,
+    pub starts: Vec<usize>,
+    pub entries: Vec<(u32, T)>,
+}
+
+impl<T> SparseEntries<T> {
+    #[inline(always)]
+    pub(super) fn row(&self, row: u32) -> &[(u32, T)] {
+        &self.entries[self.starts[row as usize]..self.starts[row as usize + 1]]
+    }
 }
 
 impl<T: Real> Points<T> {
@@ -47,7 +64,12 @@ impl<T: Real> Points<T> {
     /// The number of terms in a row's dot products.
     #[inline(always)]
     pub fn terms(&self, row: u32) -> usize {
-        self.pattern.as_ref().map_or(self.width, |pattern| self.sparse_row(pattern, row).len())
+        // Products of rare features are rounded before they are added, and so is their sum.
+        let rare = self.rare.as_ref().map_or(0, |rare| rare.row(row).len() + 2);
+        rare + self
+            .pattern
+            .as_ref()
+            .map_or(self.width, |pattern| self.sparse_row(pattern, row).len())
     }
 
     /// The number of rows in one panel.
@@ -66,6 +88,7 @@ pub(crate) struct Panels<T> {
     pub(super) isa: Isa,
     pub(super) lanes: usize,
     pub(super) panels: Vec<Panel<T>>,
+    pub(super) postings: Option<Postings<T>>,
 }
 
 #[derive(Debug)]
@@ -90,7 +113,8 @@ impl<T: Real> Panels<T> {
             };
             Panel { lines, offsets, line_of }
         };
-        Self { isa, lanes, panels: rows.chunks(lanes).map(pack_one).collect() }
+        let postings = points.rare.as_ref().map(|rare| Postings::new(rare, rows));
+        Self { isa, lanes, panels: rows.chunks(lanes).map(pack_one).collect(), postings }
     }
 
     /// The number of rows, with the padding of the last panel.

@@ -46,7 +46,8 @@ fn add_rows(points: &Points<f64>, terms: &[(u32, f64)], w: &mut [f64], map: impl
             }
             Some(pattern) => {
                 let span = points.sparse_row(pattern, row);
-                for (&slot, &value) in pattern.slots[span.clone()].iter().zip(&points.values[span]) {
+                for (&slot, &value) in pattern.slots[span.clone()].iter().zip(&points.values[span])
+                {
                     w[slot as usize] += factor * map(value);
                 }
             }

@@ -10,6 +10,8 @@ use super::{Panels, Points, Real};
 
 /// With two vectors each, twelve sums: as many as AVX2 has registers for.
 const DENSE_ROWS: usize = 6;
+/// The products of rare features are made for this many rows at once, which then share each panel.
+const RARE_ROWS: usize = 48;
 /// Stored values are written along their rows, as far as this many bytes of panels reach.
 const CACHED_PANEL_BYTES: usize = 128 << 10;
 
@@ -56,8 +58,15 @@ impl<T: Real> Panels<T> {
     ) {
         let job = Job { formula, points, panels: self };
         dispatch!(self.isa.level, simd => match points.pattern {
-            None => job.store::<_, DENSE_ROWS, DENSE_VECTORS>(simd, rows, out, stride),
-            Some(_) => job.store::<_, 1, SPARSE_VECTORS>(simd, rows, out, stride),
+            None => job.store::<_, DENSE_ROWS, DENSE_VECTORS>(simd, (rows, &[]), out, stride),
+            Some(_) => {
+                let mut rare = job.room_for_rare(RARE_ROWS.min(rows.len()));
+                let together = if rare.is_empty() { rows.len().max(1) } else { RARE_ROWS };
+                for (rows, out) in rows.chunks(together).zip(out.chunks_mut(together * stride)) {
+                    job.multiply_rare::<SPARSE_VECTORS>(rows, &mut rare);
+                    job.store::<_, 1, SPARSE_VECTORS>(simd, (rows, &rare), out, stride);
+                }
+            }
         });
     }
 
@@ -84,11 +93,14 @@ impl<T: Real> Job<'_, T> {
         sums: &mut [f64],
     ) {
         let lanes = Vector::<T, S>::LEN;
+        let mut rare = self.room_for_rare(1);
         for (rows, sums) in rows.chunks(R).zip(sums.chunks_mut(R)) {
+            self.multiply_rare::<V>(rows, &mut rare);
             let rows = padded::<R>(rows);
             let mut totals = [splat(simd, T::of(0.0)); R];
-            for (panel, weights) in self.panels.panels.iter().zip(weights.chunks_exact(V * lanes)) {
-                let values = self.tile::<S, R, V>(simd, rows, panel);
+            let panels = self.panels.panels.iter().zip(weights.chunks_exact(V * lanes));
+            for (index, (panel, weights)) in panels.enumerate() {
+                let values = self.tile::<S, R, V>(simd, rows, panel, rare.get(index * V * lanes..));
                 for r in 0..R {
                     let mut total = values[r][0] * load(simd, weights);
                     for v in 1..V {
@@ -109,7 +121,7 @@ impl<T: Real> Job<'_, T> {
     fn store<S: Simd, const R: usize, const V: usize>(
         &self,
         simd: S,
-        rows: &[u32],
+        (rows, rare): (&[u32], &[T]),
         out: &mut [T],
         stride: usize,
     ) {
@@ -117,9 +129,10 @@ impl<T: Real> Job<'_, T> {
         let bytes = self.panels.panels.first().map_or(0, |panel| size_of_val(&*panel.lines));
         let together = (CACHED_PANEL_BYTES / bytes.max(1)).max(1);
         for (group, panels) in self.panels.panels.chunks(together).enumerate() {
-            for (rows, out) in rows.chunks(R).zip(out.chunks_mut(R * stride)) {
+            for (at, (rows, out)) in rows.chunks(R).zip(out.chunks_mut(R * stride)).enumerate() {
                 for (panel, index) in panels.iter().zip(group * together..) {
-                    let values = self.tile::<S, R, V>(simd, padded(rows), panel);
+                    let rare = rare.get(at * self.panels.padded() + index * V * lanes..);
+                    let values = self.tile::<S, R, V>(simd, padded(rows), panel, rare);
                     for r in 0..R {
                         if r < rows.len() {
                             let out = &mut out[r * stride + index * V * lanes..][..V * lanes];
@@ -133,12 +146,29 @@ impl<T: Real> Job<'_, T> {
         }
     }
 
+    fn room_for_rare(&self, rows: usize) -> Vec<T> {
+        vec![T::default(); self.panels.postings.as_ref().map_or(0, |_| rows * self.panels.padded())]
+    }
+
+    #[inline(always)]
+    fn multiply_rare<const V: usize>(&self, rows: &[u32], products: &mut [T]) {
+        if let (SPARSE_VECTORS, Some(postings), Some(rare)) =
+            (V, &self.panels.postings, &self.points.rare)
+        {
+            for (&row, products) in rows.iter().zip(products.chunks_mut(self.panels.padded())) {
+                postings.multiply(rare.row(row), products);
+            }
+        }
+    }
+
+    /// `rare` starts with this panel's products of rare features, if there are any.
     #[inline(always)]
     fn tile<S: Simd, const R: usize, const V: usize>(
         &self,
         simd: S,
         rows: [u32; R],
         panel: &Panel<T>,
+        rare: Option<&[T]>,
     ) -> [[Vector<T, S>; V]; R] {
         let offsets = line::<S, T, V>(simd, &panel.offsets);
         let mut sums = [offsets; R];
@@ -148,6 +178,12 @@ impl<T: Real> Job<'_, T> {
             }
         }
         if V == SPARSE_VECTORS {
+            if let Some(rare) = rare.filter(|rare| !rare.is_empty()) {
+                let products = line::<S, T, V>(simd, rare);
+                for v in 0..V {
+                    sums[0][v] += products[v];
+                }
+            }
             self.add_sparse_products(simd, rows[0], panel, &mut sums[0]);
         } else if !is_single::<T>() && matches!(self.formula, Formula::Exp2OfDistance { .. }) {
             self.add_dense_terms::<S, R, V, true>(simd, rows, panel, &mut sums);

@@ -1,14 +1,15 @@
 //! Solves the problem over one working set, whose square block of the kernel is at hand.
 //!
 //! Pair steps are cheap and usually enough. Where the block is ill-conditioned they zigzag, so
-//! whenever they have cost as much as a Newton step on the free variables would, one is taken.
+//! whenever they have paid for a Newton step on the free variables, one is taken.
 
 use super::objective::Runaway;
 use super::{Status, Totals, Variables, face};
 use crate::error::Result;
 use crate::kernel::{Block, Gram, Precision};
 use crate::run::Run;
-use crate::simd::Real;
+use crate::simd::{Aligned, Real};
+use crate::threads;
 
 /// Pair steps between two looks at the limits, for each variable and at least.
 const BURST_PER_VARIABLE: usize = 2;
@@ -17,6 +18,7 @@ const SHORTEST_BURST: usize = 8;
 const BURSTS: usize = 64;
 /// Newton steps may run up a debt of this many times the credit that they began with.
 const OVERDRAFT: f64 = 8.0;
+const COLUMNS_PER_TASK: usize = 512;
 /// With this much rounding in the decision values, further steps mean nothing.
 const WHOLE_MARGIN: f64 = 1.0;
 
@@ -28,6 +30,7 @@ pub(super) struct Limits<'a> {
     /// For a hard margin, the rounding at which to give up.
     pub hard_margin: Option<f64>,
     pub run: &'a Run<'a>,
+    pub scratch: &'a mut Aligned<f64>,
 }
 
 #[derive(Default)]
@@ -39,6 +42,15 @@ pub(super) struct Outcome {
     pub newton_work: f64,
     pub halt: Option<Status>,
     pub runaway: Option<Runaway>,
+}
+
+impl Outcome {
+    /// What pair steps have earned, less what Newton steps have spent. The latter count for less
+    /// than their cost, since they end a problem where pair steps only approach its end.
+    pub fn balance(&self) -> f64 {
+        const NEWTON_PRICE: f64 = 0.25;
+        self.work - self.newton_work - NEWTON_PRICE * self.newton_work
+    }
 }
 
 pub(super) struct BlockSolver<'a, T> {
@@ -88,7 +100,7 @@ impl<'a, T: Real> BlockSolver<'a, T> {
         loop {
             let free: Vec<usize> =
                 (0..self.variables.len()).filter(|&index| self.variables.is_free(index)).collect();
-            let credit = self.limits.credit + self.outcome.work - 2.0 * self.outcome.newton_work;
+            let credit = self.limits.credit + self.outcome.balance();
             let is_due = free.len() > self.variables.groups()
                 && credit + overdraft >= face::cost(free.len());
             if !is_due || self.must_stop()? {
@@ -139,8 +151,12 @@ impl<'a, T: Real> BlockSolver<'a, T> {
         let terms: Vec<(u32, T)> = moved.iter().map(|&i| (i as u32, T::of(change(i)))).collect();
         let moves: Vec<(u32, f64)> = moved.iter().map(|&i| (variables.row[i], change(i))).collect();
 
-        let mut added = vec![0.0; self.kernel.stride];
-        self.gram.isa().add_rows(&self.kernel.values, self.kernel.stride, &terms, &mut added);
+        let (isa, Block { values, stride }) = (self.gram.isa(), self.kernel);
+        let mut added = vec![0.0; *stride];
+        let tasks = added.chunks_mut(COLUMNS_PER_TASK).zip((0..).step_by(COLUMNS_PER_TASK));
+        threads::for_each(8 * terms.len() * stride, tasks, |(added, first)| {
+            isa.add_rows(&values[first..], *stride, &terms, added);
+        });
         let sums = variables.sum.clone();
         variables.sum.iter_mut().zip(added).for_each(|(sum, added)| *sum += added);
         let precision = Precision::of::<T>();

@@ -15,18 +15,20 @@ pub(super) struct Cholesky {
 }
 
 impl Cholesky {
-    /// Factors the matrix whose row i `fill` writes, from the diagonal on. `None` if it is not
+    /// Factors the matrix whose row i `fill` writes, from the diagonal on, in used storage. `None` if it is not
     /// positive definite, or if `should_stop` says so.
     pub fn new(
         isa: Isa,
-        size: usize,
+        (size, mut upper): (usize, Aligned<f64>),
         fill: impl Fn(usize, &mut [f64]) + Sync,
         should_stop: impl Fn() -> bool,
     ) -> Option<Self> {
         let stride = size.next_multiple_of(PADDING);
-        let mut upper = Aligned::zeros(size.next_multiple_of(UPDATED_ROWS) * stride);
+        upper.reuse(size.next_multiple_of(UPDATED_ROWS) * stride);
+        upper[size * stride..].fill(0.0);
         let bands = upper[..size * stride].chunks_mut(BAND * stride).zip((0..).step_by(BAND));
         threads::for_each(16 * size * size, bands, |(band, first)| {
+            band.fill(0.0);
             band.chunks_mut(stride).zip(first..).for_each(|(row, i)| fill(i, &mut row[i..size]));
         });
         for first in (0..size).step_by(BAND) {
@@ -42,6 +44,10 @@ impl Cholesky {
             });
         }
         Some(Self { isa, size, stride, upper })
+    }
+
+    pub fn into_storage(self) -> Aligned<f64> {
+        self.upper
     }
 
     /// Replaces each x by M⁻¹x.
@@ -100,7 +106,8 @@ mod tests {
             let fill = |i: usize, row: &mut [f64]| {
                 (i..).zip(row).for_each(|(j, value)| *value = entry(i, j))
             };
-            let factor = Cholesky::new(Isa::chosen(), size, fill, || false).unwrap();
+            let factor =
+                Cholesky::new(Isa::chosen(), (size, Aligned::default()), fill, || false).unwrap();
             let x: Vec<f64> = (0..size).map(|i| (i as f64).cos()).collect();
             let product = |i: usize| (0..size).map(|j| entry(i, j) * x[j]).sum();
             let mut solved = [(0..size).map(product).collect::<Vec<f64>>()];

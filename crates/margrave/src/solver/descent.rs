@@ -12,6 +12,7 @@ use super::{Problem, Status, Totals, Variables};
 use crate::error::{Error, NoSolution, Result};
 use crate::kernel::{Block, Gram, Kernel, Precision};
 use crate::run::Run;
+use crate::simd::Aligned;
 
 /// A block is solved to this share of the violation around it.
 const BLOCK_ACCURACY: f64 = 0.25;
@@ -40,6 +41,8 @@ pub(super) struct Descent<'a> {
     working_sets: WorkingSets,
     single: Block<f32>,
     double: Block<f64>,
+    /// For the factors of Newton steps.
+    scratch: Aligned<f64>,
     /// In kernel values, or the like of their cost.
     work: f64,
     credit: f64,
@@ -63,8 +66,13 @@ impl<'a> Descent<'a> {
             run,
             progress,
             hard_margin: is_hard.then_some(noise),
-            working_sets: WorkingSets::new(variables.len(), run.cache_bytes()),
-            single: Block::default(),
+            working_sets: WorkingSets::new(
+                variables.len(),
+                problem.gram.stored_bytes() > 0,
+                run.cache_bytes(),
+            ),
+            single: problem.gram.borrow_block(),
+            scratch: Aligned::default(),
             double: Block::default(),
             work: 0.0,
             credit: 0.0,
@@ -90,7 +98,9 @@ impl<'a> Descent<'a> {
             if waiting > 0 && watch.rounds > 0 {
                 let moved =
                     variables.beta.iter().zip(&start).filter(|(now, then)| now != then).count();
-                if self.work - work_at_start > PATIENCE * (waiting * self.gram.values_for(moved)) as f64 {
+                if self.work - work_at_start
+                    > PATIENCE * (waiting * self.gram.values_for(moved)) as f64
+                {
                     return Ok(None);
                 }
             }
@@ -130,6 +140,7 @@ impl<'a> Descent<'a> {
             credit: self.credit,
             hard_margin: self.hard_margin,
             run: self.run,
+            scratch: &mut self.scratch,
         };
         let (gram, totals) = (self.gram, &mut self.totals);
         let outcome = match self.precision {
@@ -137,15 +148,16 @@ impl<'a> Descent<'a> {
                 gram.single_block(&variables.row, &mut self.single);
                 BlockSolver::new(gram, &self.single, variables, totals, limits).solve()?
             }
-            Precision::Double => {
+            _ => {
                 self.single = Block::default();
                 gram.double_block(&variables.row, &mut self.double)?;
                 BlockSolver::new(gram, &self.double, variables, totals, limits).solve()?
             }
         };
         self.iterations += outcome.steps;
+        self.working_sets.learn(variables.len(), outcome.steps);
         // Debts carry over whole. Savings fade, as they say little about a later block.
-        self.credit += outcome.work - 2.0 * outcome.newton_work;
+        self.credit += outcome.balance();
         self.credit = self.credit.min(self.credit / 2.0);
         self.work += (variables.len() * variables.len()) as f64 + outcome.work / gram.cost() as f64;
 
@@ -173,6 +185,12 @@ impl<'a> Descent<'a> {
             Runaway::Indefinite => NoSolution::IndefiniteKernel,
             Runaway::MarginsTooWide => NoSolution::MarginsTooWide,
         }
+    }
+}
+
+impl Drop for Descent<'_> {
+    fn drop(&mut self) {
+        self.gram.return_block(std::mem::take(&mut self.single));
     }
 }
 

@@ -51,6 +51,7 @@ impl<T: Real> BlockSolver<'_, T> {
             NewtonPath { isa: self.gram.isa(), factor: &factor, groups: &groups, room: &room };
         let PathEnd { mut displacement, held, solves } =
             path.follow(&gradient, MOST_HELD, || run.should_stop());
+        *self.limits.scratch = factor.into_storage();
         self.outcome.work += solves as f64 * solve_cost(free.len());
         for group in &mut groups {
             held.iter().for_each(|&position| group[position] = 0.0);
@@ -109,7 +110,12 @@ impl<T: Real> BlockSolver<'_, T> {
                 line[0] += ridge * line[0].abs().max(kernel[free[a]].into());
             };
             let run = self.limits.run;
-            if let Some(factor) = Cholesky::new(self.gram.isa(), size, fill, || run.should_stop()) {
+            if let Some(factor) = Cholesky::new(
+                self.gram.isa(),
+                (size, std::mem::take(self.limits.scratch)),
+                fill,
+                || run.should_stop(),
+            ) {
                 return Some(factor);
             }
             ridge *= RIDGE_GROWTH;

@@ -56,7 +56,13 @@ pub(super) fn approach(
 ) -> Result<Option<Vec<f64>>> {
     let mean_width = variables.widths().sum::<f64>() / variables.len() as f64;
     let stiffness = (FIRST_STIFFNESS / (mean_square * mean_width)).min(1.0);
-    let start: Vec<(u32, f64)> = variables.row.iter().copied().zip(variables.beta.iter().copied()).filter(|t| t.1 != 0.0).collect();
+    let start: Vec<(u32, f64)> = variables
+        .row
+        .iter()
+        .copied()
+        .zip(variables.beta.iter().copied())
+        .filter(|t| t.1 != 0.0)
+        .collect();
     let mut combined = rows.combine(&start);
     combined.resize(rows.width() + variables.groups(), 0.0);
     let mut state = Proximal {
@@ -151,9 +157,13 @@ impl Proximal<'_> {
         // An empty band leaves a bias without curvature, and the line search finds its scale.
         let ridge = 1e-3 * self.sigma.iter().take(64).fold(f64::MIN_POSITIVE, |a, &b| a.max(b));
         let weighted = |values: &[f64], input: &[f64], squares: bool| {
-            let terms: Vec<(u32, f64)> =
-                band.iter().zip(values).map(|(&i, v)| (variables.row[i], self.sigma[i] * v)).collect();
-            let mut sum = if squares { self.rows.combine_squares(&terms) } else { self.rows.combine(&terms) };
+            let terms: Vec<(u32, f64)> = band
+                .iter()
+                .zip(values)
+                .map(|(&i, v)| (variables.row[i], self.sigma[i] * v))
+                .collect();
+            let mut sum =
+                if squares { self.rows.combine_squares(&terms) } else { self.rows.combine(&terms) };
             isa.add_scaled(1.0, &input[..width], &mut sum);
             sum.extend(input[width..].iter().map(|bias| ridge * bias));
             band.iter().zip(terms).for_each(|(&i, term)| sum[width + variables.group(i)] += term.1);
@@ -171,7 +181,8 @@ impl Proximal<'_> {
                 break;
             }
             run.check_cancelled()?;
-            let mut values = Vec::from_iter(band.iter().map(|&i| direction[width + variables.group(i)]));
+            let mut values =
+                Vec::from_iter(band.iter().map(|&i| direction[width + variables.group(i)]));
             self.rows.add_products(&direction, &rows, &mut values);
             let image = weighted(&values, &direction, false);
             let step = size / isa.dot(&direction, &image);
@@ -191,7 +202,8 @@ impl Proximal<'_> {
         let slope_at = |step: f64| {
             let mut sums = [0.0; 8];
             for (i, change) in along.iter().enumerate() {
-                sums[i % 8] += change * (self.beta[i] - self.beta_at(i, self.slack[i] - step * change));
+                sums[i % 8] +=
+                    change * (self.beta[i] - self.beta_at(i, self.slack[i] - step * change));
             }
             first + step * bend + sums.iter().sum::<f64>()
         };
@@ -201,7 +213,11 @@ impl Proximal<'_> {
             if slope.abs() <= -FLAT_ENOUGH * first {
                 return step;
             }
-            if slope < 0.0 { low = (step, slope) } else { high = Some((step, slope)) }
+            if slope < 0.0 {
+                low = (step, slope)
+            } else {
+                high = Some((step, slope))
+            }
             step = high.map_or(3.0 * step, |(far, rise)| {
                 low.0 + (far - low.0) * (low.1 / (low.1 - rise)).clamp(0.1, 0.9)
             });
@@ -218,7 +234,11 @@ impl Proximal<'_> {
             // An error in the slack comes back multiplied by σ and the squared lengths of the rows.
             let gap: Vec<f64> = (0..width).map(|at| self.combined[at] - self.point[at]).collect();
             let mut errors = vec![0.0; band.len()];
-            self.rows.add_products(&gap, &Vec::from_iter(band.iter().map(|&i| variables.row[i])), &mut errors);
+            self.rows.add_products(
+                &gap,
+                &Vec::from_iter(band.iter().map(|&i| variables.row[i])),
+                &mut errors,
+            );
             if errors.iter().all(|error| error.abs() <= 0.25 * run.options.tol.max(self.shift())) {
                 break;
             }

@@ -37,7 +37,7 @@ pub use report::{FitReport, Status};
 pub(crate) use variables::{Equality, Variable, Variables};
 
 use crate::error::{NoSolution, Result};
-use crate::kernel::{Gram, Precision};
+use crate::kernel::{CHECK_ERROR, Gram, Precision};
 use crate::run::Run;
 pub(crate) use working_set::peak_bytes;
 
@@ -95,8 +95,15 @@ pub(crate) fn solve(
         }
         scale = resolution.scale(variables, &descent.totals);
         let wanted = scale * if problem.exact_finish { 10.0 * aim } else { tol };
-        let violation =
-            verdict::true_violation(problem, variables, &mut descent.totals, wanted, run)?;
+        let is_modest = descent.totals.length * CHECK_ERROR <= 0.05 * wanted;
+        let precision = if in_single && is_modest { Precision::Check } else { Precision::Double };
+        let violation = verdict::true_violation(
+            problem,
+            variables,
+            &mut descent.totals,
+            (wanted, precision),
+            run,
+        )?;
         let at_its_best = !in_single && (halt.is_some() || violation <= descent.totals.noise());
         if violation <= wanted || halt == Some(Status::IterationLimit) || at_its_best {
             break;
@@ -121,10 +128,12 @@ fn start_through_w(problem: &Problem, variables: &mut Variables, run: &Run) -> R
         && variables.widths().all(f64::is_finite);
     let Some(rows) = problem.gram.linear().filter(|_| suits) else { return Ok(()) };
     let squares: f64 = variables.row.iter().map(|&row| problem.gram.magnitude(row).powi(2)).sum();
-    let Some(beta) = linear::approach(rows, variables, squares / variables.len() as f64, run)? else {
+    let Some(beta) = linear::approach(rows, variables, squares / variables.len() as f64, run)?
+    else {
         return Ok(());
     };
-    let value = |variables: &Variables| Totals::new(problem.objective, variables, problem.gram).value();
+    let value =
+        |variables: &Variables| Totals::new(problem.objective, variables, problem.gram).value();
     let (start, before) = (variables.beta.clone(), value(variables));
     variables.move_to(&beta, problem, run)?;
     if value(variables) < before { variables.move_to(&start, problem, run) } else { Ok(()) }

@@ -221,12 +221,17 @@ impl Variables {
     }
 
     /// Computes the sums of some variables afresh, in f64.
-    pub(super) fn refresh(&mut self, indices: &[u32], gram: &Gram, run: &Run) -> Result<()> {
+    pub(super) fn refresh(
+        &mut self,
+        indices: &[u32],
+        (gram, precision): (&Gram, Precision),
+        run: &Run,
+    ) -> Result<()> {
         let support = merge_rows(self.row.iter().copied().zip(self.beta.iter().copied()));
         let rows: Vec<u32> = indices.iter().map(|&index| self.row[index as usize]).collect();
         let (mut sums, mut errors) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
         let targets = Targets { rows: &rows, sums: &mut sums, errors: &mut errors };
-        gram.add_moves(Precision::Double, &support, targets, run)?;
+        gram.add_moves(precision, &support, targets, run)?;
         for (&index, sum) in indices.iter().zip(sums) {
             (self.sum[index as usize], self.error[index as usize]) = (sum, 0.0);
         }

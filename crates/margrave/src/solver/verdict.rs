@@ -3,7 +3,7 @@
 use super::survey::{Group, Survey};
 use super::{FitReport, Objective, Problem, Solution, Status, Totals, Variables};
 use crate::error::Result;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Precision};
 use crate::run::Run;
 
 /// A sum whose error bound is under this share of the tolerance, at each of the two extremes,
@@ -18,7 +18,7 @@ pub(super) fn true_violation(
     problem: &Problem,
     variables: &mut Variables,
     totals: &mut Totals,
-    tolerance: f64,
+    (tolerance, precision): (f64, Precision),
     run: &Run,
 ) -> Result<f64> {
     loop {
@@ -55,7 +55,7 @@ pub(super) fn true_violation(
         if doubtful.is_empty() {
             return Ok(survey.violation());
         }
-        variables.refresh(&doubtful, problem.gram, run)?;
+        variables.refresh(&doubtful, (problem.gram, precision), run)?;
     }
 }
 

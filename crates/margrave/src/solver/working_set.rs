@@ -7,6 +7,13 @@ use crate::simd::{Isa, PADDING};
 /// Past this the block leaves the processor's caches, and pair steps slow down more than they gain.
 const LARGEST: usize = 4096;
 const SMALLEST: usize = 8;
+/// A well-conditioned block costs more to make than to solve, so blocks start no larger than this,
+/// or the second where the other rows learn of moves from stored values.
+const FIRST_CAPS: (usize, usize) = (2048, 512);
+/// The cap doubles once full blocks have taken this many more steps for each variable than one …
+const SURPLUS_STEPS: f64 = 2.0;
+/// … or this many to reach [`LARGEST`].
+const SURPLUS_STEPS_TO_LARGEST: f64 = 200.0;
 /// A block in f64, and the factor of its free part.
 const BYTES_PER_ENTRY: usize = 16;
 /// Violators join in this multiple of √variables, which balances the cost of the block against
@@ -39,15 +46,37 @@ fn largest_size(budget: usize) -> usize {
 
 pub(super) struct WorkingSets {
     newcomers: usize,
+    cap: usize,
     largest: usize,
+    surplus: f64,
 }
 
 impl WorkingSets {
-    pub fn new(variables: usize, budget: usize) -> Self {
+    pub fn new(variables: usize, is_stored: bool, budget: usize) -> Self {
+        let first_cap = match is_stored {
+            true => FIRST_CAPS.1,
+            // One block can then be a whole level, which saves rounds.
+            false if variables <= LARGEST => LARGEST,
+            false => FIRST_CAPS.0,
+        };
         let newcomers = (NEWCOMERS * (variables as f64).sqrt()) as usize;
         Self {
             newcomers: newcomers.clamp(NEWCOMER_RANGE.0, NEWCOMER_RANGE.1),
+            cap: largest_size(budget).min(first_cap),
             largest: largest_size(budget),
+            surplus: 0.0,
+        }
+    }
+
+    /// Takes in how many steps a block of this size took.
+    pub fn learn(&mut self, size: usize, steps: u64) {
+        if 4 * size >= 3 * self.cap {
+            self.surplus = (self.surplus + steps as f64 / size as f64 - 1.0).max(0.0);
+        }
+        if self.surplus
+            > if 2 * self.cap < LARGEST { SURPLUS_STEPS } else { SURPLUS_STEPS_TO_LARGEST }
+        {
+            (self.cap, self.surplus) = (self.largest.min(2 * self.cap), 0.0);
         }
     }
 
@@ -55,7 +84,7 @@ impl WorkingSets {
     pub fn size(&self, survey: &Survey) -> usize {
         let free = survey.free.len();
         let wanted = (free + self.newcomers).max((free as f64 / (1.0 - NEWCOMER_SHARE)) as usize);
-        wanted.next_multiple_of(PADDING).min(self.largest)
+        wanted.next_multiple_of(PADDING).min(self.cap)
     }
 
     /// Free variables, the worst pair, and violators on each side. Ascending.

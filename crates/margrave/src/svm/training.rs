@@ -63,8 +63,9 @@ fn store_budget(budget: usize) -> usize {
 /// The most memory that kernel values can take in a fit on some of these rows.
 pub(crate) fn peak_bytes(data: &Dataset, budget: usize) -> usize {
     let blocks = solver::peak_bytes(data.rows(), budget);
+    let classes = data.targets().labels().map_or(1, |labels| labels.classes().len());
     let dearest = 2 * data.features().columns() + 12;
-    let store = store_bytes(data.rows(), dearest, usize::MAX).unwrap_or(0);
+    let store = store_bytes(data.rows(), classes, dearest, usize::MAX).unwrap_or(0);
     blocks + store.min(store_budget(budget))
 }
 

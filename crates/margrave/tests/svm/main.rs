@@ -1,6 +1,7 @@
 //! The classifier, through the public API.
 
 mod containers;
+mod large;
 mod limits;
 mod no_solution;
 mod numerics;

@@ -1,0 +1,1 @@
+"""The speed of margrave against its peers."""

@@ -1,0 +1,110 @@
+"""The measurements that are no race on one of the workloads. Each yields lines of text."""
+
+import multiprocessing
+import resource
+import statistics
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import margrave
+import numpy as np
+from sklearn import svm
+from sklearn.datasets import make_classification
+from sklearn.metrics.pairwise import rbf_kernel
+
+from speed import workloads
+from speed.tools import timed
+
+
+def medians(works: list[Callable[[], Any]], repeats: int) -> list[float]:
+    rounds = [[timed(work)[0] for work in works] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def _source(folder: Path | None, name: str, otherwise: str) -> str:
+    return name if folder and any(folder.glob(f"{name}.train.svm*")) else otherwise
+
+
+def variable_quality(folder: Path | None) -> Iterator[str]:
+    from cvxopt import matrix, solvers, sparse, spdiag
+
+    X, y, _, _ = workloads.load(folder, _source(folder, "magic", "simulated-narrow"), 2000)
+    X, y = X.toarray(), np.where(y > y.min(), 1.0, -1.0)
+    r = np.random.default_rng(0).uniform(0, 1e-3, len(y))
+
+    def by_cvxopt() -> Any:
+        Q = np.outer(y, y) * rbf_kernel(X, gamma=0.1) - np.add.outer(r, r)
+        unit, limits = spdiag([1.0] * len(y)), np.repeat([0.0, 10.0], len(y))
+        problem = matrix(Q), matrix(-np.ones(len(y))), sparse([-unit, unit]), matrix(limits)
+        return solvers.qp(*problem, matrix(y[None]), matrix(0.0), options={"show_progress": False})
+
+    modes = ["none", "vq", "vq-quadratic"]
+    models = [margrave.SVC(C=10, gamma=0.1, quality_mode=mode) for mode in modes]
+    peer, solution = timed(by_cvxopt)
+    times = medians([partial(model.fit, X, y, quality=r) for model in models], 21)
+    for mode, model, seconds in zip(modes, models, times, strict=True):
+        yield f"{mode}: {seconds * 1e3:.1f} ms, {seconds / times[0]:.2f} of the standard fit, {model.status_}"
+    yield f"CVXOPT: {peer:.2f} s, {solution['status']}; vq-quadratic is {peer / times[2]:.0f} times faster"
+    yield f"objectives: CVXOPT {-solution['primal objective']:.3f}, margrave {models[2].objective_:.3f}"
+
+
+def small_problems(folder: Path | None) -> Iterator[str]:
+    for rows, columns, classes in [(150, 4, 3), (300, 13, 2), (569, 30, 2), (1000, 64, 10)]:
+        shape = {"n_informative": max(3, columns // 2), "n_redundant": 0, "n_classes": classes}
+        X, y = make_classification(rows, columns, **shape, random_state=0)
+        for kernel in "rbf", "linear":
+            models = [kind(kernel=kernel) for kind in (margrave.SVC, svm.SVC)]
+            fit = medians([partial(model.fit, X, y) for model in models], 15)
+            one = medians([partial(model.predict, X[:1]) for model in models], 101)
+            yield (
+                f"{rows} × {columns}, {classes} classes, {kernel}: fit {fit[0] * 1e3:.2f} ms, "
+                f"{fit[1] / fit[0]:.1f} times scikit-learn's speed; one row {one[0] * 1e6:.0f} µs, "
+                f"{one[1] / one[0]:.1f} times"
+            )
+
+
+def linear_growth(folder: Path | None) -> Iterator[str]:
+    random = np.random.default_rng(0)
+    dense = random.standard_normal((1_000_000, 50))
+    labels = dense @ random.standard_normal(50) + random.normal(0, 2, len(dense)) > 0
+    source = _source(folder, "reuters-r8", "simulated-sparse")
+    sets = {"simulated, 50 columns": (dense, labels), source: workloads.load(folder, source)[:2]}
+    for name, (X, y) in sets.items():
+        model, order = margrave.SVC(kernel="linear"), random.permutation(len(y))
+        samples = [np.sort(order[: len(y) // part]) for part in (8, 4, 2, 1)]
+        times = medians([partial(model.fit, X[rows], y[rows]) for rows in samples], 3)
+        steps = ", ".join(
+            f"{len(rows):,} rows {s:.3f} s" for rows, s in zip(samples, times, strict=True)
+        )
+        power = np.polyfit(np.log([len(rows) for rows in samples]), np.log(times), 1)[0]
+        yield f"{name}: {steps}; time grows as rows^{power:.2f}; {model.status_}"
+
+
+def _fit_large() -> str:
+    random = np.random.default_rng(0)
+    X = random.standard_normal((500_000, 20))
+    y = X[:, 0] + 0.15 * X[:, 1] * X[:, 2] > 0
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    seconds, model = timed(lambda: margrave.SVC(C=10, gamma=0.01).fit(X, y))
+    peak, data = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, X.nbytes / 2**20
+    return (
+        f"500,000 × 20: {seconds:.1f} s, {model.status_}, {len(model.support_) / len(y):.1%} support "
+        f"vectors; the process peaks at {peak:.0f} MiB ({before:.0f} before the fit); the budget "
+        f"and three times the data are {1024 + 3 * data:.0f} MiB"
+    )
+
+
+def large_problem(folder: Path | None) -> Iterator[str]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
+        yield fresh.submit(_fit_large).result()
+
+
+EXTRAS = {
+    "vq": variable_quality,
+    "small": small_problems,
+    "growth": linear_growth,
+    "large": large_problem,
+}

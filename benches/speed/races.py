@@ -1,0 +1,54 @@
+"""One workload, every tool, in interleaved runs."""
+
+import statistics
+from typing import Any
+
+import numpy as np
+
+from speed import truth, workloads
+from speed.tools import Tool
+from speed.workloads import Workload
+
+PEERS = ("scikit-learn", "intelex")
+#: A peer that is this many times slower than the other is not run again.
+OUT_OF_THE_RACE = 2
+
+
+def race(workload: Workload, tools: list[Tool], repeats: int) -> dict[str, dict[str, Any]]:
+    tools = [tool for tool in tools if tool.name != "LinearSVC" or workload.group == "linear"]
+    forms = {tool.name: tool.best_form(workload) for tool in tools}
+    runs: dict[str, list[dict[str, Any]]] = {tool.name: [] for tool in tools}
+    for _ in range(repeats):
+        for tool in tools:
+            if not _is_out(tool.name, runs):
+                runs[tool.name].append(tool.run(workload, forms[tool.name]))
+
+    X, y, new, _ = workloads.load(tools[0].folder, workload.source, workload.rows)
+    results = {}
+    for name, own in runs.items():
+        results[name] = result = {"form": forms[name], "runs": len(own)}
+        for key in own[0].keys() & {"fit", "predict", "score"}:
+            result[key] = statistics.median(run[key] for run in own)
+        if "model" in own[0] and "1 thread" not in name:
+            result |= truth.check(own[0]["model"], workload.params, (X, y, new[:1000], None))
+        if "scores" in own[0]:
+            reference = runs.get("scikit-learn", own)[0]["scores"]
+            result["score"] = 100 * own[0]["scores"].max()
+            result["score_difference"] = float(np.abs(own[0]["scores"] - reference).max())
+    return results
+
+
+def _is_out(name: str, runs: dict[str, list[dict[str, Any]]]) -> bool:
+    first = {peer: runs[peer][0] for peer in PEERS if runs.get(peer)}
+    if name not in first:
+        return False
+    keys = first[name].keys() & {"fit", "predict"}
+    return all(
+        first[name][k] > OUT_OF_THE_RACE * min(run[k] for run in first.values()) for k in keys
+    )
+
+
+def ratio(results: dict[str, dict[str, Any]], key: str, name: str = "margrave") -> float | None:
+    """How many times faster than the faster peer."""
+    peers = [results[peer][key] for peer in PEERS if key in results.get(peer, {})]
+    return min(peers) / results[name][key] if peers and name in results else None

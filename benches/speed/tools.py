@@ -1,0 +1,112 @@
+"""The tools under test. Each lives in a process of its own, and runs while the others sleep."""
+
+import importlib
+import multiprocessing
+import os
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from speed import workloads
+from speed.workloads import Workload
+
+MODULES = {
+    "margrave": "margrave",
+    "margrave, AVX2": "margrave",
+    "margrave, 1 thread": "margrave",
+    "scikit-learn": "sklearn.svm",
+    "intelex": "sklearnex.svm",
+    "LinearSVC": "sklearn.svm",
+}
+PEER_CACHE_MB = 2000
+PROBE_ROWS = 2500
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+class Tool:
+    def __init__(self, name: str, folder: Path | None) -> None:
+        self.name, self.folder = name, folder
+        self.process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (name,))
+
+    def run(self, workload: Workload, form: str, rows: int | None = None) -> dict[str, Any]:
+        # Some thread pools spin for a while after their work.
+        time.sleep(0.25)
+        return self.process.submit(_run, self.name, self.folder, workload, form, rows).result()
+
+    def best_form(self, workload: Workload) -> str:
+        """margrave takes the data as it comes. A peer takes what it is fastest with on a sample."""
+        X = workloads.load(self.folder, workload.source, workload.rows)[0]
+        if self.name.startswith("margrave"):
+            return workloads.natural_form(X)
+        layouts = ["dense"] * (X.shape[1] < 5000) + ["csr"] * (
+            X.nnz < 0.5 * X.shape[0] * X.shape[1]
+        )
+        # LIBSVM and LIBLINEAR convert to float64 in any case.
+        precisions = ["float32", "float64"] if self.name == "intelex" else ["float64"]
+        forms = [f"{layout} {precision}" for layout in layouts for precision in precisions]
+        rows = PROBE_ROWS // 5 if workload.estimator == "GridSearchCV" else PROBE_ROWS
+        if len(forms) == 1:
+            return forms[0]
+        self.run(workload, forms[0], 200)
+        return min(forms, key=lambda form: self.run(workload, form, rows)["fit"])
+
+
+def _start(name: str) -> None:
+    warnings.simplefilter("ignore")
+    if "AVX2" in name:
+        os.environ["MARGRAVE_SIMD"] = "avx2"
+
+
+def _estimator(name: str, workload: Workload) -> Any:
+    module, is_ours = importlib.import_module(MODULES[name]), name.startswith("margrave")
+    options: dict[str, Any] = {} if is_ours else {"cache_size": PEER_CACHE_MB}
+    options |= {"n_jobs": 1} if "1 thread" in name else {}
+    if name == "LinearSVC":
+        return module.LinearSVC(C=workload.params["C"], loss="hinge")
+    if workload.estimator == "GridSearchCV":
+        search = module if is_ours else importlib.import_module("sklearn.model_selection")
+        jobs = -1 if name == "scikit-learn" else None
+        return search.GridSearchCV(
+            module.SVC(**options), workload.params, cv=StratifiedKFold(5), n_jobs=jobs, refit=False
+        )
+    if workload.estimator.endswith("SVC"):
+        options["decision_function_shape"] = "ovo"
+    return getattr(module, workload.estimator)(**workload.params, **options)
+
+
+def _run(
+    name: str, folder: Path | None, workload: Workload, form: str, rows: int | None
+) -> dict[str, Any]:
+    X, y, new, truth = workloads.load(folder, workload.source, workload.rows)
+    if rows:
+        sample = np.random.default_rng(0).permutation(len(y))[:rows]
+        X, y = X[sample], y[sample]
+    X, new, estimator = (
+        workloads.in_form(X, form),
+        workloads.in_form(new, form),
+        _estimator(name, workload),
+    )
+    found: dict[str, Any] = {"fit": timed(lambda: estimator.fit(X, y))[0]}
+    if workload.estimator == "GridSearchCV":
+        return found | {"scores": estimator.cv_results_["mean_test_score"]}
+    if rows:
+        return found
+    found["predict"], predicted = timed(lambda: estimator.predict(new))
+    found["score"] = 100 * np.mean(predicted == truth)
+    if name != "LinearSVC":
+        found["model"] = {
+            key: getattr(estimator, key) for key in ("support_", "dual_coef_", "intercept_")
+        }
+        found["model"]["decision"] = estimator.decision_function(new[:1000])
+    return found

@@ -1,0 +1,113 @@
+"""What is timed: public data sets from a folder of LIBSVM files, or simulated ones."""
+
+import functools
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.datasets import load_svmlight_files, make_classification, make_friedman1
+
+GRID = {"C": [0.25, 1, 4, 16, 64], "gamma": [0.01, 0.03, 0.1, 0.3, 1]}
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    #: The table that it stands in, and so what it is averaged with.
+    group: str
+    source: str
+    params: dict[str, Any] = field(hash=False)
+    estimator: str = "SVC"
+    rows: int | None = None
+
+
+def _rbf(name: str, C: float, gamma: float, group: str = "rbf") -> Workload:
+    return Workload(name, group, name, {"C": C, "gamma": gamma})
+
+
+def _others(binary: str, linear: str, numeric: str) -> list[Workload]:
+    rbf = {"C": 10, "gamma": 0.1}
+    return [
+        Workload(f"{binary}, C = 1000", "large-c", binary, rbf | {"C": 1000}),
+        Workload(f"{linear}, linear", "linear", linear, {"kernel": "linear", "C": 1}),
+        Workload(f"{binary}, search", "search", binary, GRID, "GridSearchCV", 5000),
+    ]
+
+
+PUBLIC = [
+    _rbf("a9a", 1, 0.05),
+    _rbf("w8a", 10, 0.05),
+    _rbf("magic", 10, 0.1),
+    _rbf("cod-rna", 10, 0.56),
+    _rbf("letter", 10, 0.42),
+    _rbf("mnist10k", 10, 0.013),
+    _rbf("usps", 10, 0.0066),
+    _rbf("shuttle", 100, 1.5),
+    _rbf("reuters-r8", 10, 1),
+    *_others("magic", "a9a", "cal-housing"),
+]
+
+SIMULATED = [
+    _rbf("simulated-narrow", 10, 0.1, "simulated"),
+    _rbf("simulated-wide", 3, 0.003, "simulated"),
+    _rbf("simulated-classes", 10, 0.05, "simulated"),
+    _rbf("simulated-sparse", 3, 0.02, "simulated"),
+]
+
+
+def listed(folder: Path | None) -> list[Workload]:
+    """The known workloads whose files are there, and any other pair of files at default settings."""
+    if folder is None:
+        return SIMULATED + _others("simulated-narrow", "simulated-sparse", "simulated-numbers")
+    names = {path.name.split(".train.svm")[0] for path in folder.glob("*.train.svm*")}
+    unknown = sorted(names - {workload.source for workload in PUBLIC})
+    further = [Workload(name, "further", name, {"C": 1, "gamma": "scale"}) for name in unknown]
+    return [workload for workload in PUBLIC if workload.source in names] + SIMULATED + further
+
+
+def _simulate(source: str) -> tuple[Any, Any]:
+    if source == "simulated-numbers":
+        X, y = make_friedman1(15000, noise=1, random_state=0)
+        return (X - 0.5) * 12**0.5, y / 5
+    if source == "simulated-sparse":
+        X = sparse.random(15000, 2000, 0.02, "csr", random_state=0, data_rvs=np.ones)
+        random = np.random.default_rng(0)
+        return X, X @ random.standard_cauchy(2000).clip(-9, 9) + random.normal(0, 4, 15000) > 0
+    rows, columns, classes = {
+        "simulated-narrow": (20000, 12, 2),
+        "simulated-wide": (10000, 300, 2),
+        "simulated-classes": (20000, 24, 12),
+    }[source]
+    shape = {"n_informative": columns // 2, "n_classes": classes, "flip_y": 0.03}
+    X, y = make_classification(rows, columns, **shape, random_state=0)
+    return X / X.std(axis=0), y
+
+
+@functools.lru_cache(maxsize=1)
+def load(folder: Path | None, source: str, rows: int | None = None) -> tuple[Any, Any, Any, Any]:
+    """The training and test rows, as CSR in float64."""
+    if source.startswith("simulated"):
+        X, y = _simulate(source)
+        X, cut = sparse.csr_matrix(X), len(y) * 4 // 5
+        X, y, new, truth = X[:cut], y[:cut] * 1.0, X[cut:], y[cut:] * 1.0
+    else:
+        assert folder is not None
+        paths = [next(folder.glob(f"{source}.{part}.svm*")) for part in ("train", "test")]
+        X, y, new, truth = load_svmlight_files(paths)
+    return X[:rows], y[:rows], new, truth
+
+
+def in_form(X: Any, form: str) -> Any:
+    """`form` is "dense" or "csr", then "float32" or "float64"."""
+    layout, precision = form.split()
+    if layout == "dense":
+        return X.astype(precision).toarray()
+    X = X.astype(precision)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    return X
+
+
+def natural_form(X: Any) -> str:
+    return "csr float64" if X.nnz < 0.15 * X.shape[0] * X.shape[1] else "dense float64"

@@ -1,0 +1,45 @@
+//! An inverted index of some rows' rare features. In a panel each of them would take a whole line
+//! for one or two values, and wide data would then not fit in any cache.
+
+use super::Real;
+use super::points::SparseEntries;
+
+#[derive(Debug)]
+pub(super) struct Postings<T> {
+    /// Where each feature's entries start.
+    starts: Vec<u32>,
+    /// (position among the rows, value).
+    entries: Vec<(u32, T)>,
+}
+
+impl<T: Real> Postings<T> {
+    pub fn new(rare: &SparseEntries<T>, rows: &[u32]) -> Self {
+        let mut starts = vec![0; rare.width + 2];
+        rows.iter()
+            .flat_map(|&row| rare.row(row))
+            .for_each(|&(slot, _)| starts[slot as usize + 2] += 1);
+        (1..starts.len()).for_each(|slot| starts[slot] += starts[slot - 1]);
+        let mut entries = vec![(0, T::default()); starts[rare.width + 1] as usize];
+        for (position, &row) in (0..).zip(rows) {
+            for &(slot, value) in rare.row(row) {
+                let next = &mut starts[slot as usize + 1];
+                entries[*next as usize] = (position, value);
+                *next += 1;
+            }
+        }
+        Self { starts, entries }
+    }
+
+    /// Sets each of `products` to the dot product of its row's rare features with `row`.
+    #[inline(always)]
+    pub fn multiply(&self, row: &[(u32, T)], products: &mut [T]) {
+        products.fill(T::default());
+        for &(slot, feature) in row {
+            let [start, end] = [0, 1].map(|next| self.starts[slot as usize + next] as usize);
+            for &(position, value) in &self.entries[start..end] {
+                let product = &mut products[position as usize];
+                *product = *product + feature * value;
+            }
+        }
+    }
+}
