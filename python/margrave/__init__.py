@@ -6,12 +6,18 @@ from margrave._folds import StratifiedFolds, hold_out
 from margrave._load import load
 from margrave._perceptron import Perceptron
 from margrave._search import GridSearchCV
-from margrave._svc import SVC
+from margrave._classifiers import SVC, NuSVC
+from margrave._one_class import OneClassSVM
+from margrave._regressors import SVR, NuSVR
 from margrave._tune import Tuning, tune
 from margrave._validate import Validation, validate
 
 __all__ = [
     "SVC",
+    "SVR",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
     "GridSearchCV",
     "NoSolutionError",
     "Perceptron",

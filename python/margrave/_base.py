@@ -9,11 +9,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from margrave import _core
+from margrave import _columns, _core
+from margrave._run import warn_about_data
 from margrave._arrays import FEATURE_RULES, Label, MatrixLike, Packed, as_label, is_plain, pack
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(BaseEstimator):  # type: ignore[misc]
     _model: _core.Model
     classes_: NDArray[Any]
     n_features_in_: int
@@ -48,7 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: _core.Model, classes: NDArray[Any]) -> None:
         self._model = model
-        self.classes_ = present_classes(classes, model.classes)
+        if isinstance(self, ClassifierMixin):
+            self.classes_ = present_classes(classes, model.classes)
         self.n_features_in_ = model.features
 
     def _forget(self) -> None:
@@ -77,12 +79,27 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _query(self, X: MatrixLike) -> Packed:
         model = self._fitted()
+        if not hasattr(X, "columns") and model.text_features:
+            raise ValueError("the model has text features, so X must be a data frame")
         if is_plain(X) and X.shape[1] == model.features:
             if not hasattr(self, "feature_names_in_"):
                 return pack(X)
         elif model.feature_names and set(model.feature_names) <= set(getattr(X, "columns", ())):
             X = X[model.feature_names]
+            if model.text_features:
+                return _encoded(model, X)
         return pack(validate_data(self, X, reset=False, **FEATURE_RULES))
+
+
+def _encoded(model: _core.Model, frame: Any) -> Packed:
+    texts = set(model.text_features)
+    columns = [
+        (name, _columns.texts(column) if name in texts else _columns.cells(column))
+        for name, column in _columns.frame_columns(frame)
+    ]
+    features, doubts = model.encode(_columns.Table("X", columns))
+    warn_about_data(doubts)
+    return features
 
 
 def present_classes(classes: NDArray[Any], present: list[Label]) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from margrave import _perceptron, _svc
+from margrave import _perceptron, _svm
 from margrave._arrays import Floats, Label, Packed, Rows, Targets
 from margrave._columns import Cells, Table
 from margrave._run import Run
@@ -14,7 +14,7 @@ VERSION: str
 INSTRUCTION_SET: str
 
 Positions: TypeAlias = NDArray[np.uintp]
-SweepFit: TypeAlias = tuple[list[Label], Positions, str, float, Model | None]
+SweepFit: TypeAlias = tuple[list[Label], Floats, str, float, Model | None]
 
 class NoSolutionError(ValueError): ...
 
@@ -22,6 +22,7 @@ class Model:
     learner: str
     features: int
     feature_names: list[str] | None
+    text_features: list[str]
     classes: list[Label]
     def __init__(self, bytes: bytes) -> None: ...
     @staticmethod
@@ -30,11 +31,13 @@ class Model:
     def parameters(self) -> dict[str, Any]: ...
     def fact(self, name: str) -> Any: ...
     def decision_values(self, rows: Packed, run: Run) -> Floats: ...
+    def probabilities(self, rows: Packed, run: Run) -> Floats: ...
+    def encode(self, table: Table) -> tuple[Packed, list[str]]: ...
     def vote(self, rows: Packed, run: Run) -> Positions: ...
 
-def fit_svc(settings: _svc.Settings, rows: Rows, run: Run) -> tuple[Model, list[str]]: ...
-def sweep_svc(
-    candidates: Sequence[_svc.Settings],
+def fit_svm(settings: _svm.Settings, rows: Rows, run: Run) -> tuple[Model, list[str]]: ...
+def sweep_svm(
+    candidates: Sequence[_svm.Settings],
     rows: Rows,
     splits: Sequence[tuple[Positions, Positions]],
     run: Run,

@@ -1,22 +1,26 @@
 """Model files."""
 
 import os
+from typing import Any
 
 from margrave import _core
+from margrave._classifiers import SVC, NuSVC
+from margrave._one_class import OneClassSVM
 from margrave._perceptron import Perceptron
-from margrave._svc import SVC
+from margrave._regressors import SVR, NuSVR
+
+MACHINES = (SVC, NuSVC, SVR, NuSVR, OneClassSVM)
 
 
-def load(path: str | os.PathLike[str]) -> SVC | Perceptron:
-    """Open a model file that Python or the command line wrote.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a model file that Python or the command line wrote, as the estimator of its kind.
 
-    The model applies the scaling that is stored with it, and picks its features from a data
-    frame by name.
+    The model applies the encoding and scaling that are stored with it, and picks its features
+    from a data frame by name.
     """
     return estimator_of(_core.Model.load(path))
 
 
-def estimator_of(model: _core.Model) -> SVC | Perceptron:
-    kind = SVC if model.learner == "svc" else Perceptron
-    estimator: SVC | Perceptron = kind._from_model(model)
-    return estimator
+def estimator_of(model: _core.Model) -> Any:
+    kinds: dict[str, Any] = {kind._learner: kind for kind in MACHINES}
+    return kinds.get(model.learner, Perceptron)._from_model(model)

@@ -5,13 +5,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
 
 from margrave import _arrays, _core
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows
-from margrave._base import Classifier
+from margrave._base import Estimator
 from margrave._run import Run, seed_of, warn_if_short
 
 
@@ -24,7 +25,7 @@ class Settings(NamedTuple):
     start: list[tuple[list[float], float]] | None
 
 
-class Perceptron(Classifier):
+class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
     """Rosenblatt's perceptron, as in yaplf: a unit's output is 1 when w·x − θ ≥ 0.
 
     Two classes share one unit. More classes get one each, and so does each column of a

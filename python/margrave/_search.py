@@ -10,7 +10,7 @@ import numpy as np
 import sklearn
 from numpy.typing import ArrayLike
 from sklearn import model_selection
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection._validation import (
     _insert_error_scores,
     _warn_or_raise_about_fit_failures,
@@ -22,14 +22,15 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from margrave._arrays import MatrixLike
 from margrave._run import progress_printer, thread_count, warn_about_data, warn_if_short
-from margrave._svc import SVC
+from margrave._load import MACHINES
+from margrave._svm import SupportVectorMachine
 from margrave._sweep import ROW_PARAMETERS, Record, Split, Task, Unit, failure, score_unit
 
 
 class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
     """scikit-learn's `GridSearchCV`, with the same parameters, attributes and choice.
 
-    For margrave's `SVC`, alone or as the last step of a `Pipeline`, candidates share their kernel
+    For margrave's SVMs, alone or as the last step of a `Pipeline`, candidates share their kernel
     values and start from each other's solutions. They run on `n_jobs` threads (None: every core),
     or on the workers of a cluster under joblib's Dask back end.
 
@@ -54,7 +55,7 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         X, y = indexable(X, y)
         scorer, refit_metric = self._get_scorers()
         routed = self._get_routed_params_for_fit(params)
-        cv = model_selection.check_cv(self.cv, y, classifier=True)
+        cv = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         splits = _checked_splits(cv.split(X, y, **routed.splitter.split), len(np.asarray(y)))
         task = Task(
             X,
@@ -62,7 +63,7 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
             *_divide_params(self.estimator, routed.estimator.fit),
             scorer,
             routed.scorer.score,
-            self.scoring in (None, "accuracy"),
+            self.scoring in (None, "accuracy") and is_classifier(self.estimator),
             self.return_train_score,
             self.error_score,
         )
@@ -114,7 +115,7 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         groups: dict[Hashable, list[int]] = defaultdict(list)
         for index, candidate in enumerate(candidates):
             try:
-                _svc_of(candidate)._check_parameters()
+                _machine_of(candidate)._validate_params()
                 groups[_sharing_key(candidate, grid[index], on_cluster)].append(index)
             except ValueError as error:
                 records |= {
@@ -144,13 +145,13 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
 
     def _unit(self, candidates: Sequence[Any], splits: list[Split], on_cluster: bool) -> Unit:
         first = candidates[0]
-        run = _svc_of(first)._run()
+        run = _machine_of(first)._run()
         if self.n_jobs is not None:
             run = run._replace(threads=thread_count(self.n_jobs))
         if self.verbose and not on_cluster:
             run = run._replace(progress=progress_printer("fits"))
         steps = clone(first[:-1]) if isinstance(first, Pipeline) else None
-        return Unit(steps, [_svc_of(candidate) for candidate in candidates], splits, run)
+        return Unit(steps, [_machine_of(candidate) for candidate in candidates], splits, run)
 
 
 def _score_on_worker(task: Task, unit: Unit) -> tuple[list[list[Record]], list[str]]:
@@ -168,39 +169,41 @@ def _is_cluster() -> bool:
     return type(backend).__module__ != "joblib._parallel_backends"
 
 
-def _svc_of(candidate: Any) -> SVC:
-    svc: SVC = candidate.steps[-1][1] if isinstance(candidate, Pipeline) else candidate
-    return svc
+def _machine_of(candidate: Any) -> SupportVectorMachine:
+    machine: SupportVectorMachine = (
+        candidate.steps[-1][1] if isinstance(candidate, Pipeline) else candidate
+    )
+    return machine
 
 
 def _can_share(candidate: Any) -> bool:
     """Subclasses may fit in ways of their own, so only the classes themselves qualify."""
-    svc = _svc_of(candidate)
-    if type(svc) is not SVC or callable(svc.kernel):
+    machine = _machine_of(candidate)
+    if type(machine) not in MACHINES or callable(machine.kernel):
         return False
-    if candidate is svc:
+    if candidate is machine:
         return True
     is_plain = type(candidate) is Pipeline and len(candidate) > 1 and not candidate.transform_input
-    return is_plain and svc.kernel != "precomputed"
+    return is_plain and machine.kernel != "precomputed"
 
 
 def _sharing_key(candidate: Any, params: Mapping[str, Any], by_kernel: bool) -> Hashable:
     """Equal for candidates that can be fitted in one call."""
-    svc = _svc_of(candidate)
+    machine = _machine_of(candidate)
     earlier: list[Hashable] = []
-    if candidate is not svc:
+    if candidate is not machine:
         last = candidate.steps[-1][0]
         earlier = [
             (name, id(value)) for name, value in params.items() if name.split("__")[0] != last
         ]
-    kernel = (svc.kernel, svc.gamma, svc.degree, svc.coef0) if by_kernel else None
-    return tuple(earlier), svc._run(), kernel
+    kernel = (machine.kernel, machine.gamma, machine.degree, machine.coef0) if by_kernel else None
+    return type(machine), tuple(earlier), machine._run(), kernel
 
 
 def _divide_params(
     estimator: Any, params: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The fit parameters of the SVC, and those of the steps before it."""
+    """The fit parameters of the SVM, and those of the steps before it."""
     if not isinstance(estimator, Pipeline):
         return dict(params), {}
     last = estimator.steps[-1][0]

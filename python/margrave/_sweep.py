@@ -1,4 +1,4 @@
-"""Scores many `SVC` candidates on many splits, in units that share their kernel."""
+"""Scores many SVMs on many splits, in units that share their kernel."""
 
 import time
 import traceback
@@ -18,7 +18,7 @@ from margrave import _core
 from margrave._arrays import Indices, MatrixLike
 from margrave._base import present_classes
 from margrave._run import Run
-from margrave._svc import SVC
+from margrave._svm import SupportVectorMachine
 
 Split: TypeAlias = tuple[Indices, Indices]
 #: One candidate on one split, as scikit-learn's searches record it.
@@ -33,7 +33,7 @@ class Task:
 
     X: MatrixLike
     y: NDArray[Any]
-    #: Of `ROW_PARAMETERS`, for the SVC.
+    #: Of `ROW_PARAMETERS`, for the SVM.
     row_params: Mapping[str, Any]
     #: For the steps before it.
     step_params: Mapping[str, Any]
@@ -50,7 +50,7 @@ class Unit:
     """Candidates with the same earlier steps and stopping rule, on some splits."""
 
     steps: Pipeline | None
-    candidates: Sequence[SVC]
+    candidates: Sequence[SupportVectorMachine]
     splits: Sequence[Split]
     run: Run
     doubts: list[str] = field(default_factory=list)
@@ -108,16 +108,18 @@ def _sweep(
     columns: Any = None,
 ) -> list[list[Record]]:
     """`splits` are the unit's own, as rows of `X`."""
-    reader = SVC()
+    reader = type(unit.candidates[0])()
     classes, rows = reader._rows(X, y, **row_params)
     columns = getattr(reader, "feature_names_in_", columns)
     wants_models = not task.is_accuracy or task.return_train_score
-    wants_models |= any(candidate.break_ties for candidate in unit.candidates)
+    wants_models |= any(getattr(candidate, "break_ties", False) for candidate in unit.candidates)
     settings = [candidate._settings(classes) for candidate in unit.candidates]
     packed = [(train.astype(np.uintp), test.astype(np.uintp)) for train, test in splits]
-    fits, unit.doubts = _core.sweep_svc(settings, rows, packed, unit.run, wants_models)
+    fits, unit.doubts = _core.sweep_svm(settings, rows, packed, unit.run, wants_models)
 
-    def record(candidate: SVC, split: Split, fit: "_core.SweepFit | Exception") -> Record:
+    def record(
+        candidate: SupportVectorMachine, split: Split, fit: "_core.SweepFit | Exception"
+    ) -> Record:
         if isinstance(fit, Exception):
             return failure(task, fit, split)
         (present, winners, status, seconds, model), started = fit, time.perf_counter()
@@ -127,7 +129,7 @@ def _sweep(
             weights = None if weights is None else np.asarray(weights)[split[1]]
             scores = {"test_scores": np.average(predicted == task.y[split[1]], weights=weights)}
         else:
-            fitted = SVC(**candidate.get_params())
+            fitted = type(candidate)(**candidate.get_params())
             fitted._adopt(model, classes)
             if columns is not None and all(isinstance(name, str) for name in columns):
                 fitted.feature_names_in_ = np.asarray(columns, dtype=object)

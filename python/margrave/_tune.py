@@ -77,9 +77,14 @@ def tune(
     fold_column: Any = None,
     features: Grid[str] = None,
     ignore: Grid[str] = None,
+    categorical: Grid[str] = None,
+    missing: str = "error",
     learner: str = "svc",
     kernel: Grid[str] = None,
     C: Grid[float] = None,
+    nu: Grid[float] = None,
+    epsilon: Grid[float] = None,
+    probability: bool = False,
     gamma: Grid[float | str] = None,
     degree: Grid[int] = None,
     coef0: Grid[float] = None,
@@ -92,7 +97,7 @@ def tune(
     shuffle: bool = True,
     random_state: int | np.random.RandomState | None = 0,
     repeats: int = 1,
-    metric: str = "error-rate",
+    metric: str | None = None,
     positive: Any = None,
     score_weights: str = "quality",
     nested: bool = False,
@@ -114,13 +119,15 @@ def tune(
     not features. `test` is a pair (X, y) on which the final model is scored.
     """
     table, options = _table("X", X), {}
-    label, classes = _add_label(table, X, y)
+    is_regression = learner in ("svr", "nu-svr")
+    label, classes = _add_label(table, X, y, is_regression)
     for name, values in {"quality": quality, "uncertainty": uncertainty, "strata": strata}.items():
         options[name] = _add_role(table, X, name, values, _columns.cells)
     singles = {"sample_weight": sample_weight, "groups": groups, "fold_column": fold_column}
     grids = {"features": features, "ignore": ignore, "kernel": kernel, "C": C, "gamma": gamma}
     grids |= {"degree": degree, "coef0": coef0, "scale": scale, "quality_mode": quality_mode}
-    grids |= {"quality_strength": quality_strength}
+    grids |= {"quality_strength": quality_strength, "nu": nu, "epsilon": epsilon}
+    grids |= {"categorical": categorical}
     if isinstance(class_weight, Mapping):
         class_weight = [(_arrays.as_label(c), w) for c, w in class_weight.items()]  # type: ignore[assignment]
     settings: dict[str, Any] = {
@@ -130,6 +137,8 @@ def tune(
         "label": label,
         "classes": [_arrays.as_label(value) for value in classes],
         "learner": learner,
+        "missing": missing,
+        "probability": bool(probability),
         "class_weight": class_weight,
         "folds": folds,
         "allocation": allocation,
@@ -144,7 +153,7 @@ def tune(
     held_back = None
     if test is not None:
         held_back = _table("the test X", test[0])
-        _add_label(held_back, test[0], test[1], label)
+        _add_label(held_back, test[0], test[1], is_regression, label)
     progress = progress_printer("fits") if verbose else None
     run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)
     model, found = _core.tune(table, held_back, settings, run)
@@ -152,6 +161,7 @@ def tune(
     if found["shortfall"]:
         warnings.warn(found["shortfall"], ConvergenceWarning, stacklevel=2)
     estimator = estimator_of(model)
+    classes = np.array([-1, 1]) if learner == "one-class" else classes
     estimator._adopt(model, classes)
     return Tuning(estimator, found, classes)
 
@@ -170,7 +180,7 @@ def _add(table: Table, name: str, cells: _columns.Cells) -> str:
 
 
 def _add_label(
-    table: Table, X: MatrixLike, y: Any, name: str | None = None
+    table: Table, X: MatrixLike, y: Any, is_regression: bool, name: str | None = None
 ) -> tuple[str, NDArray[Any]]:
     """The name of the label column, and the classes."""
     if isinstance(y, str):
@@ -183,15 +193,16 @@ def _add_label(
     missing = [row for row, value in enumerate(values.tolist()) if _columns.is_missing(value)]
     if missing:
         raise ValueError(f"y is missing in row {missing[0]}; fill it in or drop the row")
-    classes, (labels, codes) = _arrays.encode(
-        np.array(values.tolist()) if values.dtype == object else values
-    )
     # A series that was taken from the frame is the label still, and no feature.
     is_own = name in getattr(X, "columns", ()) and np.array_equal(
         _columns.as_array(X[name]), values
     )
     if is_own or table.name != "X":
         table.columns[:] = [each for each in table.columns if each[0] != name]
+    if is_regression:
+        return _add(table, name, _columns.cells(values)), np.empty(0)
+    typed = np.array(values.tolist()) if values.dtype == object else values
+    classes, (labels, codes) = _arrays.encode(typed)
     spelled = [str(label).lower() if isinstance(label, bool) else str(label) for label in labels]
     return _add(table, name, (spelled, codes)), classes
 

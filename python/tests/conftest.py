@@ -34,9 +34,13 @@ def cells():
 
 
 @pytest.fixture
-def command(tmp_path):
+def binary():
+    return Path(os.environ.get("MARGRAVE_COMMAND", ROOT / "target/debug/margrave"))
+
+
+@pytest.fixture
+def command(binary, tmp_path):
     """Runs the command line in a folder that has the example table as cells.csv."""
-    binary = Path(os.environ.get("MARGRAVE_COMMAND", ROOT / "target/debug/margrave"))
     (tmp_path / "cells.csv").write_bytes((ROOT / "examples/breast-cancer.csv").read_bytes())
 
     def run(arguments):

@@ -1,9 +1,26 @@
 """scikit-learn's own checks of an estimator."""
 
-from margrave import SVC, Perceptron
-from sklearn.utils.estimator_checks import parametrize_with_checks
+import pytest
+from sklearn.utils import estimator_checks
+
+from margrave import SVC, SVR, NuSVC, NuSVR, OneClassSVM, Perceptron
+
+# In ν-SVC each class must hold the share ν/2 of a pair's weight.
+INFEASIBLE = {
+    "check_class_weight_classifiers": "class weights 10⁷ apart leave no feasible nu above 10⁻⁶",
+    "check_sample_weight_equivalence_on_dense_data": "its weights make nu = 0.5 infeasible",
+    "check_sample_weight_equivalence_on_sparse_data": "its weights make nu = 0.5 infeasible",
+}
 
 
-@parametrize_with_checks([SVC(), SVC(kernel="linear"), Perceptron()])
+@estimator_checks.parametrize_with_checks(
+    [SVC(), SVC(kernel="linear"), NuSVC(), SVR(), NuSVR(), OneClassSVM(), Perceptron()],
+    expected_failed_checks=lambda estimator: INFEASIBLE if type(estimator) is NuSVC else {},
+)
 def test_estimator(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("name", [name for name in INFEASIBLE if "equivalence" in name])
+def test_weights_act_as_copies_under_a_feasible_nu(name):
+    getattr(estimator_checks, name)("NuSVC", NuSVC(nu=0.2))

@@ -52,7 +52,7 @@ def test_ctrl_c_ends_the_work_and_python_stays_usable(work):
 
 def test_other_threads_run_during_a_fit(table, monkeypatch):
     X, y = table(rows=20000)
-    ticks, fit, seen = [], _core.fit_svc, []
+    ticks, fit, seen = [], _core.fit_svm, []
 
     def watched(*arguments):
         before = len(ticks)
@@ -60,7 +60,7 @@ def test_other_threads_run_during_a_fit(table, monkeypatch):
         seen.append(len(ticks) - before)
         return result
 
-    monkeypatch.setattr(_core, "fit_svc", watched)
+    monkeypatch.setattr(_core, "fit_svm", watched)
     worker = threading.Thread(target=SVC(C=10, n_jobs=1).fit, args=(X, y))
     worker.start()
     while worker.is_alive():

@@ -91,12 +91,16 @@ pub fn advance_by_fits(bar: &ProgressBar, progress: &Progress) {
 
 /// Writes to stdout. A reader that has seen enough, such as `head`, is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    stream(write).map(drop)
+}
+
+/// The same, and says whether anyone is still reading.
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<bool> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::Io { action: "write", file: "the standard output".into(), cause })
-        }
-        _ => Ok(()),
+        Ok(()) => Ok(true),
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(false),
+        Err(cause) => Err(Error::Io { action: "write", file: "the standard output".into(), cause }),
     }
 }
 

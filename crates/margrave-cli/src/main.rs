@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicBool;
 use clap::{Parser, Subcommand};
 use margrave_io::Error;
 
-use crate::commands::{Outcome, cv, folds, inspect, predict, train, tune};
+use crate::commands::{Outcome, convert, cv, folds, inspect, predict, train, tune};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -23,6 +23,7 @@ Examples:
   margrave predict cells.model new-cells.csv
   margrave folds cells.csv --stratify diagnosis
   margrave inspect cells.model
+  margrave convert cells.model -o cells.libsvm
 
 Exit status: 0 done, 1 bad data or no solution, 2 bad usage, 3 a limit stopped the fit.";
 
@@ -39,9 +40,10 @@ enum Command {
     Tune(Box<tune::Tune>),
     Cv(Box<cv::Cv>),
     Train(Box<train::Train>),
-    Predict(predict::Predict),
+    Predict(Box<predict::Predict>),
     Folds(Box<folds::Folds>),
     Inspect(inspect::Inspect),
+    Convert(convert::Convert),
 }
 
 fn main() -> ExitCode {
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
         Command::Predict(predict) => predict.run(),
         Command::Folds(folds) => folds.run(),
         Command::Inspect(inspect) => inspect.run(),
+        Command::Convert(convert) => convert.run(),
     };
     ExitCode::from(match result {
         Ok(Outcome::Done) => 0,

@@ -3,11 +3,57 @@
 use std::borrow::Cow;
 
 /// The spellings of a missing value.
-const MISSING: [&str; 11] =
-    ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "?"];
+const MISSING: [&str; 15] = [
+    "", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "?", "NAN", "<NA>",
+    "-nan", "NaT",
+];
 
 pub(crate) fn missing_marker(text: &str) -> Option<&'static str> {
     MISSING.into_iter().find(|marker| *marker == text)
+}
+
+/// Among words, "None" is more likely a category.
+pub(crate) fn is_missing_category(text: &str) -> bool {
+    missing_marker(text).is_some_and(|marker| marker != "None")
+}
+
+/// What starts the fraction of a number.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Decimal {
+    /// 1.5.
+    #[default]
+    Point,
+    /// 1,5. A point is then no part of a number, since it may group thousands.
+    Comma,
+}
+
+impl Decimal {
+    /// The number, possibly infinite, that a cell spells. True and false are 1 and 0.
+    #[inline]
+    pub(crate) fn number(self, text: &str) -> Option<f64> {
+        let parse =
+            |text: &str| fast_float2::parse(text).ok().filter(|value: &f64| !value.is_nan());
+        let plain = match self {
+            Self::Comma if text.contains('.') => return None,
+            Self::Comma => parse(&text.replacen(',', ".", 1)),
+            Self::Point => parse(text),
+        };
+        plain.or_else(|| match text.strip_prefix('−') {
+            Some(rest) => {
+                self.number(rest.strip_prefix(['−', '-']).map_or(rest, |_| "")).map(|value| -value)
+            }
+            None => ["false", "true"]
+                .iter()
+                .position(|word| text.eq_ignore_ascii_case(word))
+                .map(|at| at as f64),
+        })
+    }
+}
+
+/// A column's name without its letter case, and with one underscore for each gap.
+pub(crate) fn loose_name(name: &str) -> String {
+    let words = name.split(|c: char| c.is_whitespace() || c == '_').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_lowercase()
 }
 
 pub(crate) fn finite_number(text: &str) -> Option<f64> {

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::cell::{finite_number, missing_marker};
+use crate::cell::{Decimal, missing_marker};
+use crate::column::{Cells, Column, Texts};
+use crate::data::Data;
 use crate::error::{Error, Result, abridged, quoted};
-use crate::read::Data;
 use crate::roles::no_named_columns;
-use crate::table::{Cells, Column, Table, Texts};
+use crate::table::Table;
 
 /// `COL=VALUE` or `COL!=VALUE`. An empty value stands for a missing one.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +50,7 @@ impl fmt::Display for Condition {
 impl Condition {
     /// For each row, whether its cell is the condition's value.
     fn matches(&self, column: &Column) -> Vec<bool> {
-        let (value, number) = (self.value.as_str(), fast_float2::parse(&self.value).ok());
+        let (value, number) = (self.value.as_str(), Decimal::Point.number(&self.value));
         let texts = match &column.cells {
             Cells::Texts(texts) => texts,
             Cells::Numbers(numbers) => {
@@ -65,7 +66,7 @@ impl Condition {
             _ if !numeric => text == value,
             // Long identifiers differ in digits that a float does not keep.
             (Ok(cell), Ok(wanted)) => cell == wanted,
-            _ => number.is_some() && finite_number(text) == number,
+            _ => number.is_some() && texts.number(text) == number,
         };
         let levels: Vec<bool> = texts.levels().iter().map(is_value).collect();
         texts.codes().iter().map(|&code| levels[code]).collect()
@@ -73,27 +74,19 @@ impl Condition {
 }
 
 impl Data {
-    /// The rows that meet every condition. It is an error if none does.
-    pub fn filter(self, conditions: &[Condition]) -> Result<Self> {
+    /// Keeps the rows that meet every condition. If these are all the rows there are, it is an
+    /// error that none does.
+    pub fn filter(&mut self, conditions: &[Condition], is_whole: bool) -> Result<()> {
         match self {
-            _ if conditions.is_empty() => Ok(self),
-            Self::Table(table) => filter(table, conditions).map(Self::Table),
+            _ if conditions.is_empty() => Ok(()),
+            Self::Table(table) => filter(table, conditions, is_whole),
             Self::Sparse(rows) => Err(no_named_columns(&rows.origin)),
-        }
-    }
-
-    /// For each row, its position from 0 among the rows that were read, before any filter.
-    pub fn positions(&self) -> Vec<usize> {
-        match self {
-            Self::Table(table) => table.positions(),
-            Self::Sparse(rows) => (0..rows.rows()).collect(),
         }
     }
 }
 
-fn filter(table: Table, conditions: &[Condition]) -> Result<Table> {
-    let mut kept: Vec<usize> = (0..table.rows()).collect();
-    let Filtered { mut constant, mut warnings, .. } = table.filtered.clone().unwrap_or_default();
+fn filter(table: &mut Table, conditions: &[Condition], is_whole: bool) -> Result<()> {
+    let (mut kept, mut warnings): (Vec<usize>, _) = ((0..table.rows()).collect(), Vec::new());
     for condition in conditions {
         let column = table.column(&condition.column)?;
         let matches = condition.matches(column);
@@ -107,24 +100,24 @@ fn filter(table: Table, conditions: &[Condition]) -> Result<Table> {
                 values(&column.texts().select(&kept))
             )
         };
-        if !kept.iter().any(passes) {
+        if is_whole && !kept.iter().any(passes) {
             return Err(table.origin().error(describe("leaves no row")));
         }
-        if !matches.contains(&true) && !condition.value.is_empty() {
+        if is_whole && !matches.contains(&true) && !condition.value.is_empty() {
             warnings.push(describe("removes no row"));
         }
         kept.retain(passes);
     }
-    let positions = table.positions();
-    let mut table = table.select(&kept);
+    table.keep(&kept);
+    let mut constant = Vec::new();
     for Condition { column, negated, .. } in conditions {
-        if !negated || table.column(column)?.is_constant() {
-            constant.push(column.clone());
-        }
+        let column = table.column(column)?;
+        constant.extend((!negated || column.is_constant()).then(|| column.name.clone()));
     }
-    let positions = kept.iter().map(|&row| positions[row]).collect();
-    table.filtered = Some(Filtered { positions, constant, warnings });
-    Ok(table)
+    let filtered = table.filtered.get_or_insert_default();
+    filtered.constant.extend(constant);
+    filtered.warnings.extend(warnings);
+    Ok(())
 }
 
 fn values(texts: &Texts) -> String {

@@ -6,11 +6,12 @@ use margrave::{Quality, Stratum};
 use serde::Serialize;
 
 use crate::cell::neutralise;
+use crate::column::{Cells, Column, Texts};
+use crate::data::Data;
 use crate::error::{Error, Result, quoted};
 use crate::folds::{FoldOptions, stratum};
-use crate::read::Data;
 use crate::roles::{Roles, combined_quality, no_named_columns};
-use crate::table::{Cells, Column, Table, Texts};
+use crate::table::Table;
 
 /// A continuous column is reported in this many bands of equal size.
 const BANDS: usize = 4;

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use margrave::{Allocation, Split, Splitter, Stratum};
 
-use crate::cell::{finite_number, missing_marker};
+use crate::column::Column;
+use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::origin::Origin;
-use crate::read::Data;
 use crate::roles::no_named_columns;
-use crate::table::{Column, Table};
+use crate::table::Table;
 
 /// How rows are divided into folds.
 #[derive(Clone, Debug, PartialEq)]
@@ -119,15 +119,12 @@ pub(crate) fn stratum(column: &Column) -> Stratum {
 fn identities(table: &Table, name: &str) -> Result<Vec<usize>> {
     let column = table.column(name)?;
     let texts = column.texts();
-    let is_missing =
-        |text: &str| text.is_empty() || missing_marker(text).is_some() && texts.is_numeric();
-    let missing = texts.levels().iter().position(|text| is_missing(text));
-    if let Some(row) = texts.codes().iter().position(|&code| Some(code) == missing) {
+    if let Some(&row) = texts.missing_labels().first() {
         let fault = "the value is missing; fill it in, or leave such rows out with --where";
         return Err(table.origin().cell_error(row, &column.name, fault));
     }
     let mut order: Vec<usize> = (0..texts.levels().len()).collect();
-    let number = |code: usize| finite_number(&texts.levels()[code]).unwrap_or(0.0);
+    let number = |code: usize| texts.number(&texts.levels()[code]).unwrap_or(0.0);
     order.sort_by(|&a, &b| number(a).total_cmp(&number(b)));
     let mut place = vec![0; order.len()];
     order.iter().enumerate().for_each(|(at, &code)| place[code] = at);

@@ -1,13 +1,105 @@
 //! From the text of a label column to classes.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
-use margrave::{Label, Labels};
+use margrave::{Label, Labels, Targets};
 use serde_json::Value;
 
 use crate::cell::{finite_number, missing_marker};
-use crate::error::{abridged, quoted};
-use crate::table::Texts;
+use crate::column::Texts;
+use crate::error::{Result, abridged, quoted};
+use crate::origin::Origin;
+
+/// What a label column holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Target {
+    /// The class of each row.
+    #[default]
+    Classes,
+    /// A number for each row.
+    Numbers,
+    /// Which rows are ordinary, if there is such a column: those of this label, or else of 1
+    /// against −1.
+    Inliers(Option<String>),
+}
+
+impl Target {
+    pub(crate) fn is_needed(&self) -> bool {
+        !matches!(self, Self::Inliers(None))
+    }
+
+    /// From the cells of the label column and its name, if there is one.
+    pub(crate) fn read(
+        &self,
+        column: Option<(Cow<Texts>, Option<&str>)>,
+        known: &[Label],
+        origin: &Origin,
+        rows: usize,
+        warnings: &mut Vec<String>,
+    ) -> Result<Targets> {
+        let inliers =
+            |indices| Ok(Labels::from_indices(vec![(-1).into(), 1.into()], indices)?.into());
+        let Some((texts, name)) = column else { return inliers(vec![1; rows]) };
+        let is_sign = |text: &String| texts.number(text).is_some_and(|number| number.abs() == 1.0);
+        if *self == Self::Inliers(None) && !texts.levels().iter().all(is_sign) {
+            warnings.push("the labels are not −1 and 1, so every row counts as ordinary".into());
+            return inliers(vec![1; rows]);
+        }
+        let fail = |row: usize, fault: String| match name {
+            Some(name) => origin.cell_error(row, name, fault),
+            None => origin.row_error(row, fault),
+        };
+        let text_of = |row: usize| &texts.levels()[texts.codes()[row]];
+        if let Some(&row) = texts.missing_labels().first() {
+            let spelling = if text_of(row).is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", quoted(text_of(row)))
+            };
+            let remedy = if name.is_some() {
+                "leave such rows out with --missing drop"
+            } else {
+                "remove the row"
+            };
+            return Err(fail(
+                row,
+                format!("the label is missing{spelling}; fill it in, or {remedy}"),
+            ));
+        }
+        match self {
+            Self::Classes => {
+                warnings.extend(doubts(&texts));
+                Ok(to_labels(&texts, known)?.into())
+            }
+            Self::Numbers => {
+                let stray = |row| {
+                    fail(
+                        row,
+                        format!(
+                            "{} is not a finite number, which regression needs; correct it",
+                            quoted(text_of(row))
+                        ),
+                    )
+                };
+                let values =
+                    (0..rows).map(|row| texts.number(text_of(row)).ok_or_else(|| stray(row)));
+                Ok(Targets::values(values.collect::<Result<Vec<f64>>>()?, 1)?)
+            }
+            Self::Inliers(ordinary) => {
+                let (ordinary, labels) =
+                    (ordinary.as_deref().unwrap_or("1"), to_labels(&texts, known)?);
+                let class = find_class(labels.classes(), ordinary).ok_or_else(|| {
+                    origin.error(format!(
+                        "no row has the label {ordinary}; the labels are {}",
+                        abridged(labels.classes(), 12)
+                    ))
+                })?;
+                inliers(labels.indices().iter().map(|&own| usize::from(own == class)).collect())
+            }
+        }
+    }
+}
 
 /// The `known` classes if there are any; else integers if every label is the plain spelling of one;
 /// else the text as written.
@@ -25,13 +117,6 @@ pub(crate) fn to_labels(texts: &Texts, known: &[Label]) -> margrave::Result<Labe
     };
     let indices = texts.codes().iter().map(|&code| levels.indices()[code]).collect();
     Labels::from_indices(levels.classes().to_vec(), indices)
-}
-
-/// The first row without a label. Among words, "None" or "NA" may well be a class.
-pub(crate) fn first_missing(texts: &Texts) -> Option<(usize, &str)> {
-    let numeric = texts.is_numeric();
-    let missing = |text: &str| text.is_empty() || numeric && missing_marker(text).is_some();
-    texts.iter().enumerate().find(|(_, text)| missing(text))
 }
 
 /// Warnings about classes that were probably not meant to be classes.
@@ -59,7 +144,7 @@ pub(crate) fn doubts(texts: &Texts) -> Vec<String> {
     if levels.len() > 20 && levels.len() > rows / 2 {
         warnings.push(format!(
             "{rows} rows have {} different labels, and each is taken as a class; check that the \
-             label is not a measurement or an identifier",
+             label is not an identifier, or a measurement for --learner svr",
             levels.len()
         ));
     } else {

@@ -6,18 +6,26 @@
 //! The file formats are stable. This Rust interface serves margrave's own crates, and may change.
 
 mod cell;
+mod column;
+mod column_kind;
+mod convert;
+mod data;
 mod error;
+mod features;
 mod filter;
 mod fold_table;
 mod folds;
 mod labels;
 mod leak;
+mod limits;
 mod model;
 mod model_options;
 mod names;
 mod origin;
 mod output;
+mod panics;
 mod patterns;
+mod predictor;
 mod query;
 mod read;
 mod roles;
@@ -25,25 +33,32 @@ mod sparse;
 mod study;
 mod table;
 mod text;
+mod training;
 
-pub use cell::neutralise;
+pub use cell::{Decimal, neutralise};
+pub use column::{Cells, Column, Numbers, Texts};
+pub use convert::{Conversion, convert, from_libsvm};
+pub use data::Data;
 pub use error::{Error, Result, abridged};
+pub use features::{Categories, Missing};
 pub use filter::Condition;
 pub use fold_table::{Balance, FoldTable, LevelCounts, io_cause};
 pub use folds::FoldOptions;
-pub use labels::{find_class, label_json};
+pub use labels::{Target, find_class, label_json};
 pub use model::{Model, ModelFile};
 pub use model_options::ModelOptions;
 pub use names::{KernelName, LearnerName, Named};
 pub use origin::Origin;
 pub use output::check_output;
-pub use query::{Query, Schema, Score};
-pub use read::Data;
-pub use roles::{Roles, Training};
+pub use predictor::{Batch, PredictOptions, Predictor, Score};
+pub use query::{Query, Schema};
+pub use read::{AsText, Delimiter, Format, ReadOptions, Reader};
+pub use roles::Roles;
 pub use sparse::SparseRows;
 pub use study::{
     Candidate, ClassRecall, Estimate, Findings, Grid, MetricName, QualityEffect, ScoreOptions,
     ScoreWeights, Scores, Setting, Study, StudyOptions, TestScores,
 };
-pub use table::{Cells, Column, Numbers, Table, Texts};
+pub use table::Table;
 pub use text::{printable, rounded};
+pub use training::{Intake, LeftOut, Training};

@@ -1,17 +1,21 @@
 //! What a user asks of the model, and the setting or the grid that follows for some data.
 
+use margrave::internal::centre_and_spread;
 use margrave::{
     ClassWeight, Gamma, Kernel, Label, Perceptron, QualityMode, RowOrder, Scaling, Svm, SvmGrid,
 };
 
 use crate::error::{Error, Result, abridged};
-use crate::labels::find_class;
+use crate::labels::{Target, find_class};
 use crate::names::{KernelName, LearnerName};
-use crate::roles::Training;
 use crate::study::Grid;
+use crate::training::Training;
 
 /// The most candidates that lists may multiply to.
 const LARGEST_GRID: usize = 100_000;
+
+const DEFAULT_NU: f64 = 0.5;
+const DEFAULT_EPSILON: f64 = 0.1;
 
 /// The flags of the model group. An empty list is a flag that was not given.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +24,9 @@ pub struct ModelOptions {
     pub learner: LearnerName,
     pub kernel: Vec<KernelName>,
     pub c: Vec<f64>,
+    pub nu: Vec<f64>,
+    pub epsilon: Vec<f64>,
+    pub probability: bool,
     pub gamma: Vec<Gamma>,
     pub degree: Vec<u32>,
     pub coef0: Vec<f64>,
@@ -38,14 +45,19 @@ pub struct ModelOptions {
 impl ModelOptions {
     /// Each flag, the number of its values, and whether the learner takes it.
     fn flags(&self) -> Vec<(&'static str, usize, bool)> {
+        use LearnerName::{NuSvc, NuSvr, OneClass, Svc, Svr};
+        let is = |names: &[LearnerName]| names.contains(&self.learner);
         let is_svm = self.learner != LearnerName::Perceptron;
         vec![
             ("--kernel", self.kernel.len(), is_svm),
-            ("-C", self.c.len(), is_svm),
+            ("-C", self.c.len(), is(&[Svc, Svr, NuSvr])),
+            ("--nu", self.nu.len(), is(&[NuSvc, NuSvr, OneClass])),
+            ("--epsilon", self.epsilon.len(), is(&[Svr])),
+            ("--probability", usize::from(self.probability), is(&[Svc, NuSvc])),
             ("--gamma", self.gamma.len(), is_svm),
             ("--degree", self.degree.len(), is_svm),
             ("--coef0", self.coef0.len(), is_svm),
-            ("--class-weight", self.class_weight.iter().len(), is_svm),
+            ("--class-weight", self.class_weight.iter().len(), is(&[Svc, NuSvc])),
             ("--quality-mode", self.quality_mode.len(), is_svm),
             ("--quality-strength", self.quality_strength.len(), is_svm),
             ("--scale", self.scale.len(), true),
@@ -81,6 +93,36 @@ impl ModelOptions {
         Ok(())
     }
 
+    /// What the label column holds for this learner. `ordinary` is the label of a one-class
+    /// model's inliers.
+    pub fn target(&self, ordinary: Option<&str>) -> Target {
+        match self.learner {
+            LearnerName::Svr | LearnerName::NuSvr => Target::Numbers,
+            LearnerName::OneClass => Target::Inliers(ordinary.map(String::from)),
+            _ => Target::Classes,
+        }
+    }
+
+    /// The values of ν or ε to try.
+    fn parameters(&self, training: &Training) -> Vec<f64> {
+        let (targets, sizes) = (training.dataset.targets(), training.class_sizes());
+        let rounded = |value: f64| format!("{value:.1e}").parse().unwrap_or(value);
+        given(&self.nu).or(given(&self.epsilon)).unwrap_or_else(|| match self.learner {
+            LearnerName::NuSvc => {
+                let (least, most) =
+                    (sizes.iter().min().unwrap_or(&1), sizes.iter().max().unwrap_or(&1));
+                let largest = 2.0 * *least as f64 / (least + most) as f64;
+                [0.8, 0.5, 0.3, 0.15, 0.05].map(|share| rounded(share * largest)).into()
+            }
+            LearnerName::Svr => {
+                let values = targets.numbers().unwrap_or_default();
+                vec![rounded(0.1 * centre_and_spread(values.iter().map(|&value| (value, 1.0))).1)]
+            }
+            LearnerName::OneClass => vec![0.01, 0.03, 0.1, 0.2, 0.5],
+            _ => vec![DEFAULT_NU],
+        })
+    }
+
     /// Whether the features are the values of a kernel.
     pub fn is_precomputed(&self) -> bool {
         self.kernel.contains(&KernelName::Precomputed)
@@ -103,10 +145,15 @@ impl ModelOptions {
         let mut grid = SvmGrid::from(self.svm(training)?);
         (grid.kernels, grid.scalings) = (self.kernels(), self.scalings(training));
         (grid.c, grid.gamma) = (given(&self.c), given(&self.gamma));
+        grid.formulations = self
+            .parameters(training)
+            .into_iter()
+            .map(|each| self.learner.formulation(each))
+            .collect();
         grid.quality_modes = given(&self.quality_mode);
         grid.quality_strengths = given(&self.quality_strength);
         let is_open = self.c.is_empty() && self.class_weight.is_none();
-        if favours_rare && is_open && training.is_imbalanced() {
+        if favours_rare && is_open && self.learner == LearnerName::Svc && training.is_imbalanced() {
             grid.class_weights.push(ClassWeight::Balanced);
         }
         Ok(Grid::Svm(grid))
@@ -134,12 +181,17 @@ impl ModelOptions {
 
     /// The settings, with the defaults and the classes that `training` implies.
     pub fn svm(&self, training: &Training) -> Result<Svm> {
+        let usual = if self.learner == LearnerName::Svr { DEFAULT_EPSILON } else { DEFAULT_NU };
+        let parameter = self.nu.first().or(self.epsilon.first()).copied().unwrap_or(usual);
         let mut svm = Svm::default()
+            .formulation(self.learner.formulation(parameter))
+            .probability(self.probability)
             .kernel(self.kernels().swap_remove(0))
             .c(self.c.first().copied().unwrap_or(1.0))
-            .class_weight(self.class_weight(training.dataset.targets().labels()?.classes())?)
+            .class_weight(self.class_weight(training.classes())?)
             .quality_mode(self.quality_mode.first().copied().unwrap_or_default())
             .scaling(self.scalings(training)[0]);
+        svm.seed = self.seed;
         svm.quality_strength = self.quality_strength.first().copied();
         Ok(svm)
     }

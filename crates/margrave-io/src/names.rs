@@ -1,6 +1,6 @@
 //! The one word for each setting, in flags, in JSON and in model files.
 
-use margrave::{Allocation, QualityMode, RowOrder, Scaling, Status};
+use margrave::{Allocation, Formulation, QualityMode, RowOrder, Scaling, Status};
 
 use crate::error::Error;
 
@@ -51,6 +51,7 @@ impl Named for Status {
         ("precision-limit", Self::PrecisionLimit),
         ("iteration-limit", Self::IterationLimit),
         ("time-limit", Self::TimeLimit),
+        ("imported", Self::Imported),
     ];
 }
 
@@ -60,14 +61,47 @@ impl Named for Status {
 pub enum LearnerName {
     #[default]
     Svc,
+    NuSvc,
+    Svr,
+    NuSvr,
+    OneClass,
     Perceptron,
 }
 
 impl Named for LearnerName {
-    const NAMES: &[(&str, Self)] = &[("svc", Self::Svc), ("perceptron", Self::Perceptron)];
+    const NAMES: &[(&str, Self)] = &[
+        ("svc", Self::Svc),
+        ("nu-svc", Self::NuSvc),
+        ("svr", Self::Svr),
+        ("nu-svr", Self::NuSvr),
+        ("one-class", Self::OneClass),
+        ("perceptron", Self::Perceptron),
+    ];
 }
 
 impl LearnerName {
+    /// The learner of a formulation.
+    pub fn of(formulation: Formulation) -> Self {
+        match formulation {
+            Formulation::NuSvc(_) => Self::NuSvc,
+            Formulation::Svr(_) => Self::Svr,
+            Formulation::NuSvr(_) => Self::NuSvr,
+            Formulation::OneClass(_) => Self::OneClass,
+            _ => Self::Svc,
+        }
+    }
+
+    /// Its formulation, with this ν or ε.
+    pub fn formulation(self, parameter: f64) -> Formulation {
+        match self {
+            Self::NuSvc => Formulation::NuSvc(parameter),
+            Self::Svr => Formulation::Svr(parameter),
+            Self::NuSvr => Formulation::NuSvr(parameter),
+            Self::OneClass => Formulation::OneClass(parameter),
+            Self::Svc | Self::Perceptron => Formulation::Svc,
+        }
+    }
+
     /// The error for a flag that this learner does not take.
     pub fn refuse(self, flag: &str) -> Error {
         let name = self.name();

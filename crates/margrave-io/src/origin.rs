@@ -11,9 +11,22 @@ pub struct Origin {
     pub name: String,
     /// The line on which each row starts, from 1. It is empty if the source has no lines.
     pub lines: Vec<usize>,
+    /// What those are called: a "line" of text, or a "row" of a sheet.
+    pub unit: &'static str,
+    /// The format and the layout, in words.
+    pub form: String,
 }
 
 impl Origin {
+    /// A source of this name, with no rows yet.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), lines: Vec::new(), unit: "line", form: String::new() }
+    }
+
+    pub(crate) fn line_error(&self, line: usize, fault: impl Display) -> Error {
+        Error::at(format!("{}, {} {line}", self.name, self.unit), fault)
+    }
+
     /// Adds the file and its line numbers to an error that the library raised about these rows.
     pub fn locate(&self, error: margrave::Error) -> Error {
         use margrave::Error::{Cancelled, Incompatible, Parameter};
@@ -23,9 +36,9 @@ impl Origin {
         let lines: Vec<&usize> = error.rows().iter().filter_map(|&r| self.lines.get(r)).collect();
         match lines[..] {
             [] => self.error(error),
-            [&line] => Error::at_line(&self.name, line, format!("{error} (rows count from 0)")),
+            [&line] => self.line_error(line, format!("{error} (rows count from 0)")),
             _ => Error::at(
-                format!("{}, lines {}", self.name, abridged(lines, 10)),
+                format!("{}, {}s {}", self.name, self.unit, abridged(lines, 10)),
                 format!("{error} (rows count from 0)"),
             ),
         }
@@ -45,7 +58,7 @@ impl Origin {
 
     fn place(&self, row: usize) -> String {
         match self.lines.get(row) {
-            Some(line) => format!("{}, line {line}", self.name),
+            Some(line) => format!("{}, {} {line}", self.name, self.unit),
             None => format!("{}, row {row}", self.name),
         }
     }

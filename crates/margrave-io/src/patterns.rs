@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use wildmatch::WildMatch;
 
+use crate::column::Column;
 use crate::error::{Result, quoted};
-use crate::table::{Column, Table};
+use crate::table::Table;
 
 impl Table {
     /// The columns that `entries` list, in that order. An entry is a name, a pattern in which `*`
@@ -47,7 +48,9 @@ impl Table {
     }
 
     fn captured(&self, pattern: &str, except: &[&str]) -> Result<Vec<&Column>> {
-        let matcher = WildMatch::new(pattern);
+        let exact = WildMatch::new(pattern);
+        let heeds_case = self.columns().iter().any(|column| exact.matches(&column.name));
+        let matcher = if heeds_case { exact } else { WildMatch::new_case_insensitive(pattern) };
         let (spared, captured): (Vec<&Column>, Vec<&Column>) = (self.columns().iter())
             .filter(|column| !column.is_unnamed() && matcher.matches(&column.name))
             .partition(|column| except.contains(&column.name.as_str()));
@@ -56,7 +59,7 @@ impl Table {
         }
         let fault = match spared.first() {
             Some(column) => format!("only {}, which has another role", quoted(&column.name)),
-            None => format!("no column; the first line names the columns {}", self.names()),
+            None => format!("no column; {}", self.names()),
         };
         Err(self.origin().error(format!("the pattern {} matches {fault}", quoted(pattern))))
     }

@@ -1,16 +1,22 @@
-//! Finds a model's features in new data, and scores its predictions if the data has labels.
+//! Finds a model's features in new data.
 
-use margrave::{Kernel, Label, Matrix};
+use margrave::{Kernel, Matrix};
 
-use crate::cell::missing_marker;
+use crate::column::{Column, Texts};
+use crate::data::Data;
 use crate::error::{Result, abridged, quoted};
-use crate::labels::find_class;
+use crate::features::{Categories, Features};
 use crate::model::ModelFile;
 use crate::origin::Origin;
-use crate::read::Data;
+use crate::read::ReadOptions;
 use crate::roles::no_named_columns;
 use crate::sparse::SparseRows;
-use crate::table::{Column, Table, Texts};
+use crate::table::Table;
+
+const REMEDIES: (&str, &str) = (
+    "fill it in, pass such rows over with --missing drop, or train with --missing median",
+    "correct the cell, or for decimal commas add --decimal comma",
+);
 
 /// What is known of the data that a model was trained on.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +27,8 @@ pub struct Schema {
     pub label: Option<String>,
     /// For LIBSVM text, the index of the first feature: 0 or 1.
     pub first_index: Option<u32>,
+    /// The categories of the text features. The model takes a category's position here.
+    pub categories: Categories,
 }
 
 /// Rows to predict, with their features in the model's order.
@@ -36,81 +44,49 @@ pub struct Query {
 }
 
 /// The features that a model takes, whether or not it is trained yet.
+#[derive(Clone, Copy)]
 pub(crate) struct Expected<'a> {
     pub schema: &'a Schema,
     pub width: usize,
     pub precomputed: bool,
+    pub imputes: bool,
+    /// Columns that are no features, even if the model's have no names.
+    pub others: &'a [String],
 }
 
-/// How predictions compare with the labels in the data.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Score {
-    /// The rows that have a label.
-    pub labelled: usize,
-    /// Those that were predicted correctly.
-    pub correct: usize,
-    /// The labels that are no class of the model. Their rows count as wrong.
-    pub unknown_labels: Vec<String>,
-}
-
-impl Score {
-    /// The share of labelled rows that were predicted correctly.
-    pub fn accuracy(&self) -> f64 {
-        self.correct as f64 / self.labelled as f64
+impl ModelFile {
+    pub(crate) fn expected(&self) -> Expected<'_> {
+        let kernel = self.model.as_svm().map(|model| &model.settings().kernel);
+        let (precomputed, imputes) = (kernel == Some(&Kernel::Precomputed), self.model.imputes());
+        Expected { schema: &self.schema, width: self.features(), precomputed, imputes, others: &[] }
     }
 }
 
 impl Query {
-    /// Matches `data` to a model. `label` names the true classes, in place of the model's label.
+    /// Matches `data` to a model. `label` names the truth, in place of the model's label.
     pub fn new(data: Data, file: &ModelFile, label: Option<&str>) -> Result<Self> {
-        let kernel = file.model.as_svc().map(|model| &model.settings().kernel);
-        let precomputed = kernel == Some(&Kernel::Precomputed);
-        let expected = Expected { schema: &file.schema, width: file.features(), precomputed };
-        Self::matching(data, expected, label)
+        Self::matching(data, file.expected(), label)
     }
 
     pub(crate) fn matching(data: Data, expected: Expected, label: Option<&str>) -> Result<Self> {
         match data {
             Data::Table(table) => Self::from_table(&table, expected, label),
-            Data::Sparse(rows) if label.is_none() => Self::from_sparse(rows, expected),
+            Data::Sparse(rows) if label.is_none() && expected.schema.categories.is_empty() => {
+                Self::from_sparse(rows, expected)
+            }
             Data::Sparse(rows) => Err(no_named_columns(&rows.origin)),
         }
     }
 
-    /// Scores one position in `classes` for each row. `None` if no row has a label.
-    pub fn score(&self, classes: &[Label], predicted: &[usize]) -> Option<Score> {
-        let labels = self.labels.as_ref()?;
-        let truth: Vec<_> = labels.levels().iter().map(|text| find_class(classes, text)).collect();
-        let mut score = Score { labelled: 0, correct: 0, unknown_labels: Vec::new() };
-        let mut present = Vec::new();
-        for (text, class) in labels.levels().iter().zip(&truth) {
-            let unknown = class.is_none() && missing_marker(text).is_none();
-            score.unknown_labels.extend(unknown.then(|| text.clone()));
-            present.push(class.is_some() || unknown);
-        }
-        for (&code, &class) in labels.codes().iter().zip(predicted) {
-            score.labelled += usize::from(present[code]);
-            score.correct += usize::from(truth[code] == Some(class));
-        }
-        (score.labelled > 0).then_some(score)
-    }
-
     fn from_table(table: &Table, expected: Expected, label: Option<&str>) -> Result<Self> {
-        let label = match label {
-            Some(name) => Some(table.column(name)?),
-            None => table.find(expected.schema.label_name()),
-        };
-        let columns = match &expected.schema.features {
-            _ if table.unnamed.is_some() => Vec::new(),
-            Some(names) => by_name(table, names)?,
-            None => by_position(table, label, expected.width)?,
-        };
-        let remedy =
-            "a feature needs a finite number in every row: correct the cell or remove the row";
+        let (label, columns) = expected.columns(table, label)?;
+        let (categories, mut warnings) = (&expected.schema.categories, table.warnings());
+        let features =
+            Features { columns, categories, may_be_missing: expected.imputes, remedies: REMEDIES };
         Ok(Self {
-            features: table.matrix(&columns, remedy)?,
+            features: table.matrix(&features, &mut warnings)?,
             origin: table.origin().clone(),
-            warnings: table.warnings(),
+            warnings,
             labels: label.map(|column| column.texts().into_owned()),
         })
     }
@@ -137,52 +113,89 @@ impl Query {
             ));
         }
         let (origin, labels) = (rows.origin.clone(), rows.labels.take());
-        Ok(Self { features: rows.into_matrix(first_index, width)?, origin, warnings, labels })
+        Ok(Self { features: rows.take_matrix(first_index, width)?, origin, warnings, labels })
     }
 }
 
 impl Schema {
-    /// The column in which to look for true classes.
+    /// The column in which to look for the truth.
     pub fn label_name(&self) -> &str {
         self.label.as_deref().unwrap_or("label")
     }
+
+    /// The options, with what the features say about how a file of them is to be read.
+    pub fn reading(&self, mut options: ReadOptions) -> ReadOptions {
+        let names = self.features.as_deref().unwrap_or_default();
+        options.expected.extend_from_slice(names);
+        options.keeping(self.categories.keys().filter_map(|&position| names.get(position)))
+    }
 }
 
-fn by_name<'a>(table: &'a Table, names: &[String]) -> Result<Vec<&'a Column>> {
-    let absent: Vec<&String> = names.iter().filter(|name| table.find(name).is_none()).collect();
-    if absent.is_empty() {
-        return names.iter().map(|name| table.column(name)).collect();
+impl Expected<'_> {
+    /// The label column, and the features.
+    pub fn columns<'t>(
+        &self,
+        table: &'t Table,
+        label: Option<&str>,
+    ) -> Result<(Option<&'t Column>, Vec<&'t Column>)> {
+        let label = match label {
+            Some(name) => Some(table.column(name)?),
+            None => table.find(self.schema.label_name()),
+        };
+        let features = match &self.schema.features {
+            _ if table.unnamed.is_some() => Vec::new(),
+            Some(names) => self.by_name(table, names)?,
+            None => self.by_position(table, label)?,
+        };
+        Ok((label, features))
     }
-    // Another of the model's features is no candidate for a misspelt one.
-    let others = table.columns().iter().filter(|column| !names.contains(&column.name));
-    let others = match abridged(others.map(|column| quoted(&column.name)), 8) {
-        others if others.is_empty() => others,
-        others => format!("; its first line names {others}, which the model does not use"),
-    };
-    Err(table.origin().error(format!(
-        "the model needs {} that this table lacks: {}{others}",
-        if absent.len() == 1 { "a column" } else { "columns" },
-        abridged(absent.iter().map(|name| quoted(name)), 8)
-    )))
-}
 
-fn by_position<'a>(
-    table: &'a Table,
-    label: Option<&Column>,
-    width: usize,
-) -> Result<Vec<&'a Column>> {
-    if table.lacks_header() {
-        return Err(table.origin().error("the first line holds numbers; add a header above it"));
+    fn by_name<'t>(&self, table: &'t Table, names: &[String]) -> Result<Vec<&'t Column>> {
+        let absent: Vec<&String> = names.iter().filter(|name| table.find(name).is_none()).collect();
+        let Some(first) = absent.first() else {
+            // Made-up names are only positions, which a column more or less would shift.
+            let known = names
+                .iter()
+                .chain(&self.schema.label)
+                .filter_map(|name| name.strip_prefix("column")?.parse().ok());
+            let (last, given) = (known.max().unwrap_or(0usize), table.columns().len());
+            let label_ends =
+                self.schema.label.as_ref().is_none_or(|label| *label == format!("column{last}"));
+            if !table.has_header && given < last && !label_ends {
+                return Err(table.origin().error(format!("the model was trained on {last} columns without a header, and this table has {given}; give it the same columns")));
+            }
+            return names.iter().map(|name| table.column(name)).collect();
+        };
+        // Another of the model's features is no candidate for a misspelt one.
+        let hint = match table
+            .nearest(first)
+            .filter(|nearest| !names.iter().any(|name| name == nearest))
+        {
+            Some(nearest) => format!("is {} meant? rename it", quoted(nearest)),
+            None => table.names(),
+        };
+        Err(table.origin().error(format!(
+            "the model needs {} that this table lacks: {}; {hint}",
+            if absent.len() == 1 { "a column" } else { "columns" },
+            abridged(absent.iter().map(|name| quoted(name)), 8)
+        )))
     }
-    let is_label = |column: &Column| label.is_some_and(|label| label.name == column.name);
-    let columns: Vec<&Column> =
-        table.columns().iter().filter(|column| !is_label(column) && !column.is_unnamed()).collect();
-    if columns.len() != width {
-        return Err(table.origin().error(format!(
-            "the model has {width} features without names, and this table has {} columns; give \
-             just the features, in their order, and name any label column with --label",
-            columns.len()
-        )));
+
+    fn by_position<'t>(&self, table: &'t Table, label: Option<&Column>) -> Result<Vec<&'t Column>> {
+        let others: Vec<&Column> =
+            self.others.iter().filter_map(|name| table.find(name)).chain(label).collect();
+        let is_feature = |column: &&Column| {
+            !column.is_unnamed() && others.iter().all(|other| other.name != column.name)
+        };
+        let columns: Vec<&Column> = table.columns().iter().filter(is_feature).collect();
+        if columns.len() != self.width {
+            return Err(table.origin().error(format!(
+                "the model has {} features without names, and this table has {} columns; give \
+                 just the features, in their order, and name any label column with --label",
+                self.width,
+                columns.len()
+            )));
+        }
+        Ok(columns)
     }
-    Ok(columns)
 }

@@ -1,30 +1,43 @@
 //! What each column is for, and the training set that follows.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use margrave::internal::Encoding;
 use margrave::{Dataset, Label, Quality, Scaling};
 
+use crate::column::{Cells, Column};
+use crate::column_kind::Kind;
+use crate::data::Data;
 use crate::error::{Error, Result, quoted};
+use crate::features::{Categories, Features, Missing};
+use crate::labels::Target;
 use crate::origin::Origin;
 use crate::query::Schema;
-use crate::read::Data;
-use crate::sparse::SparseRows;
-use crate::table::{Column, Table, Texts};
-use crate::{labels, leak};
+use crate::table::Table;
+use crate::training::{Intake, LeftOut, Training};
 
-/// LIBSVM text with more features than this is not searched for leaks.
-const WIDEST_SEARCHED: usize = 1024;
+const REMEDIES: (&str, &str) = (
+    "fill it in, or choose --missing drop or --missing median",
+    "correct the cell (for decimal commas add --decimal comma), or name the column in --categorical or --ignore",
+);
 
 /// The part that each column of a table plays. The lists are those of [`Table::matching`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Roles {
-    /// The class of each row; by default the column named `label`.
+    /// What is to be learned; by default the column named `label`.
     pub label: Option<String>,
+    /// What that column holds.
+    pub target: Target,
+    /// The classes that it spells, if the caller knows their types.
+    pub classes: Vec<Label>,
     /// The features; by default every named column without another role.
     pub features: Vec<String>,
     /// Columns that are not features.
     pub ignore: Vec<String>,
+    /// Features whose values are categories, even if they are numbers.
+    pub categorical: Vec<String>,
+    /// What is done about missing features.
+    pub missing: Missing,
     /// The row weights.
     pub weight: Option<String>,
     /// Columns in which higher is more trustworthy.
@@ -34,33 +47,18 @@ pub struct Roles {
     /// Columns with a role elsewhere, such as groups or folds, which are not features by default.
     /// An entry that the table lacks is passed over.
     pub reserved: Vec<String>,
-    /// The classes that the label column spells, if the caller knows their types.
-    pub classes: Vec<Label>,
 }
 
-/// Rows to learn from, and what a user should be told about them.
-#[derive(Debug)]
-pub struct Training {
-    /// The rows.
-    pub dataset: Dataset<'static>,
-    /// How to find the same features in other data.
-    pub schema: Schema,
-    /// Where the rows came from.
-    pub origin: Origin,
-    /// The scaling that suits the source: standard for a table, none for LIBSVM text or a kernel.
-    pub default_scaling: Scaling,
-    /// What is doubtful, one sentence each.
-    pub warnings: Vec<String>,
-}
-
-impl Training {
-    /// Whether one class has over twice the rows of another.
-    pub(crate) fn is_imbalanced(&self) -> bool {
-        let Ok(labels) = self.dataset.targets().labels() else { return false };
-        let mut counts = vec![0; labels.classes().len()];
-        labels.indices().iter().for_each(|&class| counts[class] += 1);
-        counts.iter().max() > counts.iter().min().map(|least| 2 * least).as_ref()
-    }
+/// The columns of one table, by role.
+struct Cast<'a> {
+    label: Option<&'a Column>,
+    weight: Option<&'a Column>,
+    quality: Vec<&'a Column>,
+    uncertainty: Vec<&'a Column>,
+    /// Each with whether it holds categories.
+    features: Vec<(&'a Column, bool)>,
+    left_out: Vec<LeftOut>,
+    warnings: Vec<String>,
 }
 
 impl Roles {
@@ -69,64 +67,73 @@ impl Roles {
         self.label.as_deref().unwrap_or("label")
     }
 
+    /// The columns whose spelling matters.
+    pub fn as_text(&self) -> Vec<String> {
+        let names = self.categorical.iter().flat_map(|entry| entry.split(',').map(String::from));
+        names.chain([self.label_name().into()]).collect()
+    }
+
     /// Makes a training set. With `precomputed`, the features are the values of a kernel.
     ///
-    /// A table may as well be lent. LIBSVM text that is lent is copied.
-    pub fn apply<'a>(&self, data: impl Into<Cow<'a, Data>>, precomputed: bool) -> Result<Training> {
-        match data.into() {
-            Cow::Borrowed(Data::Table(table)) => self.apply_to_table(table, precomputed),
-            Cow::Owned(Data::Table(table)) => self.apply_to_table(&table, precomputed),
-            Cow::Borrowed(Data::Sparse(rows)) => self.apply_to_sparse(rows.clone(), precomputed),
-            Cow::Owned(Data::Sparse(rows)) => self.apply_to_sparse(rows, precomputed),
-        }
-    }
-
-    fn apply_to_sparse(&self, rows: SparseRows, precomputed: bool) -> Result<Training> {
-        if *self != Self::default() {
-            return Err(no_named_columns(&rows.origin));
-        }
-        from_sparse(rows, precomputed)
-    }
-
-    fn apply_to_table(&self, table: &Table, precomputed: bool) -> Result<Training> {
-        let origin = table.origin().clone();
-        if self.label.is_none() && table.find(self.label_name()).is_none() {
-            return Err(Error::Usage(format!(
-                "say which column of {} holds the class, with --label; its first line names {}",
-                origin.name,
-                table.names()
-            )));
-        }
-        let label = table.column(self.label_name())?;
-        let weight = self.weight.as_ref().map(|name| table.column(name)).transpose()?;
-        let spared: Vec<&str> = weight.iter().chain([&label]).map(|c| c.name.as_str()).collect();
-        let quality = table.matching_except(&self.quality, &spared)?;
-        let uncertainty = table.matching_except(&self.uncertainty, &spared)?;
-        let taken = one_role_each(&[
-            ("the label", &[label]),
-            ("the weight", weight.as_slice()),
-            ("a quality", &quality),
-            ("an uncertainty", &uncertainty),
-        ])?;
-        if table.rows() == 0 {
-            return Err(origin.error("there are no rows below the header"));
-        }
-
-        let texts = label.texts();
-        if let Some((row, text)) = labels::first_missing(&texts) {
-            return Err(origin.cell_error(row, &label.name, missing_label(text)));
-        }
-        let mut warnings = [table.warnings(), labels::doubts(&texts)].concat();
-        let features = match table.unnamed {
-            Some(_) => Vec::new(),
-            None => self.feature_columns(table, &taken, &mut warnings)?,
+    /// Rows that are dropped leave `data`, and LIBSVM text gives up its entries.
+    pub fn apply(&self, data: &mut Data, precomputed: bool) -> Result<Training> {
+        let table = match data {
+            Data::Table(table) => table,
+            Data::Sparse(rows) => {
+                let Self { target, missing, .. } = self.clone();
+                if *self != (Self { target, missing, ..Self::default() }) {
+                    return Err(no_named_columns(&rows.origin));
+                }
+                return Training::from_sparse(rows, &self.target, precomputed);
+            }
         };
-        let remedy = "a feature needs a finite number in every row: correct the cell, remove the \
-                      row, or leave the column out with --ignore";
-        let mut dataset = Dataset::new(
-            table.matrix(&features, remedy)?,
-            labels::to_labels(&texts, &self.classes)?,
-        )?;
+        let rows_read = table.rows();
+        if self.missing == Missing::Drop {
+            let cast = self.cast(table)?;
+            let mut gaps =
+                table.gaps(&Vec::from_iter(cast.features.iter().map(|feature| feature.0)));
+            cast.label
+                .iter()
+                .flat_map(|label| label.missing_labels())
+                .for_each(|row| gaps[row] = true);
+            table.keep(&Vec::from_iter((0..rows_read).filter(|&row| !gaps[row])));
+            if table.rows() == 0 {
+                return Err(table.origin().error("every row lacks a value; try --missing median"));
+            }
+        }
+        self.apply_to_table(table, rows_read - table.rows(), precomputed)
+    }
+
+    fn apply_to_table(
+        &self,
+        table: &Table,
+        dropped_rows: usize,
+        precomputed: bool,
+    ) -> Result<Training> {
+        let Cast { label, weight, quality, uncertainty, features, left_out, mut warnings } =
+            self.cast(table)?;
+        let origin = table.origin().clone();
+        let texts = label.map(|label| (label.texts(), Some(&*label.name)));
+        let targets =
+            self.target.read(texts, &self.classes, &origin, table.rows(), &mut warnings)?;
+
+        let text_features = features.iter().enumerate().filter(|(_, feature)| feature.1);
+        let categories: Categories = text_features
+            .map(|(position, feature)| Ok((position, table.categories_of(feature.0)?)))
+            .collect::<Result<_>>()?;
+        let imputes = self.missing == Missing::Median;
+        let encoding = Encoding { categorical: categories.keys().copied().collect(), imputes };
+        let columns: Vec<&Column> = features.into_iter().map(|feature| feature.0).collect();
+        let names: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
+        let features = Features {
+            columns,
+            categories: &categories,
+            may_be_missing: imputes,
+            remedies: REMEDIES,
+        };
+        let mut dataset =
+            Dataset::new(table.matrix(&features, &mut warnings)?, targets)?.with_encoding(encoding);
+
         if let Some(column) = weight {
             let valid = |weight: f64| weight.is_finite() && weight >= 0.0;
             let remedy = "a weight must be a finite number and not negative";
@@ -136,65 +143,125 @@ impl Roles {
             warnings.extend(quality.warnings());
             dataset = dataset.with_quality(quality)?;
         }
-        if !precomputed
-            && (table.unnamed.is_none() || dataset.features().columns() <= WIDEST_SEARCHED)
-        {
-            let name =
-                |at| features.get(at).map_or(format!("column {at}"), |c: &&Column| quoted(&c.name));
-            warnings.extend(leak::warning(&dataset, name));
-        }
-        let schema = Schema {
-            features: table
-                .unnamed
-                .is_none()
-                .then(|| features.iter().map(|column| column.name.clone()).collect()),
-            label: Some(label.name.clone()),
-            first_index: None,
-        };
+        warnings.extend(
+            (dropped_rows > 0)
+                .then(|| format!("rows left out for a missing value: {dropped_rows}")),
+        );
         let is_sparse = dataset.features().sparsity().is_some();
+        let intake = Intake {
+            read: origin.form.clone(),
+            one_hot: categories.keys().map(|&position| names[position].clone()).collect(),
+            left_out,
+            dropped_rows,
+        };
+        let schema = Schema {
+            features: table.unnamed.is_none().then_some(names),
+            label: label.map(|label| label.name.clone()),
+            first_index: None,
+            categories,
+        };
         let default_scaling =
             if precomputed || is_sparse { Scaling::None } else { Scaling::Standard };
-        Ok(Training { dataset, schema, origin, default_scaling, warnings })
+        Ok(Training { dataset, schema, origin, default_scaling, intake, warnings }
+            .checked_for_leaks(precomputed))
     }
 
-    fn feature_columns<'a>(
+    fn cast<'a>(&self, table: &'a Table) -> Result<Cast<'a>> {
+        let label = match (&self.label, table.find(self.label_name())) {
+            (Some(name), _) => Some(table.column(name)?),
+            (None, None) if self.target.is_needed() => {
+                return Err(Error::Usage(format!(
+                    "say which column of {} holds the label, with --label; {}",
+                    table.origin().name,
+                    table.names()
+                )));
+            }
+            (None, found) => found,
+        };
+        let weight = self.weight.as_ref().map(|name| table.column(name)).transpose()?;
+        let spared: Vec<&str> = weight.iter().chain(&label).map(|c| c.name.as_str()).collect();
+        let quality = table.matching_except(&self.quality, &spared)?;
+        let uncertainty = table.matching_except(&self.uncertainty, &spared)?;
+        let taken = one_role_each(&[
+            ("the label", label.as_slice()),
+            ("the weight", weight.as_slice()),
+            ("a quality", &quality),
+            ("an uncertainty", &uncertainty),
+        ])?;
+        if table.rows() == 0 {
+            return Err(table.origin().error("there are no rows below the header"));
+        }
+        let (features, left_out, warnings) = (Vec::new(), Vec::new(), table.warnings());
+        let mut cast = Cast { label, weight, quality, uncertainty, features, left_out, warnings };
+        if table.unnamed.is_none() {
+            self.cast_features(table, &taken, &mut cast)?;
+        }
+        Ok(cast)
+    }
+
+    fn cast_features<'a>(
         &self,
         table: &'a Table,
         taken: &HashMap<&str, &str>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<&'a Column>> {
-        let mut features = table.matching_except(&self.features, &[self.label_name()])?;
-        one_role_each(&[
-            ("the label", &[table.column(self.label_name())?]),
-            ("a feature", &features),
-        ])?;
-        let ignored = table.matching(&self.ignore)?;
-        let ignored: HashSet<&String> = ignored.iter().map(|column| &column.name).collect();
-        let ignored = |column: &Column| ignored.contains(&column.name);
+        cast: &mut Cast<'a>,
+    ) -> Result<()> {
+        let names = |columns: Vec<&'a Column>| -> HashSet<&'a String> {
+            columns.into_iter().map(|column| &column.name).collect()
+        };
+        let label = Vec::from_iter(cast.label.map(|label| &*label.name));
+        let mut candidates = table.matching_except(&self.features, &label)?;
+        one_role_each(&[("the label", cast.label.as_slice()), ("a feature", &candidates)])?;
+        let (ignored, categorical) =
+            (names(table.matching(&self.ignore)?), names(table.matching(&self.categorical)?));
         if self.features.is_empty() {
             let reserved = self.reserved.chunks(1).filter_map(|entry| table.matching(entry).ok());
-            let spent: HashSet<&String> = (reserved.flatten().map(|column| &column.name))
-                .chain(table.filtered.iter().flat_map(|filtered| &filtered.constant))
-                .collect();
-            for (position, column) in (1..).zip(table.columns()) {
-                let name = &column.name;
-                if taken.contains_key(name.as_str()) || spent.contains(name) || ignored(column) {
-                    continue;
+            let mut spent = names(reserved.flatten().collect());
+            spent.extend(table.filtered.iter().flat_map(|filtered| &filtered.constant));
+            candidates.extend(
+                table
+                    .columns()
+                    .iter()
+                    .filter(|c| !taken.contains_key(&*c.name) && !spent.contains(&c.name)),
+            );
+        }
+        for column in candidates.into_iter().filter(|column| !ignored.contains(&column.name)) {
+            let is_text = matches!(column.cells, Cells::Texts(_));
+            match column.kind() {
+                _ if column.is_unnamed() => {
+                    cast.leave_out(column, "has no name, like an index of rows")
                 }
-                if column.is_unnamed() {
-                    warnings.push(format!(
-                        "column {position} has no name and is left out; name it to use it"
-                    ));
-                } else {
-                    features.push(column);
+                _ if categorical.contains(&column.name) => cast.features.push((column, true)),
+                Kind::Unfit(reason) if self.features.is_empty() => cast.leave_out(column, reason),
+                Kind::Unfit(reason) => {
+                    cast.warnings.push(format!("the feature {} {reason}", quoted(&column.name)));
+                    cast.features.push((column, is_text));
+                }
+                kind => {
+                    let doubt = column.doubt().filter(|_| self.features.is_empty());
+                    cast.warnings.extend(doubt.map(|doubt| {
+                        format!("the column {} {doubt}, and is used as a number; --ignore leaves it out", quoted(&column.name))
+                    }));
+                    cast.features.push((column, kind == Kind::Categories));
                 }
             }
         }
-        features.retain(|column| !ignored(column));
-        if features.is_empty() {
-            return Err(table.origin().error("no column is left to serve as a feature"));
+        let named = cast.left_out.iter().take(8).filter(|each| !each.column.is_empty());
+        let advice =
+            |each: &LeftOut| format!("the column {each}, is left out; --features takes it by name");
+        cast.warnings.extend(named.map(advice));
+        if cast.features.is_empty() {
+            let reasons = cast.warnings.last().map(|last| format!(" ({last})")).unwrap_or_default();
+            return Err(table
+                .origin()
+                .error(format!("no column is left to serve as a feature{reasons}")));
         }
-        Ok(features)
+        Ok(())
+    }
+}
+
+impl Cast<'_> {
+    fn leave_out(&mut self, column: &Column, reason: &'static str) {
+        self.left_out.push(LeftOut { column: column.name.clone(), reason });
     }
 }
 
@@ -229,42 +296,6 @@ pub(crate) fn combined_quality(
         .chain(uncertainty.iter().map(|column| values(column).map(Quality::uncertainty)))
         .collect::<Result<_>>()?;
     Ok(columns.into_iter().reduce(Quality::and))
-}
-
-fn from_sparse(mut rows: SparseRows, precomputed: bool) -> Result<Training> {
-    let origin = rows.origin.clone();
-    let texts: Texts = (rows.labels.take())
-        .ok_or_else(|| origin.error("there are no labels; start each line with its class"))?;
-    if let Some((row, text)) = labels::first_missing(&texts) {
-        return Err(origin.row_error(row, missing_label(text)));
-    }
-    if rows.indices.is_empty() {
-        return Err(origin.error("no row has a feature; write them as index:value after the label"));
-    }
-    // A kernel whose columns count from 0 ends at rows − 1, and has no serial numbers.
-    if precomputed && rows.last_index() >= rows.rows() {
-        rows.check_serial_numbers()?;
-        rows.drop_serial_numbers();
-    }
-    let first_index = rows.first_index();
-    let dataset = Dataset::new(rows.into_matrix(first_index, 0)?, labels::to_labels(&texts, &[])?)?;
-    let mut warnings = labels::doubts(&texts);
-    if !precomputed && dataset.features().columns() <= WIDEST_SEARCHED {
-        let name = |column| format!("index {}", column + first_index as usize);
-        warnings.extend(leak::warning(&dataset, name));
-    }
-    Ok(Training {
-        dataset,
-        schema: Schema { first_index: Some(first_index), ..Schema::default() },
-        origin,
-        default_scaling: Scaling::None,
-        warnings,
-    })
-}
-
-fn missing_label(text: &str) -> String {
-    let spelling = if text.is_empty() { String::new() } else { format!(" ({})", quoted(text)) };
-    format!("the label is missing{spelling}; fill it in or remove the row")
 }
 
 pub(crate) fn no_named_columns(origin: &Origin) -> Error {

@@ -1,10 +1,12 @@
 //! The rows of a LIBSVM file, and how their indices become columns.
 
+use std::mem::take;
+
 use margrave::Matrix;
 
+use crate::column::Texts;
 use crate::error::Result;
 use crate::origin::Origin;
-use crate::table::Texts;
 
 /// Rows of `index:value` pairs, with the indices as the file has them.
 #[derive(Clone, Debug)]
@@ -21,8 +23,12 @@ impl SparseRows {
     /// Leaves room for one more column, which index 0 may need.
     pub(crate) const HIGHEST_INDEX: u32 = u32::MAX - 1;
 
+    pub(crate) fn new(origin: Origin) -> Self {
+        Self { origin, labels: None, row_starts: vec![0], indices: Vec::new(), values: Vec::new() }
+    }
+
     pub(crate) fn rows(&self) -> usize {
-        self.row_starts.len() - 1
+        self.origin.lines.len()
     }
 
     /// The index of the first column: 0 if it occurs, else 1.
@@ -69,7 +75,11 @@ impl SparseRows {
 
     /// A matrix of at least `width` columns, the first of which is `first_index`. An index below
     /// that is a feature like any other that training did not see: it gets a column at the end.
-    pub(crate) fn into_matrix(mut self, first_index: u32, width: usize) -> Result<Matrix<'static>> {
+    pub(crate) fn take_matrix(
+        &mut self,
+        first_index: u32,
+        width: usize,
+    ) -> Result<Matrix<'static>> {
         let highest = self.indices.iter().max();
         let used = highest.map_or(0, |&index| (index + 1).saturating_sub(first_index) as usize);
         let spare = used.max(width);
@@ -80,7 +90,12 @@ impl SparseRows {
                 spare as u32
             });
         }
-        Matrix::sparse(self.row_starts, self.indices, self.values, columns)
-            .map_err(|error| self.origin.locate(error))
+        Matrix::sparse(
+            take(&mut self.row_starts),
+            take(&mut self.indices),
+            take(&mut self.values),
+            columns,
+        )
+        .map_err(|error| self.origin.locate(error))
     }
 }

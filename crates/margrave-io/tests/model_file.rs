@@ -74,10 +74,10 @@ fn every_kind_of_model_comes_back_bit_for_bit() {
         let saved = fit(svm, features.view(), labels);
         let bytes = saved.to_bytes().unwrap();
         let loaded = ModelFile::from_bytes(&bytes).unwrap();
-        assert_eq!(loaded.model.as_svc().unwrap().parts(), saved.model.as_svc().unwrap().parts());
+        assert_eq!(loaded.model.as_svm().unwrap().parts(), saved.model.as_svm().unwrap().parts());
         assert_eq!(loaded.to_bytes().unwrap(), bytes);
         let values = |file: &ModelFile| {
-            file.model.as_svc().unwrap().decision_values(features, &RunOptions::default())
+            file.model.as_svm().unwrap().decision_values(features, &RunOptions::default())
         };
         assert_eq!(values(&loaded).unwrap(), values(&saved).unwrap());
         safetensors::SafeTensors::deserialize(&bytes).unwrap();
@@ -90,15 +90,15 @@ fn the_version_1_fixture_opens_and_predicts() {
     assert_eq!(file.schema.features.as_deref().unwrap(), ["x"]);
     assert_eq!(file.schema.label.as_deref(), Some("label"));
     assert_eq!(file.model.classes(), ["a", "b", "c"].map(Label::from));
-    assert_eq!(file.model.as_svc().unwrap().settings().c, f64::INFINITY);
+    assert_eq!(file.model.as_svm().unwrap().settings().c, f64::INFINITY);
     // The classes lie at 0 and 1, 3 and 4, 8 and 9, so the three boundaries are at 2, 4.5 and 6.
     let row = Matrix::dense(&[5.0], 1, 1).unwrap();
     let values =
-        file.model.as_svc().unwrap().decision_values(&row, &RunOptions::default()).unwrap();
+        file.model.as_svm().unwrap().decision_values(&row, &RunOptions::default()).unwrap();
     for (value, expected) in values.iter().zip([3.0, 0.5 / 3.5, -0.5]) {
         assert!((value - expected).abs() < 2e-3, "{values:?}");
     }
-    assert_eq!(file.model.as_svc().unwrap().predict(&row).unwrap(), [&Label::from("b")]);
+    assert_eq!(file.model.as_svm().unwrap().predict(&row).unwrap(), [&Label::from("b")]);
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn newer_and_foreign_files_are_told_apart() {
     assert!(refusal(&edited(r#"version\":1"#, r#"version\":2"#)).contains("newer margrave"));
     assert!(refusal(&with_new_checksum(edited("svc", "xyz"))).contains("newer margrave"));
     assert!(refusal(&edited("margrave", "whatever")).contains("not a margrave model"));
-    assert!(refusal(b"svm_type c_svc\nkernel_type rbf\n").contains("not a margrave model"));
+    assert!(refusal(b"svm_type c_svc\nkernel_type rbf\n").contains("margrave convert"));
 }
 
 #[test]
@@ -183,4 +183,24 @@ fn a_custom_kernel_is_refused_and_the_earlier_file_stays() {
     assert!(custom.save(&path).unwrap_err().to_string().contains("custom kernel"));
     assert_eq!(std::fs::read(&path).unwrap(), earlier);
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn stored_encodings_probabilities_and_regressions_open_whole() {
+    let open = |name: &str| {
+        let bytes =
+            std::fs::read(format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let file = ModelFile::from_bytes(&bytes).unwrap();
+        assert_eq!(file.to_bytes().unwrap(), bytes);
+        file
+    };
+    let (options, encoded) = (RunOptions::default(), open("version-1-encoded.model"));
+    assert_eq!(encoded.schema.categories[&1], ["blue; dark", "green", "red"]);
+    let row = Matrix::dense(&[f64::NAN, 0.0], 1, 2).unwrap();
+    let shares = encoded.model.as_svm().unwrap().probabilities(&row, &options).unwrap();
+    assert!((shares[1] - 0.437_788_494_772_944).abs() < 1e-9);
+
+    let row = Matrix::dense(&[2.0, 2.0, 0.0], 1, 3).unwrap();
+    let values = open("version-1-svr.model").model.decision_values(&row, &options).unwrap();
+    assert!((values[0] - 1.9).abs() < 1e-9);
 }

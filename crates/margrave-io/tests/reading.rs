@@ -3,10 +3,14 @@
 use std::io::Write;
 
 use margrave::{Kernel, Label, Matrix, Quality, RunOptions, Svm};
-use margrave_io::{Data, ModelFile, Query, Result, Roles, Training};
+use margrave_io::{Data, ModelFile, Query, ReadOptions, Reader, Result, Roles, Training};
+
+fn data(content: &[u8], label: &str) -> Result<Data> {
+    Reader::new(content, "f", &ReadOptions::default().keeping([label]))?.all()
+}
 
 fn read_as(content: impl AsRef<[u8]>, roles: &Roles) -> Result<Training> {
-    roles.apply(Data::from_bytes(content.as_ref().to_vec(), "f", &[roles.label_name()])?, false)
+    roles.apply(&mut data(content.as_ref(), roles.label_name())?, false)
 }
 
 fn read(content: impl AsRef<[u8]>) -> Training {
@@ -35,9 +39,13 @@ fn labels(training: &Training) -> Vec<Label> {
 }
 
 fn gzip(text: &str) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
+    let mut packed = Vec::new();
+    let mut writer =
+        niffler::get_writer(Box::new(&mut packed), niffler::Format::Gzip, niffler::Level::Six)
+            .unwrap();
+    writer.write_all(text.as_bytes()).unwrap();
+    drop(writer);
+    packed
 }
 
 fn fitted(text: &str) -> ModelFile {
@@ -48,7 +56,7 @@ fn fitted(text: &str) -> ModelFile {
 }
 
 fn query(file: &ModelFile, text: &str) -> Result<Query> {
-    Query::new(Data::from_bytes(text.into(), "f", &["label"])?, file, None)
+    Query::new(data(text.as_bytes(), "label")?, file, None)
 }
 
 #[test]
@@ -154,9 +162,8 @@ fn files_that_are_no_table_are_refused() {
     refused("", "empty");
     refused("x,label\n", "no rows");
     refused("x,x,label\n1,2,3\n", r#"both named "x""#);
-    refused("x;label\n1,5;a\n", "not separated by commas");
-    refused(b"x,label\n1,\xe9\n", "line 2: the text is not UTF-8");
-    refused(b"PK\x03\x04\0\0", "not a text file");
+    refused(b"PK\x03\x04\0\0", "no xlsx workbook");
+    refused(b"\x89PNG\r\n\x1a\n\0\0\0\r", "not a text file");
     let whole = gzip("x,label\n1,a\n2,b\n");
     refused(&whole[..whole.len() - 6], "cut short");
 }
@@ -186,21 +193,19 @@ fn roles_decide_the_features() {
 }
 
 #[test]
-fn prediction_matches_columns_by_name_and_scores_labelled_rows() {
+fn prediction_matches_columns_by_name() {
     let file = fitted("a,b,label\n0,0,1\n1,1,2\n");
     let rows = query(&file, "b,note,label,a\n1,x,1.0,2\n3,y,,4\n5,z,9,6\n").unwrap();
     assert_eq!(cells(&rows.features), [[2., 1.], [4., 3.], [6., 5.]]);
-    let score = rows.score(file.model.classes(), &[0, 0, 0]).unwrap();
-    assert_eq!((score.correct, score.labelled, score.unknown_labels), (1, 2, vec!["9".into()]));
 
-    let message = query(&file, "a,B\n1,2\n").unwrap_err().to_string();
-    assert!(message.contains(r#"lacks: "b"; its first line names "B""#), "{message}");
+    let message = query(&file, "a,bb\n1,2\n").unwrap_err().to_string();
+    assert!(message.contains(r#"lacks: "b"; is "bb" meant?"#), "{message}");
 }
 
 #[test]
-fn a_model_without_names_takes_columns_in_order_but_needs_a_header() {
+fn a_model_without_names_takes_columns_in_order() {
     let file = fitted("0 1:1\n1 2:1\n");
     assert_eq!(cells(&query(&file, "p,label,q\n1,0,2\n").unwrap().features), [[1., 2.]]);
     assert!(query(&file, "p,q,r\n1,2,3\n").unwrap_err().to_string().contains("has 2 features"));
-    assert!(query(&file, "0,1\n3,4\n").unwrap_err().to_string().contains("header"));
+    assert_eq!(cells(&query(&file, "0,1\n3,4\n").unwrap().features), [[0., 1.], [3., 4.]]);
 }

@@ -1,6 +1,6 @@
 //! Which rows and columns are learned from, and the warning about leaks.
 
-use margrave_io::{Condition, Data, Result, Roles, Training};
+use margrave_io::{Condition, Data, ReadOptions, Reader, Result, Roles, Training};
 
 const TABLE: &str = "\
 f_a,f_b,q_1,q_2,gold,part,label
@@ -16,7 +16,9 @@ fn words(text: &str) -> Vec<String> {
 
 fn filtered(text: &str, conditions: &str) -> Result<Data> {
     let conditions: Vec<Condition> = words(conditions).iter().map(|c| c.parse().unwrap()).collect();
-    Data::from_bytes(text.into(), "t", &["label"])?.filter(&conditions)
+    let mut data =
+        Reader::new(text.as_bytes(), "t", &ReadOptions::default().keeping(["label"]))?.all()?;
+    data.filter(&conditions, true).map(|()| data)
 }
 
 fn features(training: Result<Training>) -> Vec<String> {
@@ -35,8 +37,9 @@ fn conditions_compare_by_value_and_all_must_hold() {
     ] {
         assert_eq!(filtered(TABLE, conditions).unwrap().positions(), kept, "{conditions}");
     }
-    let twice = filtered(TABLE, "part=1").unwrap().filter(&["label=08".parse().unwrap()]);
-    assert_eq!(twice.unwrap().positions(), [2, 3]);
+    let mut twice = filtered(TABLE, "part=1").unwrap();
+    twice.filter(&["label=08".parse().unwrap()], true).unwrap();
+    assert_eq!(twice.positions(), [2, 3]);
     assert_eq!(filtered("x,label\n0,1.0\n1,2\n", "label=1").unwrap().positions(), [0]);
     for malformed in ["part", "=1", "!=1", "part>=1"] {
         assert!(malformed.parse::<Condition>().is_err(), "{malformed}");
@@ -48,9 +51,10 @@ fn messages_show_the_values_and_the_right_line() {
     let message = filtered(TABLE, "label=7").unwrap_err().to_string();
     assert!(message.contains("no row") && message.contains(r#""007", "other", "08""#), "{message}");
     let roles = Roles { features: words("f_*"), ..Roles::default() };
-    let message = roles.apply(filtered(TABLE, "part=1").unwrap(), false).unwrap_err().to_string();
+    let message =
+        roles.apply(&mut filtered(TABLE, "part=1").unwrap(), false).unwrap_err().to_string();
     assert!(message.contains(r#"line 5, column "f_b": the value is missing ("?")"#), "{message}");
-    let typo = roles.apply(filtered(TABLE, "gold= label!=othr").unwrap(), false).unwrap();
+    let typo = roles.apply(&mut filtered(TABLE, "gold= label!=othr").unwrap(), false).unwrap();
     assert!(typo.warnings[0].contains("label!=othr removes no row"));
     assert!(filtered("1 1:1\n", "a=1").unwrap_err().to_string().contains("no named columns"));
 }
@@ -58,25 +62,26 @@ fn messages_show_the_values_and_the_right_line() {
 #[test]
 fn spent_and_reserved_columns_are_not_default_features() {
     let data = filtered(TABLE, "gold= part!=2 f_b!=").unwrap();
-    let training = Roles::default().apply(&data, false).unwrap();
+    let training = Roles::default().apply(&mut data.clone(), false).unwrap();
     assert_eq!(training.dataset.targets().labels().unwrap().classes()[0].to_string(), "007");
     assert_eq!(features(Ok(training)), words("f_a f_b q_1 q_2"));
     let mut roles = Roles { reserved: words("q_* absent"), ..Roles::default() };
-    assert_eq!(features(roles.apply(&data, false)), words("f_a f_b"));
+    assert_eq!(features(roles.apply(&mut data.clone(), false)), words("f_a f_b"));
     roles.features = words("part,q_1");
-    assert_eq!(features(roles.apply(&data, false)), words("part q_1"));
+    assert_eq!(features(roles.apply(&mut data.clone(), false)), words("part q_1"));
 }
 
 #[test]
 fn patterns_work_in_every_list_and_spare_the_label() {
     let data = filtered("a*,ab,la,q_1,q_2,label\n1,2,3,4,5,x\n2,3,4,5,6,y\n", "").unwrap();
-    let named = |list| Roles { features: words(list), ..Roles::default() }.apply(&data, false);
+    let named =
+        |list| Roles { features: words(list), ..Roles::default() }.apply(&mut data.clone(), false);
     assert_eq!(features(named("l*,?b,*b ab")), words("la ab"));
     assert_eq!(features(named("a*")), ["a*"]);
     assert!(named("z*").unwrap_err().to_string().contains(r#""z*" matches no column"#));
     assert!(named("lab*").unwrap_err().to_string().contains("another role"));
     let roles = Roles { uncertainty: words("q_*"), ignore: words("?a"), ..Roles::default() };
-    assert_eq!(features(roles.apply(&data, false)), words("a* ab"));
+    assert_eq!(features(roles.apply(&mut data.clone(), false)), words("a* ab"));
 }
 
 /// A fixed scramble, uniform enough to stand for noise.
@@ -89,7 +94,7 @@ fn noise(seed: u64) -> u64 {
 fn leak(rows: u64, row: impl Fn(u64) -> (u64, u64)) -> Option<String> {
     let line = |n| format!("{},{},{}\n", noise(n + (1 << 40)), row(n).0, row(n).1);
     let text = format!("noise,x,label\n{}", (0..rows).map(line).collect::<String>());
-    let training = Roles::default().apply(filtered(&text, "").unwrap(), false).unwrap();
+    let training = Roles::default().apply(&mut filtered(&text, "").unwrap(), false).unwrap();
     training.warnings.into_iter().find(|warning| warning.contains("leak"))
 }
 
@@ -115,5 +120,5 @@ fn honest_columns_rare_classes_and_luck_raise_no_warning() {
     }
     let example = include_str!("../../../examples/breast-cancer.csv");
     let roles = Roles { label: Some("diagnosis".into()), ..Roles::default() };
-    assert_eq!(roles.apply(filtered(example, "").unwrap(), false).unwrap().warnings, [""; 0]);
+    assert_eq!(roles.apply(&mut filtered(example, "").unwrap(), false).unwrap().warnings, [""; 0]);
 }

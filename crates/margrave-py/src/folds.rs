@@ -67,6 +67,6 @@ pub fn error_of(
 ) -> Result<f64> {
     let (truth, mut predicted) = (truth.targets()?, Predictions::new(predicted.targets()?));
     predicted.scores = scores.as_ref().map(slice).transpose()?.map(<[f64]>::to_vec);
-    let options = ScoreOptions { metric: named("error", metric)?, ..ScoreOptions::default() };
+    let options = ScoreOptions { metric: Some(named("error", metric)?), ..ScoreOptions::default() };
     Ok(options.metric(&[])?.error(&truth, &predicted, None)?)
 }

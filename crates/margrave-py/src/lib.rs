@@ -25,7 +25,7 @@ mod _core {
     #[pymodule_export]
     use crate::perceptron::fit_perceptron;
     #[pymodule_export]
-    use crate::svm::{fit_svc, sweep_svc};
+    use crate::svm::{fit_svm, sweep_svm};
     #[pymodule_export]
     use crate::tune::tune;
 

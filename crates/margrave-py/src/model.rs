@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use margrave::{Matrix, RunOptions};
-use margrave_io::{Model as Kind, ModelFile, Schema};
+use margrave_io::{LearnerName, Model as Kind, ModelFile, Named, Query, Schema};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::error::Result;
-use crate::input::{PackedMatrix, PyLabel};
+use crate::input::{PackedMatrix, PyLabel, pack};
 use crate::run::Run;
+use crate::table::PyTable;
 use crate::{perceptron, svm};
 
 #[pyclass(frozen, module = "margrave._core")]
@@ -31,7 +32,7 @@ impl Model {
     ) -> Result<T> {
         let rows = rows.view()?;
         let vectors = match &self.0.model {
-            Kind::Svc(model) => model.support_rows().len(),
+            Kind::Svm(model) => model.support_rows().len(),
             Kind::Perceptron(model) => model.thresholds().len(),
         };
         let work = rows.rows().saturating_mul(vectors).saturating_mul(rows.columns());
@@ -69,7 +70,7 @@ impl Model {
     #[getter]
     fn learner(&self) -> &'static str {
         match self.0.model {
-            Kind::Svc(_) => "svc",
+            Kind::Svm(ref model) => LearnerName::of(model.settings().formulation).name(),
             Kind::Perceptron(_) => "perceptron",
         }
     }
@@ -91,14 +92,14 @@ impl Model {
 
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         match &self.0.model {
-            Kind::Svc(model) => svm::parameters(py, model),
+            Kind::Svm(model) => svm::parameters(py, model),
             Kind::Perceptron(model) => perceptron::parameters(py, model),
         }
     }
 
     fn fact<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
         let fact = match &self.0.model {
-            Kind::Svc(model) => svm::fact(py, model, name)?,
+            Kind::Svm(model) => svm::fact(py, model, name)?,
             Kind::Perceptron(model) => perceptron::fact(py, model, name)?,
         };
         fact.ok_or_else(|| PyKeyError::new_err(name.to_string()))
@@ -110,25 +111,52 @@ impl Model {
         rows: PackedMatrix,
         run: Run,
     ) -> Result<Bound<'py, PyArray1<f64>>> {
-        let values = self.evaluate(py, rows, run, |rows, options| match &self.0.model {
-            Kind::Svc(model) => model.decision_values(rows, options),
-            Kind::Perceptron(model) => model.decision_values(rows, options),
-        });
-        Ok(values?.into_pyarray(py))
+        Ok(self
+            .evaluate(py, rows, run, |rows, run| self.0.model.decision_values(rows, run))?
+            .into_pyarray(py))
     }
 
-    /// The class that wins each row's vote, as a position in `classes`.
+    /// Each row's class, as a position in `classes`.
     fn vote<'py>(
         &self,
         py: Python<'py>,
         rows: PackedMatrix,
         run: Run,
     ) -> Result<Bound<'py, PyArray1<usize>>> {
-        let Kind::Svc(model) = &self.0.model else {
-            return Err(PyTypeError::new_err("only a support vector classifier votes").into());
-        };
-        let winners =
-            self.evaluate(py, rows, run, |rows, options| model.predict_indices(rows, options));
-        Ok(winners?.into_pyarray(py))
+        Ok(self
+            .evaluate(py, rows, run, |rows, run| self.0.model.predict_indices(rows, run))?
+            .into_pyarray(py))
+    }
+
+    fn probabilities<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PackedMatrix,
+        run: Run,
+    ) -> Result<Bound<'py, PyArray1<f64>>> {
+        let model = self
+            .0
+            .model
+            .as_svm()
+            .ok_or_else(|| PyTypeError::new_err("a perceptron has no probabilities"))?;
+        Ok(self
+            .evaluate(py, rows, run, |rows, run| model.probabilities(rows, run))?
+            .into_pyarray(py))
+    }
+
+    /// The names of the features that are text.
+    #[getter]
+    fn text_features(&self) -> Vec<String> {
+        self.0.schema.reading(Default::default()).as_text.names
+    }
+
+    /// The features of a table as the model takes them, and warnings about them.
+    fn encode<'py>(
+        &self,
+        py: Python<'py>,
+        table: PyTable,
+    ) -> Result<(Bound<'py, PyAny>, Vec<String>)> {
+        let query = Query::new(table.data()?, &self.0, None)?;
+        Ok((pack(py, &query.features)?, query.warnings))
     }
 }

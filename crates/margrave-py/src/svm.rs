@@ -1,8 +1,8 @@
-//! Fitting support vector classifiers, and describing them.
+//! Fitting support vector machines, and describing them.
 
 use margrave::internal::{SweepFit, sweep};
-use margrave::{ClassWeight, Gamma, Kernel, Svm, SvmModel};
-use margrave_io::Named;
+use margrave::{ClassWeight, Gamma, Kernel, Status, Svm, SvmModel};
+use margrave_io::{LearnerName, Named, Setting};
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -52,9 +52,13 @@ impl PyClassWeight {
     }
 }
 
-/// `_svc.Settings`.
+/// `_svm.Settings`.
 #[derive(FromPyObject)]
 pub struct Settings {
+    learner: String,
+    /// ν or ε.
+    parameter: f64,
+    probability_seed: Option<u64>,
     kernel: String,
     gamma: PyGamma,
     degree: u32,
@@ -78,6 +82,10 @@ impl Settings {
         let class_weight =
             self.class_weight.map(PyClassWeight::class_weight).transpose()?.unwrap_or_default();
         let mut svm = Svm::default().kernel(kernel).c(self.c).class_weight(class_weight);
+        svm.formulation =
+            named::<LearnerName>("learner", &self.learner)?.formulation(self.parameter);
+        (svm.probability, svm.seed) =
+            (self.probability_seed.is_some(), self.probability_seed.unwrap_or(0));
         svm.quality_mode = named("quality_mode", &self.quality_mode)?;
         svm.quality_strength = self.quality_strength;
         Ok(svm)
@@ -86,7 +94,7 @@ impl Settings {
 
 /// The model, and warnings about the data.
 #[pyfunction]
-pub fn fit_svc(
+pub fn fit_svm(
     py: Python,
     settings: Settings,
     rows: Rows,
@@ -98,10 +106,10 @@ pub fn fit_svc(
     Ok((Model::unnamed(model), quality_warnings(&data)))
 }
 
-/// For each candidate and split, an exception or (classes, predicted positions among them, status,
+/// For each candidate and split, an exception or (classes, predicted numbers or positions, status,
 /// seconds, model); and warnings about the data.
 #[pyfunction]
-pub fn sweep_svc<'py>(
+pub fn sweep_svm<'py>(
     py: Python<'py>,
     candidates: Vec<Settings>,
     rows: Rows,
@@ -113,16 +121,20 @@ pub fn sweep_svc<'py>(
     let splits = splits.iter().map(|(train, test)| Ok((slice(train)?, slice(test)?)));
     let (data, splits) = (rows.dataset()?, splits.collect::<PyResult<Vec<_>>>()?);
     let results = run.perform(py, usize::MAX, |options| {
-        sweep(&candidates, &data, &splits, (options, wants_models), |fit| {
-            Ok((fit.winners(), SweepFit { values: Vec::new(), ..fit }))
+        sweep(&candidates, &data, &splits, (options, wants_models), &|mut fit| {
+            let values = match fit.classes.len() {
+                0 => std::mem::take(&mut fit.values),
+                _ => fit.winners().into_iter().map(|class| class as f64).collect(),
+            };
+            Ok((values, SweepFit { values: Vec::new(), ..fit }))
         })
     })?;
-    let convert = |result: margrave::Result<(Vec<usize>, SweepFit)>| match result {
+    let convert = |result: margrave::Result<(Vec<f64>, SweepFit)>| match result {
         Err(error) => PyErr::from(Failure::from(error)).into_bound_py_any(py),
-        Ok((winners, fit)) => {
+        Ok((predicted, fit)) => {
             let classes: Vec<PyLabel> = fit.classes.iter().map(PyLabel::from).collect();
             let model = fit.model.map(Model::unnamed);
-            (classes, winners.into_pyarray(py), fit.status.name(), fit.seconds, model)
+            (classes, predicted.into_pyarray(py), fit.status.name(), fit.seconds, model)
                 .into_bound_py_any(py)
         }
     };
@@ -134,20 +146,24 @@ pub fn sweep_svc<'py>(
 /// The constructor's arguments, as far as the model knows them.
 pub fn parameters<'py>(py: Python<'py>, model: &SvmModel) -> PyResult<Bound<'py, PyDict>> {
     let (settings, parameters) = (model.settings(), PyDict::new(py));
-    let (kernel, coef0, degree) = match settings.kernel {
-        Kernel::Linear => ("linear", 0.0, 3),
-        Kernel::Poly { coef0, degree, .. } => ("poly", coef0, degree),
-        Kernel::Rbf { .. } => ("rbf", 0.0, 3),
-        Kernel::Sigmoid { coef0, .. } => ("sigmoid", coef0, 3),
-        _ => ("precomputed", 0.0, 3),
-    };
-    parameters.set_item("kernel", kernel)?;
-    parameters.set_item("coef0", coef0)?;
-    parameters.set_item("degree", degree)?;
-    parameters.set_item("C", settings.c)?;
-    parameters.set_item("tol", model.parts().tol)?;
-    if let Some(gamma) = settings.kernel.gamma() {
-        parameters.set_item("gamma", gamma)?;
+    let setting = Setting::from(settings);
+    parameters.set_item("kernel", setting.kernel)?;
+    parameters.set_item("degree", setting.degree.unwrap_or(3))?;
+    let fitted = [
+        ("C", setting.c.map(|_| settings.c)),
+        ("nu", setting.nu),
+        ("epsilon", setting.epsilon),
+        ("tol", Some(model.parts().tol)),
+    ];
+    let fitted = fitted.into_iter().filter(|_| model.report().status != Status::Imported);
+    for (name, value) in
+        fitted.chain([("gamma", settings.kernel.gamma()), ("coef0", setting.coef0)])
+    {
+        value.into_iter().try_for_each(|value| parameters.set_item(name, value))?;
+    }
+    if settings.probability {
+        parameters.set_item("probability", true)?;
+        parameters.set_item("random_state", settings.seed)?;
     }
     if settings.quality_mode != margrave::QualityMode::None {
         parameters.set_item("quality_mode", settings.quality_mode.name())?;
@@ -189,6 +205,9 @@ pub fn fact<'py>(
         "support_counts" => parts.support_counts.clone().into_bound_py_any(py),
         "support_vectors" => pack(py, &parts.support_vectors),
         "linear_weights" => pack(py, &parts.linear_weights()),
+        "sigmoids" => {
+            Vec::from_iter(parts.sigmoids.iter().map(|s| (s.slope, s.offset))).into_bound_py_any(py)
+        }
         "biases" => model.biases().into_bound_py_any(py),
         "multipliers" => model.multipliers().map(|all| all.into_pyarray(py)).into_bound_py_any(py),
         "terms" => {

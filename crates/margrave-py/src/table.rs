@@ -35,7 +35,7 @@ impl PyTable<'_> {
             };
             columns.push(Column { name, cells });
         }
-        let mut table = Table::new(Origin { name: self.name, lines: Vec::new() }, columns)?;
+        let mut table = Table::new(Origin::new(&self.name), columns)?;
         if let Some(features) = &self.features {
             let features = features.view()?;
             table = table.with_features(features.select(&Vec::from_iter(0..features.rows())));

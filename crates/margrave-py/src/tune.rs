@@ -15,10 +15,15 @@ use crate::table::PyTable;
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Options {
-    label: String,
+    label: Option<String>,
     classes: Vec<PyLabel>,
     features: Vec<String>,
     ignore: Vec<String>,
+    categorical: Vec<String>,
+    missing: String,
+    nu: Vec<f64>,
+    epsilon: Vec<f64>,
+    probability: bool,
     sample_weight: Option<String>,
     quality: Vec<String>,
     uncertainty: Vec<String>,
@@ -30,7 +35,7 @@ pub struct Options {
     shuffle: bool,
     seed: u64,
     repeats: usize,
-    metric: String,
+    metric: Option<String>,
     positive: Option<PyLabel>,
     score_weights: String,
     nested: bool,
@@ -57,6 +62,9 @@ impl Options {
             learner: named("learner", &self.learner)?,
             kernel: all_named("kernel", &self.kernel)?,
             c: self.c,
+            nu: self.nu,
+            epsilon: self.epsilon,
+            probability: self.probability,
             gamma: self.gamma.into_iter().map(PyGamma::gamma).collect::<Result<_>>()?,
             degree: self.degree,
             coef0: self.coef0,
@@ -68,8 +76,12 @@ impl Options {
             ..ModelOptions::default()
         };
         model.check(true)?;
+        let positive = self.positive.map(|class| margrave::Label::from(class).to_string());
         let roles = Roles {
-            label: Some(self.label),
+            label: self.label,
+            target: model.target(positive.as_deref()),
+            categorical: self.categorical,
+            missing: named("missing", &self.missing)?,
             classes: self.classes.into_iter().map(Into::into).collect(),
             features: self.features,
             ignore: self.ignore,
@@ -88,8 +100,8 @@ impl Options {
             group: self.groups,
         };
         let scores = ScoreOptions {
-            metric: named("metric", &self.metric)?,
-            positive: self.positive.map(|class| margrave::Label::from(class).to_string()),
+            metric: self.metric.map(|name| named("metric", &name)).transpose()?,
+            positive,
             weights: named("score_weights", &self.score_weights)?,
             nested: self.nested,
             truth: None,

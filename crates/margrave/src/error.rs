@@ -83,6 +83,11 @@ pub enum NoSolution {
          quality strength closer to 0, or use the margin mode"
     )]
     Collapse,
+    /// ν is smaller than the share of the rows that overlap, so no margin is left.
+    #[error(
+        "nu is so small that the classes leave no margin, and the model would be a constant; raise nu"
+    )]
+    NuTooSmall,
     /// Hard margin with a kernel that is not positive semidefinite on these rows.
     #[error(
         "not separable: the kernel is not positive semidefinite on these rows, so a hard margin \

@@ -15,6 +15,7 @@
 
 mod data;
 mod error;
+mod folds;
 mod kernel;
 mod perceptron;
 mod run;
@@ -26,22 +27,22 @@ mod validation;
 
 pub use data::{Dataset, Label, Labels, Matrix, Quality, Scaling, Targets, Values};
 pub use error::{Error, NoSolution, Result};
+pub use folds::{Allocation, Split, Splitter, Stratum};
 pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
 pub use perceptron::{Perceptron, PerceptronModel, RowOrder};
 pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
-pub use svm::{ClassWeight, QualityMode, Svm, SvmModel};
+pub use svm::{ClassWeight, Formulation, QualityMode, Svm, SvmModel};
 pub use validation::{
-    Aggregate, Allocation, CrossValidation, ErrorModel, Gain, HeldOut, Learner, Metric,
-    Predictions, Score, Search, Split, Splitter, Stratum, SvmGrid, Trial, Tuning, Validation,
-    Verdict,
+    Aggregate, CrossValidation, ErrorModel, Gain, HeldOut, Learner, Metric, Predictions, Score,
+    Search, SvmGrid, Trial, Tuning, Validation, Verdict,
 };
 
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::data::{ColumnScale, Scaler};
+    pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Scaler};
     pub use crate::perceptron::{PerceptronParts, Units};
     pub use crate::simd::instruction_set;
-    pub use crate::svm::{Machine, SvmParts, SweepFit, sweep};
+    pub use crate::svm::{Machine, Sigmoid, SvmParts, SweepFit, centre_and_spread, sweep};
 }

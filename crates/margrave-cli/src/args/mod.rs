@@ -1,6 +1,7 @@
 //! The groups of flags that commands share.
 
 mod columns;
+mod file;
 mod folds;
 mod model;
 mod perceptron;
@@ -15,11 +16,11 @@ use margrave_io::Named;
 pub use self::columns::ColumnArgs;
 pub use self::folds::FoldArgs;
 pub use self::model::ModelArgs;
-pub use self::rows::WhereArgs;
+pub use self::rows::DataArgs;
 pub use self::run::{RunArgs, ThreadArgs};
 pub use self::study::StudyArgs;
 
-fn choice<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
+pub fn choice<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(T::NAMES.iter().map(|entry| entry.0))
         .try_map(|name| T::from_name(&name).ok_or("it is not one of the choices"))
 }

@@ -10,7 +10,7 @@ use super::{RunArgs, choice, finite, number};
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
-    /// A support vector classifier, or Rosenblatt's perceptron
+    /// A support vector machine for classes, numbers (svr) or outliers; or Rosenblatt's perceptron
     #[arg(long, default_value = "svc", value_parser = choice::<LearnerName>())]
     learner: LearnerName,
     /// The kernel; with precomputed, feature j is the kernel value with training row j [default:
@@ -21,6 +21,15 @@ pub struct ModelArgs {
     #[arg(short = 'C', value_parser = price, allow_hyphen_values = true)]
     #[arg(value_delimiter = ',')]
     c: Vec<f64>,
+    /// For nu-svc, nu-svr and one-class: the largest share of rows that are errors [default: 0.5]
+    #[arg(long, value_parser = share, allow_hyphen_values = true, value_delimiter = ',')]
+    nu: Vec<f64>,
+    /// For svr: errors up to this cost nothing [default: 0.1]
+    #[arg(long, value_parser = width, allow_hyphen_values = true, value_delimiter = ',')]
+    epsilon: Vec<f64>,
+    /// Let a classifier give probabilities, and predict the most probable class
+    #[arg(long)]
+    probability: bool,
     /// For rbf, poly and sigmoid: a number, scale for 1 / (features × variance), or auto for
     /// 1 / features [default: scale]
     #[arg(long, value_parser = gamma, allow_hyphen_values = true)]
@@ -61,6 +70,9 @@ impl ModelArgs {
             learner,
             kernel,
             c,
+            nu,
+            epsilon,
+            probability,
             gamma,
             degree,
             coef0,
@@ -75,6 +87,9 @@ impl ModelArgs {
             learner,
             kernel,
             c,
+            nu,
+            epsilon,
+            probability,
             gamma,
             degree,
             coef0,
@@ -98,6 +113,14 @@ impl ModelArgs {
 
 fn price(text: &str) -> Result<f64, String> {
     number(text, |c| c > 0.0, "a positive number, or inf for a hard margin")
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    number(text, |nu| nu > 0.0 && nu <= 1.0, "above 0 and at most 1")
+}
+
+fn width(text: &str) -> Result<f64, String> {
+    number(text, not_negative, "a number that is not negative")
 }
 
 fn not_negative(value: f64) -> bool {

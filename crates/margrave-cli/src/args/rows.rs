@@ -1,20 +1,29 @@
-//! The flag that picks the rows of a table.
+//! The data file, and the flag that picks its rows.
+
+use std::path::PathBuf;
 
 use clap::Args;
-use margrave_io::{Condition, Data, Result};
+use margrave_io::{Condition, Data, ReadOptions, Reader, Result};
+
+use super::file::FileArgs;
 
 #[derive(Args)]
-#[command(next_help_heading = "Rows of a table")]
-pub struct WhereArgs {
+pub struct DataArgs {
+    /// A table (CSV, TSV, xlsx, Parquet) or LIBSVM text, plain or compressed; - is the standard input
+    #[arg(value_name = "DATA", help_heading = "Arguments")]
+    pub path: PathBuf,
     /// Keep the rows where COL=VALUE or COL!=VALUE; no VALUE means missing. If repeated, all must
     /// hold
-    #[arg(long = "where", value_name = "CONDITION")]
-    conditions: Vec<Condition>,
+    #[arg(long = "where", value_name = "CONDITION", help_heading = "Rows of a table")]
+    pub conditions: Vec<Condition>,
+    #[command(flatten)]
+    pub file: FileArgs,
 }
 
-impl WhereArgs {
+impl DataArgs {
     /// The rows that meet the conditions.
-    pub fn apply(&self, data: Data) -> Result<Data> {
-        data.filter(&self.conditions)
+    pub fn read(&self, options: &ReadOptions) -> Result<Data> {
+        let mut data = Reader::open(&self.path, options)?.all()?;
+        data.filter(&self.conditions, true).map(|()| data)
     }
 }

@@ -10,10 +10,12 @@ use super::choice;
 #[derive(Args)]
 #[command(next_help_heading = "Scores")]
 pub struct ScoreArgs {
-    /// The error to report and to minimise; f1 and roc-auc are given as 1 minus their value
-    #[arg(long, default_value = "error-rate", value_parser = choice::<MetricName>())]
-    metric: MetricName,
-    /// The positive class of f1 and roc-auc [default: the second of two, else each in turn]
+    /// The error to report and to minimise; f1, roc-auc and r2 are given as 1 minus their value
+    /// [default: error-rate, or in regression rmse]
+    #[arg(long, value_parser = choice::<MetricName>())]
+    metric: Option<MetricName>,
+    /// The positive class of f1 and roc-auc [default: the second of two, else each in turn]; for
+    /// one-class, the label of the ordinary rows [default: 1]
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     positive: Option<String>,
     /// Add a score that weights rows by their quality and --weight, and select by it

@@ -1,36 +1,33 @@
 //! The flags that `cv` and `tune` share, and the steps before and after their fits.
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::Args;
 use margrave::RunOptions;
 use margrave_io::{
-    Data, Error, Findings, ModelOptions, Result, Roles, Study, StudyOptions, check_output,
+    Error, Findings, LearnerName, ModelOptions, Reader, Result, Study, StudyOptions, check_output,
 };
 
 use serde::Serialize;
 
 use super::scores::ScoreArgs;
-use super::{ColumnArgs, FoldArgs, ModelArgs, RunArgs, WhereArgs};
+use super::{ColumnArgs, DataArgs, FoldArgs, ModelArgs, RunArgs};
 use crate::commands::Outcome;
 use crate::console::{self, Console};
 
 #[derive(Args)]
 pub struct StudyArgs {
-    /// CSV with a header, or LIBSVM text; plain or gzip
-    #[arg(help_heading = "Arguments")]
-    data: PathBuf,
     #[command(flatten)]
     columns: ColumnArgs,
-    #[command(flatten)]
-    rows: WhereArgs,
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
     folds: FoldArgs,
     #[command(flatten)]
     scores: ScoreArgs,
+    #[command(flatten)]
+    data: DataArgs,
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
@@ -44,7 +41,7 @@ impl StudyArgs {
 
     pub fn options(&self, model: &ModelOptions) -> StudyOptions {
         StudyOptions {
-            roles: Roles::from(self.columns.clone()),
+            roles: self.columns.roles(model.target(self.scores.options().positive.as_deref())),
             precomputed: model.is_precomputed(),
             folds: self.folds.options(),
             scores: self.scores.options(),
@@ -59,20 +56,20 @@ impl StudyArgs {
         model: Option<&Path>,
     ) -> Result<Study> {
         let (predictions, test) = (self.scores.predictions.as_deref(), self.scores.test.as_deref());
-        let inputs: Vec<&Path> = test.into_iter().chain([&*self.data]).collect();
+        let inputs: Vec<&Path> = test.into_iter().chain([&*self.data.path]).collect();
         model.into_iter().chain(predictions).try_for_each(|path| check_output(path, &inputs))?;
         if model.zip(predictions).is_some_and(|(a, b)| is_same_file(a, b)) {
             let fault = "the model and the predictions would go to one file; give each its own";
             return Err(Error::Usage(fault.into()));
         }
 
-        let label = options.roles.label_name();
-        let truth = options.scores.truth.as_deref().unwrap_or(label);
-
-        let as_text: Vec<&str> = options.folds.identifiers().chain([label]).collect();
-        let data = self.rows.apply(Data::read(&self.data, &as_text)?)?;
-        let test = test.map(|path| Data::read(path, &[truth])).transpose()?;
-        let idle_positive = options.scores.positive.is_some() && !options.scores.takes_positive();
+        let reading = self.data.file.options().keeping(options.roles.as_text());
+        let data = self.data.read(&reading.clone().keeping(options.folds.identifiers()))?;
+        let reading = reading.keeping(&options.scores.truth).keeping(data.text_columns());
+        let test = test.map(|path| Reader::open(path, &reading)?.all()).transpose()?;
+        let idle_positive = options.scores.positive.is_some()
+            && !options.scores.takes_positive()
+            && asked.learner != LearnerName::OneClass;
 
         let study = Study::new(data, test, options)?;
         self.console.warn(&study.training.warnings);

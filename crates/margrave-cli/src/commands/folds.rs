@@ -1,12 +1,10 @@
 //! `margrave folds`.
 
-use std::path::PathBuf;
-
 use clap::Args;
-use margrave_io::{Data, FoldTable, Result, Roles};
+use margrave_io::{FoldTable, Result, Roles};
 
 use super::Outcome;
-use crate::args::{FoldArgs, WhereArgs};
+use crate::args::{DataArgs, FoldArgs};
 use crate::console::{self, Console};
 
 /// Wider tables would not fit a terminal.
@@ -18,8 +16,6 @@ const SHOWN_FOLDS: usize = 12;
     after_help = "Example:\n  margrave folds cells.csv --stratify diagnosis,radius_se > folds.csv"
 )]
 pub struct Folds {
-    /// A table or LIBSVM text
-    data: PathBuf,
     /// Stratify first on this column, as categories; cv and tune do so
     #[arg(long, value_name = "COL")]
     label: Option<String>,
@@ -30,9 +26,9 @@ pub struct Folds {
     #[arg(long, value_name = "COLS")]
     uncertainty: Vec<String>,
     #[command(flatten)]
-    rows: WhereArgs,
-    #[command(flatten)]
     folds: FoldArgs,
+    #[command(flatten)]
+    data: DataArgs,
     #[command(flatten)]
     console: Console,
 }
@@ -40,7 +36,9 @@ pub struct Folds {
 impl Folds {
     pub fn run(self) -> Result<Outcome> {
         let Self { label, quality, uncertainty, console, .. } = self;
-        let data = self.rows.apply(Data::read(&self.data, &["*"])?)?;
+        let mut reading = self.data.file.options().keeping(&label);
+        reading.as_text.all = true;
+        let data = self.data.read(&reading)?;
         let roles = Roles { label, quality, uncertainty, ..Roles::default() };
         let table = FoldTable::new(data, &roles, self.folds.options())?;
         match console.json {

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod convert;
 pub mod cv;
 pub mod folds;
 pub mod inspect;

@@ -4,121 +4,159 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use margrave::{Label, PerceptronModel};
-use margrave_io::{Data, Model, ModelFile, Query, Result, Score, abridged, label_json, neutralise};
-use serde::Serialize;
-use serde_json::Value;
+use margrave_io::{
+    Batch, Error, Missing, ModelFile, PredictOptions, Predictor, Reader, Result, Score, io_cause,
+    neutralise, rounded,
+};
+use serde_json::{Map, Value};
 
 use super::Outcome;
-use crate::args::{ThreadArgs, WhereArgs};
+use crate::args::{DataArgs, ThreadArgs, choice};
 use crate::console::{self, Console};
 use crate::summary::{percent, shortfall};
 
-/// Print the predicted class of each row, as CSV
+const EXAMPLES: &str = "\
+Examples:
+  margrave predict cells.model new-cells.csv > predictions.csv
+  margrave predict cells.model new-cells.xlsx --id sample --decision-values";
+
+/// The text that is read at a time.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Print the prediction for each row, as CSV. Columns are matched by name
 #[derive(Args)]
-#[command(after_help = "Example:\n  margrave predict cells.model new-cells.csv > predictions.csv")]
+#[command(after_help = EXAMPLES)]
 pub struct Predict {
-    /// A file that `margrave train` wrote
+    /// A file that `margrave tune` or `margrave train` wrote
     model: PathBuf,
-    /// CSV with a header, or LIBSVM text; plain or gzip. Columns are matched by name
-    data: PathBuf,
-    /// The true classes, to score against [default: the label column of training, if present]
+    /// The truth, to score against [default: the label column of training, if present]
     #[arg(long, value_name = "COL")]
     label: Option<String>,
+    /// Columns to copy to the output, in front of the prediction
+    #[arg(long, value_name = "COLS")]
+    id: Vec<String>,
+    /// Add the decision values
+    #[arg(long)]
+    decision_values: bool,
+    /// Add each class's probability; the model must have been trained with --probability
+    #[arg(long)]
+    probability: bool,
+    /// With drop, a row that lacks a feature gets an empty prediction [default: as in training]
+    #[arg(long, value_name = "ACTION", value_parser = choice::<Missing>())]
+    missing: Option<Missing>,
     #[command(flatten)]
-    rows: WhereArgs,
+    data: DataArgs,
     #[command(flatten)]
     threads: ThreadArgs,
     #[command(flatten)]
     console: Console,
 }
 
-#[derive(Serialize)]
-struct Document<'a> {
-    rows: usize,
-    labelled_rows: usize,
-    accuracy: Option<f64>,
-    predictions: Vec<&'a Value>,
-}
-
 impl Predict {
     pub fn run(self) -> Result<Outcome> {
         let file = ModelFile::load(&self.model)?;
-        let label = self.label.as_deref();
-        let data = Data::read(&self.data, &[label.unwrap_or(file.schema.label_name())])?;
-        let query = Query::new(self.rows.apply(data)?, &file, label)?;
-        self.console.warn(shortfall(&file.model));
-        self.console.warn(&query.warnings);
-        if let Model::Perceptron(model) = &file.model
-            && model.classes().is_empty()
-        {
-            return self.print_outputs(model, &query).map(|()| Outcome::Done);
-        }
+        let Self { label, id, decision_values, probability, missing, data, console, .. } = self;
+        let kept = id.iter().flat_map(|entry| entry.split(',').chain([&**entry]));
+        let reading = file.schema.reading(data.file.options()).keeping(kept);
+        let reading = reading.keeping([label.as_deref().unwrap_or(file.schema.label_name())]);
+        let options = PredictOptions {
+            label,
+            ids: id,
+            decision_values,
+            probability,
+            missing: missing.unwrap_or_default(),
+        };
+        let (mut predictor, run) = (Predictor::new(&file, options)?, self.threads.options());
+        let mut reader = Reader::open(&data.path, &reading)?;
+        console.warn(shortfall(&file.model));
 
-        let predicted = (file.model.predict_indices(&query.features, &self.threads.options()))
-            .map_err(|error| query.origin.locate(error))?;
-        let classes = file.model.classes();
-        let score = query.score(classes, &predicted);
-        if self.console.json {
-            let classes: Vec<Value> = classes.iter().map(label_json).collect();
-            console::print_json(&Document {
-                rows: predicted.len(),
-                labelled_rows: score.as_ref().map_or(0, |score| score.labelled),
-                accuracy: score.as_ref().map(Score::accuracy),
-                predictions: predicted.iter().map(|&class| &classes[class]).collect(),
+        let (mut is_first, mut rows_written) = (true, 0);
+        while is_first || !reader.is_spent() {
+            let mut rows = reader.batch(BATCH_BYTES)?;
+            rows.filter(&data.conditions, is_first && reader.is_spent())?;
+            let batch = predictor.predict(rows, &run)?;
+            let is_open = console::stream(|out| match console.json {
+                true => write_json(out, &batch, is_first, rows_written),
+                false => write_csv(out, &batch, is_first),
             })?;
-        } else {
-            console::print(|out| write_csv(out, classes, &predicted))?;
+            if !is_open {
+                return Ok(Outcome::Done);
+            }
+            (is_first, rows_written) = (false, rows_written + batch.cells.len());
         }
-        if let Some(score) = score {
-            self.report(&score);
+        if rows_written == 0 && !data.conditions.is_empty() {
+            return Err(Error::Content {
+                place: data.path.display().to_string(),
+                fault: "--where leaves no row".into(),
+            });
         }
+        let (score, warnings) = predictor.finish();
+        if console.json {
+            // The score is known only now, so its fields follow the predictions.
+            console::print(|out| {
+                writeln!(out, "\n  ],{}", &serde_json::to_string_pretty(&score)?[1..])
+            })?;
+        }
+        console.warn(warnings);
+        score_text(&score).into_iter().for_each(|text| console.note(text));
         Ok(Outcome::Done)
-    }
-
-    /// For a perceptron that the library trained on numbers: the 0 or 1 of each unit.
-    fn print_outputs(&self, model: &PerceptronModel, query: &Query) -> Result<()> {
-        let values = (model.decision_values(&query.features, &self.threads.options()))
-            .map_err(|error| query.origin.locate(error))?;
-        let outputs: Vec<u8> = values.iter().map(|&value| u8::from(value >= 0.0)).collect();
-        let units = model.thresholds().len();
-        if self.console.json {
-            let rows: Vec<Value> = outputs.chunks(units).map(Value::from).collect();
-            let (predictions, rows) = (rows.iter().collect(), rows.len());
-            let document = Document { rows, labelled_rows: 0, accuracy: None, predictions };
-            return console::print_json(&document);
-        }
-        let name =
-            |unit| if units == 1 { "prediction".into() } else { format!("prediction_{unit}") };
-        console::print(|out| {
-            writeln!(out, "{}", (0..units).map(name).collect::<Vec<String>>().join(","))?;
-            outputs.chunks(units).try_for_each(|row| {
-                writeln!(out, "{}", row.iter().map(u8::to_string).collect::<Vec<_>>().join(","))
-            })
-        })
-    }
-
-    fn report(&self, score: &Score) {
-        if !score.unknown_labels.is_empty() {
-            let labels = abridged(&score.unknown_labels, 8);
-            self.console.warn([format!("labels that the model lacks count as errors: {labels}")]);
-        }
-        self.console.note(format!(
-            "accuracy {} ({} of {} labelled rows)",
-            percent(score.accuracy()),
-            score.correct,
-            score.labelled
-        ));
     }
 }
 
-fn write_csv(out: &mut dyn Write, classes: &[Label], predicted: &[usize]) -> io::Result<()> {
-    let line = |class: &Label| {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record([&*neutralise(&class.to_string())])?;
-        writer.into_inner().map_err(|error| error.into_error())
+fn score_text(score: &Score) -> Option<String> {
+    let rows = score.labelled_rows;
+    if let Some(accuracy) = score.accuracy {
+        return Some(format!(
+            "accuracy {} ({:.0} of {rows} labelled rows)",
+            percent(accuracy),
+            accuracy * rows as f64
+        ));
+    }
+    let r2 = score.r2.map(|r2| format!(", R² {r2:.4}")).unwrap_or_default();
+    Some(format!(
+        "RMSE {}, MAE {}{r2} ({rows} labelled rows)",
+        rounded(score.rmse?, 5),
+        rounded(score.mae?, 5)
+    ))
+}
+
+fn write_csv(out: &mut dyn Write, batch: &Batch, is_first: bool) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    if is_first {
+        writer
+            .write_record(batch.names.iter().map(|name| neutralise(name).into_owned()))
+            .map_err(io_cause)?;
+    }
+    let text = |cell: &Value| match cell {
+        Value::Null => String::new(),
+        Value::String(text) => neutralise(text).into(),
+        other => other.to_string(),
     };
-    let lines: Vec<Vec<u8>> = classes.iter().map(line).collect::<io::Result<_>>()?;
-    out.write_all(b"prediction\n")?;
-    predicted.iter().try_for_each(|&class| out.write_all(&lines[class]))
+    for row in batch.cells.chunks(batch.names.len()) {
+        writer.write_record(row.iter().map(text)).map_err(io_cause)?;
+    }
+    writer.flush()
+}
+
+fn write_json(
+    out: &mut dyn Write,
+    batch: &Batch,
+    is_first: bool,
+    written: usize,
+) -> io::Result<()> {
+    if is_first {
+        write!(out, "{{\n  \"predictions\": [")?;
+    }
+    for (row, at) in batch.cells.chunks(batch.names.len()).zip(written..) {
+        let separator = if at == 0 { "" } else { "," };
+        match row {
+            [prediction] => write!(out, "{separator}\n    {prediction}")?,
+            _ => {
+                let fields: Map<_, _> =
+                    batch.names.iter().cloned().zip(row.iter().cloned()).collect();
+                write!(out, "{separator}\n    {}", Value::Object(fields))?;
+            }
+        }
+    }
+    Ok(())
 }

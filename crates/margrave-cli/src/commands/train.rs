@@ -6,12 +6,10 @@ use std::time::Instant;
 use clap::Args;
 use indicatif::ProgressBar;
 use margrave::{Dataset, RunOptions, Status};
-use margrave_io::{
-    Data, LearnerName, Model, ModelFile, ModelOptions, Result, Roles, Training, check_output,
-};
+use margrave_io::{LearnerName, Model, ModelFile, ModelOptions, Result, Training, check_output};
 
 use super::Outcome;
-use crate::args::{ColumnArgs, ModelArgs, RunArgs, WhereArgs};
+use crate::args::{ColumnArgs, DataArgs, ModelArgs, RunArgs};
 use crate::console::{self, Console};
 use crate::summary::{Summary, TrainingRun, shortfall};
 
@@ -27,20 +25,18 @@ const CHEAP_PREDICTION: f64 = 2e8;
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Train {
-    /// CSV with a header, or LIBSVM text; plain or gzip
-    data: PathBuf,
     /// The model file to write
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
     #[command(flatten)]
     columns: ColumnArgs,
     #[command(flatten)]
-    rows: WhereArgs,
-    #[command(flatten)]
     model: ModelArgs,
-    /// Decides the start and the random order [default: 0]
-    #[arg(long, value_name = "N", allow_hyphen_values = true, help_heading = "Perceptron")]
+    /// Decides a perceptron's start and order, and the folds of --probability [default: 0]
+    #[arg(long, value_name = "N", allow_hyphen_values = true, help_heading = "Model")]
     seed: Option<u64>,
+    #[command(flatten)]
+    data: DataArgs,
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
@@ -50,14 +46,15 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Result<Outcome> {
         let model = self.model.options(&self.run, self.seed.unwrap_or(0), false)?;
-        check_output(&self.output, &[&self.data])?;
-        let roles = Roles::from(self.columns.clone());
-        let data = self.rows.apply(Data::read(&self.data, &[roles.label_name()])?)?;
-        let training = roles.apply(data, model.is_precomputed())?;
+        check_output(&self.output, &[&self.data.path])?;
+        let roles = self.columns.roles(model.target(None));
+        let mut data = self.data.read(&self.data.file.options().keeping(roles.as_text()))?;
+        let training = roles.apply(&mut data, model.is_precomputed())?;
+        drop(data);
         self.console.warn(&training.warnings);
         self.console.warn(model.idle_flags(&training));
-        if self.seed.is_some() && model.learner != LearnerName::Perceptron {
-            self.console.warn(["--seed has no effect on an SVM, whose fit is not random"]);
+        if self.seed.is_some() && model.learner != LearnerName::Perceptron && !model.probability {
+            self.console.warn(["--seed has no effect on an SVM without --probability"]);
         }
 
         let bar = self.console.progress_bar();
@@ -70,7 +67,7 @@ impl Train {
         file.save(&self.output)?;
         let training_accuracy =
             cheap_accuracy(&file.model, &training.dataset, &self.run.threads.options());
-        let run = TrainingRun { fit_seconds, training_accuracy };
+        let run = TrainingRun { intake: training.intake, fit_seconds, training_accuracy };
         self.console.show(&Summary::new(&file, &self.output).with_run(run))?;
         self.console.warn(shortfall(&file.model));
         let converged = file.model.status() == Status::Converged;
@@ -80,12 +77,12 @@ impl Train {
     fn fit(&self, model: &ModelOptions, training: &Training, bar: &ProgressBar) -> Result<Model> {
         let (data, options) = (&training.dataset, self.run.options(bar));
         let fitted = match model.learner {
-            LearnerName::Svc => model.svm(training)?.fit(data, &options).map(Model::from),
             LearnerName::Perceptron => {
                 let bar = bar.clone();
                 let options = options.on_progress(move |at| console::advance_by_steps(&bar, at));
                 model.perceptron(training).fit(data, &options).map(Model::from)
             }
+            _ => model.svm(training)?.fit(data, &options).map(Model::from),
         };
         fitted.map_err(|error| training.origin.locate(error))
     }
@@ -94,10 +91,11 @@ impl Train {
 /// The unweighted accuracy on the rows of positive weight, unless it would take noticeable time.
 fn cheap_accuracy(model: &Model, data: &Dataset, options: &RunOptions) -> Option<f64> {
     // A perceptron's fit has made many passes over the rows already.
-    let per_row = model.as_svc().map_or(0.0, |svm| {
+    let per_row = model.as_svm().map_or(0.0, |svm| {
         svm.support_rows().len() as f64 * model.features() as f64 + svm.biases().len() as f64
     });
-    if data.rows() as f64 * per_row > CHEAP_PREDICTION {
+    let is_classifier = model.as_svm().is_none_or(|svm| svm.settings().formulation.is_classifier());
+    if !is_classifier || data.rows() as f64 * per_row > CHEAP_PREDICTION {
         return None;
     }
     let predicted = model.predict_indices(data.features(), options).ok()?;

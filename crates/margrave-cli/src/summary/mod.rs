@@ -1,23 +1,23 @@
 //! What a model is and how its fit ended, as text and as JSON.
 
 mod perceptron;
-mod svc;
+mod svm;
 
 use std::fmt;
 use std::path::Path;
 
 use margrave::{Label, Status};
-use margrave_io::{Model, ModelFile, abridged, label_json, printable, rounded};
+use margrave_io::{Intake, Model, ModelFile, abridged, label_json, printable, rounded};
 use serde::{Serialize, Serializer};
 
 use self::perceptron::PerceptronSummary;
-use self::svc::SvcSummary;
+use self::svm::SvmSummary;
 
 /// The fields are the JSON document, which `docs/command-line.md` lists.
 #[derive(Serialize)]
 pub struct Summary<'a> {
     model: String,
-    rows: usize,
+    rows: Option<usize>,
     features: usize,
     feature_names: Option<&'a [String]>,
     label: Option<&'a str>,
@@ -30,15 +30,17 @@ pub struct Summary<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "learner", rename_all = "kebab-case")]
+#[serde(untagged)]
 enum Learner<'a> {
-    Svc(SvcSummary<'a>),
+    Svm(Box<SvmSummary<'a>>),
     Perceptron(PerceptronSummary),
 }
 
 /// What is known only just after a fit.
 #[derive(Serialize)]
 pub struct TrainingRun {
+    #[serde(flatten)]
+    pub intake: Intake,
     pub fit_seconds: f64,
     pub training_accuracy: Option<f64>,
 }
@@ -46,8 +48,8 @@ pub struct TrainingRun {
 impl<'a> Summary<'a> {
     pub fn new(file: &'a ModelFile, path: &Path) -> Self {
         let (rows, learner) = match &file.model {
-            Model::Svc(model) => {
-                (model.parts().training_rows, Learner::Svc(SvcSummary::new(model)))
+            Model::Svm(model) => {
+                (model.parts().training_rows, Learner::Svm(Box::new(SvmSummary::new(model))))
             }
             Model::Perceptron(model) => {
                 (model.parts().training_rows, Learner::Perceptron(PerceptronSummary::new(model)))
@@ -55,7 +57,7 @@ impl<'a> Summary<'a> {
         };
         Self {
             model: path.display().to_string(),
-            rows,
+            rows: (file.model.status() != Status::Imported).then_some(rows),
             features: file.features(),
             feature_names: file.schema.features.as_deref(),
             label: file.schema.label.as_deref(),
@@ -73,7 +75,7 @@ impl<'a> Summary<'a> {
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         line(f, "model", &self.model)?;
-        line(f, "rows", &self.rows.to_string())?;
+        self.rows.iter().try_for_each(|rows| line(f, "rows", &rows.to_string()))?;
         let names = self.feature_names.map(|names| format!(": {}", abridged(names, 40)));
         line(f, "features", &format!("{}{}", self.features, names.unwrap_or_default()))?;
         if let Some(label) = self.label {
@@ -82,8 +84,11 @@ impl fmt::Display for Summary<'_> {
         if !self.classes.is_empty() {
             line(f, "classes", &format!("{}: {}", self.classes.len(), abridged(self.classes, 30)))?;
         }
+        for (name, text) in self.run.iter().flat_map(|run| run.intake.lines()) {
+            line(f, name, &text)?;
+        }
         match &self.learner {
-            Learner::Svc(summary) => summary.fmt(f)?,
+            Learner::Svm(summary) => summary.fmt(f)?,
             Learner::Perceptron(summary) => summary.fmt(f)?,
         }
         let Some(run) = &self.run else { return Ok(()) };
@@ -106,7 +111,7 @@ fn line(f: &mut fmt::Formatter<'_>, name: &str, value: &str) -> fmt::Result {
 /// The warning that a model deserves if its fit was cut short.
 pub fn shortfall(model: &Model) -> Option<String> {
     let (cause, remedy) = match model.status() {
-        Status::Converged => return None,
+        Status::Converged | Status::Imported => return None,
         Status::IterationLimit if matches!(model, Model::Perceptron(_)) => {
             ("the limit on steps", "a higher --steps, --max-iter or --target-error")
         }

@@ -10,6 +10,7 @@ use super::{line, rounded};
 
 #[derive(Serialize)]
 pub struct PerceptronSummary {
+    learner: &'static str,
     units: usize,
     threshold: bool,
     order: &'static str,
@@ -26,6 +27,7 @@ impl PerceptronSummary {
     pub fn new(model: &PerceptronModel) -> Self {
         let settings = model.settings();
         Self {
+            learner: "perceptron",
             units: model.thresholds().len(),
             threshold: settings.threshold,
             order: settings.order.name(),

@@ -1,6 +1,10 @@
 //! The binary, run as a user runs it.
 
+mod convert;
+mod files;
 mod folds;
+#[cfg(target_os = "linux")]
+mod limits;
 mod perceptron;
 mod predict;
 #[cfg(unix)]
@@ -33,6 +37,10 @@ impl Folder {
     fn with_example() -> Self {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/breast-cancer.csv");
         Self::with(&[("cells.csv", &fs::read_to_string(path).unwrap())])
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), content).unwrap();
     }
 
     fn read(&self, name: &str) -> Vec<u8> {
@@ -80,7 +88,7 @@ impl Printed {
 #[test]
 fn help_shows_an_example_of_each_command() {
     let folder = Folder::with(&[]);
-    for command in ["tune", "cv", "train", "predict", "folds", "inspect"] {
+    for command in ["tune", "cv", "train", "predict", "folds", "inspect", "convert"] {
         let example = format!("\n  margrave {command} cells.");
         assert!(folder.run("--help").stdout.contains(&example));
         assert!(folder.run(&format!("{command} --help")).stdout.contains(&example));

@@ -38,5 +38,8 @@ fn several_outputs_are_printed_as_columns() {
     let model = Perceptron::default().fit(&data, &RunOptions::default()).unwrap().into();
     ModelFile { model, schema: Schema::default() }.save(&folder.0.path().join("m")).unwrap();
     assert_eq!(folder.run("predict m t").stdout, "prediction_0,prediction_1\n1,0\n0,1\n");
-    assert_eq!(folder.run("predict m t --json").json()["predictions"], json!([[1, 0], [0, 1]]));
+    assert_eq!(
+        folder.run("predict m t --json").json()["predictions"],
+        json!([{"prediction_0": 1, "prediction_1": 0}, {"prediction_0": 0, "prediction_1": 1}])
+    );
 }

@@ -16,7 +16,8 @@ fn the_example_trains_and_inspect_repeats_its_summary() {
     }
     let inspected = folder.run("inspect m");
     assert!(
-        inspected.stdout.contains("duality gap") && trained.stdout.starts_with(&inspected.stdout)
+        inspected.stdout.contains("duality gap")
+            && inspected.stdout.lines().all(|line| trained.stdout.contains(line))
     );
 
     let summary = folder.run(&format!("{EXAMPLE} --json")).json();

@@ -1,11 +1,14 @@
 //! Matrices and scalings as tensors, for any kind of model.
 
-use margrave::internal::{ColumnScale, Scaler};
+use margrave::internal::{ColumnCode, ColumnScale, Encoder, Scaler};
 use margrave::{Matrix, Scaling, Values};
 
 use super::Fault;
 use super::container::{Reader, Writer};
 use super::header::MatrixForm;
+
+/// Stands for the number of categories of a column that holds numbers.
+const NUMERIC: u32 = u32::MAX;
 
 pub(super) fn write_matrix(name: &str, matrix: &Matrix, tensors: &mut Writer) -> MatrixForm {
     let values_name = format!("{name}.values");
@@ -44,6 +47,7 @@ pub(super) fn read_matrix(
 pub(super) fn write_scaler(scaler: &Scaler, tensors: &mut Writer) {
     let (mut columns, mut centres, mut spreads) = (Vec::new(), Vec::new(), Vec::new());
     let mut piecewise = Vec::new();
+    write_encoder(&scaler.encoder, tensors);
     for (column, scale) in scaler.columns() {
         match *scale {
             ColumnScale::Affine { centre, spread } => {
@@ -68,7 +72,43 @@ pub(super) fn write_scaler(scaler: &Scaler, tensors: &mut Writer) {
     }
 }
 
+fn write_encoder(Encoder(codes): &Encoder, tensors: &mut Writer) {
+    if !codes.is_empty() {
+        let categories = || codes.iter().map(|code| code.categories.as_ref());
+        tensors.put("encode.fills", codes.iter().map(|code| code.fill));
+        tensors.put(
+            "encode.sizes",
+            categories().map(|all| all.map_or(NUMERIC, |all| all.len() as u32)),
+        );
+        tensors.put("encode.categories", categories().flatten().flatten().copied());
+    }
+}
+
+fn read_encoder(tensors: &Reader) -> Result<Encoder, Fault> {
+    if !tensors.holds::<f64>("encode.fills") {
+        return Ok(Encoder::default());
+    }
+    let fills = tensors.get::<f64>("encode.fills")?;
+    let sizes = tensors.get_exactly::<u32>("encode.sizes", fills.len())?;
+    let total = sizes
+        .iter()
+        .filter(|&&size| size != NUMERIC)
+        .fold(0, |sum: usize, &size| sum.saturating_add(size as usize));
+    let mut all = tensors.get_exactly("encode.categories", total)?.into_iter();
+    let code = |(fill, size): (f64, u32)| ColumnCode {
+        fill,
+        categories: (size != NUMERIC).then(|| all.by_ref().take(size as usize).collect()),
+    };
+    Ok(Encoder(fills.into_iter().zip(sizes).map(code).collect()))
+}
+
 pub(super) fn read_scaler(scaling: Scaling, tensors: &Reader) -> Result<Scaler, Fault> {
+    let mut scaler = read_scales(scaling, tensors)?;
+    scaler.encoder = read_encoder(tensors)?;
+    Ok(scaler)
+}
+
+fn read_scales(scaling: Scaling, tensors: &Reader) -> Result<Scaler, Fault> {
     if scaling == Scaling::Quantile {
         return Ok(Scaler::new(scaling, read_piecewise(tensors)?)?);
     }

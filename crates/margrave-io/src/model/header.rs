@@ -22,12 +22,15 @@ pub(super) struct Input {
     pub feature_names: Option<Vec<String>>,
     pub label_name: Option<String>,
     pub first_index: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub categories: Vec<(usize, Vec<String>)>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Learner {
-    Svc(Svc),
+    #[serde(rename = "svc")]
+    Svm(Svm),
     Perceptron(Perceptron),
 }
 
@@ -50,7 +53,13 @@ pub(super) struct Perceptron {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Svc {
+pub(super) struct Svm {
+    /// Absent for C-SVC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formulation: Option<Formulation>,
+    /// Present if the model gives probabilities.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probability_seed: Option<u64>,
     pub kernel: Kernel,
     pub c: Real,
     pub class_weight: ClassWeight,
@@ -74,6 +83,15 @@ pub(super) enum Kernel {
     Rbf { gamma: Real },
     Sigmoid { gamma: Real, coef0: Real },
     Precomputed,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(super) enum Formulation {
+    NuSvc { nu: f64 },
+    Svr { epsilon: f64 },
+    NuSvr { nu: f64 },
+    OneClass { nu: f64 },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -169,6 +187,29 @@ impl Kernel {
             Self::Poly { gamma, coef0, degree } => {
                 margrave::Kernel::poly(degree, gamma.get(), coef0.get())
             }
+        }
+    }
+}
+
+impl Formulation {
+    pub fn store(formulation: margrave::Formulation) -> Result<Option<Self>, Fault> {
+        use margrave::Formulation::{NuSvc, NuSvr, OneClass, Svc, Svr};
+        Ok(Some(match formulation {
+            Svc => return Ok(None),
+            NuSvc(nu) => Self::NuSvc { nu },
+            Svr(epsilon) => Self::Svr { epsilon },
+            NuSvr(nu) => Self::NuSvr { nu },
+            OneClass(nu) => Self::OneClass { nu },
+            other => return Err(Fault::Unstorable(format!("the formulation {other:?}"))),
+        }))
+    }
+
+    pub fn restore(self) -> margrave::Formulation {
+        match self {
+            Self::NuSvc { nu } => margrave::Formulation::NuSvc(nu),
+            Self::Svr { epsilon } => margrave::Formulation::Svr(epsilon),
+            Self::NuSvr { nu } => margrave::Formulation::NuSvr(nu),
+            Self::OneClass { nu } => margrave::Formulation::OneClass(nu),
         }
     }
 }

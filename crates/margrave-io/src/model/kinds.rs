@@ -5,15 +5,15 @@ use margrave::{Label, Matrix, PerceptronModel, RunOptions, Status, SvmModel};
 /// A fitted model of any kind.
 #[derive(Debug)]
 pub enum Model {
-    /// A support vector classifier.
-    Svc(Box<SvmModel>),
+    /// A support vector machine.
+    Svm(Box<SvmModel>),
     /// A perceptron.
     Perceptron(Box<PerceptronModel>),
 }
 
 impl From<SvmModel> for Model {
     fn from(model: SvmModel) -> Self {
-        Self::Svc(Box::new(model))
+        Self::Svm(Box::new(model))
     }
 }
 
@@ -24,10 +24,10 @@ impl From<PerceptronModel> for Model {
 }
 
 impl Model {
-    /// The support vector classifier, if that is what it is.
-    pub fn as_svc(&self) -> Option<&SvmModel> {
+    /// The support vector machine, if that is what it is.
+    pub fn as_svm(&self) -> Option<&SvmModel> {
         match self {
-            Self::Svc(model) => Some(model),
+            Self::Svm(model) => Some(model),
             Self::Perceptron(_) => None,
         }
     }
@@ -35,15 +35,23 @@ impl Model {
     /// The number of features that it was trained on.
     pub fn features(&self) -> usize {
         match self {
-            Self::Svc(model) => model.parts().features,
+            Self::Svm(model) => model.parts().features,
             Self::Perceptron(model) => model.parts().features,
+        }
+    }
+
+    /// Whether it fills in missing features.
+    pub fn imputes(&self) -> bool {
+        match self {
+            Self::Svm(model) => model.parts().scaler.encoder.imputes(),
+            Self::Perceptron(model) => model.parts().scaler.encoder.imputes(),
         }
     }
 
     /// Its classes; none if it predicts numbers.
     pub fn classes(&self) -> &[Label] {
         match self {
-            Self::Svc(model) => model.classes(),
+            Self::Svm(model) => model.classes(),
             Self::Perceptron(model) => model.classes(),
         }
     }
@@ -51,15 +59,23 @@ impl Model {
     /// How its fit ended.
     pub fn status(&self) -> Status {
         match self {
-            Self::Svc(model) => model.report().status,
+            Self::Svm(model) => model.report().status,
             Self::Perceptron(model) => model.status(),
+        }
+    }
+
+    /// Each row's decision values.
+    pub fn decision_values(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<f64>> {
+        match self {
+            Self::Svm(model) => model.decision_values(rows, run),
+            Self::Perceptron(model) => model.decision_values(rows, run),
         }
     }
 
     /// The class of each row, as a position in [`classes`](Self::classes).
     pub fn predict_indices(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<usize>> {
         match self {
-            Self::Svc(model) => model.predict_indices(rows, run),
+            Self::Svm(model) => model.predict_indices(rows, run),
             Self::Perceptron(model) => {
                 Ok(model.predict(rows, run)?.targets.labels()?.indices().to_vec())
             }

@@ -14,6 +14,7 @@ use margrave::{PerceptronModel, SvmModel};
 use self::container::{Reader, Writer};
 use self::header::{Header, Input, Learner};
 pub use self::kinds::Model;
+use crate::convert::is_libsvm;
 use crate::error::{Error, Result};
 use crate::output::write_atomically;
 use crate::query::Schema;
@@ -29,9 +30,11 @@ pub struct ModelFile {
 
 /// Why some bytes are not a model, or a model cannot become bytes.
 #[derive(Debug, thiserror::Error)]
-enum Fault {
+pub(crate) enum Fault {
     #[error("this is not a margrave model file; `margrave train` writes one")]
     Foreign,
+    #[error("this model is in LIBSVM's format; `margrave convert` makes a margrave model of it")]
+    Libsvm,
     #[error("the model file is damaged: {0}; restore it from a copy, or train again")]
     Damaged(String),
     #[error("the model file is from a newer margrave ({0}); upgrade to open it")]
@@ -78,12 +81,13 @@ impl ModelFile {
             return Err(Fault::Unstorable("feature names that do not match its features".into()));
         }
         let mut tensors = Writer::default();
-        let Schema { features, label, first_index } = self.schema.clone();
+        let Schema { features, label, first_index, categories } = self.schema.clone();
+        let categories = categories.into_iter().collect();
         let header = Header {
             format_version: container::VERSION,
-            input: Input { feature_names: features, label_name: label, first_index },
+            input: Input { feature_names: features, label_name: label, first_index, categories },
             model: match &self.model {
-                Model::Svc(model) => Learner::Svc(svm::write(model.parts(), &mut tensors)?),
+                Model::Svm(model) => Learner::Svm(svm::write(model.parts(), &mut tensors)?),
                 Model::Perceptron(model) => {
                     Learner::Perceptron(perceptron::write(model.parts(), &mut tensors)?)
                 }
@@ -93,23 +97,35 @@ impl ModelFile {
     }
 
     fn decode(bytes: &[u8]) -> Result<Self, Fault> {
+        if is_libsvm(bytes) {
+            return Err(Fault::Libsvm);
+        }
         let (Header { input, model, .. }, tensors) = Reader::open(bytes)?;
         let model = match model {
-            Learner::Svc(stored) => SvmModel::from_parts(svm::read(stored, &tensors)?)?.into(),
+            Learner::Svm(stored) => SvmModel::from_parts(svm::read(stored, &tensors)?)?.into(),
             Learner::Perceptron(stored) => {
                 PerceptronModel::from_parts(perceptron::read(stored, &tensors)?)?.into()
             }
         };
-        let Input { feature_names: features, label_name: label, first_index } = input;
-        let file = Self { model, schema: Schema { features, label, first_index } };
-        if !file.schema_fits() {
-            return Err(Fault::Damaged("its input does not match its features".into()));
+        let Input { feature_names: features, label_name: label, first_index, categories } = input;
+        let categories = categories.into_iter().collect();
+        Self { model, schema: Schema { features, label, first_index, categories } }.checked()
+    }
+
+    pub(crate) fn checked(self) -> Result<Self, Fault> {
+        match self.schema_fits() {
+            true => Ok(self),
+            false => Err(Fault::Damaged("its input does not match its features".into())),
         }
-        Ok(file)
     }
 
     fn schema_fits(&self) -> bool {
         self.schema.features.as_ref().is_none_or(|names| names.len() == self.features())
+            && self
+                .schema
+                .categories
+                .keys()
+                .all(|&at| self.schema.features.is_some() && at < self.features())
             && self.schema.first_index.is_none_or(|index| index <= 1)
     }
 }

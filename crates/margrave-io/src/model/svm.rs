@@ -1,21 +1,26 @@
-//! A support vector classifier as a header and tensors.
+//! A support vector machine as a header and tensors.
 
-use margrave::internal::{Machine, SvmParts};
-use margrave::{FitReport, Status, Svm};
+use margrave::internal::{Machine, Sigmoid, SvmParts};
+use margrave::{FitReport, Status};
 
 use super::Fault;
 use super::container::{Reader, Writer};
 use super::features::{read_matrix, read_scaler, write_matrix, write_scaler};
-use super::header::{ClassWeight, Kernel, Label, Real, Svc, named};
+use super::header::{ClassWeight, Formulation, Kernel, Label, Real, Svm, named};
 use crate::names::Named;
 
-pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svc, Fault> {
+pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault> {
     let settings = &parts.settings;
     write_scaler(&parts.scaler, tensors);
     tensors.put("class_weights", parts.class_weights.iter().copied());
     tensors.put_sizes("support_counts", &parts.support_counts);
     tensors.put_sizes("support_rows", &parts.support_rows);
-    Ok(Svc {
+    if settings.probability {
+        tensors.put("sigmoids", parts.sigmoids.iter().flat_map(|each| [each.slope, each.offset]));
+    }
+    Ok(Svm {
+        formulation: Formulation::store(settings.formulation)?,
+        probability_seed: settings.probability.then_some(settings.seed),
         kernel: Kernel::store(&settings.kernel)?,
         c: settings.c.into(),
         class_weight: ClassWeight::store(&settings.class_weight)?,
@@ -31,15 +36,25 @@ pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svc, Fault
     })
 }
 
-pub(super) fn read(stored: Svc, tensors: &Reader) -> Result<SvmParts, Fault> {
-    let mut settings = Svm::default()
+pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
+    let mut settings = margrave::Svm::default()
+        .formulation(stored.formulation.map(Formulation::restore).unwrap_or_default())
+        .probability(stored.probability_seed.is_some())
         .kernel(stored.kernel.restore())
         .c(stored.c.get())
         .class_weight(stored.class_weight.restore())
         .quality_mode(named(&stored.quality_mode)?)
         .scaling(named(&stored.scale)?);
     settings.quality_strength = stored.quality_strength.map(Real::get);
+    settings.seed = stored.probability_seed.unwrap_or(0);
+    let sigmoids = if settings.probability { tensors.get::<f64>("sigmoids")? } else { Vec::new() };
     Ok(SvmParts {
+        sigmoids: sigmoids
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[slope, offset]| Sigmoid { slope, offset })
+            .collect(),
         scaler: read_scaler(settings.scaling, tensors)?,
         settings,
         tol: stored.tol.get(),

@@ -1,116 +1,150 @@
-//! CSV with a header.
+//! Delimited text as a table.
 
-use csv::{ReaderBuilder, StringRecord};
-
-use super::line_ends;
-use crate::cell::restore;
-use crate::error::{Error, Result};
+use super::dialect::{Dialect, SAMPLED_ROWS};
+use super::header::Header;
+use super::options::{Delimiter, ReadOptions};
+use super::records::{Records, prepared};
+use super::source::Text;
+use crate::cell::{Decimal, loose_name};
+use crate::column::{Cells, Column, Numbers, Texts};
+use crate::error::Result;
+use crate::names::Named;
 use crate::origin::Origin;
-use crate::table::{Cells, Column, Numbers, Table, Texts};
+use crate::table::Table;
 
-pub(super) fn parse(text: &str, name: &str, as_text: &[&str]) -> Result<Table> {
-    let mut records = Records::new(text, name);
-    let Some((line, header)) = records.next()? else {
-        return Err(Error::at(name, "the file is empty"));
-    };
-    if header.len() == 1 && header[0].contains([';', '\t', '|']) {
-        let fault = "the columns are not separated by commas; save the table as CSV with commas, \
-                     and with points in its numbers";
-        return Err(Error::at_line(name, line, fault));
-    }
-    let mut columns: Vec<Column> = (header.iter())
-        .map(|cell| restore(cell.trim()))
-        .map(|name| Column {
-            name: name.into(),
-            cells: no_cells(as_text.contains(&name) || as_text == ["*"]),
-        })
-        .collect();
-    let (lines, late_text) = fill(&mut columns, records)?;
-    // Text below numbers: the spelling of those numbers is gone, so read the file once more.
-    if late_text {
-        for column in &mut columns {
-            column.cells = no_cells(matches!(column.cells, Cells::Texts(_)));
-        }
-        let mut records = Records::new(text, name);
-        records.next()?;
-        fill(&mut columns, records)?;
-    }
-    // A comma at the end of every line does not make a column.
-    columns.retain(|column| !column.name.is_empty() || column.texts().levels() != [""]);
-    Table::new(Origin { name: name.into(), lines }, columns)
+/// How the rows of one file are to be read.
+pub(super) struct Layout {
+    delimiter: Delimiter,
+    decimal: Decimal,
+    names: Vec<String>,
+    header_line: Option<usize>,
+    /// For each column, whether it keeps its spelling.
+    as_text: Vec<bool>,
+    skipped_lines: usize,
 }
 
-fn no_cells(text: bool) -> Cells {
-    if text { Cells::Texts(Texts::default()) } else { Cells::Numbers(Numbers::default()) }
-}
-
-/// Returns the line of each row, and whether a column turned out to be text after its first row.
-fn fill(columns: &mut [Column], mut records: Records) -> Result<(Vec<usize>, bool)> {
-    let (mut lines, mut late_text, name) = (Vec::new(), false, records.name);
-    while let Some((line, record)) = records.next()? {
-        if record.len() != columns.len() {
-            let fault = format!(
-                "this row has {} cells but the header has {}; the first line must name every \
-                 column, commas must separate them, and a cell that holds a comma must be in quotes",
-                record.len(),
-                columns.len()
-            );
-            return Err(Error::at_line(name, line, fault));
+impl Layout {
+    /// Also moves `text` on to its first row.
+    pub fn new(text: &mut Text, options: &ReadOptions, origin: &Origin) -> Result<Self> {
+        let line = text.line;
+        let dialect = Dialect::new(text.peek(SAMPLED_ROWS / 2)?, line, options, origin)?;
+        if dialect.sample.is_empty() {
+            return Err(origin.error("the file is empty"));
         }
-        for (column, cell) in columns.iter_mut().zip(record.iter().map(str::trim)) {
-            if let Cells::Numbers(numbers) = &mut column.cells
-                && !numbers.push(cell)
+        let Header { names, line: header_line, first_row } = Header::new(&dialect, options);
+        let header_lines = 1 + names.iter().map(|name| name.matches('\n').count()).sum::<usize>();
+        let start = first_row.or(header_line.map(|header| header + header_lines)).unwrap_or(line);
+        text.skip_lines(start - line)?;
+        let kept: Vec<String> = options.as_text.names.iter().map(|name| loose_name(name)).collect();
+        let as_text = names
+            .iter()
+            .map(|name| options.as_text.all || kept.contains(&loose_name(name)))
+            .collect();
+        let skipped_lines = header_line.unwrap_or(start).saturating_sub(1);
+        let Dialect { delimiter, decimal, .. } = dialect;
+        Ok(Self { delimiter, decimal, names, header_line, as_text, skipped_lines })
+    }
+
+    pub fn dialect(&self) -> String {
+        let decimal = if self.decimal == Decimal::Comma { ", decimal commas" } else { "" };
+        format!("{}-separated{decimal}", self.delimiter.name())
+    }
+
+    pub fn heading(&self, unit: &str) -> String {
+        match (self.header_line, self.skipped_lines) {
+            (Some(line), _) => format!("header in {unit} {line}"),
+            (None, 0) => "no header".into(),
+            (None, skipped) => format!("no header, data from {unit} {}", skipped + 1),
+        }
+    }
+
+    /// The rows of `text`, which starts at `line`.
+    pub fn parse(&self, text: &str, line: usize, mut origin: Origin) -> Result<Table> {
+        let text = prepared(text, self.delimiter);
+        let column = |(name, &as_text): (&String, &bool)| Column {
+            name: name.clone(),
+            cells: self.no_cells(as_text),
+        };
+        let mut columns: Vec<Column> = self.names.iter().zip(&self.as_text).map(column).collect();
+        let (lines, late_text) = self.fill(&mut columns, &text, line, &origin)?;
+        // Text below numbers: the spelling of those numbers is gone, so read the rows once more.
+        if late_text {
+            for column in &mut columns {
+                column.cells = self.no_cells(matches!(column.cells, Cells::Texts(_)));
+            }
+            self.fill(&mut columns, &text, line, &origin)?;
+        }
+        let kept = self.names.iter().zip(&self.as_text).filter(|(_, kept)| **kept);
+        let as_text = kept.map(|(name, _)| name.clone()).collect();
+        // A separator at the end of every line does not make a column.
+        let is_named = |column: &Column| self.header_line.is_some() && !column.name.is_empty();
+        columns.retain(|column| is_named(column) || !column.is_blank());
+        origin.lines = lines;
+        let mut table = Table::new(origin, columns)?;
+        (table.as_text, table.has_header) = (as_text, self.header_line.is_some());
+        Ok(table)
+    }
+
+    fn no_cells(&self, text: bool) -> Cells {
+        if text {
+            Cells::Texts(Texts::new(self.decimal))
+        } else {
+            Cells::Numbers(Numbers::default())
+        }
+    }
+
+    /// Returns the line of each row, and whether a column turned out to be text after its first row.
+    fn fill(
+        &self,
+        columns: &mut [Column],
+        text: &str,
+        line: usize,
+        origin: &Origin,
+    ) -> Result<(Vec<usize>, bool)> {
+        let mut records = Records::new(text, line, self.delimiter, origin);
+        let needed =
+            self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let (mut lines, mut late_text) = (Vec::new(), false);
+        while records.advance()? {
+            let width = records.width();
+            let is_ragged = width < needed
+                || width > columns.len()
+                    && records.cells().skip(columns.len()).any(|cell| !cell.is_empty());
+            let first = records.cells().next().unwrap_or_default();
+            if first.starts_with('#')
+                && (is_ragged || first == "#" && self.delimiter == Delimiter::WHITESPACE)
             {
-                late_text |= !lines.is_empty();
-                column.cells = no_cells(true);
+                continue;
             }
-            if let Cells::Texts(texts) = &mut column.cells {
-                texts.push(restore(cell));
+            if is_ragged {
+                return Err(origin.line_error(records.line, self.ragged(width)));
             }
+            for (column, cell) in
+                columns.iter_mut().zip(records.cells().chain(std::iter::repeat("")))
+            {
+                if let Cells::Numbers(numbers) = &mut column.cells
+                    && !numbers.push(cell, self.decimal)
+                {
+                    late_text |= !lines.is_empty();
+                    column.cells = self.no_cells(true);
+                }
+                if let Cells::Texts(texts) = &mut column.cells {
+                    texts.push(cell);
+                }
+            }
+            lines.push(records.line);
         }
-        lines.push(line);
-    }
-    Ok((lines, late_text))
-}
-
-/// The records that are not blank, each with the line on which it starts.
-struct Records<'a> {
-    text: &'a str,
-    name: &'a str,
-    reader: csv::Reader<&'a [u8]>,
-    record: StringRecord,
-    /// Where the last record began. The reader's own line count lags after CRLF and blank lines.
-    start: usize,
-    line: usize,
-}
-
-impl<'a> Records<'a> {
-    fn new(text: &'a str, name: &'a str) -> Self {
-        let reader =
-            ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
-        Self { text, name, reader, record: StringRecord::new(), start: 0, line: 1 }
+        Ok((lines, late_text))
     }
 
-    fn next(&mut self) -> Result<Option<(usize, &StringRecord)>> {
-        let bytes = self.text.as_bytes();
-        loop {
-            let from = self.reader.position().byte() as usize;
-            if !self.reader.read_record(&mut self.record).map_err(|e| Error::at(self.name, e))? {
-                return Ok(None);
-            }
-            let written = bytes[from..self.reader.position().byte() as usize].trim_ascii_start();
-            let start = self.reader.position().byte() as usize - written.len();
-            self.line += line_ends(&bytes[self.start..start]);
-            self.start = start;
-            // The reader lets an open quote swallow the rest of the file without complaint.
-            let spans_lines = || self.record.as_slice().contains('\n');
-            if spans_lines() && written.iter().filter(|&&byte| byte == b'"').count() % 2 == 1 {
-                let fault = "a quote opens here and is not closed; close it or remove it";
-                return Err(Error::at_line(self.name, self.line, fault));
-            }
-            if !written.iter().all(|byte| *byte == b',' || byte.is_ascii_whitespace()) {
-                return Ok(Some((self.line, &self.record)));
-            }
-        }
+    fn ragged(&self, width: usize) -> String {
+        format!(
+            "this row has {width} cells but the {} has {}; give it one for each column, and put a \
+             cell that holds a separator in quotes; if the table is not {}, or does not start \
+             where it seems to, say so with --delimiter or --skip-lines",
+            if self.header_line.is_some() { "header" } else { "table" },
+            self.names.len(),
+            self.dialect(),
+        )
     }
 }

@@ -1,56 +1,52 @@
 //! LIBSVM text: on each line a label, then `index:value` pairs.
 
 use crate::cell::{finite_number, missing_marker};
-use crate::error::{Error, Result, quoted};
+use crate::column::Texts;
+use crate::error::{Result, quoted};
 use crate::origin::Origin;
 use crate::sparse::SparseRows;
-use crate::table::Texts;
 
 /// The lines that hold data, without their comments, each with its number.
-fn data_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+fn data_lines(text: &str, first: usize) -> impl Iterator<Item = (usize, &str)> {
     let uncommented = text.lines().map(|line| line.split_once('#').map_or(line, |split| split.0));
-    (1..).zip(uncommented.map(str::trim_ascii)).filter(|(_, line)| !line.is_empty())
+    (first..).zip(uncommented.map(str::trim_ascii)).filter(|(_, line)| !line.is_empty())
 }
 
 /// Whether the text is LIBSVM's format. The first line that is more than a bare label decides.
-pub(super) fn recognise(text: &str) -> bool {
+pub(super) fn recognise(text: &str, expected: &[String]) -> bool {
     let is_pair = |token: &str| {
         token
             .split_once(':')
             .is_some_and(|(index, _)| index == "qid" || finite_number(index).is_some())
     };
-    for (_, line) in data_lines(text) {
+    for (_, line) in data_lines(text, 1) {
         let mut tokens = line.split_ascii_whitespace();
         let first = tokens.next().unwrap_or_default();
         match tokens.next() {
             Some(second) => {
-                return is_pair(second) && (finite_number(first).is_some() || !line.contains(','));
+                // A time of day looks like a pair, but what follows it does not.
+                let has_pairs = is_pair(second)
+                    && 2 * tokens.clone().filter(|token| is_pair(token)).count() >= tokens.count();
+                return has_pairs && (finite_number(first).is_some() || !line.contains([',', ';']));
             }
-            None if first.contains(',') => return false,
+            None if first.contains([',', ';', '|']) => return false,
             None if is_pair(first) => return true,
             None => {}
         }
     }
-    data_lines(text).next().is_some_and(|(_, label)| finite_number(label).is_some())
+    // A lone column of numbers is rows without features, unless features are expected by name.
+    expected.is_empty()
+        && data_lines(text, 1).next().is_some_and(|(_, label)| finite_number(label).is_some())
 }
 
-pub(super) fn parse(text: &str, name: &str) -> Result<SparseRows> {
-    let mut rows = SparseRows {
-        origin: Origin { name: name.into(), lines: Vec::new() },
-        labels: None,
-        row_starts: vec![0],
-        indices: Vec::new(),
-        values: Vec::new(),
-    };
+pub(super) fn parse(text: &str, first_line: usize, origin: Origin) -> Result<SparseRows> {
+    let mut rows = SparseRows::new(origin);
     let mut labels = Texts::default();
-    for (number, line) in data_lines(text) {
+    for (number, line) in data_lines(text, first_line) {
         let first = line.split_ascii_whitespace().next().unwrap_or_default();
         let label = if first.contains(':') { "" } else { first };
         labels.push(label);
-        read_pairs(&line[label.len()..], &mut rows)
-            .map_err(|fault| Error::at_line(name, number, fault))?;
-        rows.row_starts.push(rows.indices.len());
-        rows.origin.lines.push(number);
+        read_pairs(&line[label.len()..], number, &mut rows)?;
     }
     if labels.levels() != [""] {
         rows.labels = Some(by_value(&labels, &rows.origin)?);
@@ -58,7 +54,15 @@ pub(super) fn parse(text: &str, name: &str) -> Result<SparseRows> {
     Ok(rows)
 }
 
-fn read_pairs(line: &str, rows: &mut SparseRows) -> Result<(), String> {
+/// Adds a row of the pairs on the line of this number.
+pub(crate) fn read_pairs(line: &str, number: usize, rows: &mut SparseRows) -> Result<()> {
+    push_pairs(line, rows).map_err(|fault| rows.origin.line_error(number, fault))?;
+    rows.row_starts.push(rows.indices.len());
+    rows.origin.lines.push(number);
+    Ok(())
+}
+
+fn push_pairs(line: &str, rows: &mut SparseRows) -> Result<(), String> {
     let start = rows.indices.len();
     let mut rest = line.as_bytes().trim_ascii_start();
     while !rest.is_empty() {

@@ -8,6 +8,7 @@ use super::{QualityEffect, Searched, Setting, Study};
 use crate::error::Result;
 use crate::labels::label_json;
 use crate::names::Named;
+use crate::training::Intake;
 
 /// What a study found.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +23,9 @@ pub struct Findings {
     pub label: Option<String>,
     /// The classes.
     pub classes: Vec<Value>,
+    /// What was made of the file.
+    #[serde(flatten)]
+    pub intake: Intake,
     /// The folds of one repeat.
     pub folds: usize,
     /// The number of repeats.
@@ -150,10 +154,11 @@ impl Findings {
             features: data.features().columns(),
             feature_names: schema.features.clone(),
             label: schema.label.clone(),
-            classes: data.targets().labels()?.classes().iter().map(label_json).collect(),
+            classes: study.training.classes().iter().map(label_json).collect(),
+            intake: study.training.intake.clone(),
             folds: study.folds(),
             repeats: study.splits.len() / study.folds(),
-            metric: study.scores.metric.name(),
+            metric: study.scores.metric.unwrap_or_default().name(),
             positive: match &study.metric {
                 Metric::F1(positive) | Metric::RocAuc(positive) => {
                     positive.as_ref().map(label_json)
@@ -209,7 +214,7 @@ impl Scores {
         Ok(Self {
             unweighted: (&validation.unweighted).into(),
             weighted: validation.weighted.as_ref().map(Estimate::from),
-            recall: recall(validation, data, (0..data.rows()).filter(is_scored))?,
+            recall: recall(validation, data, (0..data.rows()).filter(is_scored)),
             status: validation.status.name(),
         })
     }
@@ -219,15 +224,15 @@ pub(super) fn recall(
     validation: &Validation,
     data: &Dataset,
     scored: impl Iterator<Item = usize>,
-) -> Result<Vec<ClassRecall>> {
-    let labels = data.targets().labels()?;
+) -> Vec<ClassRecall> {
+    let Ok(labels) = data.targets().labels() else { return Vec::new() };
     let mut counts = vec![0; labels.classes().len()];
     scored.for_each(|row| counts[labels.indices()[row]] += 1);
     let classes = labels.classes().iter().zip(counts).zip(&validation.recall);
     let entry = |((class, rows), recall): (_, &Option<f64>)| {
         Some(ClassRecall { class: label_json(class), rows, recall: (*recall)? })
     };
-    Ok(classes.filter_map(entry).collect())
+    classes.filter_map(entry).collect()
 }
 
 impl Candidate {

@@ -11,7 +11,7 @@ mod text;
 use std::time::Instant;
 
 use margrave::{
-    CrossValidation, Learner, Metric, Perceptron, RunOptions, Search, Split, Stratum, SvmGrid,
+    CrossValidation, Learner, Metric, Perceptron, RunOptions, Search, Split, Stratum, Svm, SvmGrid,
     Trial,
 };
 
@@ -20,14 +20,16 @@ pub use self::quality::QualityEffect;
 pub use self::scores::{MetricName, ScoreOptions, ScoreWeights};
 pub use self::setting::Setting;
 use self::test_set::TestSet;
+use crate::data::Data;
 use crate::error::{Error, Result, quoted};
 use crate::fold_table::quality_stratum;
 use crate::folds::{FoldOptions, FoldPlan};
+use crate::labels::Target;
 use crate::model::{Model, ModelFile};
 use crate::model_options::ModelOptions;
-use crate::names::Named;
-use crate::read::Data;
-use crate::roles::{Roles, Training};
+use crate::names::{LearnerName, Named};
+use crate::roles::Roles;
+use crate::training::Training;
 
 /// What is to be validated.
 #[derive(Clone, Debug)]
@@ -77,13 +79,17 @@ struct Searched<L> {
 
 impl Study {
     /// `data` is already filtered. `test` is not, and may be the table that `data` came from.
-    pub fn new(data: Data, test: Option<Data>, options: StudyOptions) -> Result<Self> {
-        let StudyOptions { mut roles, precomputed, folds, scores } = options;
+    pub fn new(mut data: Data, test: Option<Data>, options: StudyOptions) -> Result<Self> {
+        let StudyOptions { mut roles, precomputed, folds, mut scores } = options;
+        scores.metric = Some(scores.name(roles.target == Target::Numbers)?);
+        if matches!(roles.target, Target::Inliers(_)) {
+            scores.positive = None;
+        }
         roles.reserved.extend(folds.role_columns());
         if matches!(data, Data::Table(_)) {
             roles.reserved.extend(scores.truth.clone());
         }
-        let mut training = roles.apply(&data, precomputed)?;
+        let mut training = roles.apply(&mut data, precomputed)?;
         let features = training.schema.features.as_deref().unwrap_or_default();
         if let Some(truth) = scores.truth.as_ref().filter(|truth| features.contains(truth)) {
             return Err(Error::Usage(format!(
@@ -92,9 +98,11 @@ impl Study {
             )));
         }
 
-        let labels = training.dataset.targets().labels()?;
-        let metric = scores.metric(labels.classes())?;
-        let mut strata = vec![Stratum::categorical(labels.indices())];
+        let (targets, metric) = (training.dataset.targets(), scores.metric(training.classes())?);
+        let mut strata = vec![match targets.labels() {
+            Ok(labels) => Stratum::categorical(labels.indices()),
+            Err(_) => Stratum::continuous(targets.numbers()?),
+        }];
         strata.extend(training.dataset.quality().map(quality_stratum));
         if folds.fold_column.is_some() && folds.repeats > 1 {
             return Err(Error::Usage("a fold column gives one set of folds, so no repeats".into()));
@@ -104,7 +112,9 @@ impl Study {
 
         let (positions, truth) = (data.positions(), scores.truth.as_deref());
         let test = test
-            .map(|test| TestSet::new(test, truth, &training, &positions, precomputed, &metric))
+            .map(|test| {
+                TestSet::new(test, (truth, &roles), &training, &positions, precomputed, &metric)
+            })
             .transpose()?;
         training.warnings.extend(test.iter().flat_map(|test| test.warnings.clone()));
         Ok(Self { training, repeats: folds.repeats, splits, positions, plan, scores, metric, test })
@@ -112,9 +122,14 @@ impl Study {
 
     /// Searches the grid that the options leave open, and trains the chosen setting on all rows.
     pub fn tune(&self, options: &ModelOptions, run: &RunOptions) -> Result<(ModelFile, Findings)> {
+        if options.learner == LearnerName::OneClass && self.training.class_sizes().contains(&0) {
+            return Err(Error::Usage(
+                "tuning a one-class model needs rows of both kinds: give a --label column, and with --positive the label of the ordinary rows; or use train".into(),
+            ));
+        }
         let favours_rare = matches!(self.metric, Metric::BalancedError | Metric::F1(_));
         let (model, mut findings) =
-            self.examine(&options.grid(&self.training, favours_rare)?, true, run)?;
+            self.examine((&options.grid(&self.training, favours_rare)?, options), true, run)?;
         let model = model.expect("a model was asked for");
         findings.refit_status = Some(model.status().name());
         Ok((ModelFile { model, schema: self.training.schema.clone() }, findings))
@@ -122,21 +137,21 @@ impl Study {
 
     /// Validates one setting, and trains it on all rows only if there is a test set to score.
     pub fn cross_validate(&self, options: &ModelOptions, run: &RunOptions) -> Result<Findings> {
-        Ok(self.examine(&options.setting(&self.training)?, self.test.is_some(), run)?.1)
+        Ok(self.examine((&options.setting(&self.training)?, options), self.test.is_some(), run)?.1)
     }
 
     fn examine(
         &self,
-        grid: &Grid,
+        (grid, options): (&Grid, &ModelOptions),
         refits: bool,
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)> {
         let data = &self.training.dataset;
         match grid {
             Grid::Svm(grid) => self.examine_with(refits, run, |splits| {
-                let tuning = self.validation().tune(grid, data, splits, run)?;
+                let tuning = self.svm_validation(options).tune(grid, data, splits, run)?;
                 Ok(Searched {
-                    quality: QualityEffect::new(&tuning, self.scores.metric),
+                    quality: QualityEffect::new(&tuning, self.scores.metric.unwrap_or_default()),
                     search: tuning.search,
                     sample_trials: tuning.sample_trials,
                     sample_rows: tuning.sample_rows,
@@ -184,6 +199,14 @@ impl Study {
 
     fn folds(&self) -> usize {
         self.splits.len() / self.repeats
+    }
+
+    fn svm_validation(&self, options: &ModelOptions) -> CrossValidation<Svm> {
+        let (probability, seed) = (options.probability, options.seed);
+        self.validation().fixed(move |mut svm: Svm| {
+            (svm.probability, svm.seed) = (probability, if probability { seed } else { 0 });
+            svm
+        })
     }
 
     fn validation<L: Learner>(&self) -> CrossValidation<L> {

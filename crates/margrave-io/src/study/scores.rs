@@ -5,12 +5,13 @@ use margrave::{Label, Metric};
 use crate::error::{Error, Result, abridged};
 use crate::labels::find_class;
 use crate::names::Named;
+use crate::text::rounded;
 
 /// How predictions are scored.
 #[derive(Clone, Debug, Default)]
 pub struct ScoreOptions {
-    /// The error to minimise.
-    pub metric: MetricName,
+    /// The error to minimise; by default the error rate, or in regression RMSE.
+    pub metric: Option<MetricName>,
     /// The positive class of F1 and ROC AUC, as it is spelled.
     pub positive: Option<String>,
     /// What weights the held-out rows.
@@ -30,6 +31,9 @@ pub enum MetricName {
     BalancedError,
     F1,
     RocAuc,
+    RootMeanSquaredError,
+    MeanAbsoluteError,
+    R2,
     MeanSquaredError,
     MaximumError,
 }
@@ -40,6 +44,9 @@ impl Named for MetricName {
         ("balanced-error", Self::BalancedError),
         ("f1", Self::F1),
         ("roc-auc", Self::RocAuc),
+        ("rmse", Self::RootMeanSquaredError),
+        ("mae", Self::MeanAbsoluteError),
+        ("r2", Self::R2),
         ("mse", Self::MeanSquaredError),
         ("max-error", Self::MaximumError),
     ];
@@ -67,6 +74,9 @@ impl MetricName {
             Self::BalancedError => "balanced error",
             Self::F1 => "1 − F1",
             Self::RocAuc => "1 − ROC AUC",
+            Self::RootMeanSquaredError => "RMSE",
+            Self::MeanAbsoluteError => "mean absolute error",
+            Self::R2 => "1 − R²",
             Self::MeanSquaredError => "mean squared error",
             Self::MaximumError => "maximum error",
         }
@@ -76,7 +86,8 @@ impl MetricName {
     pub fn show(self, error: f64) -> String {
         match self {
             Self::ErrorRate | Self::BalancedError => format!("{:.2}%", 100.0 * error),
-            _ => format!("{error:.4}"),
+            Self::F1 | Self::RocAuc | Self::R2 => format!("{error:.4}"),
+            _ => rounded(error, 4),
         }
     }
 
@@ -89,7 +100,22 @@ impl MetricName {
 impl ScoreOptions {
     /// Whether the metric has a positive class.
     pub fn takes_positive(&self) -> bool {
-        matches!(self.metric, MetricName::F1 | MetricName::RocAuc)
+        matches!(self.metric, Some(MetricName::F1 | MetricName::RocAuc))
+    }
+
+    /// The metric's name, or an error if it does not suit what is learned.
+    pub(super) fn name(&self, is_regression: bool) -> Result<MetricName> {
+        use MetricName::{BalancedError, ErrorRate, F1, R2, RocAuc, RootMeanSquaredError};
+        match (self.metric, is_regression) {
+            (None, _) => Ok(if is_regression { RootMeanSquaredError } else { ErrorRate }),
+            (Some(name @ (ErrorRate | BalancedError | F1 | RocAuc)), true)
+            | (Some(name @ R2), false) => Err(Error::Usage(format!(
+                "--metric {} does not apply to this learner; try {}",
+                name.name(),
+                if is_regression { "rmse, mae or r2" } else { "error-rate or balanced-error" }
+            ))),
+            (Some(name), _) => Ok(name),
+        }
     }
 
     /// The metric, for data with these classes.
@@ -104,7 +130,10 @@ impl ScoreOptions {
         let second = (classes.len() == 2).then_some(1);
         let positive = self.positive.as_ref().map(named).transpose()?.or(second);
         let positive = positive.map(|class| classes[class].clone());
-        Ok(match self.metric {
+        Ok(match self.metric.unwrap_or_default() {
+            MetricName::RootMeanSquaredError => Metric::RootMeanSquaredError,
+            MetricName::MeanAbsoluteError => Metric::MeanAbsoluteError,
+            MetricName::R2 => Metric::R2,
             MetricName::ErrorRate => Metric::ErrorRate,
             MetricName::BalancedError => Metric::BalancedError,
             MetricName::F1 => Metric::F1(positive),

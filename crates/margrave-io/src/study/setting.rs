@@ -1,10 +1,10 @@
 //! A candidate's parameters as plain data.
 
-use margrave::{ClassWeight, Gamma, Kernel, Perceptron, QualityMode, Svm};
+use margrave::{ClassWeight, Formulation, Gamma, Kernel, Perceptron, QualityMode, Svm};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::names::Named;
+use crate::names::{LearnerName, Named};
 
 /// The parameters that a search may vary, named as their flags are. Some do not apply.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -15,6 +15,9 @@ pub struct Setting {
     /// A number, or "inf".
     #[serde(rename = "C")]
     pub c: Option<Value>,
+    pub nu: Option<f64>,
+    pub epsilon: Option<f64>,
+    pub probability: bool,
     /// A number, "scale" or "auto".
     pub gamma: Option<Value>,
     pub degree: Option<u32>,
@@ -24,6 +27,7 @@ pub struct Setting {
     pub scale: &'static str,
     pub quality_mode: Option<&'static str>,
     pub quality_strength: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<u64>,
 }
 
@@ -39,10 +43,23 @@ impl From<&Svm> for Setting {
             Kernel::Precomputed => ("precomputed", None, None, None),
             _ => ("custom", None, None, None),
         };
+        let (nu, epsilon) = match svm.formulation {
+            Formulation::NuSvc(nu) | Formulation::NuSvr(nu) | Formulation::OneClass(nu) => {
+                (Some(nu), None)
+            }
+            Formulation::Svr(epsilon) => (None, Some(epsilon)),
+            _ => (None, None),
+        };
         Self {
-            learner: "svc",
+            learner: LearnerName::of(svm.formulation).name(),
+            nu,
+            epsilon,
+            probability: svm.probability,
             kernel: Some(kernel),
-            c: Some(if svm.c.is_finite() { svm.c.into() } else { "inf".into() }),
+            c: svm
+                .formulation
+                .has_c()
+                .then(|| if svm.c.is_finite() { svm.c.into() } else { "inf".into() }),
             gamma: gamma.map(|gamma| match gamma {
                 Gamma::Value(value) => value.into(),
                 Gamma::Auto => "auto".into(),

@@ -1,5 +1,6 @@
 //! The rows of a test file that have a truth value and were not trained on.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -10,14 +11,16 @@ use margrave::{
 
 use super::findings::{TestScores, recall};
 use crate::cell::missing_marker;
+use crate::column::Texts;
+use crate::data::Data;
 use crate::error::{Result, abridged};
-use crate::labels::find_class;
+use crate::features::Missing;
+use crate::labels::{Target, find_class};
 use crate::names::Named;
 use crate::origin::Origin;
 use crate::query::{Expected, Query};
-use crate::read::Data;
-use crate::roles::Training;
-use crate::table::Texts;
+use crate::roles::Roles;
+use crate::training::Training;
 
 #[derive(Debug)]
 pub(super) struct TestSet {
@@ -30,31 +33,32 @@ pub(super) struct TestSet {
 impl TestSet {
     /// `trained_at` says where each training row stood in its file.
     pub fn new(
-        data: Data,
-        truth: Option<&str>,
+        mut data: Data,
+        (truth, roles): (Option<&str>, &Roles),
         training: &Training,
         trained_at: &[usize],
         precomputed: bool,
         metric: &Metric,
     ) -> Result<Self> {
-        let classes = training.dataset.targets().labels()?.classes();
-        let mut positions = data.positions();
+        let classes = training.classes();
+        let (width, imputes) =
+            (training.dataset.features().columns(), roles.missing == Missing::Median);
+        let expected =
+            Expected { schema: &training.schema, width, precomputed, imputes, others: &[] };
         // Rows without a truth value are not read further, so their features may be missing.
-        let data = match data {
-            Data::Table(table) => {
-                let column = table.column(truth.unwrap_or(training.schema.label_name()))?;
-                let rows = with_truth(&column.texts(), classes);
-                positions = rows.iter().map(|&row| positions[row]).collect();
-                Data::Table(table.select(&rows))
+        if let Data::Table(table) = &mut data {
+            let mut rows = with_truth(
+                &table.column(truth.unwrap_or(training.schema.label_name()))?.texts(),
+                classes,
+            );
+            if roles.missing == Missing::Drop {
+                let gaps = table.gaps(&expected.columns(table, truth)?.1);
+                rows.retain(|&row| !gaps[row]);
             }
-            sparse @ Data::Sparse(_) => sparse,
-        };
-        let width = training.dataset.features().columns();
-        let query = Query::matching(
-            data,
-            Expected { schema: &training.schema, width, precomputed },
-            truth,
-        )?;
+            table.keep(&rows);
+        }
+        let positions = data.positions();
+        let query = Query::matching(data, expected, truth)?;
         let Query { features, mut origin, mut warnings, labels } = query;
         let texts = labels.unwrap_or_default();
         let mut rows = with_truth(&texts, classes);
@@ -86,18 +90,30 @@ impl TestSet {
             )
         }));
 
-        let truth = true_classes(&texts.select(&rows), classes)?;
-        let unknown = &truth.classes()[classes.len()..];
-        warnings.extend((!unknown.is_empty()).then(|| {
-            format!("test labels that training lacks count as errors: {}", abridged(unknown, 8))
-        }));
+        origin.lines = rows.iter().filter_map(|&row| origin.lines.get(row).copied()).collect();
+        let texts = texts.select(&rows);
+        let truth = if roles.target == Target::Classes {
+            let truth = true_classes(&texts, classes)?;
+            let unknown = &truth.classes()[classes.len()..];
+            warnings.extend((!unknown.is_empty()).then(|| {
+                format!("test labels that training lacks count as errors: {}", abridged(unknown, 8))
+            }));
+            truth.into()
+        } else {
+            roles.target.read(
+                Some((Cow::Owned(texts), truth)),
+                &[],
+                &origin,
+                rows.len(),
+                &mut warnings,
+            )?
+        };
         let dataset = Dataset::new(features.select(&rows), truth)?;
         if !is_defined(metric, &dataset)? {
             return Err(
                 origin.error("the test rows lack a class that the metric needs; choose another")
             );
         }
-        origin.lines = rows.iter().filter_map(|&row| origin.lines.get(row).copied()).collect();
         Ok(Self { dataset, origin, trained_rows_left_out: labelled - rows.len(), warnings })
     }
 
@@ -115,7 +131,7 @@ impl TestSet {
             trained_rows_left_out: self.trained_rows_left_out,
             error: found.unweighted.error,
             standard_error: found.unweighted.standard_error,
-            recall: recall(&found, &self.dataset, 0..self.dataset.rows())?,
+            recall: recall(&found, &self.dataset, 0..self.dataset.rows()),
             status: L::status(model).name(),
         })
     }
@@ -144,7 +160,12 @@ fn true_classes(texts: &Texts, known: &[Label]) -> Result<Labels> {
 
 /// That depends on the truth alone, so any predictions will tell.
 fn is_defined(metric: &Metric, data: &Dataset) -> Result<bool> {
-    let one_class = data.targets().labels()?.classes()[..1].to_vec();
+    let Ok(labels) = data.targets().labels() else {
+        return Ok(!metric
+            .error(data.targets(), &Predictions::new(data.targets().clone()), None)?
+            .is_nan());
+    };
+    let one_class = labels.classes()[..1].to_vec();
     let predicted = Predictions::new(Labels::from_indices(one_class, vec![0; data.rows()])?);
     let predicted = predicted.with_scores(vec![0.0; data.rows()]);
     Ok(!metric.error(data.targets(), &predicted, None)?.is_nan())

@@ -54,6 +54,7 @@ impl Findings {
             ("features", format!("{}{}", self.features, names.unwrap_or_default())),
         ];
         lines.extend(self.label.clone().map(|label| ("label", label)));
+        lines.extend(self.intake.lines());
         lines.push(("folds", format!("{}{}", self.folds, repeats.unwrap_or_default())));
         lines
     }
@@ -108,8 +109,10 @@ impl fmt::Display for Findings {
         for (name, value) in self.data_lines().into_iter().chain(self.result_lines()) {
             writeln!(f, "{name:<19}{}", printable(&value))?;
         }
-        writeln!(f)?;
-        self.write_recall(f)?;
+        if !self.classes.is_empty() {
+            writeln!(f)?;
+            self.write_recall(f)?;
+        }
         let Some(quality) = &self.quality else { return Ok(()) };
         writeln!(f, "\n{}", quality.sentence)
     }
@@ -130,9 +133,11 @@ fn search_text(candidates: &[Candidate]) -> String {
 /// The flags with which `train` fits this setting.
 fn setting_text(setting: &Setting) -> String {
     let flags = [
-        ("--learner", setting.kernel.is_none().then(|| setting.learner.into())),
+        ("--learner", (setting.learner != "svc").then(|| setting.learner.into())),
         ("--kernel", setting.kernel.map(String::from)),
         ("-C", setting.c.as_ref().map(text)),
+        ("--nu", setting.nu.map(exact)),
+        ("--epsilon", setting.epsilon.map(exact)),
         ("--gamma", setting.gamma.as_ref().map(text)),
         ("--degree", setting.degree.map(|degree| degree.to_string())),
         ("--coef0", setting.coef0.map(exact)),
@@ -143,7 +148,7 @@ fn setting_text(setting: &Setting) -> String {
         ("--quality-strength", setting.quality_strength.map(exact)),
     ];
     let given = flags.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", value?)));
-    given.collect::<Vec<_>>().join(" ")
+    given.chain(setting.probability.then(|| "--probability".into())).collect::<Vec<_>>().join(" ")
 }
 
 fn text(value: &Value) -> String {

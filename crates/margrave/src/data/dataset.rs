@@ -1,6 +1,6 @@
 //! Features together with what is known about each row.
 
-use super::{Matrix, Quality, Targets};
+use super::{Encoding, Labels, Matrix, Quality, Targets};
 use crate::error::{Error, Result};
 
 /// Rows to learn from: features and targets, and optionally weights and quality.
@@ -10,14 +10,27 @@ pub struct Dataset<'a> {
     targets: Targets,
     weights: Option<Vec<f64>>,
     quality: Option<Quality>,
+    pub(crate) encoding: Encoding,
 }
 
 impl<'a> Dataset<'a> {
-    /// Rows with their targets, which are usually [`Labels`](super::Labels).
+    /// Rows with their targets, which are usually [`Labels`].
     pub fn new(features: Matrix<'a>, targets: impl Into<Targets>) -> Result<Self> {
-        let data = Self { features, targets: targets.into(), weights: None, quality: None };
+        let data = Self {
+            features,
+            targets: targets.into(),
+            weights: None,
+            quality: None,
+            encoding: Encoding::default(),
+        };
         data.check_length("labels", data.targets.rows())?;
         Ok(data)
+    }
+
+    /// Rows for a one-class model, each taken to be of the class 1 and none of −1.
+    pub fn unlabelled(features: Matrix<'a>) -> Result<Self> {
+        let labels = Labels::from_indices(vec![(-1).into(), 1.into()], vec![1; features.rows()])?;
+        Self::new(features, labels)
     }
 
     /// Gives each row a weight: n acts as n copies of the row, and 0 as its absence.
@@ -39,6 +52,12 @@ impl<'a> Dataset<'a> {
         }
         self.quality = Some(quality);
         Ok(self)
+    }
+
+    /// Says which columns hold categories, and whether missing values are to be filled in.
+    #[doc(hidden)]
+    pub fn with_encoding(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
     }
 
     /// The number of rows.
@@ -76,12 +95,23 @@ impl<'a> Dataset<'a> {
             targets: self.targets.select(rows),
             weights: self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
             quality: self.quality().map(|quality| quality.select(rows)),
+            encoding: self.encoding.clone(),
         }
     }
 
     pub(crate) fn with_features<'b>(&self, features: Matrix<'b>) -> Dataset<'b> {
         let (weights, quality) = (self.weights.clone(), self.quality.clone());
-        Dataset { features, targets: self.targets.clone(), weights, quality }
+        Dataset {
+            features,
+            targets: self.targets.clone(),
+            weights,
+            quality,
+            encoding: self.encoding.clone(),
+        }
+    }
+
+    pub(crate) fn check_finite(&self) -> Result<()> {
+        self.features.check_values(self.encoding.imputes)
     }
 
     pub(crate) fn row_weights(&self) -> Vec<f64> {

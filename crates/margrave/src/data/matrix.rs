@@ -232,6 +232,10 @@ impl<'a> Matrix<'a> {
     }
 
     pub(crate) fn check_finite(&self) -> Result<()> {
+        self.check_values(false)
+    }
+
+    pub(crate) fn check_values(&self, may_be_missing: bool) -> Result<()> {
         // A fold, unlike a search, vectorises.
         let finite = match &self.values {
             Values::F32(values) => values.iter().fold(true, |all, v| all & v.is_finite()),
@@ -240,7 +244,7 @@ impl<'a> Matrix<'a> {
         let mut fault = None;
         for row in 0..if finite { 0 } else { self.rows } {
             self.for_each_entry(row, |column, value| {
-                if !value.is_finite() && fault.is_none() {
+                if (value.is_infinite() || value.is_nan() && !may_be_missing) && fault.is_none() {
                     let remedy = "features must not be NaN or infinite: fill it in or drop the row";
                     let what = format!("in column {column} the value");
                     fault = Some(Error::value(row, what, value, remedy));

@@ -3,6 +3,7 @@
 mod columns;
 mod dataset;
 mod duplicates;
+mod encoding;
 mod labels;
 mod matrix;
 mod quality;
@@ -13,6 +14,7 @@ mod targets;
 pub(crate) use columns::Columns;
 pub use dataset::Dataset;
 pub(crate) use duplicates::first_copies;
+pub use encoding::{ColumnCode, Encoder, Encoding};
 pub use labels::{Label, Labels};
 pub use matrix::{Matrix, Values};
 pub use quality::Quality;

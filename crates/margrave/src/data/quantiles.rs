@@ -84,7 +84,7 @@ mod tests {
     }
 
     fn scaler(values: &[f64], weights: &[f64]) -> Scaler {
-        Scaler::learn(Scaling::Quantile, &column(values), weights).unwrap()
+        Scaler::learn_columns(Scaling::Quantile, &column(values), weights).unwrap()
     }
 
     #[track_caller]
@@ -131,7 +131,7 @@ mod tests {
             Matrix::sparse(vec![0, 2, 3, 5], vec![0, 1, 1, 0, 1], &[-4., 1., 2., 9., 3.], width)
         };
         let scaled = |rows: Matrix| {
-            let scaler = Scaler::learn(Scaling::Quantile, &rows, &[1.0; 3]).unwrap();
+            let scaler = Scaler::learn_columns(Scaling::Quantile, &rows, &[1.0; 3]).unwrap();
             let scaled = scaler.apply(&rows).unwrap();
             (scaled.stored(), [0, 1, 2].map(|row| [scaled.get(row, 0), scaled.get(row, 1)]))
         };

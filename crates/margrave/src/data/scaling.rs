@@ -1,6 +1,6 @@
 //! Puts features on one scale, learned from the training rows and stored with the model.
 
-use super::{Columns, Matrix, quantiles};
+use super::{Columns, Dataset, Encoder, Matrix, quantiles};
 use crate::error::{Error, Result};
 
 /// Sparse data with more columns than this is scaled without filling in its zeros.
@@ -65,9 +65,11 @@ impl ColumnScale {
     }
 }
 
-/// A learned [`Scaling`]. Columns that it does not list pass through unchanged.
+/// A learned [`Scaling`], after a learned encoding. Columns that it does not list pass through unchanged.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scaler {
+    /// Applied first. The columns that stand for categories are not scaled.
+    pub encoder: Encoder,
     scaling: Scaling,
     columns: Columns,
     scales: Vec<ColumnScale>,
@@ -85,7 +87,7 @@ impl Scaler {
             return Err(Error::Data("the scaled columns are not in ascending order".into()));
         }
         let (listed, scales) = columns.into_iter().unzip();
-        Ok(Self { scaling, columns: Columns::new(listed), scales })
+        Ok(Self { encoder: Encoder::default(), scaling, columns: Columns::new(listed), scales })
     }
 
     /// The kind of scaling.
@@ -99,7 +101,30 @@ impl Scaler {
     }
 
     /// Learns from the rows of positive weight, each counted as that many copies.
-    pub(crate) fn learn(scaling: Scaling, features: &Matrix, weights: &[f64]) -> Result<Self> {
+    pub(crate) fn learn(scaling: Scaling, data: &Dataset, weights: &[f64]) -> Result<Self> {
+        let encoder = Encoder::learn(&data.encoding, data.features(), weights);
+        let plain = Self::learn_columns(scaling, &encoder.apply(data.features())?, weights)?;
+        let is_indicator: Vec<bool> = encoder.is_indicator().collect();
+        let scaled =
+            plain.columns().filter(|(column, _)| is_indicator.get(*column as usize) != Some(&true));
+        Ok(Self {
+            encoder,
+            ..Self::new(scaling, scaled.map(|(column, scale)| (column, scale.clone())).collect())?
+        })
+    }
+
+    /// The columns that it makes of so many, or `None` if it is for others.
+    pub(crate) fn width(&self, columns: usize) -> Option<usize> {
+        self.encoder
+            .width(columns)
+            .filter(|&width| self.columns().all(|(column, _)| (column as usize) < width))
+    }
+
+    pub(super) fn learn_columns(
+        scaling: Scaling,
+        features: &Matrix,
+        weights: &[f64],
+    ) -> Result<Self> {
         let centred = features.sparsity().is_none() || features.columns() <= WIDEST_DENSIFIED;
         let columns = match scaling {
             Scaling::None => Vec::new(),
@@ -110,9 +135,11 @@ impl Scaler {
     }
 
     pub(crate) fn apply<'a>(&self, features: &'a Matrix) -> Result<Matrix<'a>> {
-        if self.scales.is_empty() {
-            return Ok(features.view());
-        }
+        let encoded = self.encoder.apply(features)?;
+        if self.scales.is_empty() { Ok(encoded) } else { self.scale(&encoded) }
+    }
+
+    fn scale(&self, features: &Matrix) -> Result<Matrix<'static>> {
         let scaled = |column: usize, value: f64| match self.columns.slot(column) {
             Some(slot) => self.scales[slot].apply(value),
             None => value,

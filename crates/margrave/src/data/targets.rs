@@ -58,6 +58,14 @@ impl Targets {
         }
     }
 
+    /// The one number of each row, or an error if the targets are anything else.
+    pub fn numbers(&self) -> Result<&[f64]> {
+        match self {
+            Self::Values { values, outputs: 1 } => Ok(values),
+            _ => Err(Error::Incompatible("regression needs one number for each row".into())),
+        }
+    }
+
     /// A copy of the given rows. Classes keep their positions, even those left without rows.
     ///
     /// # Panics

@@ -166,6 +166,20 @@ impl<'a> Gram<'a> {
         frame.flat_map(|frame| frame.columns().iter().copied().zip(frame.centre().iter().copied()))
     }
 
+    /// Under the linear kernel, c·(x − c) of each row and c·c, where c is the centre.
+    pub fn products_with_centre(&self) -> (Vec<f64>, f64) {
+        let (Some(linear), Some(frame)) = (self.linear(), &self.frame) else {
+            return (Vec::new(), 0.0);
+        };
+        let mut products = vec![0.0; self.features.rows()];
+        linear.add_products(
+            frame.centre(),
+            &Vec::from_iter(0..products.len() as u32),
+            &mut products,
+        );
+        (products, squared_norm(frame.centre()))
+    }
+
     /// The rows, if the kernel is their dot product.
     pub fn linear(&self) -> Option<LinearRows<'_>> {
         let frame = self.frame.as_ref().filter(|_| self.kernel == Kernel::Linear)?;

@@ -47,7 +47,8 @@ impl PerceptronModel {
 
     /// Each unit's w, one to a row, for the scaled features.
     pub fn weights(&self) -> Matrix<'_> {
-        let (units, width) = (&self.0.units, self.0.features);
+        let (units, width) =
+            (&self.0.units, self.0.scaler.width(self.0.features).unwrap_or_default());
         let listed = units.columns();
         let matrix = if listed.len() == width {
             Matrix::dense(units.weights(), units.count(), width)
@@ -90,7 +91,7 @@ impl PerceptronModel {
                 rows.columns()
             )));
         }
-        rows.check_finite()?;
+        rows.check_values(scaler.encoder.imputes())?;
         let rows = scaler.apply(rows)?;
         let mut values = Vec::with_capacity(rows.rows() * units.count());
         for row in 0..rows.rows() {
@@ -135,11 +136,9 @@ impl PerceptronModel {
             2 => parts.units.count() == 1,
             classes => parts.units.count() == classes,
         };
-        let scaled = parts.scaler.columns().map(|(column, _)| column);
-        let mut columns = scaled.chain(parts.units.columns().iter().copied());
-        let columns_fit = u32::try_from(parts.features)
-            .is_ok_and(|features| columns.all(|column| column < features));
-        drop(columns);
+        let width = parts.scaler.width(parts.features).and_then(|width| u32::try_from(width).ok());
+        let columns_fit =
+            width.is_some_and(|width| parts.units.columns().iter().all(|&column| column < width));
         if !units_fit || !columns_fit {
             let fault = "the model is inconsistent: its units do not match its classes or features";
             return Err(Error::Data(fault.into()));

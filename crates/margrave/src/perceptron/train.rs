@@ -23,7 +23,7 @@ impl Perceptron {
         let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
         check_data(data, &rows)?;
         let (wanted, classes) = Wanted::new(data.targets(), &rows)?;
-        let scaler = Scaler::learn(self.scaling, data.features(), &weights)?;
+        let scaler = Scaler::learn(self.scaling, data, &weights)?;
         let features = scaler.apply(data.features())?;
         let mut units = Units::start(self, &features, wanted.units())?;
 
@@ -60,7 +60,7 @@ fn check_data(data: &Dataset, rows: &[usize]) -> Result<()> {
             rows.len()
         )));
     }
-    data.features().check_finite()
+    data.check_finite()
 }
 
 /// The rows to learn from.

@@ -37,8 +37,7 @@ impl<T: Real> Postings<T> {
         for &(slot, feature) in row {
             let [start, end] = [0, 1].map(|next| self.starts[slot as usize + next] as usize);
             for &(position, value) in &self.entries[start..end] {
-                let product = &mut products[position as usize];
-                *product = *product + feature * value;
+                products[position as usize] += feature * value;
             }
         }
     }

@@ -53,7 +53,7 @@ fn check_tiles<T: Real>(formula: Formula, sparse: bool) {
             slots: cells.iter().map(|cell| (cell % WIDTH) as u32).collect(),
         }
     });
-    let points = Points { width: WIDTH, values, pattern, offsets };
+    let points = Points { width: WIDTH, values, pattern, rare: None, offsets };
     let expected = |i: u32, j: u32| {
         let [i, j] = [i as usize, j as usize];
         plain(formula, &rows[i], &rows[j], points.offsets[i].into() + points.offsets[j].into())
@@ -102,7 +102,7 @@ fn check_exp2<T: Real>(lowest: f64) {
     let mut offsets: Vec<T> =
         (0..count).map(|i| T::of(lowest * (i as f64 / count as f64).powi(3))).collect();
     offsets.push(T::of(f64::NEG_INFINITY));
-    let points = Points { width: 0, values: vec![], pattern: None, offsets };
+    let points = Points { width: 0, values: vec![], pattern: None, rare: None, offsets };
     for isa in Isa::available() {
         let panels = Panels::pack(isa, &points, &(0..=count).collect::<Vec<u32>>());
         let mut powers = vec![T::default(); panels.padded()];

@@ -23,6 +23,7 @@ mod newton_path;
 mod objective;
 mod pair_steps;
 mod report;
+mod start;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -60,6 +61,18 @@ pub(crate) struct Problem<'a> {
     pub objective: Objective,
     /// Go on past the tolerance, as far as f64 allows. It costs little on a small problem.
     pub exact_finish: bool,
+    pub unit: Unit,
+}
+
+/// What the tolerance is a share of.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unit {
+    /// 1, or the spread of the decision values if that is less.
+    Margin,
+    /// The same, where even a large bound may leave that spread far below 1.
+    Spread,
+    /// Half the gap between the two biases, by which the decision values will be divided; 1 at most.
+    Gap,
 }
 
 pub(crate) struct Solution {
@@ -93,7 +106,10 @@ pub(crate) fn solve(
         if halt == Some(Status::TimeLimit) {
             break;
         }
-        scale = resolution.scale(variables, &descent.totals);
+        let Some(next) = resolution.scale(variables, &descent.totals, scale) else {
+            return Err(NoSolution::NuTooSmall.into());
+        };
+        scale = next;
         let wanted = scale * if problem.exact_finish { 10.0 * aim } else { tol };
         let is_modest = descent.totals.length * CHECK_ERROR <= 0.05 * wanted;
         let precision = if in_single && is_modest { Precision::Check } else { Precision::Double };
@@ -105,10 +121,17 @@ pub(crate) fn solve(
             run,
         )?;
         let at_its_best = !in_single && (halt.is_some() || violation <= descent.totals.noise());
-        if violation <= wanted || halt == Some(Status::IterationLimit) || at_its_best {
+        let is_settled = problem.unit != Unit::Gap
+            || verdict::half_gap(variables, &descent.totals) >= 0.99 * scale;
+        if violation <= wanted && is_settled || halt == Some(Status::IterationLimit) || at_its_best
+        {
             break;
         }
-        if check >= CHECKS_IN_SINGLE || halt.is_some() || aim < TIGHTEST_IN_SINGLE {
+        if check >= CHECKS_IN_SINGLE
+            || halt.is_some()
+            || aim < TIGHTEST_IN_SINGLE
+            || problem.unit == Unit::Gap && scale < 0.01
+        {
             descent.precision = Precision::Double;
         }
     }
@@ -117,7 +140,14 @@ pub(crate) fn solve(
     {
         return Err(NoSolution::Collapse.into());
     }
-    Ok(verdict::solution(problem, variables, &descent.totals, descent.iterations, halt, tol))
+    let gap =
+        if problem.unit == Unit::Gap { verdict::half_gap(variables, &descent.totals) } else { 1.0 };
+    if gap <= resolution.least_gap(&descent.totals)
+        && halt.is_none_or(|status| status == Status::PrecisionLimit)
+    {
+        return Err(NoSolution::NuTooSmall.into());
+    }
+    Ok(verdict::solution(problem, variables, &descent.totals, descent.iterations, halt, tol * gap))
 }
 
 /// Moves a large linear problem near its optimum, unless that turns out no better than its start.

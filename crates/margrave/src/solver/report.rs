@@ -13,6 +13,8 @@ pub enum Status {
     IterationLimit,
     /// The limit on time was reached.
     TimeLimit,
+    /// The model was converted from a format that does not say how it was fitted.
+    Imported,
 }
 
 /// How a fit ended.

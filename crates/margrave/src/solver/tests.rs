@@ -34,7 +34,12 @@ fn solve_and_check(specs: &[Variable], equality: Equality, start: &[f64]) -> (Va
     let (points, options) = (points(), RunOptions::default());
     let (features, run) = (Matrix::dense(&points, ROWS, 2).unwrap(), options.start().unwrap());
     let gram = Gram::new(&features, &Kernel::rbf(GAMMA), &[(0..ROWS as u32).collect()], 0).unwrap();
-    let problem = Problem { gram: &gram, objective: Objective::Standard, exact_finish: false };
+    let problem = Problem {
+        gram: &gram,
+        objective: Objective::Standard,
+        exact_finish: false,
+        unit: super::Unit::Margin,
+    };
     let mut variables = Variables::new(specs, equality);
     variables.move_to(start, &problem, &run).unwrap();
     let solution = solve(&problem, &mut variables, &run, &|_, _| ()).unwrap();

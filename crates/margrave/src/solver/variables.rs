@@ -1,6 +1,6 @@
 //! The variables of a dual problem, with the kernel sums that go with them.
 
-use super::{Problem, Totals};
+use super::Problem;
 use crate::error::Result;
 use crate::kernel::{Gram, Precision, SKIP, Targets};
 use crate::run::Run;
@@ -71,49 +71,6 @@ impl Variables {
         self.beta.copy_from_slice(beta);
         let precision = super::starting_precision(problem, self);
         problem.gram.add_moves(precision, &moves, self.targets(), run)
-    }
-
-    /// Starts from the solution of a similar problem whose β sums to 0: each variable keeps its
-    /// share of its bound. If all bounds change by one factor, no kernel value is needed.
-    pub fn warm_start(&mut self, earlier: Self, problem: &Problem, run: &Run) -> Result<()> {
-        const SAME: f64 = 1e-12;
-        let has_quality = |variables: &Self| variables.pull.iter().any(|&pull| pull != 0.0);
-        let factors: Vec<f64> =
-            self.widths().zip(earlier.widths()).map(|(now, then)| now / then).collect();
-        let is_alike = self.row == earlier.row
-            && (0..self.len()).all(|i| self.sign(i) == earlier.sign(i) && factors[i].is_normal());
-        // The variable-quality objectives are only known to lead uphill to their optimum from 0.
-        if !is_alike || has_quality(self) || has_quality(&earlier) {
-            return Ok(());
-        }
-        let share = |i: usize| earlier.beta[i] / (earlier.upper[i] - earlier.lower[i]);
-        let mut beta: Vec<f64> =
-            self.widths().enumerate().map(|(i, width)| share(i) * width).collect();
-        if factors.iter().all(|factor| (factor / factors[0] - 1.0).abs() <= SAME) {
-            let Totals { s, q, .. } = Totals::new(problem.objective, &earlier, problem.gram);
-            // Where few variables are at their bound, a larger C changes little: staying is better.
-            if factors[0] > 1.0 && (1.0 + factors[0]) * q > 2.0 * s {
-                (self.beta, self.sum, self.error) = (earlier.beta, earlier.sum, earlier.error);
-                return Ok(());
-            }
-            let mass: f64 =
-                (0..self.len()).map(|i| beta[i].abs() * problem.gram.magnitude(self.row[i])).sum();
-            for i in 0..self.len() {
-                let inexact = SAME * mass * problem.gram.magnitude(self.row[i]);
-                self.sum[i] = factors[0] * earlier.sum[i];
-                self.error[i] = factors[0] * earlier.error[i] + inexact;
-            }
-            self.beta = beta;
-            return Ok(());
-        }
-        let mut surplus: f64 = beta.iter().sum();
-        for value in &mut beta {
-            if *value * surplus > 0.0 {
-                let taken = if value.abs() < surplus.abs() { *value } else { surplus };
-                (*value, surplus) = (*value - taken, surplus - taken);
-            }
-        }
-        self.move_to(&beta, problem, run)
     }
 
     pub(super) fn widths(&self) -> impl Iterator<Item = f64> {

@@ -1,7 +1,7 @@
 //! Establishes what the solver has reached, whatever rounding happened on the way.
 
 use super::survey::{Group, Survey};
-use super::{FitReport, Objective, Problem, Solution, Status, Totals, Variables};
+use super::{FitReport, Objective, Problem, Solution, Status, Totals, Unit, Variables};
 use crate::error::Result;
 use crate::kernel::{Kernel, Precision};
 use crate::run::Run;
@@ -11,6 +11,8 @@ use crate::run::Run;
 const TRUSTED_ERROR: f64 = 0.45;
 /// Decision values that vary by less than this, relative to what C allows, are a constant.
 const CONSTANT: f64 = 1e-6;
+
+const LEAST_SPREAD: f64 = 1e-3;
 
 /// Recomputes in f64 every sum whose error could matter to a violation of `tolerance`, and returns
 /// the violation. The true one exceeds the larger of the two by less than `tolerance`.
@@ -77,6 +79,7 @@ fn q_is_doubtful(variables: &Variables, totals: &Totals, tolerance: f64) -> bool
 pub(super) struct Resolution {
     floor: f64,
     can_collapse: bool,
+    unit: Unit,
 }
 
 impl Resolution {
@@ -84,13 +87,29 @@ impl Resolution {
         let reach = |(width, &row): (f64, &u32)| width * problem.gram.magnitude(row).powi(2);
         let largest = variables.widths().zip(&variables.row).map(reach).fold(0.0, f64::max);
         let floor = if largest > 0.0 { largest.min(1.0) } else { 1.0 };
+        let floor = if problem.unit == Unit::Spread { LEAST_SPREAD * floor } else { floor };
         let can_collapse = variables.has_negative_quality();
-        Self { floor: if can_collapse { CONSTANT * floor } else { floor }, can_collapse }
+        Self {
+            floor: if can_collapse { CONSTANT * floor } else { floor },
+            can_collapse,
+            unit: problem.unit,
+        }
     }
 
-    /// The factor on the tolerance.
-    pub fn scale(&self, variables: &Variables, totals: &Totals) -> f64 {
-        half_spread(variables, totals).clamp(self.floor, 1.0)
+    /// The factor on the tolerance after one of `earlier`, or `None` if the gap has closed.
+    pub fn scale(&self, variables: &Variables, totals: &Totals, earlier: f64) -> Option<f64> {
+        if self.unit != Unit::Gap {
+            return Some(half_spread(variables, totals).clamp(self.floor, 1.0));
+        }
+        // A gap far below the last tolerance is not known yet.
+        let scale = half_gap(variables, totals).max(earlier / 256.0).min(1.0);
+        (scale > self.least_gap(totals)).then_some(scale)
+    }
+
+    /// A smaller gap would leave decision values that are mostly rounding.
+    pub fn least_gap(&self, totals: &Totals) -> f64 {
+        const ROUNDINGS: f64 = 1e3;
+        if self.unit == Unit::Gap { ROUNDINGS * totals.noise() } else { 0.0 }
     }
 
     /// Whether negative quality values have taken a margin to 0, and w with it.
@@ -103,6 +122,11 @@ impl Resolution {
             && (0..variables.len())
                 .any(|i| variables.upper[i] > variables.lower[i] && margin(i) <= NO_MARGIN)
     }
+}
+
+pub(super) fn half_gap(variables: &Variables, totals: &Totals) -> f64 {
+    let groups = Survey::new(variables, totals).groups;
+    (groups[groups.len() - 1].bias - groups[0].bias) / 2.0
 }
 
 fn half_spread(variables: &Variables, totals: &Totals) -> f64 {

@@ -1,10 +1,9 @@
-//! Decision values of a fitted model, and the vote among them.
+//! Decision values of a fitted model.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::parts::class_pairs;
-use super::{Machine, SvmParts};
+use super::{Machine, Svm, SvmParts};
 use crate::data::{Columns, Matrix};
 use crate::error::{Error, Result};
 use crate::kernel::{Expansion, Kernel, Output};
@@ -31,11 +30,17 @@ impl Evaluator {
     ) -> Result<Vec<T>> {
         let run = options.start()?;
         check_width(parts, rows)?;
-        rows.check_finite()?;
+        rows.check_values(parts.scaler.encoder.imputes())?;
         if self.0.get().is_none() {
             let SvmParts { settings, support_vectors, support_rows, machines, tol, .. } = parts;
             self.0
-                .set(expand(&settings.kernel, support_vectors, support_rows, machines, *tol))
+                .set(expand(
+                    &settings.kernel,
+                    support_vectors,
+                    support_rows,
+                    machines,
+                    settings.output_tolerance(*tol, machines),
+                ))
                 .ok();
         }
         evaluate(self.0.wait(), &parts.scaler.apply(rows)?, &run, width, summarise)
@@ -77,11 +82,25 @@ pub(super) fn evaluate<T: Clone + Default + Send>(
     }
 }
 
+impl Svm {
+    /// The rounding that decision values may have. It shrinks with targets that are small.
+    pub(super) fn output_tolerance(&self, tol: f64, machines: &[Machine]) -> f64 {
+        let units = machines.iter().filter(|_| !self.formulation.is_classifier());
+        units.map(|machine| tol / machine.normaliser).fold(tol, f64::min)
+    }
+}
+
 /// A sparse matrix stops at its last non-zero column, so its width says little.
 fn check_width(parts: &SvmParts, rows: &Matrix) -> Result<()> {
     let (given, wanted) = (rows.columns(), parts.features);
     let fault = match parts.settings.kernel {
-        _ if given == wanted => return Ok(()),
+        _ if given == wanted
+            || given > wanted
+                && rows.sparsity().is_some()
+                && parts.settings.kernel == Kernel::Precomputed =>
+        {
+            return Ok(());
+        }
         Kernel::Precomputed => "with a precomputed kernel, give one for each training row",
         Kernel::Custom(_) => "give the same features as in training",
         _ if rows.sparsity().is_some() => return Ok(()),
@@ -121,8 +140,9 @@ pub(super) fn linear_weights(vectors: &Matrix, machines: &[Machine]) -> Matrix<'
     let columns = Columns::covering(vectors);
     let (mut row_starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
     for machine in machines {
-        // The coefficients sum to 0, so a column may be measured from any origin. Taking its first
+        // Unless they are of one class, the coefficients sum to 0, so a column may be measured from any origin. Taking its first
         // value keeps a large offset from cancelling the digits that matter.
+        let is_one_sided = machine.multipliers.iter().all(|&beta| beta > 0.0);
         let mut origins = vec![None; columns.len()];
         let mut weights = vec![0.0; columns.len()];
         let mut seen = vec![(0, 0.0); columns.len()];
@@ -137,7 +157,7 @@ pub(super) fn linear_weights(vectors: &Matrix, machines: &[Machine]) -> Matrix<'
         for (slot, &column) in columns.listed().iter().enumerate() {
             let Some(origin) = origins[slot] else { continue };
             let (count, coefficients) = seen[slot];
-            let has_zeros = count < machine.support.len();
+            let has_zeros = count < machine.support.len() || is_one_sided;
             indices.push(column);
             values.push(weights[slot] + if has_zeros { origin * coefficients } else { 0.0 });
         }
@@ -145,38 +165,4 @@ pub(super) fn linear_weights(vectors: &Matrix, machines: &[Machine]) -> Matrix<'
     }
     Matrix::sparse(row_starts, indices, values, vectors.columns())
         .expect("the rows are well formed")
-}
-
-/// The class that wins most of its pairs; the earliest, if several do.
-pub(super) fn vote(values: &[f64], votes: &mut [u32]) -> usize {
-    votes.fill(0);
-    for ((first, second), &value) in class_pairs(votes.len()).zip(values) {
-        votes[first] += u32::from(value < 0.0);
-        votes[second] += u32::from(value >= 0.0);
-    }
-    let most = votes.iter().max();
-    votes.iter().position(|count| Some(count) == most).unwrap_or_default()
-}
-
-/// Each row's class, and its scores: the decision value for two classes, and otherwise each class's
-/// votes, with ties broken by its summed decision values.
-pub(crate) fn classes_and_scores(classes: usize, values: &[f64]) -> (Vec<usize>, Vec<f64>) {
-    if classes == 2 {
-        return (values.iter().map(|&value| usize::from(value >= 0.0)).collect(), values.to_vec());
-    }
-    let (mut winners, mut scores) = (Vec::new(), Vec::new());
-    let (mut votes, mut sums) = (vec![0; classes], vec![0.0; classes]);
-    for values in values.chunks_exact(classes * (classes - 1) / 2) {
-        winners.push(vote(values, &mut votes));
-        sums.fill(0.0);
-        for ((first, second), value) in class_pairs(classes).zip(values) {
-            sums[first] -= value;
-            sums[second] += value;
-        }
-        // Squeezed into ±⅓, a sum cannot outweigh a vote.
-        let score =
-            |(&votes, sum): (&u32, &f64)| f64::from(votes) + sum / (3.0 * (sum.abs() + 1.0));
-        scores.extend(votes.iter().zip(&sums).map(score));
-    }
-    (winners, scores)
 }

@@ -1,16 +1,17 @@
-//! Classifiers that share their rows, scaling and kernel, fitted one after another. Each starts
+//! Machines that share their rows, scaling and kernel, fitted one after another. Each starts
 //! from the solution of the one before. A single fit is a family of one.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Svm;
-use super::pair::{Pair, Solved};
+use super::dual::Solved;
+use super::formulation::Task;
 use super::parts::class_pairs;
 use super::row_terms::RowTerms;
 use super::training::Training;
+use super::{Formulation, Svm};
 use crate::data::{Dataset, Labels, Matrix};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::run::{Progress, Run};
 use crate::solver::{self, Variables};
 use crate::threads;
@@ -20,14 +21,25 @@ const MOST_CLASSES: usize = 2000;
 /// Beyond this many classes, the state of all pairs is too large to keep for a warm start.
 const MOST_WARM_CLASSES: usize = 32;
 
-/// The rows of each class that have a positive weight.
+const NO_WEIGHT: &str = "every weight is zero; give some rows a positive weight";
+
+/// The rows of each class that have a positive weight. Without classes there are two lists, of
+/// which the second has every row.
 pub(super) struct Members {
     pub weights: Vec<f64>,
     pub rows: Vec<Vec<usize>>,
 }
 
 impl Members {
-    pub fn new(data: &Dataset) -> Result<Self> {
+    pub fn new(data: &Dataset, formulation: Formulation) -> Result<Self> {
+        if !formulation.is_classifier() {
+            let weights = data.row_weights();
+            let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
+            if rows.is_empty() {
+                return Err(Error::Data(NO_WEIGHT.into()));
+            }
+            return Ok(Self { weights, rows: vec![Vec::new(), rows] });
+        }
         let (labels, weights) = (data.targets().labels()?, data.row_weights());
         let mut rows = vec![Vec::new(); labels.classes().len()];
         for (row, &class) in labels.indices().iter().enumerate() {
@@ -79,8 +91,15 @@ impl<'a> Family<'a> {
         let terms = RowTerms::new(settings, self.data, weights, rows)?;
         let takes_part =
             |&class: &usize| rows[class].iter().any(|&row| terms.rows[row].bound > 0.0);
-        let classes: Vec<usize> = (0..rows.len()).filter(takes_part).collect();
-        check_classes(self.data.targets().labels()?, &classes)?;
+        let mut classes = vec![0, 1];
+        if settings.formulation.is_classifier() {
+            classes = (0..rows.len()).filter(takes_part).collect();
+            check_classes(self.data.targets().labels()?, &classes)?;
+        }
+        if let Formulation::NuSvc(nu) = settings.formulation {
+            let total = |&class: &usize| rows[class].iter().map(|&row| terms.rows[row].bound).sum();
+            check_feasible(nu, &classes.iter().map(total).collect::<Vec<f64>>())?;
+        }
         let members: Vec<[&[usize]; 2]> = class_pairs(classes.len())
             .map(|(a, b)| [&rows[classes[a]][..], &rows[classes[b]][..]])
             .collect();
@@ -88,19 +107,23 @@ impl<'a> Family<'a> {
             self.previous = (classes.clone(), members.iter().map(|_| Mutex::default()).collect());
         }
         let keeps_state = has_successor && classes.len() <= MOST_WARM_CLASSES;
-        let pairs = self.solve_pairs(&terms, &members, keeps_state, run)?;
+        let pairs = self.solve_pairs((settings.formulation, &terms), &members, keeps_state, run)?;
         let class_weights = classes.iter().map(|&class| terms.class_weights[class]).collect();
         Ok(Fitted { classes, class_weights, pairs })
     }
 
     fn solve_pairs(
         &self,
-        terms: &RowTerms,
+        (formulation, terms): (Formulation, &RowTerms),
         members: &[[&[usize]; 2]],
         keeps_state: bool,
         run: &Run,
     ) -> Result<Vec<Solved>> {
-        let size = |index: usize| members[index][0].len() + members[index][1].len();
+        let is_regression = formulation.is_regression();
+        let values = if is_regression { self.data.targets().numbers()? } else { &[] };
+        let size = |index: usize| {
+            (members[index][0].len() + members[index][1].len()) << usize::from(is_regression)
+        };
         // Largest first, so that the threads finish together.
         let mut order: Vec<usize> = (0..members.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(size(index)));
@@ -115,11 +138,18 @@ impl<'a> Family<'a> {
                 let done = done.load(Ordering::Relaxed);
                 run.report(Progress { done, total: members.len(), iterations, violation });
             };
-            let (state, [negative, positive]) =
-                (&self.previous.1[order[place]], members[order[place]]);
+            let (state, rows) = (&self.previous.1[order[place]], members[order[place]]);
             let start = state.lock().ok().and_then(|mut state| state.take());
-            let pair = Pair::new(&self.training, terms, negative, positive);
-            let (solved, end) = (pair.solve(&self.training, terms, start, run, &report))
+            let task = Task {
+                training: &self.training,
+                terms,
+                rows,
+                values,
+                start,
+                run,
+                progress: &report,
+            };
+            let (solved, end) = (task.solve(formulation))
                 .inspect_err(|_| _ = first_failure.fetch_min(place, Ordering::Relaxed))?;
             if let Ok(mut state) = state.lock() {
                 *state = keeps_state.then_some(end);
@@ -142,9 +172,22 @@ impl<'a> Family<'a> {
     }
 }
 
+/// Each class of a pair must supply half of the pair's Σα.
+fn check_feasible(nu: f64, totals: &[f64]) -> Result<()> {
+    let (least, most) =
+        totals.iter().fold((f64::INFINITY, 0.0), |(a, b), &total| (total.min(a), total.max(b)));
+    let largest = 2.0 * least / (least + most);
+    let shown = format!("{:.5e}", largest * (1.0 - 5e-6)).parse().unwrap_or(largest);
+    let shown = if largest * 1e5 == (largest * 1e5).round() { largest } else { shown };
+    let range = format!(
+        "above 0 and at most {shown}: a larger one is infeasible with classes of these sizes"
+    );
+    require(nu <= largest * (1.0 + 1e-12), "nu", nu, &range)
+}
+
 fn check_classes(labels: &Labels, classes: &[usize]) -> Result<()> {
     let fault = match classes {
-        [] => "every weight is zero; give some rows a positive weight".into(),
+        [] => NO_WEIGHT.into(),
         [only] => format!(
             "there is only one class, {}, among the rows of positive weight; a classifier needs two",
             labels.classes()[*only]

@@ -1,19 +1,25 @@
 //! Support vector machines: from settings and data to dual problems, and from their solutions to
 //! a model.
 
-mod classify;
 mod decision;
+mod dual;
 mod family;
+mod fit;
+mod formulation;
 mod model;
-mod pair;
 mod params;
 mod parts;
+mod probability;
+mod readout;
 mod row_terms;
 mod sweep;
 mod training;
 
-pub(crate) use decision::classes_and_scores;
+pub use formulation::Formulation;
+pub use formulation::centre_and_spread;
 pub use model::SvmModel;
 pub use params::{ClassWeight, QualityMode, Svm};
 pub use parts::{Machine, SvmParts};
+pub use probability::Sigmoid;
+pub(crate) use readout::Readout;
 pub use sweep::{SweepFit, sweep};

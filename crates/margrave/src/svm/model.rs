@@ -1,13 +1,13 @@
-//! A fitted classifier.
+//! A fitted support vector machine.
 
-use super::decision::{Evaluator, vote};
-use super::{Svm, SvmParts};
+use super::decision::Evaluator;
+use super::{Formulation, Readout, Svm, SvmParts};
 use crate::data::{Label, Matrix};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::FitReport;
 
-/// A fitted support vector classifier: one machine for each pair of classes, and a vote.
+/// A fitted support vector machine. A classifier has one machine for each pair of classes.
 #[derive(Debug)]
 pub struct SvmModel {
     parts: SvmParts,
@@ -21,7 +21,7 @@ impl SvmModel {
         &self.parts.settings
     }
 
-    /// The classes that had training rows of positive weight.
+    /// The classes that had training rows of positive weight; none in regression.
     pub fn classes(&self) -> &[Label] {
         &self.parts.classes
     }
@@ -41,9 +41,12 @@ impl SvmModel {
         self.parts.machines.iter().map(|machine| machine.bias).collect()
     }
 
-    /// With two classes, the multiplier α of every training row.
+    /// For C-SVC with two classes, the multiplier α of every training row.
     pub fn multipliers(&self) -> Option<Vec<f64>> {
-        let [machine] = &self.parts.machines[..] else { return None };
+        let ([machine], Formulation::Svc) = (&self.parts.machines[..], self.settings().formulation)
+        else {
+            return None;
+        };
         let mut multipliers = vec![0.0; self.parts.training_rows];
         for (&position, multiplier) in machine.support.iter().zip(&machine.multipliers) {
             multipliers[self.parts.support_rows[position as usize]] = multiplier.abs();
@@ -67,16 +70,35 @@ impl SvmModel {
     /// The class of each row, as a position in [`classes`](Self::classes).
     /// Of the options, only the threads and the cancellation flag apply.
     pub fn predict_indices(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<usize>> {
-        let classes = self.parts.classes.len();
+        if self.classes().is_empty() {
+            let fault =
+                "a regression model has no classes; its decision values are its predictions";
+            return Err(Error::Incompatible(fault.into()));
+        }
         self.evaluator.evaluate(&self.parts, rows, options, 1, |values, out| {
-            let mut votes = vec![0; classes];
-            let rows = values.chunks_exact(self.parts.machines.len());
-            out.iter_mut().zip(rows).for_each(|(class, row)| *class = vote(row, &mut votes));
+            self.readout(values).winners(out)
         })
     }
 
+    /// For each row, the probability of each class, if the settings asked for probabilities.
+    /// Of the options, only the threads and the cancellation flag apply.
+    pub fn probabilities(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
+        if !self.settings().probability {
+            let fault = "the model was trained without probabilities; train it again with them";
+            return Err(Error::Incompatible(fault.into()));
+        }
+        self.evaluator.evaluate(&self.parts, rows, options, self.classes().len(), |values, out| {
+            self.readout(values).probabilities(out)
+        })
+    }
+
+    pub(crate) fn readout<'a>(&'a self, values: &'a [f64]) -> Readout<'a> {
+        Readout { classes: self.classes().len(), sigmoids: &self.parts.sigmoids, values }
+    }
+
     /// For each row, one decision value for each pair of classes, in the order (0, 1), (0, 2), …,
-    /// (1, 2), …. A positive value speaks for the later class of the pair.
+    /// (1, 2), …. A positive value speaks for the later class of the pair. In regression the one
+    /// value is the prediction.
     /// Of the options, only the threads and the cancellation flag apply.
     pub fn decision_values(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
         let pairs = self.parts.machines.len();

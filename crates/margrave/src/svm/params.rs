@@ -1,13 +1,16 @@
 //! The settings of a support vector machine.
 
+use super::Formulation;
 use crate::data::{Label, Scaling};
 use crate::error::{Error, Result, require};
 use crate::kernel::Kernel;
 
-/// A support vector classifier, before it has seen data.
+/// A support vector machine, before it has seen data.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Svm {
+    /// What it learns (default: classes, with C).
+    pub formulation: Formulation,
     /// The kernel (default: RBF with [`Gamma::Scale`](crate::Gamma::Scale)).
     pub kernel: Kernel,
     /// The price of a margin error (default 1). Infinity is the hard margin.
@@ -20,6 +23,11 @@ pub struct Svm {
     pub quality_strength: Option<f64>,
     /// How features are scaled. The model stores the scaling and applies it when it predicts.
     pub scaling: Scaling,
+    /// Whether a classifier gives probabilities, at the price of five more fits. It then predicts
+    /// the most probable class.
+    pub probability: bool,
+    /// Decides the folds on which the probabilities are fitted (default 0).
+    pub seed: u64,
 }
 
 /// A factor on C for each class.
@@ -44,7 +52,7 @@ pub enum QualityMode {
     /// A row's C is proportional to exp(S·u), with mean C in each class.
     #[default]
     Weight,
-    /// A row must reach the margin 1 + S·(u − ½).
+    /// A row must reach the margin 1 + S·(u − ½); in ε-SVR its tube is ε·exp(−S·(u − ½)).
     Margin,
     /// The variable-quality problem with r = S × the column's value.
     Vq,
@@ -66,6 +74,9 @@ impl QualityMode {
 impl Default for Svm {
     fn default() -> Self {
         Self {
+            formulation: Formulation::default(),
+            probability: false,
+            seed: 0,
             kernel: Kernel::default(),
             c: 1.0,
             class_weight: ClassWeight::default(),
@@ -77,6 +88,18 @@ impl Default for Svm {
 }
 
 impl Svm {
+    /// Sets the formulation.
+    pub fn formulation(mut self, formulation: Formulation) -> Self {
+        self.formulation = formulation;
+        self
+    }
+
+    /// Sets whether it gives probabilities.
+    pub fn probability(mut self, probability: bool) -> Self {
+        self.probability = probability;
+        self
+    }
+
     /// Sets the kernel.
     pub fn kernel(mut self, kernel: Kernel) -> Self {
         self.kernel = kernel;
@@ -119,6 +142,25 @@ impl Svm {
 
     pub(crate) fn check(&self) -> Result<()> {
         require(self.c > 0.0, "C", self.c, "positive, or inf for a hard margin")?;
+        self.formulation.check()?;
+        require(
+            self.c.is_finite() || !self.formulation.is_regression(),
+            "C",
+            self.c,
+            "finite in regression",
+        )?;
+        if !self.formulation.is_classifier()
+            && (self.probability || self.class_weight != ClassWeight::Equal)
+        {
+            let fault =
+                "probabilities and class weights apply only to a classifier; leave them out";
+            return Err(Error::Incompatible(fault.into()));
+        }
+        if !self.formulation.takes(self.quality_mode) {
+            return Err(Error::Incompatible(
+                "that quality mode does not apply to this learner: margin needs svc or svr, and the vq modes need svc; use the weight mode".into(),
+            ));
+        }
         let strength = self.strength();
         require(strength.is_finite(), "the quality strength", strength, "finite")?;
         if let ClassWeight::Given(weights) = &self.class_weight {

@@ -1,7 +1,7 @@
 //! A fitted model as plain data, for the crates that store it or hand it to another language.
 
-use super::Svm;
 use super::decision::linear_weights;
+use super::{Formulation, Sigmoid, Svm};
 use crate::data::{Label, Matrix, Scaler};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -21,7 +21,8 @@ pub struct SvmParts {
     pub training_rows: usize,
     /// The number of feature columns in training.
     pub features: usize,
-    /// The classes that had rows of positive weight.
+    /// The classes that had rows of positive weight; none in regression. The next two fields then
+    /// count two, as for a one-class model, whose second has every support vector.
     pub classes: Vec<Label>,
     /// The factor on C of each class.
     pub class_weights: Vec<f64>,
@@ -33,6 +34,8 @@ pub struct SvmParts {
     pub support_vectors: Matrix<'static>,
     /// One for each pair of classes, in the order (0, 1), (0, 2), …, (1, 2), ….
     pub machines: Vec<Machine>,
+    /// One for each machine if the model gives probabilities, and else none.
+    pub sigmoids: Vec<Sigmoid>,
 }
 
 /// f(x) = Σ multiplier·k(support vector, x) / normaliser + bias, positive for the later class of its pair.
@@ -40,11 +43,12 @@ pub struct SvmParts {
 pub struct Machine {
     /// Ascending positions among the model's support vectors.
     pub support: Vec<u32>,
-    /// α·y for each of them.
+    /// β for each of them, which in classification is α·y.
     pub multipliers: Vec<f64>,
     /// b.
     pub bias: f64,
-    /// D = 1 + Σ r·α, which is 1 outside the variable-quality problems.
+    /// D = 1 + Σ r·α in the variable-quality problems, and 1 in the standard one. Otherwise what
+    /// takes the solver's units to those of the outputs.
     pub normaliser: f64,
     /// How its fit ended.
     pub report: FitReport,
@@ -69,7 +73,18 @@ impl SvmParts {
         };
         self.settings.check()?;
         let kernel = &self.settings.kernel;
-        let (classes, support) = (self.classes.len(), self.support_rows.len());
+        let (formulation, support) = (self.settings.formulation, self.support_rows.len());
+        let classes = if formulation.is_classifier() { self.classes.len() } else { 2 };
+        let fits_form = match formulation {
+            Formulation::OneClass(_) => self.classes.len() == 2,
+            _ => formulation.is_regression() == self.classes.is_empty(),
+        };
+        let sigmoids = if self.settings.probability { self.machines.len() } else { 0 };
+        let is_finite = |sigmoid: &Sigmoid| sigmoid.slope.is_finite() && sigmoid.offset.is_finite();
+        ensure(
+            fits_form && self.sigmoids.len() == sigmoids && self.sigmoids.iter().all(is_finite),
+            "its parts do not match its kind",
+        )?;
         ensure(kernel.gamma_setting().is_some() == kernel.gamma().is_some(), "gamma has no value")?;
         ensure(self.tol > 0.0, "tol is not positive")?;
         ensure(
@@ -89,8 +104,8 @@ impl SvmParts {
         ensure(
             match kernel {
                 Kernel::Precomputed => self.features == self.training_rows,
-                _ => self.support_vectors.columns() == self.features,
-            } && self.scaler.columns().all(|(column, _)| (column as usize) < self.features),
+                _ => self.scaler.width(self.features) == Some(self.support_vectors.columns()),
+            } && self.scaler.width(self.features).is_some(),
             "the number of features differs between its parts",
         )?;
         self.support_vectors.check_finite()?;

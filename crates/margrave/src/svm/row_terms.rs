@@ -9,6 +9,7 @@ use crate::solver::Objective;
 pub(crate) struct RowTerm {
     /// C_i. A row with 0 takes no part.
     pub bound: f64,
+    /// In regression, the factor on ε.
     pub margin: f64,
     pub r: f64,
 }
@@ -28,12 +29,16 @@ impl RowTerms {
         weights: &[f64],
         members: &[Vec<usize>],
     ) -> Result<Self> {
-        let class_weights = class_weights(&settings.class_weight, data, weights, members)?;
+        let class_weights = match settings.formulation.is_classifier() {
+            true => class_weights(&settings.class_weight, data, weights, members)?,
+            false => vec![1.0; members.len()],
+        };
+        let c = if settings.formulation.has_c() { settings.c } else { 1.0 };
         let mut rows = vec![RowTerm { bound: 0.0, margin: 1.0, r: 0.0 }; data.rows()];
         for (members, &class_weight) in members.iter().zip(&class_weights) {
             for &row in members.iter().filter(|_| class_weight > 0.0) {
-                rows[row].bound = settings.c * class_weight * weights[row];
-                if settings.c.is_finite() && rows[row].bound.is_infinite() {
+                rows[row].bound = c * class_weight * weights[row];
+                if c.is_finite() && rows[row].bound.is_infinite() {
                     let remedy = "times C it overflows: lower one of them";
                     return Err(Error::value(row, "the weight", weights[row], remedy));
                 }
@@ -48,6 +53,12 @@ impl RowTerms {
             _ => Objective::VqQuadratic,
         };
         Ok(Self { rows, objective, class_weights })
+    }
+
+    /// The mean of the bounds that are not 0.
+    pub fn typical_bound(&self) -> f64 {
+        let bounds = || self.rows.iter().map(|row| row.bound).filter(|&bound| bound > 0.0);
+        bounds().sum::<f64>() / bounds().count() as f64
     }
 }
 
@@ -97,7 +108,7 @@ fn apply_quality(
     let strength = settings.strength();
     match settings.quality_mode {
         QualityMode::None => {}
-        QualityMode::Weight if settings.c.is_infinite() => {
+        QualityMode::Weight if settings.c.is_infinite() && settings.formulation.has_c() => {
             return Err(Error::Incompatible(
                 "the weight quality mode does nothing under a hard margin; use the margin mode, \
                  or a finite C"
@@ -115,7 +126,12 @@ fn apply_quality(
         }
         QualityMode::Margin => {
             for (&row, rank) in members.iter().zip(quality.mid_ranks(members)) {
-                rows[row].margin = 1.0 + strength * (rank - 0.5);
+                let shift = strength * (rank - 0.5);
+                rows[row].margin = if settings.formulation.is_regression() {
+                    (-shift).exp().min(f64::MAX)
+                } else {
+                    1.0 + shift
+                };
             }
         }
         QualityMode::Vq | QualityMode::VqQuadratic => {

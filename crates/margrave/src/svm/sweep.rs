@@ -1,17 +1,19 @@
 //! Many settings on many splits, with the work that they have in common done once.
 //!
-//! Settings that differ only in C, class weights or quality form a family. On each split a family
+//! Settings that differ only in C, ν, ε, class weights or quality form a family. On each split a family
 //! shares its scaling, its converted rows and its stored kernel values, each fit starts from the
 //! last, and one pass over the held-out rows evaluates all of them. Fits see only a copy of the
 //! training rows, so nothing of the held-out ones can reach them.
 
+use std::mem::discriminant;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::classify::fit_work;
-use super::decision::{classes_and_scores, evaluate, expand};
+use super::decision::{evaluate, expand};
 use super::family::{Family, Fitted, Members};
+use super::fit::fit_work;
+use super::probability::{Calibration, calibrate};
 use super::training::{check_features, peak_bytes};
-use super::{Svm, SvmModel};
+use super::{Readout, Sigmoid, Svm, SvmModel};
 use crate::data::{Dataset, Label, Matrix, Scaler};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -25,6 +27,8 @@ pub struct SweepFit {
     pub classes: Vec<Label>,
     /// The decision values of the held-out rows, as [`SvmModel::decision_values`] gives them.
     pub values: Vec<f64>,
+    /// Its sigmoids, if it gives probabilities.
+    pub sigmoids: Vec<Sigmoid>,
     /// How the fit ended.
     pub status: Status,
     /// The time that the fit took.
@@ -34,9 +38,13 @@ pub struct SweepFit {
 }
 
 impl SweepFit {
-    /// The class of each held-out row, as a position in `classes`.
+    /// The class of each held-out row, as a position among its classes.
     pub fn winners(&self) -> Vec<usize> {
-        classes_and_scores(self.classes.len(), &self.values).0
+        self.readout().to_winners()
+    }
+
+    pub(crate) fn readout(&self) -> Readout<'_> {
+        Readout { classes: self.classes.len(), sigmoids: &self.sigmoids, values: &self.values }
     }
 }
 
@@ -47,12 +55,12 @@ pub fn sweep<T: Send + Sync>(
     data: &Dataset,
     splits: &[(&[usize], &[usize])],
     (options, wants_models): (&RunOptions, bool),
-    keep: impl Fn(SweepFit) -> Result<T> + Sync,
+    keep: &(dyn Fn(SweepFit) -> Result<T> + Sync),
 ) -> Result<Vec<Vec<Result<T>>>> {
     let run = options.start()?;
     let families = families(candidates);
     for family in &families {
-        check_features(data.features(), &candidates[family[0]].kernel)?;
+        check_features(data, &candidates[family[0]].kernel)?;
     }
     let (total, done) = (candidates.len() * splits.len(), AtomicUsize::new(0));
     let count_fit = || {
@@ -71,9 +79,8 @@ pub fn sweep<T: Send + Sync>(
             let fits = job
                 .run(data, train, test)
                 .unwrap_or_else(|error| family.iter().map(|_| Err(error.clone())).collect());
-            let finish = |fit: Result<SweepFit>| {
-                fit.map_err(|error| error.renumbered(train)).and_then(&keep)
-            };
+            let finish =
+                |fit: Result<SweepFit>| fit.map_err(|error| error.renumbered(train)).and_then(keep);
             fits.into_iter().map(finish).collect::<Vec<_>>()
         })
     });
@@ -92,8 +99,11 @@ pub fn sweep<T: Send + Sync>(
 fn families(candidates: &[Svm]) -> Vec<Vec<usize>> {
     let mut families: Vec<Vec<usize>> = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
-        let is_kin =
-            |other: &Svm| other.kernel == candidate.kernel && other.scaling == candidate.scaling;
+        let is_kin = |other: &Svm| {
+            (&other.kernel, other.scaling, other.seed, other.probability)
+                == (&candidate.kernel, candidate.scaling, candidate.seed, candidate.probability)
+                && discriminant(&other.formulation) == discriminant(&candidate.formulation)
+        };
         match families.iter_mut().find(|family| is_kin(&candidates[family[0]])) {
             Some(family) => family.push(index),
             None => families.push(vec![index]),
@@ -141,8 +151,13 @@ impl Job<'_> {
             held_out = select_columns(&held_out, train)?;
             data = data.with_features(select_columns(data.features(), train)?);
         }
-        let members = Members::new(&data)?;
-        let scaler = Scaler::learn(first.scaling, data.features(), &members.weights)?;
+        let members = Members::new(&data, first.formulation)?;
+        let calibrations: Vec<Result<Calibration>> = if first.probability {
+            calibrate(self.settings, &data, self.options)?
+        } else {
+            Vec::new()
+        };
+        let scaler = Scaler::learn(first.scaling, &data, &members.weights)?;
         let features = scaler.apply(data.features())?;
         let mut family = Family::new(first, &data, &members, &features, &run)?;
         let mut fits: Vec<Result<(Fitted, f64)>> = Vec::new();
@@ -161,8 +176,13 @@ impl Job<'_> {
         let outputs = pairs.len();
         let support = family.support(&pairs)?;
         let kernel = family.training.gram.kernel();
-        let expansion =
-            expand(kernel, &support.vectors, &support.rows, &support.machines, self.options.tol);
+        let expansion = expand(
+            kernel,
+            &support.vectors,
+            &support.rows,
+            &support.machines,
+            first.output_tolerance(self.options.tol, &support.machines),
+        );
         let copy = |values: &[f64], out: &mut [f64]| out.copy_from_slice(values);
         let values = match outputs {
             0 => Vec::new(),
@@ -175,23 +195,23 @@ impl Job<'_> {
                 },
             )?,
         };
-        let (labels, mut offset) = (data.targets().labels()?, 0);
+        let (mut calibrations, mut offset) = (calibrations.into_iter(), 0);
         let finish = |(settings, fit): (&&Svm, Result<(Fitted, f64)>)| {
+            let calibration = calibrations.next().transpose();
             let (fitted, seconds) = fit?;
             let own = offset..offset + fitted.pairs.len();
             offset = own.end;
-            let model = self
-                .wants_models
-                .then(|| family.model(settings, &fitted, &scaler, self.options.tol));
+            let calibration = calibration?;
+            let model = self.wants_models.then(|| {
+                family.model(settings, (&fitted, calibration.as_ref()), &scaler, self.options.tol)
+            });
             let statuses = fitted.pairs.iter().map(|pair| pair.solution.report.status);
+            let (sigmoids, status) = calibration.unwrap_or((Vec::new(), Status::Converged));
             Ok(SweepFit {
-                classes: fitted
-                    .classes
-                    .iter()
-                    .map(|&class| labels.classes()[class].clone())
-                    .collect(),
+                sigmoids,
+                classes: family.classes(settings, &fitted)?,
                 values: values.chunks(outputs).flat_map(|row| &row[own.clone()]).copied().collect(),
-                status: statuses.fold(Status::Converged, Status::max),
+                status: statuses.fold(status, Status::max),
                 seconds,
                 model: model.transpose()?,
             })

@@ -1,10 +1,10 @@
 //! What every formulation needs of its training rows: their checks, kernel and duplicates.
 
-use crate::data::{Dataset, Matrix, first_copies};
+use crate::data::{Dataset, Encoding, Matrix, first_copies};
 use crate::error::{Error, Result};
 use crate::kernel::{Gram, Kernel, store_bytes};
 use crate::run::Run;
-use crate::solver::{self, Objective, Problem};
+use crate::solver::{self, Objective, Problem, Unit};
 
 /// Up to this many distinct rows, a fit goes on past its tolerance to the exact optimum.
 const LARGEST_EXACT_FINISH: usize = 128;
@@ -46,10 +46,11 @@ impl<'a> Training<'a> {
         Ok(Self { gram, first_copy, distinct_rows })
     }
 
-    pub fn problem(&self, objective: Objective) -> Problem<'_> {
+    pub fn problem(&self, objective: Objective, unit: Unit) -> Problem<'_> {
         Problem {
             gram: &self.gram,
             objective,
+            unit,
             exact_finish: self.distinct_rows <= LARGEST_EXACT_FINISH,
         }
     }
@@ -62,23 +63,30 @@ fn store_budget(budget: usize) -> usize {
 
 /// The most memory that kernel values can take in a fit on some of these rows.
 pub(crate) fn peak_bytes(data: &Dataset, budget: usize) -> usize {
-    let blocks = solver::peak_bytes(data.rows(), budget);
+    let blocks = solver::peak_bytes(
+        data.rows() * if data.targets().labels().is_ok() { 1 } else { 2 },
+        budget,
+    );
     let classes = data.targets().labels().map_or(1, |labels| labels.classes().len());
     let dearest = 2 * data.features().columns() + 12;
     let store = store_bytes(data.rows(), classes, dearest, usize::MAX).unwrap_or(0);
     blocks + store.min(store_budget(budget))
 }
 
-pub(crate) fn check_features(features: &Matrix, kernel: &Kernel) -> Result<()> {
+pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
+    let features = data.features();
     let (rows, columns) = (features.rows(), features.columns());
     if rows == 0 || columns == 0 {
         return Err(Error::Data(format!(
             "there is nothing to learn from: the data has {rows} rows and {columns} features"
         )));
     }
-    features.check_finite()?;
+    data.check_finite()?;
     if *kernel != Kernel::Precomputed {
         return Ok(());
+    }
+    if data.encoding != Encoding::default() {
+        return Err(Error::Data("a precomputed kernel must be numbers, with none missing".into()));
     }
     if rows != columns {
         return Err(Error::Data(format!(

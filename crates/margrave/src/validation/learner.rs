@@ -5,7 +5,7 @@ use crate::data::{Dataset, Label, Labels, Matrix, Targets};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
-use crate::svm::{Svm, SvmModel, classes_and_scores, sweep};
+use crate::svm::{Readout, Svm, SvmModel, sweep};
 
 /// A learning method together with its parameters.
 pub trait Learner: Clone + Send + Sync {
@@ -108,7 +108,7 @@ impl Learner for Svm {
     }
 
     fn predict(model: &SvmModel, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
-        svm_predictions(model.classes(), &model.decision_values(rows, options)?)
+        svm_predictions(model.classes(), model.readout(&model.decision_values(rows, options)?))
     }
 
     fn status(model: &SvmModel) -> Status {
@@ -123,13 +123,16 @@ impl Learner for Svm {
     ) -> Result<Vec<Vec<Result<HeldOut>>>> {
         let splits: Vec<_> =
             splits.iter().map(|split| (&split.train[..], &split.test[..])).collect();
-        sweep(candidates, data, &splits, (options, false), |fit| {
-            Ok(HeldOut::new(svm_predictions(&fit.classes, &fit.values)?, fit.status))
+        sweep(candidates, data, &splits, (options, false), &|fit| {
+            Ok(HeldOut::new(svm_predictions(&fit.classes, fit.readout())?, fit.status))
         })
     }
 }
 
-fn svm_predictions(classes: &[Label], values: &[f64]) -> Result<Predictions> {
-    let (indices, scores) = classes_and_scores(classes.len(), values);
-    Ok(Predictions::new(Labels::from_indices(classes.to_vec(), indices)?).with_scores(scores))
+fn svm_predictions(classes: &[Label], readout: Readout) -> Result<Predictions> {
+    if classes.is_empty() {
+        return Ok(Predictions::new(Targets::values(readout.values, 1)?));
+    }
+    let labels = Labels::from_indices(classes.to_vec(), readout.to_winners())?;
+    Ok(Predictions::new(labels).with_scores(readout.scores()))
 }

@@ -4,6 +4,7 @@ use super::error_model::jackknife;
 use super::{ErrorModel, Predictions, aligned};
 use crate::data::{Label, Labels, Targets};
 use crate::error::{Error, Result, list};
+use crate::svm::centre_and_spread;
 
 /// The usual error models. Less is better in all of them, and a row of weight n counts n times.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,7 +14,14 @@ pub enum Metric {
     /// Classes that are all numbers count by their values; others are 1 apart.
     #[default]
     MeanSquaredError,
-    /// The largest such squared distance of any row.
+    /// The root of that.
+    RootMeanSquaredError,
+    /// The mean distance.
+    MeanAbsoluteError,
+    /// 1 − R²: the mean squared error over the variance of the targets, which are one number for
+    /// each row. Not defined if they are constant.
+    R2,
+    /// The largest squared distance of any row.
     MaximumError,
     /// The share of rows that are wrong.
     ErrorRate,
@@ -73,6 +81,24 @@ impl Metric {
         let weights = &weights.map_or_else(|| vec![1.0; rows], <[f64]>::to_vec);
         Ok(match self {
             Self::MeanSquaredError => mean(&squared_distances(truth, outputs)?, weights),
+            Self::RootMeanSquaredError => {
+                let Measure { error, influence } =
+                    mean(&squared_distances(truth, outputs)?, weights);
+                let slope = if error > 0.0 { 0.5 / error.sqrt() } else { 0.0 };
+                Measure {
+                    error: error.sqrt(),
+                    influence: influence.iter().map(|each| each * slope).collect(),
+                }
+            }
+            Self::MeanAbsoluteError => mean(
+                &Vec::from_iter(squared_distances(truth, outputs)?.into_iter().map(f64::sqrt)),
+                weights,
+            ),
+            Self::R2 => unexplained(
+                truth.numbers()?,
+                mean(&squared_distances(truth, outputs)?, weights),
+                weights,
+            ),
             Self::MaximumError => {
                 let counted = squared_distances(truth, outputs)?.into_iter().zip(weights);
                 let error = counted.filter(|row| *row.1 > 0.0).map(|row| row.0);
@@ -161,6 +187,18 @@ fn mean(losses: &[f64], weights: &[f64]) -> Measure {
     let rows = || losses.iter().zip(weights);
     let error = rows().map(|(loss, weight)| loss * weight).sum::<f64>() / total;
     Measure { error, influence: rows().map(|(loss, w)| w * (loss - error) / total).collect() }
+}
+
+fn unexplained(truth: &[f64], squared_error: Measure, weights: &[f64]) -> Measure {
+    let (centre, _) = centre_and_spread(truth.iter().copied().zip(weights.iter().copied()));
+    let variance =
+        mean(&Vec::from_iter(truth.iter().map(|value| (value - centre).powi(2))), weights);
+    let error = if variance.error > 0.0 { squared_error.error / variance.error } else { f64::NAN };
+    let influences = squared_error.influence.iter().zip(&variance.influence);
+    Measure {
+        error,
+        influence: influences.map(|(own, all)| (own - error * all) / variance.error).collect(),
+    }
 }
 
 /// The mean of those measures that are defined.

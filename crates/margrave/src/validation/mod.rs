@@ -1,23 +1,20 @@
-//! Folds, error models, cross-validation and search.
+//! Error models, cross-validation and search.
 
 mod aligned;
 mod cross_validation;
 mod error_model;
-mod folds;
 mod learner;
 mod metric;
 mod outcome;
 mod scorer;
 mod search;
-mod split;
 mod tune;
 
+use crate::folds::Split;
 pub use cross_validation::CrossValidation;
 pub use error_model::{Aggregate, ErrorModel};
-pub use folds::{Allocation, Splitter, Stratum};
 pub use learner::{HeldOut, Learner, Predictions};
 pub use metric::Metric;
 pub use outcome::{Gain, Score, Validation, Verdict};
 pub use search::{Search, Trial};
-pub use split::Split;
 pub use tune::{SvmGrid, Tuning};

@@ -3,13 +3,15 @@
 use crate::data::Scaling;
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel};
-use crate::svm::{ClassWeight, QualityMode, Svm};
+use crate::svm::{ClassWeight, Formulation, QualityMode, Svm};
 use crate::validation::search::empty_grid;
 
 /// The settings to tune an SVM over. Where a list is `None`, tuning chooses the values.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SvmGrid {
+    /// The formulations (default: C-SVC), with the values of ν or ε to try.
+    pub formulations: Vec<Formulation>,
     /// The kernels (default: RBF). Their own gamma is replaced by [`gamma`](Self::gamma).
     pub kernels: Vec<Kernel>,
     /// The scalings (default: none).
@@ -29,6 +31,7 @@ pub struct SvmGrid {
 impl Default for SvmGrid {
     fn default() -> Self {
         Self {
+            formulations: vec![Formulation::default()],
             kernels: vec![Kernel::default()],
             scalings: vec![Scaling::default()],
             c: None,
@@ -49,6 +52,7 @@ impl From<Svm> for SvmGrid {
             quality_modes: Some(vec![svm.quality_mode]),
             quality_strengths: Some(vec![svm.strength()]),
             scalings: vec![svm.scaling],
+            formulations: vec![svm.formulation],
             kernels: vec![svm.kernel],
             class_weights: vec![svm.class_weight],
         }
@@ -58,6 +62,7 @@ impl From<Svm> for SvmGrid {
 impl SvmGrid {
     pub(super) fn check(&self) -> Result<()> {
         let lengths = [
+            Some(self.formulations.len()),
             Some(self.kernels.len()),
             Some(self.scalings.len()),
             Some(self.class_weights.len()),
@@ -69,7 +74,7 @@ impl SvmGrid {
         if lengths.contains(&Some(0)) { Err(empty_grid()) } else { Ok(()) }
     }
 
-    /// Each kernel with each scaling and class weight, and no use of quality.
+    /// Each formulation and kernel with each scaling and class weight, and no use of quality.
     pub(super) fn bases(&self) -> Vec<Svm> {
         let mut bases = Vec::new();
         for class_weight in &self.class_weights {
@@ -78,7 +83,10 @@ impl SvmGrid {
             for &scaling in &self.scalings {
                 for kernel in &self.kernels {
                     let base = plain.clone().kernel(kernel.clone()).scaling(scaling);
-                    bases.extend((!bases.contains(&base)).then_some(base));
+                    for base in self.formulations.iter().map(|&form| base.clone().formulation(form))
+                    {
+                        bases.extend((!bases.contains(&base)).then_some(base));
+                    }
                 }
             }
         }
@@ -93,9 +101,10 @@ impl SvmGrid {
     pub(super) fn quality_settings(&self) -> Vec<(QualityMode, f64)> {
         // Weights do nothing under a hard margin.
         let is_hard = self.c.as_ref().is_some_and(|c| c.iter().all(|c| c.is_infinite()));
-        let usual = &[QualityMode::Weight, QualityMode::Margin][usize::from(is_hard)..];
+        let mut usual = [QualityMode::Weight, QualityMode::Margin][usize::from(is_hard)..].to_vec();
+        usual.retain(|&mode| self.formulations.iter().all(|form| form.takes(mode)));
         let mut settings = Vec::new();
-        for &mode in self.quality_modes.as_deref().unwrap_or(usual) {
+        for &mode in self.quality_modes.as_deref().unwrap_or(&usual) {
             let usual: &[f64] = match mode {
                 QualityMode::None => continue,
                 QualityMode::Weight => &[1.0, 3.0, 6.0],

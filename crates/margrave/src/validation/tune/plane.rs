@@ -6,7 +6,7 @@ use super::SvmGrid;
 use crate::data::{Dataset, Scaler};
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel};
-use crate::svm::Svm;
+use crate::svm::{Svm, centre_and_spread};
 
 /// The ratio of neighbouring values on an axis that tuning chooses.
 const STEP: f64 = 4.0;
@@ -76,6 +76,7 @@ impl Plane {
             _ => around_scale(-2 - wider..=0)?,
         };
         let c = match &grid.c {
+            _ if !base.formulation.has_c() => Axis::Given(vec![base.c]),
             Some(given) => Axis::Given(given.clone()),
             None => {
                 let weight = mean(rows, |row| data.weights().map_or(1.0, |weights| weights[row]));
@@ -84,8 +85,14 @@ impl Plane {
                     Kernel::Precomputed => kernel_diagonal(data, rows),
                     _ => 1.0,
                 };
-                let centre = power_of_two(1.0 / (weight * kernel_size));
-                Axis::Chosen { centre, first: -1..=3 + wider }
+                let spread = match data.targets().numbers() {
+                    Ok(values) => centre_and_spread(rows.iter().map(|&row| (values[row], 1.0))).1,
+                    Err(_) => 1.0,
+                };
+                let centre = power_of_two(spread / (weight * kernel_size));
+                // A regression gains less from a large C, and pays more for it.
+                let top = 3 + wider - i32::from(base.formulation.is_regression());
+                Axis::Chosen { centre, first: -1..=top }
             }
         };
         let corner = if c.is_chosen() && gamma.is_chosen() { 3 + wider } else { i32::MAX };
@@ -133,12 +140,12 @@ fn product(c: RangeInclusive<i32>, gamma: RangeInclusive<i32>) -> impl Iterator<
 /// What [`Gamma::Scale`] comes to on these rows, once they are scaled.
 fn scale_gamma(base: &Svm, data: &Dataset, rows: &[usize]) -> Result<f64> {
     let data = data.select(rows);
-    data.features().check_finite().map_err(|error| error.renumbered(rows))?;
+    data.check_finite().map_err(|error| error.renumbered(rows))?;
     if rows.is_empty() || data.features().columns() == 0 {
         return Ok(1.0);
     }
     let weights = data.row_weights();
-    let scaler = Scaler::learn(base.scaling, data.features(), &weights)?;
+    let scaler = Scaler::learn(base.scaling, &data, &weights)?;
     let kernel = Kernel::default().resolve(&scaler.apply(data.features())?, &weights)?;
     Ok(kernel.gamma().unwrap_or(1.0))
 }

@@ -1,7 +1,7 @@
 //! Smaller training parts, on which a large table's region of C and gamma is found quickly.
 
 use crate::data::Dataset;
-use crate::validation::Split;
+use crate::folds::Split;
 use crate::validation::scorer::by_class;
 
 /// The size to which a training part is cut, if it is over twice as large.

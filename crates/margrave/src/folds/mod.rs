@@ -6,6 +6,7 @@ mod groups;
 mod polish;
 mod random;
 mod rounding;
+mod split;
 mod stratum;
 mod tally;
 
@@ -13,10 +14,10 @@ use std::hash::Hash;
 
 use self::cells::Cells;
 use self::random::Random;
+pub use self::split::Split;
+use self::split::check_size;
 use self::stratum::Levels;
 pub use self::stratum::Stratum;
-use super::Split;
-use super::split::check_size;
 use crate::error::{Error, Result, require};
 
 /// How the rows of each cell, which is one combination of the strata's values, are dealt out.

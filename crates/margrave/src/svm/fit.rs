@@ -1,15 +1,16 @@
-//! C-support vector classification, one machine for each pair of classes.
+//! From settings and data to a model.
 
 use super::decision::linear_weights;
+use super::dual::Solved;
 use super::family::{Family, Fitted, Members};
-use super::pair::Solved;
+use super::probability::{Calibration, calibrate};
 use super::training::check_features;
-use super::{Machine, QualityMode, Svm, SvmModel, SvmParts};
-use crate::data::{Dataset, Matrix, Scaler};
+use super::{Formulation, Machine, QualityMode, Svm, SvmModel, SvmParts};
+use crate::data::{Dataset, Label, Matrix, Scaler};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::run::RunOptions;
-use crate::solver::Solution;
+use crate::solver::{Solution, Status};
 use crate::threads;
 
 impl Svm {
@@ -19,13 +20,15 @@ impl Svm {
         self.check()?;
         let run = options.start()?;
         threads::install(options.threads, fit_work(data), || {
-            check_features(data.features(), &self.kernel)?;
-            let members = Members::new(data)?;
-            let scaler = Scaler::learn(self.scaling, data.features(), &members.weights)?;
+            check_features(data, &self.kernel)?;
+            let members = Members::new(data, self.formulation)?;
+            let calibration =
+                self.probability.then(|| calibrate(&[self], data, options)?.remove(0));
+            let scaler = Scaler::learn(self.scaling, data, &members.weights)?;
             let features = scaler.apply(data.features())?;
             let mut family = Family::new(self, data, &members, &features, &run)?;
             let fitted = family.fit(self, false, &run)?;
-            family.model(self, &fitted, &scaler, options.tol)
+            family.model(self, (&fitted, calibration.transpose()?.as_ref()), &scaler, options.tol)
         })
     }
 }
@@ -45,16 +48,29 @@ pub(super) struct Support {
 }
 
 impl Family<'_> {
+    /// The classes of a fit's model.
+    pub fn classes(&self, settings: &Svm, fitted: &Fitted) -> Result<Vec<Label>> {
+        Ok(match settings.formulation {
+            Formulation::OneClass(_) => vec![(-1).into(), 1.into()],
+            formulation if formulation.is_regression() => Vec::new(),
+            _ => {
+                let classes = self.data.targets().labels()?.classes();
+                fitted.classes.iter().map(|&class| classes[class].clone()).collect()
+            }
+        })
+    }
+
     pub fn model(
         &self,
         settings: &Svm,
-        fitted: &Fitted,
+        (fitted, calibration): (&Fitted, Option<&Calibration>),
         scaler: &Scaler,
         tol: f64,
     ) -> Result<SvmModel> {
-        let support = self.support(&fitted.pairs.iter().collect::<Vec<_>>())?;
-        let (has_quality, classes) =
-            (self.data.quality().is_some(), self.data.targets().labels()?.classes());
+        let mut support = self.support(&fitted.pairs.iter().collect::<Vec<_>>())?;
+        let (sigmoids, status) = calibration.cloned().unwrap_or((Vec::new(), Status::Converged));
+        support.machines.iter_mut().for_each(|m| m.report.status = m.report.status.max(status));
+        let has_quality = self.data.quality().is_some();
         let mut effective = settings.clone().kernel(self.training.gram.kernel().clone());
         effective.quality_mode =
             if has_quality { settings.quality_mode } else { QualityMode::None };
@@ -65,7 +81,8 @@ impl Family<'_> {
             scaler: scaler.clone(),
             training_rows: self.data.rows(),
             features: self.data.features().columns(),
-            classes: fitted.classes.iter().map(|&class| classes[class].clone()).collect(),
+            classes: self.classes(settings, fitted)?,
+            sigmoids,
             class_weights: fitted.class_weights.clone(),
             support_counts: fitted.classes.iter().map(|&class| support.counts[class]).collect(),
             support_rows: support.rows,

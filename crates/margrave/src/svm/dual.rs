@@ -1,88 +1,114 @@
-//! The dual problem of two classes, with each set of identical rows as one variable.
+//! One dual problem, with each set of identical rows on one side as one variable.
 
+use super::formulation::Task;
 use super::row_terms::RowTerms;
 use super::training::Training;
 use crate::error::{Error, NoSolution, Result};
 use crate::run::Run;
-use crate::solver::{self, Equality, Objective, Solution, Variable, Variables};
+use crate::solver::{self, Equality, Objective, Solution, Unit, Variable, Variables};
 
-pub(super) struct Pair {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    Negative,
+    Positive,
+}
+
+impl Side {
+    pub fn sign(self) -> f64 {
+        if self == Self::Positive { 1.0 } else { -1.0 }
+    }
+}
+
+pub(super) struct Dual {
     variables: Vec<Variable>,
     /// The rows of each variable, variable after variable …
     rows: Vec<u32>,
     /// … and where each variable's rows start.
     starts: Vec<u32>,
+    /// What the rows' bounds are divided by.
+    unit: f64,
 }
 
 pub(super) struct Solved {
     pub solution: Solution,
-    /// The (row, α·y) of the support vectors.
+    /// The (row, β) of the support vectors, ascending.
     pub support: Vec<(usize, f64)>,
 }
 
-impl Pair {
-    /// `negative` and `positive` list the rows of the two classes.
+impl Solved {
+    /// Sets the bias, and makes the model's outputs `factor` times the solver's.
+    pub fn rescale(&mut self, bias: f64, factor: f64) {
+        let Solution { biases, normaliser, report } = &mut self.solution;
+        (*biases, *normaliser) = ([bias * factor; 2], 1.0 / factor);
+        report.violation *= factor;
+        report.objective *= factor * factor;
+        report.duality_gap = report.duality_gap.map(|gap| gap * factor * factor);
+    }
+}
+
+impl Dual {
+    /// `sides` lists the rows that have a negative and a positive variable.
     pub fn new(
-        training: &Training,
-        terms: &RowTerms,
-        negative: &[usize],
-        positive: &[usize],
+        task: &Task,
+        sides: [&[usize]; 2],
+        unit: f64,
+        target: impl Fn(usize, Side) -> f64,
     ) -> Self {
-        let keyed = |rows: &'_ [usize], sign: u64| -> Vec<u64> {
-            let active = rows.iter().filter(|&&row| terms.rows[row].bound > 0.0);
-            active
-                .map(|&row| u64::from(training.first_copy[row]) << 32 | sign << 31 | row as u64)
-                .collect()
+        let Task { training, terms, .. } = task;
+        let keyed = |side: usize| {
+            let active = sides[side].iter().filter(|&&row| terms.rows[row].bound > 0.0);
+            active.map(move |&row| {
+                u64::from(training.first_copy[row]) << 32 | (side << 31 | row) as u64
+            })
         };
-        let mut keys = [keyed(negative, 0), keyed(positive, 1)].concat();
+        let mut keys: Vec<u64> = keyed(0).chain(keyed(1)).collect();
         keys.sort();
-        let mut pair = Self {
+        let mut dual = Self {
             variables: Vec::with_capacity(keys.len()),
             rows: Vec::new(),
             starts: Vec::new(),
+            unit,
         };
         for key in keys {
-            let (row, is_positive) = (key as u32 & i32::MAX as u32, key >> 31 & 1 == 1);
+            let row = key as u32 & i32::MAX as u32;
+            let side = if key >> 31 & 1 == 1 { Side::Positive } else { Side::Negative };
             let term = terms.rows[row as usize];
-            let sign = if is_positive { 1.0 } else { -1.0 };
-            let (lower, upper) = if is_positive { (0.0, term.bound) } else { (-term.bound, 0.0) };
-            let next = Variable {
-                row: (key >> 32) as u32,
-                lower,
-                upper,
-                target: sign * term.margin,
-                pull: sign * term.r,
-            };
+            let reach = side.sign() * term.bound / unit;
+            let (lower, upper) = (reach.min(0.0), reach.max(0.0));
+            let (target, pull) = (target(row as usize, side), side.sign() * term.r);
+            let next = Variable { row: (key >> 32) as u32, lower, upper, target, pull };
             let identity = |v: &Variable| (v.row, v.upper > 0.0, v.target, v.pull);
-            match pair.variables.last_mut() {
+            match dual.variables.last_mut() {
                 Some(last) if identity(last) == identity(&next) => {
                     (last.lower, last.upper) = (last.lower + lower, last.upper + upper);
                 }
                 _ => {
-                    pair.variables.push(next);
-                    pair.starts.push(pair.rows.len() as u32);
+                    dual.variables.push(next);
+                    dual.starts.push(dual.rows.len() as u32);
                 }
             }
-            pair.rows.push(row);
+            dual.rows.push(row);
         }
-        pair.starts.push(pair.rows.len() as u32);
-        pair
+        dual.starts.push(dual.rows.len() as u32);
+        dual
     }
 
-    /// The solution, and the state in which the solver ended, which may be another's `start`.
+    /// `total` is Σ|β| in each group of the equality, unless that starts at 0.
     pub fn solve(
         &self,
-        training: &Training,
-        terms: &RowTerms,
-        start: Option<Variables>,
-        run: &Run,
-        progress: &dyn Fn(u64, f64),
+        task: Task,
+        unit: Unit,
+        equality: Equality,
+        total: Option<f64>,
     ) -> Result<(Solved, Variables)> {
+        let Task { training, terms, start, run, progress, .. } = task;
         self.check_contradictions()?;
-        let mut variables = Variables::new(&self.variables, Equality::Total);
-        let problem = training.problem(terms.objective);
-        if let Some(start) = start {
-            variables.warm_start(start, &problem, run)?;
+        let mut variables = Variables::new(&self.variables, equality);
+        let problem = training.problem(terms.objective, unit);
+        match (total, start) {
+            (Some(total), start) => variables.fill(total, start, &problem, run)?,
+            (None, Some(start)) => variables.warm_start(start, &problem, run)?,
+            (None, None) => {}
         }
         match solver::solve(&problem, &mut variables, run, progress) {
             Ok(solution) => Ok((
@@ -122,7 +148,7 @@ impl Pair {
             let plain: Vec<Variable> =
                 self.variables.iter().map(|&v| Variable { pull: 0.0, ..v }).collect();
             let mut variables = Variables::new(&plain, Equality::Total);
-            let problem = training.problem(Objective::Standard);
+            let problem = training.problem(Objective::Standard, Unit::Margin);
             if let Err(error) = solver::solve(&problem, &mut variables, run, &|_, _| ()) {
                 return error;
             }
@@ -138,7 +164,7 @@ impl Pair {
             let is_full = beta == lower || beta == upper;
             let mut left = beta.abs();
             for &row in self.rows_of(index) {
-                let bound = terms.rows[row as usize].bound;
+                let bound = terms.rows[row as usize].bound / self.unit;
                 let share = if is_full { bound } else { left.min(bound) };
                 if share > 0.0 {
                     support.push((row as usize, share.copysign(beta)));
@@ -146,6 +172,9 @@ impl Pair {
                 left -= share;
             }
         }
-        support
+        // In regression a row may have a share of both its variables.
+        support.sort_by_key(|term| term.0);
+        let net = |own: &[(usize, f64)]| (own[0].0, own.iter().map(|term| term.1).sum::<f64>());
+        support.chunk_by(|a, b| a.0 == b.0).map(net).filter(|term| term.1 != 0.0).collect()
     }
 }

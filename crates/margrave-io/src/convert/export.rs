@@ -1,0 +1,118 @@
+//! A model as LIBSVM's text.
+//!
+//! There a pair's decision value is Σ coefficient·k − rho, and speaks for its *earlier* class. A
+//! support vector of class i has a coefficient for each other class j, at j or, past i, at j − 1.
+
+use margrave::internal::SvmParts;
+use margrave::{Kernel, Label, Scaling};
+
+use super::TYPES;
+use crate::model::ModelFile;
+use crate::names::LearnerName;
+
+/// The classes as LIBSVM's labels, if they all are such.
+pub(super) fn integer_labels(classes: &[Label]) -> Option<Vec<i32>> {
+    let integer = |class: &Label| match *class {
+        Label::Integer(number) => number.try_into().ok(),
+        Label::Float(number) => Some(number as i32).filter(|&whole| f64::from(whole) == number),
+        _ => None,
+    };
+    classes.iter().map(integer).collect()
+}
+
+/// The text, or what stands in its way.
+pub(super) fn text(file: &ModelFile) -> Result<String, &'static str> {
+    let parts = file.model.as_svm().ok_or("a perceptron")?.parts();
+    if !parts.scaler.encoder.0.is_empty() {
+        return Err(
+            "text features or the filling in of missing values; train on numbers, with none missing",
+        );
+    }
+    if parts.scaler.scaling() == Scaling::Quantile {
+        return Err("quantile scaling; train with --scale standard or --scale none");
+    }
+    let mut lines = header(parts)?;
+    let first_index = file.schema.first_index.unwrap_or(1) as usize;
+    let (rivals, vectors) = (parts.support_counts.len() - 1, &parts.support_vectors);
+    for (vector, coefficients) in coefficients(parts).chunks(rivals).enumerate() {
+        let mut words: Vec<String> =
+            coefficients.iter().map(|value| format!("{value:?}")).collect();
+        let columns: Vec<usize> = match vectors.sparsity() {
+            Some((starts, columns)) => {
+                columns[starts[vector]..starts[vector + 1]].iter().map(|&c| c as usize).collect()
+            }
+            None => (0..vectors.columns()).collect(),
+        };
+        let entries =
+            columns.into_iter().map(|column| (column + first_index, vectors.get(vector, column)));
+        for (index, value) in entries.filter(|entry| entry.1 != 0.0) {
+            words.push(format!(
+                "{}:{value:?}",
+                i32::try_from(index).or(Err("a feature index over 2,147,483,647"))?
+            ));
+        }
+        words.extend(
+            (parts.settings.kernel == Kernel::Precomputed)
+                .then(|| format!("0:{}", parts.support_rows[vector] + 1)),
+        );
+        lines.push(words.join(" "));
+    }
+    Ok(lines.join("\n") + "\n")
+}
+
+fn sign(parts: &SvmParts) -> f64 {
+    if parts.settings.formulation.is_classifier() { -1.0 } else { 1.0 }
+}
+
+fn header(parts: &SvmParts) -> Result<Vec<String>, &'static str> {
+    let (settings, gamma) = (&parts.settings, parts.settings.kernel.gamma().unwrap_or_default());
+    let kernel = match settings.kernel {
+        Kernel::Linear => "linear".into(),
+        Kernel::Poly { degree, coef0, .. } => {
+            format!("polynomial\ndegree {degree}\ngamma {gamma:?}\ncoef0 {coef0:?}")
+        }
+        Kernel::Rbf { .. } => format!("rbf\ngamma {gamma:?}"),
+        Kernel::Sigmoid { coef0, .. } => format!("sigmoid\ngamma {gamma:?}\ncoef0 {coef0:?}"),
+        Kernel::Precomputed => "precomputed".into(),
+        _ => return Err("a kernel of the caller's own"),
+    };
+    let mut lines = vec![
+        format!("svm_type {}", TYPES[LearnerName::of(settings.formulation) as usize]),
+        format!("kernel_type {kernel}"),
+        format!("nr_class {}", parts.support_counts.len()),
+        format!("total_sv {}", parts.support_rows.len()),
+        listed("rho", parts.machines.iter().map(|machine| -sign(parts) * machine.bias)),
+    ];
+    if settings.formulation.is_classifier() {
+        let positions = || (0..parts.classes.len() as i32).collect();
+        lines
+            .push(listed("label", integer_labels(&parts.classes).unwrap_or_else(positions).iter()));
+        if settings.probability {
+            lines.push(listed("probA", parts.sigmoids.iter().map(|sigmoid| -sigmoid.slope)));
+            lines.push(listed("probB", parts.sigmoids.iter().map(|sigmoid| sigmoid.offset)));
+        }
+        lines.push(listed("nr_sv", parts.support_counts.iter()));
+    }
+    lines.push("SV".into());
+    Ok(lines)
+}
+
+fn listed(key: &str, values: impl Iterator<Item = impl std::fmt::Debug>) -> String {
+    values.fold(key.into(), |line: String, value| line + &format!(" {value:?}"))
+}
+
+/// Support vector after support vector.
+fn coefficients(parts: &SvmParts) -> Vec<f64> {
+    let (classes, mut machines, mut end) = (parts.support_counts.len(), parts.machines.iter(), 0);
+    let mut table = vec![0.0; parts.support_rows.len() * (classes - 1)];
+    for (first, count) in parts.support_counts.iter().enumerate() {
+        end += count;
+        for (second, machine) in (first + 1..classes).zip(machines.by_ref()) {
+            for (vector, coefficient) in machine.coefficients() {
+                let rival = if (vector as usize) < end { second - 1 } else { first };
+                table[vector as usize * (classes - 1) + rival] = sign(parts) * coefficient;
+            }
+        }
+    }
+    table
+}

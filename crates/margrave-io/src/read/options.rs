@@ -1,0 +1,81 @@
+//! What a user may say about a file, in place of the reader's guesses.
+
+use crate::cell::Decimal;
+use crate::names::Named;
+
+/// How a file is read. What is `None` is told from its content.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// For text, whether it is a table.
+    pub format: Option<Format>,
+    /// The name of a workbook's sheet, or its number from 1.
+    pub sheet: Option<String>,
+    /// A label of the WHATWG Encoding Standard.
+    pub encoding: Option<String>,
+    /// What separates cells.
+    pub delimiter: Option<Delimiter>,
+    /// What starts a number's fraction.
+    pub decimal: Option<Decimal>,
+    /// Whether a line names the columns.
+    pub header: Option<bool>,
+    /// The lines above the header, or above the rows if there is none.
+    pub skip_lines: Option<usize>,
+    /// The columns that keep their spelling even if they hold numbers, as labels must.
+    pub as_text: AsText,
+    /// Further names that would show which line is the header.
+    pub expected: Vec<String>,
+}
+
+/// Some of a table's columns.
+#[derive(Clone, Debug, Default)]
+pub struct AsText {
+    /// Every column.
+    pub all: bool,
+    /// These.
+    pub names: Vec<String>,
+}
+
+impl ReadOptions {
+    /// The same options, with these columns kept as text too.
+    pub fn keeping(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.as_text.names.extend(names.into_iter().map(Into::into));
+        self
+    }
+}
+
+/// The two kinds of text file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    /// Rows of cells.
+    Table,
+    /// A label and `index:value` pairs on each line.
+    Libsvm,
+}
+
+impl Named for Format {
+    const NAMES: &[(&str, Self)] = &[("table", Self::Table), ("libsvm", Self::Libsvm)];
+}
+
+/// What separates cells. A space stands for any run of spaces and tabs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Delimiter(pub(super) u8);
+
+impl Delimiter {
+    pub(super) const COMMA: Self = Self(b',');
+    pub(super) const WHITESPACE: Self = Self(b' ');
+}
+
+/// Of two that suit a file equally, the earlier is taken.
+impl Named for Delimiter {
+    const NAMES: &[(&str, Self)] = &[
+        ("tab", Self(b'\t')),
+        ("semicolon", Self(b';')),
+        ("bar", Self(b'|')),
+        ("comma", Self::COMMA),
+        ("whitespace", Self::WHITESPACE),
+    ];
+}
+
+impl Named for Decimal {
+    const NAMES: &[(&str, Self)] = &[("point", Self::Point), ("comma", Self::Comma)];
+}

@@ -1,0 +1,46 @@
+//! What is run on arbitrary bytes, here and by the fuzzer in `fuzz/`. Errors are fine; panics,
+//! hangs and large allocations are not.
+
+use margrave::{Matrix, RunOptions};
+use margrave_io::{
+    FoldOptions, FoldTable, Format, Missing, ModelFile, ReadOptions, Reader, Roles, from_libsvm,
+};
+use sha2::{Digest, Sha256};
+
+fn read(bytes: &[u8], format: Option<Format>) {
+    let options = ReadOptions { format, ..ReadOptions::default() }.keeping(["label"]);
+    let Ok(data) = Reader::new(bytes, "f", &options).and_then(Reader::all) else { return };
+    for missing in [Missing::Drop, Missing::Median] {
+        Roles { missing, ..Roles::default() }.apply(&mut data.clone(), bytes.len() % 7 == 0).ok();
+    }
+    let folds = FoldOptions { folds: 2, stratify: vec!["*".into()], ..FoldOptions::default() };
+    FoldTable::new(data, &Roles::default(), folds).ok();
+}
+
+pub fn table(bytes: &[u8]) {
+    read(bytes, None);
+}
+
+pub fn libsvm(bytes: &[u8]) {
+    read(bytes, Some(Format::Libsvm));
+    if let Ok(Ok(file)) = str::from_utf8(bytes).map(from_libsvm) {
+        exercise(&file);
+    }
+}
+
+/// The checksum is put right first, or nothing behind it would ever be tried.
+pub fn model(bytes: &[u8]) {
+    let content = &bytes[..bytes.len().saturating_sub(32)];
+    if let Ok(file) = ModelFile::from_bytes(&[content, &Sha256::digest(content)].concat()) {
+        exercise(&file);
+    }
+}
+
+fn exercise(file: &ModelFile) {
+    let (options, width) = (RunOptions::default(), file.features());
+    if let Ok(rows) = Matrix::sparse(vec![0, 1], vec![0], vec![1.0], width) {
+        file.model.decision_values(&rows, &options).ok();
+        file.model.predict_indices(&rows, &options).ok();
+    }
+    file.to_bytes().ok();
+}

@@ -1,0 +1,196 @@
+//! The five formulations, each as the targets and fixed sums that it gives the one solver. All but
+//! the variable-quality problems are LIBSVM's, with the same scaling of outputs.
+//!
+//! | Formulation | Variables of a row | Target | Fixed |
+//! |---|---|---|---|
+//! | C-SVC | one, on the side of its class | ± its margin | Σβ = 0 |
+//! | ν-SVC | the same | 0 | Σβ = ±νW/2 on each side |
+//! | ε-SVR | one on each side | y ∓ ε | Σβ = 0 |
+//! | ν-SVR | the same | y | Σβ = ±νW/2 on each side |
+//! | one-class | one, positive | 0 | Σβ = νW |
+//!
+//! W is the sum of the rows' bounds.
+
+use super::QualityMode;
+use super::dual::{Dual, Side, Solved};
+use super::row_terms::RowTerms;
+use super::training::Training;
+use crate::error::{Error, NoSolution, Result, require};
+use crate::run::Run;
+use crate::solver::{Equality, Unit, Variables};
+
+/// Targets that vary by more than this are solved for in larger units, and by less than 1 in smaller.
+const WIDEST_SPREAD: f64 = 128.0;
+
+/// What a support vector machine learns, and what holds it back.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Formulation {
+    /// Classes, with the price C on margin errors.
+    #[default]
+    Svc,
+    /// Classes, with ν in place of C: at most that share of the rows are margin errors, and at least
+    /// that share are support vectors.
+    NuSvc(f64),
+    /// A number, with the price C on errors beyond this ε.
+    Svr(f64),
+    /// A number, with ε chosen so that at most the share ν of the rows lie beyond it.
+    NuSvr(f64),
+    /// A region that holds all but at most the share ν of the rows. Their targets play no part; the
+    /// model's classes are −1 outside and 1 inside.
+    OneClass(f64),
+}
+
+impl Formulation {
+    /// Whether it learns the classes of the rows.
+    pub fn is_classifier(self) -> bool {
+        matches!(self, Self::Svc | Self::NuSvc(_))
+    }
+
+    /// Whether it learns a number.
+    pub fn is_regression(self) -> bool {
+        matches!(self, Self::Svr(_) | Self::NuSvr(_))
+    }
+
+    /// Whether C plays a part.
+    pub fn has_c(self) -> bool {
+        !matches!(self, Self::NuSvc(_) | Self::OneClass(_))
+    }
+
+    pub(crate) fn takes(self, mode: QualityMode) -> bool {
+        match mode {
+            QualityMode::None | QualityMode::Weight => true,
+            QualityMode::Margin => matches!(self, Self::Svc | Self::Svr(_)),
+            QualityMode::Vq | QualityMode::VqQuadratic => self == Self::Svc,
+        }
+    }
+
+    pub(super) fn check(self) -> Result<()> {
+        match self {
+            Self::Svc => Ok(()),
+            Self::Svr(epsilon) => require(
+                epsilon.is_finite() && epsilon >= 0.0,
+                "epsilon",
+                epsilon,
+                "finite and not negative",
+            ),
+            Self::NuSvc(nu) | Self::NuSvr(nu) | Self::OneClass(nu) => {
+                require(nu > 0.0 && nu <= 1.0, "nu", nu, "above 0 and at most 1")
+            }
+        }
+    }
+}
+
+/// One machine to be fitted.
+pub(super) struct Task<'a> {
+    pub training: &'a Training<'a>,
+    pub terms: &'a RowTerms,
+    /// The rows on the negative and the positive side. Without classes, the second has them all.
+    pub rows: [&'a [usize]; 2],
+    /// For regression, the target of each row of the data.
+    pub values: &'a [f64],
+    /// Where the solver ended on a similar problem.
+    pub start: Option<Variables>,
+    pub run: &'a Run<'a>,
+    pub progress: &'a dyn Fn(u64, f64),
+}
+
+impl Task<'_> {
+    /// The solution, and the state in which the solver ended.
+    pub fn solve(self, formulation: Formulation) -> Result<(Solved, Variables)> {
+        match formulation {
+            Formulation::Svc => self.classify(),
+            Formulation::NuSvc(nu) => self.classify_with_nu(nu),
+            Formulation::Svr(epsilon) => self.regress(epsilon, None),
+            Formulation::NuSvr(nu) => self.regress(0.0, Some(nu)),
+            Formulation::OneClass(nu) => self.enclose(nu),
+        }
+    }
+
+    fn total_bound(&self, rows: &[usize]) -> f64 {
+        rows.iter().map(|&row| self.terms.rows[row].bound).sum()
+    }
+
+    fn classify(self) -> Result<(Solved, Variables)> {
+        let terms = self.terms;
+        let target = |row: usize, side: Side| side.sign() * terms.rows[row].margin;
+        Dual::new(&self, self.rows, 1.0, target).solve(self, Unit::Margin, Equality::Total, None)
+    }
+
+    fn classify_with_nu(self, nu: f64) -> Result<(Solved, Variables)> {
+        let [negative, positive] = self.rows.map(|rows| self.total_bound(rows));
+        let each = (nu * (negative + positive) / 2.0).min(negative.min(positive));
+        let unit = power_of_two(each.min(self.terms.typical_bound()));
+        let dual = Dual::new(&self, self.rows, unit, |_, _| 0.0);
+        let (mut solved, end) =
+            dual.solve(self, Unit::Gap, Equality::EachSign, Some(each / unit))?;
+        let [above, below] = solved.solution.biases;
+        let margin = (below - above) / 2.0;
+        if margin.is_nan() || margin <= 0.0 {
+            return Err(NoSolution::NuTooSmall.into());
+        }
+        solved.rescale(above.midpoint(below), 1.0 / margin);
+        Ok((solved, end))
+    }
+
+    fn regress(self, epsilon: f64, nu: Option<f64>) -> Result<(Solved, Variables)> {
+        let (rows, values, terms) = (self.rows[1], self.values, self.terms);
+        let (centre, spread) =
+            centre_and_spread(rows.iter().map(|&row| (values[row], terms.rows[row].bound)));
+        if !spread.is_finite() {
+            return Err(Error::Data(
+                "the targets are too large to work with; divide them first".into(),
+            ));
+        }
+        let unit =
+            power_of_two(if spread < 1.0 { spread } else { (spread / WIDEST_SPREAD).max(1.0) });
+        let target = |row: usize, side: Side| {
+            (values[row] - centre - side.sign() * epsilon * terms.rows[row].margin) / unit
+        };
+        let each = nu.map(|nu| nu * self.total_bound(rows) / (2.0 * unit));
+        let equality = if nu.is_some() { Equality::EachSign } else { Equality::Total };
+        let (mut solved, end) = Dual::new(&self, [rows, rows], unit, target).solve(
+            self,
+            Unit::Margin,
+            equality,
+            each,
+        )?;
+        let [above, below] = solved.solution.biases;
+        solved.rescale(above.midpoint(below) + centre / unit, unit);
+        Ok((solved, end))
+    }
+
+    fn enclose(self, nu: f64) -> Result<(Solved, Variables)> {
+        let total = nu * self.total_bound(self.rows[1]);
+        let unit = power_of_two(total.min(self.terms.typical_bound()).min(1.0));
+        // The linear kernel measures rows from their centre, which only sums of 0 do not notice.
+        let (gram, total) = (&self.training.gram, total / unit);
+        let (along_centre, centre_squared) = gram.products_with_centre();
+        let target = |row: usize, _| -total * along_centre.get(row).unwrap_or(&0.0);
+        let dual = Dual::new(&self, [&[], self.rows[1]], unit, target);
+        let (mut solved, end) = dual.solve(self, Unit::Spread, Equality::Total, Some(total))?;
+        solved.solution.report.objective -= total * total * centre_squared / 2.0;
+        solved.rescale(solved.solution.biases[0], unit);
+        Ok((solved, end))
+    }
+}
+
+/// The weighted mean and standard deviation of some (value, weight).
+pub fn centre_and_spread(cells: impl Iterator<Item = (f64, f64)> + Clone) -> (f64, f64) {
+    let total: f64 = cells.clone().map(|cell| cell.1).sum();
+    let first = cells.clone().next().map_or(0.0, |cell| cell.0);
+    let centre = first
+        + cells.clone().map(|(value, weight)| (value - first) * (weight / total)).sum::<f64>();
+    (
+        centre,
+        cells
+            .map(|(value, weight)| (value - centre).powi(2) * (weight / total))
+            .sum::<f64>()
+            .sqrt(),
+    )
+}
+
+/// Dividing by it rounds nothing.
+fn power_of_two(value: f64) -> f64 {
+    if value.is_normal() { value.log2().floor().exp2() } else { 1.0 }
+}

@@ -1,0 +1,175 @@
+//! Probabilities: for each pair of classes a sigmoid of its decision value (Platt, 1999), fitted to
+//! out-of-fold values, and then coupled over the pairs (Wu, Lin and Weng, JMLR 2004).
+
+use super::parts::class_pairs;
+use super::sweep::sweep;
+use super::{Svm, SweepFit};
+use crate::data::{Dataset, Label};
+use crate::error::{Error, Result};
+use crate::folds::{Splitter, Stratum};
+use crate::run::RunOptions;
+use crate::solver::Status;
+
+const FOLDS: usize = 5;
+/// Values that say nothing, or the opposite, still give probabilities that rise by this slope.
+const LEAST_SLOPE: f64 = 1e-3;
+/// No pair is surer than this, so that the coupling has a single solution.
+const LEAST_PROBABILITY: f64 = 1e-7;
+
+/// The later class of a pair has the probability 1 / (1 + exp(−slope·f − offset)).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sigmoid {
+    /// The factor on the decision value.
+    pub slope: f64,
+    /// The log-odds where that is 0.
+    pub offset: f64,
+}
+
+/// The sigmoids of one setting, and the worst way in which a fit behind them ended.
+pub(super) type Calibration = (Vec<Sigmoid>, Status);
+
+/// A held-out row's decision value, whether it is of the later class, and its weight.
+type Sample = (f64, bool, f64);
+
+/// One result for each of the settings, which share their folds and their work.
+pub(super) fn calibrate(
+    settings: &[&Svm],
+    data: &Dataset,
+    options: &RunOptions,
+) -> Result<Vec<Result<Calibration>>> {
+    let (labels, weights) = (data.targets().labels()?, data.row_weights());
+    let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
+    let mut counts = vec![0; labels.classes().len()];
+    rows.iter().for_each(|&row| counts[labels.indices()[row]] += 1);
+    if let Some(class) = counts.iter().position(|&count| count == 1) {
+        return Err(Error::Data(format!(
+            "too few rows for probabilities: the class {} has one, and needs two; add rows, or go without probabilities",
+            labels.classes()[class]
+        )));
+    }
+    let splitter =
+        Splitter::new(FOLDS.min(rows.len())).stratify(Stratum::categorical(labels.indices()));
+    let splits = splitter.shuffle(settings[0].seed).splits_within(&rows)?;
+    let plain: Vec<Svm> = settings.iter().map(|&svm| svm.clone().probability(false)).collect();
+    let parts: Vec<_> = splits.iter().map(|split| (&split.train[..], &split.test[..])).collect();
+    let quiet = RunOptions { progress: None, ..options.clone() };
+
+    let of_setting = |fits: Vec<Result<SweepFit>>| {
+        let fits: Vec<SweepFit> = fits.into_iter().collect::<Result<_>>()?;
+        let classes = &fits[0].classes;
+        let place = |class: &Label| classes.iter().position(|known| known == class);
+        let places: Vec<Option<usize>> = labels.classes().iter().map(place).collect();
+        let mut samples: Vec<Vec<Sample>> =
+            class_pairs(classes.len()).map(|_| Vec::new()).collect();
+        for (fit, split) in fits.iter().zip(&splits) {
+            for (values, &row) in fit.values.chunks(samples.len()).zip(&split.test) {
+                let Some(own) = places[labels.indices()[row]] else { continue };
+                for other in (0..classes.len()).filter(|&other| other != own) {
+                    let (first, second) = (own.min(other), own.max(other));
+                    let pair = first * (2 * classes.len() - first - 1) / 2 + second - first - 1;
+                    samples[pair].push((values[pair], own == second, weights[row]));
+                }
+            }
+        }
+        let status = fits.iter().map(|fit| fit.status).fold(Status::Converged, Status::max);
+        Ok((samples.iter().map(|samples| Sigmoid::fit(samples)).collect(), status))
+    };
+    Ok(sweep(&plain, data, &parts, (&quiet, false), &Ok)?.into_iter().map(of_setting).collect())
+}
+
+impl Sigmoid {
+    fn at(self, value: f64) -> f64 {
+        1.0 / (1.0 + (-self.slope * value - self.offset).exp())
+    }
+
+    /// Maximum likelihood, on targets that a uniform prior keeps away from 0 and 1.
+    fn fit(samples: &[Sample]) -> Self {
+        let total = |class: bool| samples.iter().filter(|s| s.1 == class).map(|s| s.2).sum::<f64>();
+        let size = samples.iter().map(|s| s.0.abs()).sum::<f64>() / samples.len() as f64;
+        let size = if size.is_normal() { size } else { 1.0 };
+        // Weights that sum to less than the rows are shares, not copies, and say nothing of the prior.
+        let copies = (samples.len() as f64 / (total(false) + total(true))).max(1.0);
+        let (earlier, later) = (copies * total(false), copies * total(true));
+        let targets = [1.0 / (earlier + 2.0), (later + 1.0) / (later + 2.0)];
+        let points: Vec<[f64; 3]> = samples
+            .iter()
+            .map(|&(f, class, w)| [f / size, targets[usize::from(class)], copies * w])
+            .collect();
+        let start = Self { slope: LEAST_SLOPE, offset: ((later + 1.0) / (earlier + 1.0)).ln() };
+        let free = start.descend(&points, true);
+        let best = if free.slope >= LEAST_SLOPE { free } else { start.descend(&points, false) };
+        Self { slope: best.slope / size, ..best }
+    }
+
+    /// Newton's method with halving, on points (value, target, weight).
+    fn descend(mut self, points: &[[f64; 3]], moves_slope: bool) -> Self {
+        let loss = |at: Self| {
+            let of_point = |&[f, target, weight]: &[f64; 3]| {
+                let z = at.slope * f + at.offset;
+                weight * (z.max(0.0) + (-z.abs()).exp().ln_1p() - target * z)
+            };
+            points.iter().map(of_point).sum::<f64>()
+        };
+        let mut least = loss(self);
+        for _ in 0..100 {
+            let (mut by_slope, mut by_offset, mut hessian) = (0.0, 0.0, [1e-12, 0.0, 1e-12]);
+            for &[f, target, weight] in points {
+                let (p, f) = (self.at(f), if moves_slope { f } else { 0.0 });
+                let (miss, bend) = (weight * (target - p), weight * p * (1.0 - p));
+                (by_slope, by_offset) = (by_slope + miss * f, by_offset + miss);
+                hessian = [hessian[0] + bend * f * f, hessian[1] + bend * f, hessian[2] + bend];
+            }
+            let determinant = hessian[0] * hessian[2] - hessian[1] * hessian[1];
+            let slope = (hessian[2] * by_slope - hessian[1] * by_offset) / determinant;
+            let offset = (hessian[0] * by_offset - hessian[1] * by_slope) / determinant;
+            if slope * by_slope + offset * by_offset <= 1e-13 * least {
+                break;
+            }
+            let steps = (0..30).map(|halvings| 0.5f64.powi(halvings));
+            let tries = steps.map(|step| Self {
+                slope: self.slope + step * slope,
+                offset: self.offset + step * offset,
+            });
+            let Some(better) = tries.map(|at| (at, loss(at))).find(|tried| tried.1 < least) else {
+                break;
+            };
+            (self, least) = better;
+        }
+        self
+    }
+}
+
+/// One row's probability of each class, from its decision values. The iteration stops where
+/// LIBSVM's does, so that a model gives the same in both.
+pub(super) fn couple(sigmoids: &[Sigmoid], values: &[f64], p: &mut [f64]) {
+    let classes = p.len();
+    if let ([sigmoid], [value]) = (sigmoids, values) {
+        return p.copy_from_slice(&[1.0 - sigmoid.at(*value), sigmoid.at(*value)]);
+    }
+    // pᵀQp sums, over the pairs, the square of how far p is from the pair's odds.
+    let mut q = vec![0.0; classes * classes];
+    for ((a, b), (sigmoid, &value)) in class_pairs(classes).zip(sigmoids.iter().zip(values)) {
+        let later = sigmoid.at(value).clamp(LEAST_PROBABILITY, 1.0 - LEAST_PROBABILITY);
+        q[a * classes + a] += later * later;
+        q[b * classes + b] += (1.0 - later) * (1.0 - later);
+        (q[a * classes + b], q[b * classes + a]) = (-later * (1.0 - later), -later * (1.0 - later));
+    }
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    p.fill(1.0 / classes as f64);
+    for _ in 0..classes.max(100) {
+        let mut slopes: Vec<f64> = q.chunks(classes).map(|row| dot(row, p)).collect();
+        let level = dot(&slopes, p);
+        if slopes.iter().all(|slope| (slope - level).abs() < 0.005 / classes as f64) {
+            break;
+        }
+        for (class, row) in q.chunks(classes).enumerate() {
+            let change = (dot(&slopes, p) - slopes[class]) / row[class];
+            p[class] += change;
+            slopes
+                .iter_mut()
+                .zip(row)
+                .for_each(|(slope, q)| *slope = (*slope + change * q) / (1.0 + change));
+            p.iter_mut().for_each(|share| *share /= 1.0 + change);
+        }
+    }
+}

@@ -1,0 +1,211 @@
+"""The support vector classifiers, under scikit-learn's conventions."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
+
+from margrave import _arrays
+from margrave._arrays import Floats, MatrixLike, Targets
+from margrave._run import seed_of
+from margrave._svm import CONSTRAINTS, PRICE, SHARE, Kernel, Settings, SupportVectorMachine
+
+_CONSTRAINTS = CONSTRAINTS | {
+    "probability": ["boolean"],
+    "class_weight": [StrOptions({"balanced"}), dict, None],
+    "decision_function_shape": [StrOptions({"ovr", "ovo"})],
+    "break_ties": ["boolean"],
+    "random_state": ["random_state"],
+}
+
+
+def _has_probabilities(model: Any) -> bool:
+    if not model.probability:
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
+
+
+class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: ignore[misc]
+    def predict(self, X: MatrixLike) -> NDArray[Any]:
+        """The class of each row: with `probability=True`, the most probable."""
+        model = self._fitted()
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        if self.break_ties and len(self.classes_) > 2 and not self.probability:
+            return np.asarray(self.classes_.take(self.decision_function(X).argmax(axis=1)))
+        return self.classes_.take(model.vote(self._query(X), self._run()).astype(np.intp))
+
+    def decision_function(self, X: MatrixLike) -> Floats:
+        """One value for two classes, positive for the second; else as `decision_function_shape`."""
+        values, classes = self._decision_values(X), len(self.classes_)
+        if classes == 2:
+            return values
+        values = -values.reshape(-1, classes * (classes - 1) // 2)
+        return values if self.decision_function_shape == "ovo" else _one_vs_rest(values, classes)
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: MatrixLike) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        flat = self._fitted().probabilities(self._query(X), self._run())
+        return flat.reshape(-1, len(self.classes_))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: MatrixLike) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))
+
+    @property
+    def n_support_(self) -> NDArray[np.int32]:
+        return np.asarray(self._fitted().fact("support_counts"), dtype=np.int32)
+
+    @property
+    def dual_coef_(self) -> MatrixLike:
+        """α·y/D, in LIBSVM's layout: a column for each support vector, a row for each rival."""
+        ends = self.n_support_.cumsum()
+        coefficients = np.zeros((len(ends) - 1, ends[-1]))
+        pairs = combinations(range(len(ends)), 2)
+        for (a, b), (support, values) in zip(pairs, self._model.fact("terms"), strict=True):
+            coefficients[np.where(support < ends[a], b - 1, a), support] = self._sign * values
+        return self._like_training_data(coefficients)
+
+    @property
+    def class_weight_(self) -> Floats:
+        return np.array(self._fitted().fact("class_weights"))
+
+    @property
+    def n_iter_(self) -> NDArray[np.int64]:
+        return np.array(self._fitted().fact("iterations"))
+
+    @property
+    def probA_(self) -> Floats:
+        return np.array([-slope for slope, _ in self._fitted().fact("sigmoids")])
+
+    @property
+    def probB_(self) -> Floats:
+        return np.array([offset for _, offset in self._fitted().fact("sigmoids")])
+
+    def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
+        X, y = self._training_data(X, y)
+        return X, *_arrays.encode(y)
+
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        given: Any = self.class_weight
+        if isinstance(given, Mapping):
+            weights = compute_class_weight(given, classes=classes, y=classes)
+            given = [(_arrays.as_label(c), float(w)) for c, w in zip(classes, weights, strict=True)]
+        seed = seed_of(self.random_state or 0) if self.probability else None
+        return super()._settings(classes)._replace(class_weight=given, probability_seed=seed)
+
+
+class SVC(SupportVectorClassifier):
+    """C-support vector classification, with a quality for each row.
+
+    The parameters and fitted attributes are those of `sklearn.svm.SVC`, and these:
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of a margin error. `numpy.inf` is the hard margin.
+    quality_mode : {"weight", "margin", "vq", "vq-quadratic", "none"}, default="weight"
+        What the `quality` or `uncertainty` given to `fit` does.
+    quality_strength : float, default=None
+        How strongly. The default is 3 for "weight", and 1 for the others.
+    time_limit : float, default=None
+        Seconds after which the fit stops with a `ConvergenceWarning`.
+    n_jobs : int, default=None
+        Threads for fitting and predicting. None uses every core. Results do not depend on it.
+
+    Attributes
+    ----------
+    multipliers_ : ndarray of shape (n_samples,)
+        With two classes, α of every training row.
+    status_, violation_, objective_, duality_gap_
+        How the fit ended.
+    """
+
+    _learner = "svc"
+    _parameter_constraints: ClassVar[dict[str, Any]] = _CONSTRAINTS | PRICE
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Kernel = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        class_weight: Mapping[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        quality_mode: str = "weight",
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    @property
+    def multipliers_(self) -> Floats:
+        multipliers: Floats | None = self._fitted().fact("multipliers")
+        if multipliers is None:
+            raise AttributeError("multipliers_ is only available with two classes; see dual_coef_")
+        return multipliers
+
+
+class NuSVC(SupportVectorClassifier):
+    """ν-support vector classification: `sklearn.svm.NuSVC`, with the additions of `SVC`.
+
+    Class weights are honoured. Of the quality modes it takes "weight" and "none".
+    """
+
+    _learner = "nu-svc"
+    _parameter_constraints: ClassVar[dict[str, Any]] = _CONSTRAINTS | SHARE
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Kernel = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        class_weight: Mapping[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        quality_mode: str = "weight",
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+def _one_vs_rest(values: Floats, classes: int) -> Floats:
+    """Each class's votes, plus its summed decision values squeezed into ±1/3."""
+    first, second = np.triu_indices(classes, 1)
+    firsts, seconds = (sparse.identity(classes, format="csr")[side] for side in (first, second))
+    votes = (values > 0) @ firsts + (values <= 0) @ seconds
+    sums = values @ (firsts - seconds)
+    return np.asarray(votes + sums / (3 * (np.abs(sums) + 1)))

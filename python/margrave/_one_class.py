@@ -1,0 +1,72 @@
+"""The one-class support vector machine, under scikit-learn's conventions."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OutlierMixin
+from sklearn.utils.validation import validate_data
+
+from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Targets
+from margrave._svm import CONSTRAINTS, SHARE, Kernel, SupportVectorMachine
+
+
+class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
+    """Outlier detection: `sklearn.svm.OneClassSVM`, with the additions of `SVC`.
+
+    Of the quality modes it takes "weight" and "none".
+    """
+
+    _learner = "one-class"
+    _parameter_constraints: ClassVar[dict[str, Any]] = CONSTRAINTS | SHARE
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Kernel = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        quality_mode: str = "weight",
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        quality: ArrayLike | None = None,
+        uncertainty: ArrayLike | None = None,
+    ) -> Any:
+        """Fit the model, as `SVC.fit` does. `y` plays no part."""
+        return super().fit(X, (), sample_weight, quality, uncertainty)
+
+    def predict(self, X: MatrixLike) -> NDArray[np.intp]:
+        """1 for each row inside the region, and −1 for each outside."""
+        return np.where(self._decision_values(X) >= 0, 1, -1)
+
+    def decision_function(self, X: MatrixLike) -> Floats:
+        """Positive inside the region."""
+        return self._decision_values(X)
+
+    def score_samples(self, X: MatrixLike) -> Floats:
+        """The decision values without the intercept."""
+        return self._decision_values(X) + self.offset_
+
+    @property
+    def offset_(self) -> Floats:
+        return -self.intercept_
+
+    def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
+        X = validate_data(self, X, **FEATURE_RULES)
+        return X, np.array([-1, 1]), ([-1, 1], np.ones(X.shape[0], dtype=np.uintp))

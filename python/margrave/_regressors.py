@@ -1,0 +1,87 @@
+"""Support vector regression, under scikit-learn's conventions."""
+
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
+from sklearn.utils._param_validation import Interval
+
+from margrave._arrays import Floats, MatrixLike, Targets
+from margrave._svm import CONSTRAINTS, PRICE, SHARE, Kernel, SupportVectorMachine
+
+_WIDTH = {"epsilon": [Interval(Real, 0, None, closed="left")]}
+
+
+class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ignore[misc]
+    def predict(self, X: MatrixLike) -> Floats:
+        """The predicted number of each row."""
+        return self._decision_values(X)
+
+    def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
+        X, y = self._training_data(X, y)
+        return X, np.empty(0), (np.ascontiguousarray(y, dtype=np.float64), 1)
+
+
+class SVR(SupportVectorRegressor):
+    """ε-support vector regression: `sklearn.svm.SVR`, with the additions of `SVC`.
+
+    Of the quality modes it takes "weight", "none", and "margin", which widens the tube of
+    doubtful rows.
+    """
+
+    _learner = "svr"
+    _parameter_constraints: ClassVar[dict[str, Any]] = CONSTRAINTS | PRICE | _WIDTH
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        kernel: Kernel = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        quality_mode: str = "weight",
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class NuSVR(SupportVectorRegressor):
+    """ν-support vector regression: `sklearn.svm.NuSVR`, with the additions of `SVC`.
+
+    Of the quality modes it takes "weight" and "none".
+    """
+
+    _learner = "nu-svr"
+    _parameter_constraints: ClassVar[dict[str, Any]] = CONSTRAINTS | PRICE | SHARE
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        C: float = 1.0,
+        kernel: Kernel = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        quality_mode: str = "weight",
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())

@@ -1,0 +1,214 @@
+"""What the five support vector machines share."""
+
+import os
+import sys
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.utils import check_array
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from margrave import _arrays, _core
+from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, Rows, Targets
+from margrave._base import Estimator
+from margrave._run import Run, progress_printer, thread_count, warn_about_data, warn_if_short
+
+Kernel: TypeAlias = str | Callable[[Any, Any], ArrayLike]
+
+CONSTRAINTS: dict[str, Any] = {
+    "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid", "precomputed"}), callable],
+    "degree": [Interval(Integral, 0, 2**32, closed="left")],
+    "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
+    "coef0": [Interval(Real, None, None, closed="neither")],
+    "shrinking": ["boolean"],
+    "tol": [Interval(Real, 0, None, closed="neither")],
+    "cache_size": [Interval(Real, 0, None, closed="neither")],
+    "verbose": ["verbose"],
+    "max_iter": [Interval(Integral, -1, 2**63, closed="left")],
+    "quality_mode": [StrOptions({"none", "weight", "margin", "vq", "vq-quadratic"})],
+    "quality_strength": [Interval(Real, None, None, closed="neither"), None],
+    "time_limit": [Interval(Real, 0, None, closed="left"), None],
+    "n_jobs": [Integral, None],
+}
+PRICE = {"C": [Interval(Real, 0, np.inf, closed="right")]}
+SHARE = {"nu": [Interval(Real, 0, 1, closed="right")]}
+
+
+class Settings(NamedTuple):
+    learner: str
+    #: ν or ε.
+    parameter: float
+    kernel: str
+    gamma: float | str
+    degree: int
+    coef0: float
+    c: float
+    quality_mode: str
+    quality_strength: float | None
+    class_weight: str | list[tuple[Label, float]] | None = None
+    probability_seed: int | None = None
+
+
+class SupportVectorMachine(Estimator):
+    _learner: ClassVar[str]
+    kernel: Kernel
+
+    __metadata_request__fit: ClassVar = {"quality": True, "uncertainty": True}
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Stores a constructor's arguments as they are."""
+        for name in arguments.keys() - {"self"}:
+            setattr(self, name, arguments[name])
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        quality: ArrayLike | None = None,
+        uncertainty: ArrayLike | None = None,
+    ) -> Any:
+        """Fit the model.
+
+        `quality` is higher, and `uncertainty` lower, for more trustworthy rows. Each may have
+        several columns, and NaN where a value is missing.
+        """
+        self._validate_params()
+        self._forget()
+        if callable(self.kernel):
+            self._training_X, X = X, self.kernel(X, X)
+        classes, rows = self._rows(X, y, sample_weight, quality, uncertainty)
+        run = self._run()._replace(progress=progress_printer("parts") if self.verbose else None)
+        model, doubts = _core.fit_svm(self._settings(classes), rows, run)
+        self._adopt(model, classes)
+        if callable(self.kernel):
+            self.n_features_in_ = getattr(self._training_X, "shape", (0,))[-1]
+        if self.verbose:
+            summary = f"{np.sum(self.n_iter_)} steps, violation {self.violation_:.3g}"
+            print(f"[margrave] {self.status_}: {summary}", file=sys.stderr)
+        warn_about_data(doubts)
+        warn_if_short(self.status_)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which `margrave.load` and the command line open."""
+        if callable(self.kernel):
+            raise TypeError("a model file cannot hold a callable kernel; pickle the model instead")
+        super().save(path)
+
+    @property
+    def support_(self) -> NDArray[np.int32]:
+        return np.asarray(self._fitted().fact("support_rows"), dtype=np.int32)
+
+    @property
+    def n_support_(self) -> NDArray[np.int32]:
+        return np.array([len(self.support_)], dtype=np.int32)
+
+    @property
+    def support_vectors_(self) -> MatrixLike:
+        vectors = _arrays.unpack(self._fitted().fact("support_vectors"))
+        return vectors if vectors.shape[1] else np.empty((0, 0))
+
+    @property
+    def dual_coef_(self) -> MatrixLike:
+        return self._like_training_data(self._fitted().fact("terms")[0][1][np.newaxis])
+
+    @property
+    def coef_(self) -> MatrixLike:
+        if self._fitted().parameters()["kernel"] != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        weights = self._sign * _arrays.unpack(self._model.fact("linear_weights"))
+        return self._like_training_data(weights)
+
+    @property
+    def intercept_(self) -> Floats:
+        return np.array(self._fitted().fact("biases"), dtype=np.float64) * self._sign
+
+    @property
+    def n_iter_(self) -> Any:
+        return self._fitted().fact("iterations")[0]
+
+    @property
+    def fit_status_(self) -> int:
+        return int(self.status_ not in ("converged", "imported"))
+
+    @property
+    def shape_fit_(self) -> tuple[int, int]:
+        return self._fitted().fact("training_rows"), self.n_features_in_
+
+    @property
+    def violation_(self) -> float:
+        return float(self._fitted().fact("violation"))
+
+    @property
+    def objective_(self) -> float:
+        return float(self._fitted().fact("objective"))
+
+    @property
+    def duality_gap_(self) -> float | None:
+        gap: float | None = self._fitted().fact("duality_gap")
+        return gap
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    @property
+    def _sign(self) -> float:
+        """scikit-learn counts a pair's first class as positive, unless there are only two."""
+        return 1.0 if len(self._fitted().classes) <= 2 else -1.0
+
+    def _like_training_data(self, matrix: MatrixLike) -> MatrixLike:
+        was_sparse = self._model.fact("support_vectors")[2] is not None
+        return sparse.csr_matrix(matrix) if was_sparse else _arrays.dense(matrix)
+
+    def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
+        """The checked features, the classes if there are any, and the targets."""
+        raise NotImplementedError
+
+    def _rows(
+        self,
+        X: MatrixLike,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        quality: ArrayLike | None = None,
+        uncertainty: ArrayLike | None = None,
+    ) -> tuple[NDArray[Any], Rows]:
+        X, classes, targets = self._examples(X, y)
+        return classes, Rows(
+            _arrays.pack(X),
+            targets,
+            _arrays.weight_column(sample_weight, X.shape[0]),
+            _arrays.quality_columns(quality, "quality", X.shape[0]),
+            _arrays.quality_columns(uncertainty, "uncertainty", X.shape[0]),
+        )
+
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        return Settings(
+            learner=self._learner,
+            parameter=getattr(self, "nu", getattr(self, "epsilon", 0.0)),
+            kernel="precomputed" if callable(self.kernel) else self.kernel,
+            gamma=self.gamma,
+            degree=self.degree,
+            coef0=self.coef0,
+            c=getattr(self, "C", 1.0),
+            quality_mode=self.quality_mode,
+            quality_strength=self.quality_strength,
+        )
+
+    def _run(self) -> Run:
+        max_iter = None if self.max_iter == -1 else self.max_iter
+        return Run(self.tol, max_iter, self.time_limit, self.cache_size, thread_count(self.n_jobs))
+
+    def _decision_values(self, X: MatrixLike) -> Floats:
+        return self._fitted().decision_values(self._query(X), self._run())
+
+    def _query(self, X: MatrixLike) -> Packed:
+        if callable(self.kernel):
+            return _arrays.pack(check_array(self.kernel(X, self._training_X), **FEATURE_RULES))
+        return super()._query(X)
