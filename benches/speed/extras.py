@@ -13,6 +13,7 @@ import margrave
 import numpy as np
 from sklearn import svm
 from sklearn.datasets import make_classification
+from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 from speed import workloads
@@ -102,7 +103,19 @@ def large_problem(folder: Path | None) -> Iterator[str]:
         yield fresh.submit(_fit_large).result()
 
 
+def probabilities(folder: Path | None) -> Iterator[str]:
+    for name, other, gamma in ("magic", "simulated-narrow", 0.1), ("letter", "simulated-classes", 0.42):
+        X, y, new, truth = workloads.load(folder, source := _source(folder, name, other))
+        found = []
+        for kind in margrave.SVC, svm.SVC:
+            model = kind(C=10, gamma=gamma, probability=True, random_state=0, cache_size=2000)
+            seconds, _ = timed(partial(model.fit, X.toarray(), y))
+            found.append(f"log loss {log_loss(truth, model.predict_proba(new.toarray())):.4f} in {seconds:.2f} s")
+        yield f"{source}: margrave {found[0]}; LIBSVM {found[1]}"
+
+
 EXTRAS = {
+    "probability": probabilities,
     "vq": variable_quality,
     "small": small_problems,
     "growth": linear_growth,

@@ -15,7 +15,7 @@ OUT_OF_THE_RACE = 2
 
 
 def race(workload: Workload, tools: list[Tool], repeats: int) -> dict[str, dict[str, Any]]:
-    tools = [tool for tool in tools if tool.name != "LinearSVC" or workload.group == "linear"]
+    tools = [tool for tool in tools if tool.offers(workload)]
     forms = {tool.name: tool.best_form(workload) for tool in tools}
     runs: dict[str, list[dict[str, Any]]] = {tool.name: [] for tool in tools}
     for _ in range(repeats):
@@ -30,7 +30,7 @@ def race(workload: Workload, tools: list[Tool], repeats: int) -> dict[str, dict[
         for key in own[0].keys() & {"fit", "predict", "score"}:
             result[key] = statistics.median(run[key] for run in own)
         if "model" in own[0] and "1 thread" not in name:
-            result |= truth.check(own[0]["model"], workload.params, (X, y, new[:1000], None))
+            result |= truth.check(own[0]["model"], workload, (X, y, new[:1000], None))
         if "scores" in own[0]:
             reference = runs.get("scikit-learn", own)[0]["scores"]
             result["score"] = 100 * own[0]["scores"].max()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import r2_score
 from sklearn.model_selection import StratifiedKFold
 
 from speed import workloads
@@ -38,6 +39,11 @@ class Tool:
     def __init__(self, name: str, folder: Path | None) -> None:
         self.name, self.folder = name, folder
         self.process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (name,))
+
+    def offers(self, workload: Workload) -> bool:
+        if self.name == "LinearSVC":
+            return workload.group == "linear"
+        return self.name != "intelex" or workload.estimator != "OneClassSVM"
 
     def run(self, workload: Workload, form: str, rows: int | None = None) -> dict[str, Any]:
         # Some thread pools spin for a while after their work.
@@ -103,10 +109,13 @@ def _run(
     if rows:
         return found
     found["predict"], predicted = timed(lambda: estimator.predict(new))
-    found["score"] = 100 * np.mean(predicted == truth)
+    truth = 1 if workload.estimator == "OneClassSVM" else truth
+    is_regression = workload.estimator.endswith("SVR")
+    found["score"] = 100 * (r2_score(truth, predicted) if is_regression else np.mean(predicted == truth))
     if name != "LinearSVC":
         found["model"] = {
             key: getattr(estimator, key) for key in ("support_", "dual_coef_", "intercept_")
         }
-        found["model"]["decision"] = estimator.decision_function(new[:1000])
+        decide = estimator.predict if is_regression else estimator.decision_function
+        found["model"]["decision"] = decide(new[:1000])
     return found

@@ -33,6 +33,10 @@ def _others(binary: str, linear: str, numeric: str) -> list[Workload]:
         Workload(f"{binary}, C = 1000", "large-c", binary, rbf | {"C": 1000}),
         Workload(f"{linear}, linear", "linear", linear, {"kernel": "linear", "C": 1}),
         Workload(f"{binary}, search", "search", binary, GRID, "GridSearchCV", 5000),
+        Workload(f"{numeric}, SVR", "family", numeric, {"C": 10, "gamma": 0.125}, "SVR"),
+        Workload(f"{numeric}, ν-SVR", "family", numeric, {"C": 10, "gamma": 0.125}, "NuSVR"),
+        Workload(f"{binary}, ν-SVC", "family", binary, {"nu": 0.35, "gamma": 0.1}, "NuSVC"),
+        Workload(f"{binary}, one-class", "family", binary, {"nu": 0.2, "gamma": 0.1}, "OneClassSVM"),
     ]
 
 

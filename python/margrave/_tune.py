@@ -102,6 +102,7 @@ def tune(
     score_weights: str = "quality",
     nested: bool = False,
     test: tuple[MatrixLike, Any] | None = None,
+    report: str | os.PathLike[str] | None = None,
     tol: float = 1e-3,
     max_iter: int | None = None,
     time_limit: float | None = None,
@@ -116,8 +117,10 @@ def tune(
 
     `y`, `quality`, `uncertainty`, `sample_weight`, `groups`, `strata` and `fold_column` are
     values for each row or, if `X` is a data frame, names of its columns. Named columns are then
-    not features. `test` is a pair (X, y) on which the final model is scored.
+    not features. `test` is a pair (X, y) on which the final model is scored, and `report` is a
+    file for the page of evidence.
     """
+    page = None if report is None else (report, _call(locals()))
     table, options = _table("X", X), {}
     is_regression = learner in ("svr", "nu-svr")
     label, classes = _add_label(table, X, y, is_regression)
@@ -156,7 +159,7 @@ def tune(
         _add_label(held_back, test[0], test[1], is_regression, label)
     progress = progress_printer("fits") if verbose else None
     run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)
-    model, found = _core.tune(table, held_back, settings, run)
+    model, found = _core.tune(table, held_back, settings, page, run)
     warn_about_data(found["warnings"])
     if found["shortfall"]:
         warnings.warn(found["shortfall"], ConvergenceWarning, stacklevel=2)
@@ -164,6 +167,21 @@ def tune(
     classes = np.array([-1, 1]) if learner == "one-class" else classes
     estimator._adopt(model, classes)
     return Tuning(estimator, found, classes)
+
+
+def _call(arguments: Mapping[str, Any]) -> str:
+    """The call of `tune` as text, with a name in place of each array."""
+
+    def shown(name: str, value: Any) -> str:
+        text = repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
+        return name if getattr(value, "shape", ()) or len(text) > 200 else text
+
+    defaults = tune.__kwdefaults__ or {}
+    given = [shown(name, arguments[name]) for name in ("X", "y")]
+    for name, default in defaults.items():
+        if (text := shown(name, arguments[name])) != repr(default):
+            given.append(f"{name}={text}")
+    return f"margrave.tune({', '.join(given)})"
 
 
 def _table(name: str, X: MatrixLike) -> Table:

@@ -12,6 +12,7 @@ use crate::error::{Error, Result, quoted};
 use crate::folds::{FoldOptions, stratum};
 use crate::roles::{Roles, combined_quality, no_named_columns};
 use crate::table::Table;
+use crate::text::rounded;
 
 /// A continuous column is reported in this many bands of equal size.
 const BANDS: usize = 4;
@@ -69,12 +70,12 @@ impl FoldTable {
                 (Table::new(rows.origin, vec![column])?, Some("label".into()))
             }
         };
-        let mut shown: Vec<(&Column, bool)> = Vec::new();
+        let mut shown: Vec<(&Column, Texts)> = Vec::new();
         let mut leading = Vec::new();
         if let Some(label) = label {
             let column = table.column(&label)?;
             leading.push(Stratum::categorical(column.texts().codes()));
-            shown.push((column, true));
+            shown.push((column, column.texts().into_owned()));
         }
         let (quality, uncertainty) =
             (table.matching(&roles.quality)?, table.matching(&roles.uncertainty)?);
@@ -82,7 +83,7 @@ impl FoldTable {
             combined_quality(&table, &quality, &uncertainty)?.as_ref().map(quality_stratum),
         );
         let others = [quality, uncertainty, table.matching(&options.stratify)?].concat();
-        shown.extend(others.into_iter().map(|column| (column, stratum(column).is_categorical())));
+        shown.extend(others.into_iter().map(|column| (column, shown_levels(column))));
 
         let data = Data::Table(table.clone());
         let folds = (options.plan(&data, leading)?.splitter.assign(table.rows()))
@@ -95,11 +96,7 @@ impl FoldTable {
                 quoted(name)
             )));
         }
-        let balance = |(column, is_categorical): (&Column, bool)| {
-            let levels = match column.as_numbers().filter(|_| !is_categorical) {
-                Some(values) => bands(&values),
-                None => column.texts().into_owned(),
-            };
+        let balance = |(column, levels): (&Column, Texts)| {
             Balance::new(&column.name, &levels, &folds[0], options.folds)
         };
         let strata = shown.into_iter().map(balance).collect();
@@ -135,6 +132,14 @@ pub fn io_cause(error: csv::Error) -> io::Error {
     }
 }
 
+/// Its categories, or the bands of a continuous column.
+pub(crate) fn shown_levels(column: &Column) -> Texts {
+    match column.as_numbers().filter(|_| !stratum(column).is_categorical()) {
+        Some(values) => bands(&values),
+        None => column.texts().into_owned(),
+    }
+}
+
 pub(crate) fn quality_stratum(quality: &Quality) -> Stratum {
     Stratum::numeric(quality.ranks())
 }
@@ -158,7 +163,7 @@ impl Balance {
         let value = |each: &LevelCounts| {
             each.level.split(' ').next().and_then(|first| first.parse().ok()).unwrap_or(f64::MAX)
         };
-        levels.sort_by(|a, b| f64::total_cmp(&value(a), &value(b)));
+        levels.sort_by(|a, b| f64::total_cmp(&value(a), &value(b)).then(a.level.cmp(&b.level)));
         Self { column: column.into(), spread, levels }
     }
 }
@@ -173,7 +178,8 @@ pub(crate) fn bands(values: &[f64]) -> Texts {
     let name = |(band, start): (usize, &f64)| {
         let end =
             starts.get(band + 1).map_or(sorted.len(), |next| sorted.partition_point(|v| v < next));
-        format!("{} to {}", *start as f32, sorted[end - 1] as f32)
+        let (low, high) = (rounded(*start, 5), rounded(sorted[end - 1], 5));
+        if *start == sorted[end - 1] { low } else { format!("{low} to {high}") }
     };
     let names: Vec<String> = starts.iter().enumerate().map(name).collect();
     let mut texts = Texts::default();

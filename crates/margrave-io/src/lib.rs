@@ -28,6 +28,7 @@ mod patterns;
 mod predictor;
 mod query;
 mod read;
+mod report;
 mod roles;
 mod sparse;
 mod study;

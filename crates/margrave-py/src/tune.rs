@@ -1,6 +1,10 @@
 //! The `tune` command, on columns from Python.
 
-use margrave_io::{FoldOptions, ModelOptions, Named, Roles, ScoreOptions, Study, StudyOptions};
+use std::path::PathBuf;
+
+use margrave_io::{
+    FoldOptions, ModelOptions, Named, Roles, ScoreOptions, Study, StudyOptions, check_output,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -110,20 +114,26 @@ impl Options {
     }
 }
 
-/// The model, and what was found.
+/// The model, and what was found. `report` is a file to write, and the call that reproduces it.
 #[pyfunction]
 pub fn tune<'py>(
     py: Python<'py>,
     table: PyTable,
     test: Option<PyTable>,
     options: Options,
+    report: Option<(PathBuf, String)>,
     run: Run,
 ) -> Result<(Model, Bound<'py, PyDict>)> {
     let (options, model) = options.divide()?;
+    report.iter().try_for_each(|(path, _)| check_output(path, &[]))?;
     let (data, test) = (table.data()?, test.map(PyTable::data).transpose()?);
     let (study, (file, findings)) = run.perform(py, usize::MAX, |run| {
         let study = Study::new(data, test, options)?;
-        study.tune(&model, run).map(|tuned| (study, tuned))
+        let (file, findings) = study.tune(&model, run)?;
+        let written = report
+            .iter()
+            .try_for_each(|(path, call)| study.write_report(&findings, call, run, path));
+        written.map(|()| (study, (file, findings)))
     })?;
     let found = PyDict::new(py);
     let json = serde_json::to_string(&findings).map_err(|error| invalid(error.to_string()))?;

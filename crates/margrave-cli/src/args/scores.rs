@@ -25,6 +25,9 @@ pub struct ScoreArgs {
     /// Repeat the whole search within each fold, for a score that selection has not biased
     #[arg(long)]
     nested: bool,
+    /// Write the evidence as one page of HTML
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
     /// Write the out-of-fold predictions as CSV
     #[arg(long, value_name = "FILE")]
     pub predictions: Option<PathBuf>,

@@ -55,12 +55,19 @@ impl StudyArgs {
         asked: &ModelOptions,
         model: Option<&Path>,
     ) -> Result<Study> {
-        let (predictions, test) = (self.scores.predictions.as_deref(), self.scores.test.as_deref());
+        let ScoreArgs { predictions, report, test, .. } = &self.scores;
+        let test = test.as_deref();
         let inputs: Vec<&Path> = test.into_iter().chain([&*self.data.path]).collect();
-        model.into_iter().chain(predictions).try_for_each(|path| check_output(path, &inputs))?;
-        if model.zip(predictions).is_some_and(|(a, b)| is_same_file(a, b)) {
-            let fault = "the model and the predictions would go to one file; give each its own";
-            return Err(Error::Usage(fault.into()));
+        let outputs: Vec<&Path> =
+            model.into_iter().chain(predictions.as_deref()).chain(report.as_deref()).collect();
+        for (at, output) in outputs.iter().enumerate() {
+            check_output(output, &inputs)?;
+            if outputs[..at].iter().any(|earlier| is_same_file(earlier, output)) {
+                return Err(Error::Usage(format!(
+                    "two outputs would go to one file, {}; give each its own",
+                    output.display()
+                )));
+            }
         }
 
         let reading = self.data.file.options().keeping(options.roles.as_text());
@@ -103,6 +110,12 @@ impl StudyArgs {
             .predictions
             .iter()
             .try_for_each(|path| study.write_predictions(findings, path))?;
+        if let Some(path) = &self.scores.report {
+            let arguments =
+                std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+            let command = format!("margrave {}", shell_words::join(arguments));
+            study.write_report(findings, &command, &self.run.threads.options(), path)?;
+        }
         self.console.show(result)?;
         self.console.warn(findings.shortfall());
         Ok(if findings.shortfall().is_none() { Outcome::Done } else { Outcome::StoppedByLimit })

@@ -24,10 +24,14 @@ fn a_perceptron_trains_predicts_and_is_inspected() {
 fn flags_of_the_other_learner_are_refused() {
     let folder = Folder::with(&[("d", LINE)]);
     for flag in ["-C 1", "--kernel rbf", "--class-weight balanced", "--tol 0.1"] {
-        folder.fails(2, &format!("train d -o m --learner perceptron {flag}"), "--learner svc");
+        folder.fails(
+            2,
+            &format!("train d -o m --learner perceptron {flag}"),
+            "does not apply to --learner",
+        );
     }
     folder.fails(2, "train d -o m --learner perceptron --features x --quality x", "quality");
-    folder.fails(2, "train d -o m --steps 5", "--learner perceptron");
+    folder.fails(2, "train d -o m --steps 5", "does not apply to --learner");
 }
 
 #[test]

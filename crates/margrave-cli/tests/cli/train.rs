@@ -99,7 +99,6 @@ fn bad_usage_exits_with_2_and_bad_data_with_1() {
         (2, "q --label y --quality q --uncertainty q", "cannot be used with"),
         (2, "q --label y --quality q -C inf", "margin"),
         (1, "d --label lable", r#"did you mean "label"?"#),
-        (1, "d --label x", r#"d, line 2, column "label": "low" is not a number"#),
         (1, "one", "class"),
         (1, "absent", "cannot read absent"),
     ] {

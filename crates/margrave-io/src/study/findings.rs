@@ -1,6 +1,6 @@
 //! What a study found, as plain data. The fields are the JSON of `cv` and `tune`.
 
-use margrave::{Dataset, Learner, Metric, Score, Split, Status, Trial, Validation};
+use margrave::{Dataset, Learner, Metric, Score, Split, Status, Svm, Trial, Validation};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -56,6 +56,9 @@ pub struct Findings {
     /// The setting's own result, with its out-of-fold predictions.
     #[serde(skip)]
     pub validation: Validation,
+    /// The setting, if it is an SVM.
+    #[serde(skip)]
+    pub svm: Option<Svm>,
     /// How the fit of a tuned model ended.
     #[serde(skip)]
     pub refit_status: Option<&'static str>,
@@ -176,6 +179,7 @@ impl Findings {
             candidates,
             validation: validation.clone(),
             refit_status: None,
+            svm: searched.svm.clone(),
         })
     }
 }

@@ -16,13 +16,15 @@ use margrave::{
 };
 
 pub use self::findings::{Candidate, ClassRecall, Estimate, Findings, Scores, TestScores};
+pub(crate) use self::predictions::number;
 pub use self::quality::QualityEffect;
 pub use self::scores::{MetricName, ScoreOptions, ScoreWeights};
 pub use self::setting::Setting;
 use self::test_set::TestSet;
+use crate::column::Texts;
 use crate::data::Data;
 use crate::error::{Error, Result, quoted};
-use crate::fold_table::quality_stratum;
+use crate::fold_table::{bands, quality_stratum, shown_levels};
 use crate::folds::{FoldOptions, FoldPlan};
 use crate::labels::Target;
 use crate::model::{Model, ModelFile};
@@ -61,7 +63,9 @@ pub struct Study {
     /// The folds, one repeat after another.
     pub splits: Vec<Split>,
     /// Where each row stood in the data as it was read.
-    positions: Vec<usize>,
+    pub(crate) positions: Vec<usize>,
+    /// The columns of `--stratify`, in the levels that a report shows.
+    strata: Vec<(String, Texts)>,
     plan: FoldPlan,
     repeats: usize,
     scores: ScoreOptions,
@@ -75,6 +79,7 @@ struct Searched<L> {
     quality: Option<QualityEffect>,
     sample_trials: Vec<Trial<L>>,
     sample_rows: Option<usize>,
+    svm: Option<Svm>,
 }
 
 impl Study {
@@ -110,6 +115,14 @@ impl Study {
         let plan = folds.plan(&data, strata)?;
         let splits = plan.splits()?;
 
+        let strata = match &data {
+            Data::Table(table) => table
+                .matching(&folds.stratify)?
+                .into_iter()
+                .map(|c| (c.name.clone(), shown_levels(c)))
+                .collect(),
+            Data::Sparse(_) => Vec::new(),
+        };
         let (positions, truth) = (data.positions(), scores.truth.as_deref());
         let test = test
             .map(|test| {
@@ -117,7 +130,17 @@ impl Study {
             })
             .transpose()?;
         training.warnings.extend(test.iter().flat_map(|test| test.warnings.clone()));
-        Ok(Self { training, repeats: folds.repeats, splits, positions, plan, scores, metric, test })
+        Ok(Self {
+            training,
+            repeats: folds.repeats,
+            splits,
+            positions,
+            strata,
+            plan,
+            scores,
+            metric,
+            test,
+        })
     }
 
     /// Searches the grid that the options leave open, and trains the chosen setting on all rows.
@@ -152,6 +175,7 @@ impl Study {
                 let tuning = self.svm_validation(options).tune(grid, data, splits, run)?;
                 Ok(Searched {
                     quality: QualityEffect::new(&tuning, self.scores.metric.unwrap_or_default()),
+                    svm: Some(tuning.search.candidate().clone()),
                     search: tuning.search,
                     sample_trials: tuning.sample_trials,
                     sample_rows: tuning.sample_rows,
@@ -159,7 +183,13 @@ impl Study {
             }),
             Grid::Perceptron(candidates) => self.examine_with(refits, run, |splits| {
                 let search = self.validation().search(candidates, data, splits, run)?;
-                Ok(Searched { search, quality: None, sample_trials: Vec::new(), sample_rows: None })
+                Ok(Searched {
+                    search,
+                    quality: None,
+                    sample_trials: Vec::new(),
+                    sample_rows: None,
+                    svm: None,
+                })
             }),
         }
     }
@@ -195,6 +225,30 @@ impl Study {
         }
         findings.seconds = started.elapsed().as_secs_f64();
         Ok((model.map(Into::into), findings))
+    }
+
+    /// Every column that the folds are stratified on, by name.
+    pub(crate) fn shown_strata(&self) -> Vec<(String, Texts)> {
+        let (data, mut classes) = (&self.training.dataset, Texts::default());
+        let label = match data.targets().labels() {
+            Ok(labels) => {
+                labels
+                    .indices()
+                    .iter()
+                    .for_each(|&class| classes.push(&labels.classes()[class].to_string()));
+                classes
+            }
+            Err(_) => bands(data.targets().numbers().unwrap_or_default()),
+        };
+        let quarters = data.quality().map(|quality| {
+            let mut texts = Texts::default();
+            quality
+                .ranks()
+                .iter()
+                .for_each(|rank| texts.push(&format!("{} of 4", 1 + (4.0 * rank) as usize)));
+            ("quality".into(), texts)
+        });
+        [("label".into(), label)].into_iter().chain(quarters).chain(self.strata.clone()).collect()
     }
 
     fn folds(&self) -> usize {

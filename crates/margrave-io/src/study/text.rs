@@ -34,6 +34,11 @@ impl Findings {
         MetricName::from_name(self.metric).unwrap_or_default()
     }
 
+    pub(crate) fn metric_title(&self) -> String {
+        let positive = self.positive.as_ref().map(|class| format!(" of {}", text(class)));
+        format!("{}{}", self.metric_name().title(), positive.unwrap_or_default())
+    }
+
     fn estimate(&self, error: f64, standard_error: f64) -> String {
         format!("{} ± {}", self.metric_name().show(error), self.metric_name().show(standard_error))
     }
@@ -60,11 +65,10 @@ impl Findings {
     }
 
     fn result_lines(&self) -> Vec<(&'static str, String)> {
-        let positive = self.positive.as_ref().map(|class| format!(" of {}", text(class)));
-        let metric = format!("{}{}", self.metric_name().title(), positive.unwrap_or_default());
+        let metric = self.metric_title();
         let mut lines = Vec::new();
         lines.extend(self.refit_status.map(|_| ("searched", search_text(&self.candidates))));
-        lines.push(("setting", setting_text(&self.setting)));
+        lines.push(("setting", self.setting.flags()));
         lines.push(("metric", format!("{metric}, ± one standard error")));
         lines.push(("cross-validated", self.both_scores(&self.scores)));
         lines.extend(self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested))));
@@ -130,25 +134,28 @@ fn search_text(candidates: &[Candidate]) -> String {
     }
 }
 
-/// The flags with which `train` fits this setting.
-fn setting_text(setting: &Setting) -> String {
-    let flags = [
-        ("--learner", (setting.learner != "svc").then(|| setting.learner.into())),
-        ("--kernel", setting.kernel.map(String::from)),
-        ("-C", setting.c.as_ref().map(text)),
-        ("--nu", setting.nu.map(exact)),
-        ("--epsilon", setting.epsilon.map(exact)),
-        ("--gamma", setting.gamma.as_ref().map(text)),
-        ("--degree", setting.degree.map(|degree| degree.to_string())),
-        ("--coef0", setting.coef0.map(exact)),
-        ("--steps", setting.steps.map(|steps| steps.to_string())),
-        ("--class-weight", setting.class_weight.clone()),
-        ("--scale", Some(setting.scale.into())),
-        ("--quality-mode", setting.quality_mode.map(String::from)),
-        ("--quality-strength", setting.quality_strength.map(exact)),
-    ];
-    let given = flags.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", value?)));
-    given.chain(setting.probability.then(|| "--probability".into())).collect::<Vec<_>>().join(" ")
+impl Setting {
+    /// The flags with which `train` fits this setting.
+    pub(crate) fn flags(&self) -> String {
+        let flags = [
+            ("--learner", (self.learner != "svc").then(|| self.learner.into())),
+            ("--kernel", self.kernel.map(String::from)),
+            ("-C", self.c.as_ref().map(text)),
+            ("--nu", self.nu.map(exact)),
+            ("--epsilon", self.epsilon.map(exact)),
+            ("--gamma", self.gamma.as_ref().map(text)),
+            ("--degree", self.degree.map(|degree| degree.to_string())),
+            ("--coef0", self.coef0.map(exact)),
+            ("--steps", self.steps.map(|steps| steps.to_string())),
+            ("--class-weight", self.class_weight.clone()),
+            ("--scale", Some(self.scale.into())),
+            ("--quality-mode", self.quality_mode.map(String::from)),
+            ("--quality-strength", self.quality_strength.map(exact)),
+        ];
+        let given =
+            flags.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", value?)));
+        given.chain(self.probability.then(|| "--probability".into())).collect::<Vec<_>>().join(" ")
+    }
 }
 
 fn text(value: &Value) -> String {

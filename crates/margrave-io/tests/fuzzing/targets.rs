@@ -11,7 +11,9 @@ fn read(bytes: &[u8], format: Option<Format>) {
     let options = ReadOptions { format, ..ReadOptions::default() }.keeping(["label"]);
     let Ok(data) = Reader::new(bytes, "f", &options).and_then(Reader::all) else { return };
     for missing in [Missing::Drop, Missing::Median] {
-        Roles { missing, ..Roles::default() }.apply(&mut data.clone(), bytes.len() % 7 == 0).ok();
+        Roles { missing, ..Roles::default() }
+            .apply(&mut data.clone(), bytes.len().is_multiple_of(7))
+            .ok();
     }
     let folds = FoldOptions { folds: 2, stratify: vec!["*".into()], ..FoldOptions::default() };
     FoldTable::new(data, &Roles::default(), folds).ok();

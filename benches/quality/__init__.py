@@ -1,0 +1,1 @@
+"""Whether a quality column helps."""

@@ -1,0 +1,176 @@
+//! A drawing, and a pair of axes within it.
+
+use std::fmt::Write;
+
+use super::markup::{escaped, short};
+use crate::text::rounded;
+
+pub(super) const BLUE: &str = "#1f5fa8";
+pub(super) const ORANGE: &str = "#d9730d";
+pub(super) const GREY: &str = "#8794a1";
+const PALETTE: [&str; 10] = [
+    BLUE, ORANGE, "#2e8b57", "#b5326b", "#7a5bc7", "#8a5a2b", "#17a2b8", "#9a9a12", "#d23b3b",
+    "#55616e",
+];
+/// The width of a letter, on the generous side.
+const LETTER: f64 = 7.0;
+
+pub(super) type Point = (f64, f64);
+
+pub(super) fn colour(class: usize) -> &'static str {
+    PALETTE[class % PALETTE.len()]
+}
+
+/// The room that the longest of some labels takes.
+pub(super) fn room_for(labels: &[String]) -> f64 {
+    LETTER * labels.iter().map(|label| short(label).chars().count()).max().unwrap_or(0) as f64
+}
+
+#[derive(Default)]
+pub(super) struct Drawing(String);
+
+impl Drawing {
+    pub fn add(&mut self, element: std::fmt::Arguments) {
+        self.0.write_fmt(element).ok();
+    }
+
+    /// `style` is further attributes.
+    pub fn text(&mut self, (x, y): Point, anchor: &str, style: &str, text: &str) {
+        let text = escaped(text);
+        self.add(format_args!(
+            r#"<text x="{x:.1}" y="{y:.1}" dy=".35em" text-anchor="{anchor}" {style}>{text}</text>"#
+        ));
+    }
+
+    pub fn turned_text(&mut self, (x, y): Point, degrees: i32, anchor: &str, text: &str) {
+        self.text((x, y), anchor, &format!(r#"transform="rotate({degrees} {x:.1} {y:.1})""#), text);
+    }
+
+    pub fn line(&mut self, points: &[Point], colour: &str, style: &str) {
+        let points: String = points.iter().map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
+        self.add(format_args!(
+            r#"<polyline points="{points}" fill="none" stroke="{colour}" {style}/>"#
+        ));
+    }
+
+    pub fn dot(&mut self, (x, y): Point, radius: f64, colour: &str, style: &str) {
+        self.add(format_args!(
+            r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{colour}" {style}/>"#
+        ));
+    }
+
+    pub fn rectangle(&mut self, (x, y): Point, (width, height): Point, colour: &str, style: &str) {
+        self.add(format_args!(r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}" {style}/>"#));
+    }
+
+    pub fn finish(self, (width, height): Point, title: &str) -> String {
+        let (title, body) = (escaped(title), self.0);
+        format!(
+            r#"<svg role="img" aria-label="{title}" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}">{body}</svg>"#
+        )
+    }
+}
+
+/// Maps values to positions.
+#[derive(Clone, Copy)]
+pub(super) struct Scale {
+    pub values: Point,
+    pub positions: Point,
+}
+
+impl Scale {
+    /// Covers the values, with a little room at both ends.
+    pub fn covering(values: impl Iterator<Item = f64>, positions: Point) -> Self {
+        let (low, high) =
+            values.fold((f64::MAX, f64::MIN), |(a, b), value| (a.min(value), b.max(value)));
+        let room = if high > low { 0.04 * (high - low) } else { 0.5 * low.abs().max(0.02) };
+        Self { values: (low - room, high + room), positions }
+    }
+
+    pub fn at(self, value: f64) -> f64 {
+        let share = (value - self.values.0) / (self.values.1 - self.values.0);
+        self.positions.0 + share * (self.positions.1 - self.positions.0)
+    }
+
+    pub fn holds(self, value: f64) -> bool {
+        (self.values.0..=self.values.1).contains(&value)
+    }
+
+    /// About five round values.
+    pub fn ticks(self) -> impl Iterator<Item = f64> {
+        let rough = (self.values.1 - self.values.0) / 6.0;
+        let unit = 10f64.powf(rough.log10().floor());
+        let step = [1.0, 2.0, 5.0]
+            .into_iter()
+            .map(|n| n * unit)
+            .find(|&step| step >= rough)
+            .unwrap_or(10.0 * unit);
+        let first = (self.values.0 / step).ceil();
+        (0..8)
+            .map(move |at| (first + f64::from(at)) * step + 0.0)
+            .filter(move |&tick| self.holds(tick))
+    }
+}
+
+/// A drawing with two axes.
+pub(super) struct Plot {
+    pub drawing: Drawing,
+    pub x: Scale,
+    pub y: Scale,
+}
+
+impl Plot {
+    const LEFT: f64 = 78.0;
+    const TOP: f64 = 10.0;
+
+    pub fn new(size: Point, x: impl Iterator<Item = f64>, y: impl Iterator<Item = f64>) -> Self {
+        let x = Scale::covering(x, (Self::LEFT, Self::LEFT + size.0));
+        Self {
+            drawing: Drawing::default(),
+            x,
+            y: Scale::covering(y, (Self::TOP + size.1, Self::TOP)),
+        }
+    }
+
+    pub fn at(&self, (x, y): Point) -> Point {
+        (self.x.at(x), self.y.at(y))
+    }
+
+    pub fn line(&mut self, points: &[Point], colour: &str, style: &str) {
+        let points: Vec<Point> = points.iter().map(|&point| self.at(point)).collect();
+        self.drawing.line(&points, colour, style);
+    }
+
+    /// `legend` is each entry's colour and text.
+    pub fn finish(
+        self,
+        [x_title, y_title]: [&str; 2],
+        legend: &[(&str, String)],
+        title: &str,
+    ) -> String {
+        let Self { mut drawing, x, y } = self;
+        let ((left, right), (bottom, top)) = (x.positions, y.positions);
+        drawing.rectangle(
+            (left, top),
+            (right - left, bottom - top),
+            "none",
+            &format!(r#"stroke="{GREY}""#),
+        );
+        for tick in x.ticks() {
+            drawing.line(&[(x.at(tick), bottom), (x.at(tick), bottom + 4.0)], GREY, "");
+            drawing.text((x.at(tick), bottom + 14.0), "middle", "", &rounded(tick, 8));
+        }
+        for tick in y.ticks() {
+            drawing.line(&[(left - 4.0, y.at(tick)), (left, y.at(tick))], GREY, "");
+            drawing.text((left - 7.0, y.at(tick)), "end", "", &rounded(tick, 8));
+        }
+        drawing.text((left.midpoint(right), bottom + 34.0), "middle", "", &short(x_title));
+        drawing.turned_text((9.0, top.midpoint(bottom)), -90, "middle", &short(y_title));
+        for (row, (colour, text)) in (0..).map(f64::from).zip(legend) {
+            drawing.dot((right + 18.0, top + 8.0 + 18.0 * row), 5.0, colour, "");
+            drawing.text((right + 29.0, top + 8.0 + 18.0 * row), "start", "", text);
+        }
+        let longest = legend.iter().map(|entry| entry.1.chars().count() + 3).max().unwrap_or(0);
+        drawing.finish((right + 14.0 + LETTER * longest as f64, bottom + 46.0), title)
+    }
+}
