@@ -43,13 +43,20 @@ def main() -> None:
     arguments = parser.parse_args()
     names = arguments.methods = list(dict.fromkeys([BASELINE, "with", *arguments.methods]))
 
-    first, tables = arguments.first_seed, [*trials.BUNDLED, *trials.FROM_FILES * bool(arguments.data)]
-    plan = [(n, t, first + s) for n in trials.NOISES for t in tables for s in range(arguments.seeds)]
+    first, tables = (
+        arguments.first_seed,
+        [*trials.BUNDLED, *trials.FROM_FILES * bool(arguments.data)],
+    )
+    plan = [
+        (n, t, first + s) for n in trials.NOISES for t in tables for s in range(arguments.seeds)
+    ]
     if arguments.data:
         plan += [("real", t, first + s) for t in trials.REAL for s in range(arguments.real_seeds)]
     results = pd.DataFrame(joblib.Parallel(-1)(joblib.delayed(run)(*p, arguments) for p in plan))
 
-    print(f"Test error in percent {BASELINE} the column, and the change in points by each method.\n")
+    print(
+        f"Test error in percent {BASELINE} the column, and the change in points by each method.\n"
+    )
     heads = ["data", *names, 'cut by "with"', 'verdict "helped"']
     print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
     for kind, own in results.groupby("kind", sort=False):

@@ -46,4 +46,6 @@ def _by_scikit_learn(trial: Trial, weights: Any, setting: dict[str, Any]) -> Any
     grid = {"C": [setting["C"] * factor for factor in (0.25, 1, 4)]}
     folds = model_selection.StratifiedKFold(3, shuffle=True, random_state=0)
     search = model_selection.GridSearchCV(svm.SVC(gamma=setting["gamma"]), grid, cv=folds)
-    return search.fit(X, trial.y, sample_weight=weights).predict(scaler.transform(prepare(trial.new)))
+    return search.fit(X, trial.y, sample_weight=weights).predict(
+        scaler.transform(prepare(trial.new))
+    )

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from margrave import _core
-
 from speed import workloads
 from speed.extras import EXTRAS
 from speed.races import race, ratio

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import margrave
 import numpy as np
 from sklearn import svm
 from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
+import margrave
 from speed import workloads
 from speed.tools import timed
 
@@ -104,13 +104,18 @@ def large_problem(folder: Path | None) -> Iterator[str]:
 
 
 def probabilities(folder: Path | None) -> Iterator[str]:
-    for name, other, gamma in ("magic", "simulated-narrow", 0.1), ("letter", "simulated-classes", 0.42):
+    for name, other, gamma in (
+        ("magic", "simulated-narrow", 0.1),
+        ("letter", "simulated-classes", 0.42),
+    ):
         X, y, new, truth = workloads.load(folder, source := _source(folder, name, other))
         found = []
         for kind in margrave.SVC, svm.SVC:
             model = kind(C=10, gamma=gamma, probability=True, random_state=0, cache_size=2000)
             seconds, _ = timed(partial(model.fit, X.toarray(), y))
-            found.append(f"log loss {log_loss(truth, model.predict_proba(new.toarray())):.4f} in {seconds:.2f} s")
+            found.append(
+                f"log loss {log_loss(truth, model.predict_proba(new.toarray())):.4f} in {seconds:.2f} s"
+            )
         yield f"{source}: margrave {found[0]}; LIBSVM {found[1]}"
 
 

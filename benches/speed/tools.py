@@ -111,7 +111,9 @@ def _run(
     found["predict"], predicted = timed(lambda: estimator.predict(new))
     truth = 1 if workload.estimator == "OneClassSVM" else truth
     is_regression = workload.estimator.endswith("SVR")
-    found["score"] = 100 * (r2_score(truth, predicted) if is_regression else np.mean(predicted == truth))
+    found["score"] = 100 * (
+        r2_score(truth, predicted) if is_regression else np.mean(predicted == truth)
+    )
     if name != "LinearSVC":
         found["model"] = {
             key: getattr(estimator, key) for key in ("support_", "dual_coef_", "intercept_")

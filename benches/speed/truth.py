@@ -35,8 +35,12 @@ def _by_pair(model: dict[str, Any], coefficients: Any, y: Any) -> tuple[Any, lis
     classes = np.unique(y)
     pairs = list(combinations(range(len(classes)), 2))
     own, first = np.searchsorted(classes, y[model["support_"]]), 1 if len(classes) > 2 else -1
-    weights = [np.select([own == a, own == b], [coefficients[b - 1], coefficients[a]]) for a, b in pairs]
-    return np.array(weights).T, [first * (1.0 * (y == classes[a]) - (y == classes[b])) for a, b in pairs]
+    weights = [
+        np.select([own == a, own == b], [coefficients[b - 1], coefficients[a]]) for a, b in pairs
+    ]
+    return np.array(weights).T, [
+        first * (1.0 * (y == classes[a]) - (y == classes[b])) for a, b in pairs
+    ]
 
 
 def _violation(workload: Workload, sums: Any, beta: Any, targets: Any) -> float:
@@ -62,10 +66,14 @@ def check(model: dict[str, Any], workload: Workload, data: tuple[Any, ...]) -> d
         params = params | {"gamma": 1 / (X.shape[1] * (X.multiply(X).mean() - X.mean() ** 2))}
     support, given = model["support_"], model["dual_coef_"]
     given = (given.toarray() if sparse.issparse(given) else given).astype(np.float64)
-    weights, targets = _by_pair(model, given, y) if workload.estimator.endswith("SVC") else (given.T, [y])
+    weights, targets = (
+        _by_pair(model, given, y) if workload.estimator.endswith("SVC") else (given.T, [y])
+    )
     sums, beta = _kernel_times(X, X[support], params, weights), np.zeros((len(y), len(targets)))
     beta[support] = weights
-    violation = max(_violation(workload, *each) for each in zip(sums.T, beta.T, targets, strict=True))
+    violation = max(
+        _violation(workload, *each) for each in zip(sums.T, beta.T, targets, strict=True)
+    )
     exact = _kernel_times(new, X[support], params, weights) + model["intercept_"]
     error = np.abs(exact - model["decision"].reshape(exact.shape)).max()
     return {"violation": float(violation), "decision_error": float(error)}

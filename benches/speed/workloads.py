@@ -36,7 +36,9 @@ def _others(binary: str, linear: str, numeric: str) -> list[Workload]:
         Workload(f"{numeric}, SVR", "family", numeric, {"C": 10, "gamma": 0.125}, "SVR"),
         Workload(f"{numeric}, ν-SVR", "family", numeric, {"C": 10, "gamma": 0.125}, "NuSVR"),
         Workload(f"{binary}, ν-SVC", "family", binary, {"nu": 0.35, "gamma": 0.1}, "NuSVC"),
-        Workload(f"{binary}, one-class", "family", binary, {"nu": 0.2, "gamma": 0.1}, "OneClassSVM"),
+        Workload(
+            f"{binary}, one-class", "family", binary, {"nu": 0.2, "gamma": 0.1}, "OneClassSVM"
+        ),
     ]
 
 

@@ -1,25 +1,25 @@
 """Exact support vector machines on a CPU, for data whose rows differ in trustworthiness."""
 
+from margrave._classifiers import SVC, NuSVC
 from margrave._core import VERSION as __version__
 from margrave._core import NoSolutionError
 from margrave._folds import StratifiedFolds, hold_out
 from margrave._load import load
-from margrave._perceptron import Perceptron
-from margrave._search import GridSearchCV
-from margrave._classifiers import SVC, NuSVC
 from margrave._one_class import OneClassSVM
+from margrave._perceptron import Perceptron
 from margrave._regressors import SVR, NuSVR
+from margrave._search import GridSearchCV
 from margrave._tune import Tuning, tune
 from margrave._validate import Validation, validate
 
 __all__ = [
     "SVC",
     "SVR",
+    "GridSearchCV",
+    "NoSolutionError",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
-    "GridSearchCV",
-    "NoSolutionError",
     "Perceptron",
     "StratifiedFolds",
     "Tuning",

@@ -10,8 +10,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from margrave import _columns, _core
-from margrave._run import warn_about_data
 from margrave._arrays import FEATURE_RULES, Label, MatrixLike, Packed, as_label, is_plain, pack
+from margrave._run import warn_about_data
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]

@@ -60,5 +60,9 @@ class Splitter:
 
 def error_of(metric: str, truth: Targets, predicted: Targets, scores: Floats | None) -> float: ...
 def tune(
-    table: Table, test: Table | None, options: dict[str, Any], report: tuple[str | os.PathLike[str], str] | None, run: Run
+    table: Table,
+    test: Table | None,
+    options: dict[str, Any],
+    report: tuple[str | os.PathLike[str], str] | None,
+    run: Run,
 ) -> tuple[Model, dict[str, Any]]: ...

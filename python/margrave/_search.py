@@ -21,8 +21,8 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.parallel import Parallel, delayed
 
 from margrave._arrays import MatrixLike
-from margrave._run import progress_printer, thread_count, warn_about_data, warn_if_short
 from margrave._load import MACHINES
+from margrave._run import progress_printer, thread_count, warn_about_data, warn_if_short
 from margrave._svm import SupportVectorMachine
 from margrave._sweep import ROW_PARAMETERS, Record, Split, Task, Unit, failure, score_unit
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from margrave import SVC, GridSearchCV, Perceptron, StratifiedFolds, hold_out, validate
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection
 from sklearn.calibration import CalibratedClassifierCV
@@ -12,6 +11,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from margrave import SVC, GridSearchCV, Perceptron, StratifiedFolds, hold_out, validate
 
 SITES = np.array(list("abcdefghij")).repeat(15)
 

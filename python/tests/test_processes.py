@@ -11,9 +11,10 @@ import time
 import joblib
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
+
 from margrave import SVC, GridSearchCV, _core
 from margrave._run import thread_count
-from numpy.testing import assert_array_equal
 
 INTERRUPTED = """
 import numpy as np, margrave

@@ -19,7 +19,9 @@ SPILLED_TEXTS = """() => [...document.querySelectorAll("svg text")].filter(text 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    path = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
     if path is None:
         pytest.skip("install Chromium to test the report")
     with sync_playwright() as playwright:
@@ -56,7 +58,7 @@ def test_two_classes_with_quality(command, opened):
         "verdict grid quality-modes quality-bands folds confusion roc boundary suspects command"
     )
     verdict = page.inner_text("#verdict")
-    assert f"{found['scores']['unweighted']['error']:.2%}" in verdict
+    assert f"{found['error']:.2%}" in verdict
     assert found["quality"]["sentence"] in verdict
     assert f"margrave {arguments}" in page.inner_text("#command")
     assert sum(map(int, page.locator("#confusion g:has(title) text").all_text_contents())) == 569
@@ -65,7 +67,9 @@ def test_two_classes_with_quality(command, opened):
 def test_many_classes_with_long_and_hostile_names(command, opened, tmp_path):
     random = np.random.default_rng(0)
     classes = np.arange(520) % 26
-    frame = pd.DataFrame({HOSTILE: classes % 5, "b": classes // 5}) + random.normal(0, 0.4, (520, 2))
+    frame = pd.DataFrame({HOSTILE: classes % 5, "b": classes // 5}) + random.normal(
+        0, 0.4, (520, 2)
+    )
     frame["y"] = [f"{HOSTILE} number {each} of many that end alike" for each in classes]
     frame.to_csv(tmp_path / "t.csv", index=False)
     command("cv t.csv --label y --report r.html")
@@ -77,7 +81,12 @@ def test_many_classes_with_long_and_hostile_names(command, opened, tmp_path):
 
 
 def test_regression_from_python(cells, opened, tmp_path):
-    tune(cells[["radius_mean", "texture_mean"]], cells["area_mean"], learner="svr", report=tmp_path / "r.html")
+    tune(
+        cells[["radius_mean", "texture_mean"]],
+        cells["area_mean"],
+        learner="svr",
+        report=tmp_path / "r.html",
+    )
     page = opened()
     assert sections(page) == "verdict grid folds residuals suspects command"
     assert page.locator("#residuals circle").count() == 2 * 569

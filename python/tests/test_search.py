@@ -5,7 +5,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from margrave import SVC, GridSearchCV, Perceptron, tune
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import model_selection
@@ -13,6 +12,8 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from margrave import SVC, GridSearchCV, Perceptron, tune
 
 GRID = {"C": [10, 0.1, 1], "gamma": [0.05, "scale"]}
 PIPELINE = make_pipeline(StandardScaler(), PCA(), SVC(tol=1e-7))

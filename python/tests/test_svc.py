@@ -7,12 +7,13 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from margrave import SVC, NoSolutionError, Perceptron, load
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
+
+from margrave import SVC, NoSolutionError, Perceptron, load
 
 KERNELS = [
     {"kernel": "rbf"},

@@ -18,7 +18,7 @@ pub struct ScoreArgs {
     /// one-class, the label of the ordinary rows [default: 1]
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     positive: Option<String>,
-    /// Add a score that weights rows by their quality and --weight, and select by it
+    /// Add a score that weights rows by their quality and --weight, and select by it if errors fall as quality rises
     #[arg(long, value_name = "WEIGHTS", default_value = "quality")]
     #[arg(value_parser = choice::<ScoreWeights>())]
     score_weights: ScoreWeights,

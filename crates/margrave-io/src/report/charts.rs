@@ -28,7 +28,8 @@ pub(super) fn grid(
     let cells: Vec<_> =
         places().filter_map(|(row, column)| Some((row, column, cell(row, column)?))).collect();
     let texts: Vec<String> = cells.iter().map(|cell| cell.2.text.clone()).collect();
-    let (is_crowded, heads) = (columns.labels.len() > 10, room_for(columns.labels));
+    let [row_names, column_names] = [rows.labels, columns.labels].map(short_and_distinct);
+    let (is_crowded, heads) = (columns.labels.len() > 10, room_for(&column_names));
     let is_turned = heads > if is_crowded { 22.0 } else { 84.0 };
     let least =
         if is_crowded { room_for(&texts).max(24.0) } else { room_for(&texts).max(50.0) + 14.0 };
@@ -36,7 +37,7 @@ pub(super) fn grid(
         if is_turned { least } else { least.max(heads + 8.0) },
         if is_crowded { 22.0 } else { 32.0 },
     );
-    let (left, top) = (34.0 + room_for(rows.labels), 30.0 + if is_turned { heads } else { 12.0 });
+    let (left, top) = (34.0 + room_for(&row_names), 30.0 + if is_turned { heads } else { 12.0 });
     let (right, bottom) =
         (left + width * columns.labels.len() as f64, top + height * rows.labels.len() as f64);
 
@@ -45,10 +46,10 @@ pub(super) fn grid(
     drawing.add(format_args!(r#"<g font-weight="600">"#));
     drawing.turned_text((9.0, top.midpoint(bottom)), -90, "middle", rows.title);
     drawing.add(format_args!("</g>"));
-    for (at, label) in (0..).map(f64::from).zip(short_and_distinct(rows.labels)) {
+    for (at, label) in (0..).map(f64::from).zip(row_names) {
         drawing.text((left - 7.0, top + height * (at + 0.5)), "end", "", &label);
     }
-    for (at, label) in (0..).map(f64::from).zip(short_and_distinct(columns.labels)) {
+    for (at, label) in (0..).map(f64::from).zip(column_names) {
         match (is_turned, left + width * (at + 0.5)) {
             (true, x) => drawing.turned_text((x, top - 5.0), -90, "start", &label),
             (false, x) => drawing.text((x, top - 10.0), "middle", "", &label),

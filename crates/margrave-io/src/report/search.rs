@@ -8,15 +8,17 @@ use crate::study::{Candidate, Findings, Setting};
 use crate::text::rounded;
 
 /// The score by which the search selects, and its standard error.
-fn selection(candidate: &Candidate) -> Option<(f64, f64)> {
-    let estimate = candidate.weighted.as_ref().or(candidate.unweighted.as_ref())?;
+fn selection(findings: &Findings, candidate: &Candidate) -> Option<(f64, f64)> {
+    let is_weighted = findings.validation.selects_by_weighted;
+    let estimate =
+        if is_weighted { &candidate.weighted } else { &candidate.unweighted }.as_ref()?;
     Some((estimate.error, estimate.standard_error))
 }
 
 fn score_title(findings: &Findings) -> String {
     format!(
         "{}{}",
-        if findings.score_weights.is_empty() { "" } else { "weighted " },
+        if findings.validation.selects_by_weighted { "weighted " } else { "" },
         findings.metric_title()
     )
 }
@@ -66,12 +68,13 @@ pub(super) fn heat_map(findings: &Findings) -> Option<String> {
         keys.dedup();
         keys
     });
-    let mut errors: Vec<f64> = shown.iter().filter_map(|each| Some(selection(each)?.0)).collect();
+    let mut errors: Vec<f64> =
+        shown.iter().filter_map(|each| Some(selection(findings, each)?.0)).collect();
     errors.sort_by(f64::total_cmp);
     let cell = |row: usize, column: usize| {
         let here = [rows[row].clone(), columns[column].clone()];
-        let error =
-            selection(shown.iter().find(|each| place(&each.setting) == here)?).map(|score| score.0);
+        let error = selection(findings, shown.iter().find(|each| place(&each.setting) == here)?)
+            .map(|score| score.0);
         // By rank, so that one poor setting does not wash out the differences among the good.
         let rank = |error: f64| {
             errors.partition_point(|&other| other < error) as f64 / errors.len() as f64
@@ -115,7 +118,7 @@ pub(super) fn quality_modes(findings: &Findings) -> Option<String> {
             == (chosen.quality_mode, chosen.quality_strength)
     };
     for candidate in findings.candidates.iter().filter(|each| each.sample_rows == sample_rows) {
-        let Some((value, standard_error)) = selection(candidate) else { continue };
+        let Some((value, standard_error)) = selection(findings, candidate) else { continue };
         let Setting { quality_mode, quality_strength, .. } = &candidate.setting;
         let label = quality_strength.map_or("none".into(), |strength| {
             format!("{}, strength {strength}", quality_mode.unwrap_or_default())

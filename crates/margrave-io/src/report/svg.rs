@@ -12,8 +12,6 @@ const PALETTE: [&str; 10] = [
     BLUE, ORANGE, "#2e8b57", "#b5326b", "#7a5bc7", "#8a5a2b", "#17a2b8", "#9a9a12", "#d23b3b",
     "#55616e",
 ];
-/// The width of a letter, on the generous side.
-const LETTER: f64 = 7.0;
 
 pub(super) type Point = (f64, f64);
 
@@ -21,9 +19,19 @@ pub(super) fn colour(class: usize) -> &'static str {
     PALETTE[class % PALETTE.len()]
 }
 
+/// On the generous side, since the font is the reader's.
+fn width(text: &str) -> f64 {
+    let of_letter = |letter: char| match letter {
+        'm' | 'w' | 'M' | 'W' | '%' | '@' | '\u{2000}'.. => 12.0,
+        _ if letter.is_uppercase() || "<>=+&#".contains(letter) => 9.5,
+        _ => 7.5,
+    };
+    text.chars().map(of_letter).sum()
+}
+
 /// The room that the longest of some labels takes.
 pub(super) fn room_for(labels: &[String]) -> f64 {
-    LETTER * labels.iter().map(|label| short(label).chars().count()).max().unwrap_or(0) as f64
+    labels.iter().map(|label| width(&short(label))).fold(0.0, f64::max)
 }
 
 #[derive(Default)]
@@ -170,7 +178,7 @@ impl Plot {
             drawing.dot((right + 18.0, top + 8.0 + 18.0 * row), 5.0, colour, "");
             drawing.text((right + 29.0, top + 8.0 + 18.0 * row), "start", "", text);
         }
-        let longest = legend.iter().map(|entry| entry.1.chars().count() + 3).max().unwrap_or(0);
-        drawing.finish((right + 14.0 + LETTER * longest as f64, bottom + 46.0), title)
+        let longest = legend.iter().map(|entry| 20.0 + width(&entry.1)).fold(0.0, f64::max);
+        drawing.finish((right + 14.0 + longest, bottom + 46.0), title)
     }
 }

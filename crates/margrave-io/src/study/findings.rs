@@ -36,6 +36,8 @@ pub struct Findings {
     pub positive: Option<Value>,
     /// What weights the rows of a weighted score: `weight`, `quality`, both, or nothing.
     pub score_weights: Vec<&'static str>,
+    /// The score that decided: `weighted` or `unweighted`.
+    pub selected_by: &'static str,
     /// The setting that was validated or chosen.
     pub setting: Setting,
     /// Its cross-validated scores.
@@ -168,6 +170,7 @@ impl Findings {
                 }
                 _ => None,
             },
+            selected_by: if validation.selects_by_weighted { "weighted" } else { "unweighted" },
             score_weights: weights.iter().filter(|entry| entry.1).map(|entry| entry.0).collect(),
             setting: search.candidate().into(),
             scores: Scores::new(validation, data, &study.splits)?,

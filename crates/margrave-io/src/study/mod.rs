@@ -173,8 +173,16 @@ impl Study {
         match grid {
             Grid::Svm(grid) => self.examine_with(refits, run, |splits| {
                 let tuning = self.svm_validation(options).tune(grid, data, splits, run)?;
+                let is_a_choice = grid
+                    .quality_modes
+                    .as_ref()
+                    .is_none_or(|all| all.contains(&margrave::QualityMode::None));
                 Ok(Searched {
-                    quality: QualityEffect::new(&tuning, self.scores.metric.unwrap_or_default()),
+                    quality: QualityEffect::new(
+                        &tuning,
+                        self.scores.metric.unwrap_or_default(),
+                        is_a_choice,
+                    ),
                     svm: Some(tuning.search.candidate().clone()),
                     search: tuning.search,
                     sample_trials: tuning.sample_trials,

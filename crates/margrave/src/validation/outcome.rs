@@ -12,12 +12,16 @@ const ROUNDING: f64 = 1e-12;
 pub struct Validation {
     /// The score in which every held-out row counts the same. Rows of weight 0 are absent.
     pub unweighted: Score,
-    /// The score with weighted rows, if anything weights them. A search then selects by this one.
+    /// The score with weighted rows, if anything weights them.
     pub weighted: Option<Score>,
+    /// Whether a search selects by that one.
+    pub selects_by_weighted: bool,
     /// Whether the data's row weights are part of [`weighted`](Self::weighted).
     pub by_row_weights: bool,
     /// Whether the ranks of the data's quality are.
     pub by_quality: bool,
+    /// How much the error falls through those ranks: positive if trusted rows are predicted better.
+    pub quality_trend: Option<Gain>,
     /// For each split, the predictions of its test rows, with the classes of the data.
     pub predictions: Vec<Predictions>,
     /// For each class of the data, the unweighted share of its held-out rows that were predicted
@@ -67,9 +71,14 @@ pub enum Verdict {
 }
 
 impl Validation {
-    /// The score by which a search selects: the weighted one, if there is one.
+    /// The score by which a search selects.
     pub fn selection(&self) -> &Score {
-        self.weighted.as_ref().unwrap_or(&self.unweighted)
+        self.weighted.as_ref().filter(|_| self.selects_by_weighted).unwrap_or(&self.unweighted)
+    }
+
+    /// Whether the error falls by more than two standard errors as quality rises.
+    pub fn quality_predicts_errors(&self) -> bool {
+        self.quality_trend.is_some_and(|trend| trend.verdict() == Verdict::Helped)
     }
 }
 

@@ -13,7 +13,8 @@ pub(super) struct Scorer<'a> {
     /// Whether each row has a positive weight.
     present: Vec<bool>,
     weights: Option<Vec<f64>>,
-    by_row_weights: bool,
+    /// Those of the rows alone, if they count.
+    row_weights: Option<&'a [f64]>,
     by_quality: bool,
     missing_classes: Option<String>,
 }
@@ -29,7 +30,7 @@ impl<'a> Scorer<'a> {
     ) -> Self {
         let mut weights = data.row_weights();
         let present: Vec<bool> = weights.iter().map(|&weight| weight > 0.0).collect();
-        let by_row_weights = weighs_rows && data.weights().is_some();
+        let row_weights = data.weights().filter(|_| weighs_rows);
         let quality = data.quality().filter(|_| weighs_rows);
         if let Some(quality) = quality {
             multiply_by_ranks(&mut weights, quality, data.targets(), &rows_in_use(data, splits));
@@ -41,8 +42,8 @@ impl<'a> Scorer<'a> {
             splits,
             missing_classes: missing_classes(data.targets(), splits, &present),
             present,
-            weights: (by_row_weights || quality.is_some()).then_some(weights),
-            by_row_weights,
+            weights: (row_weights.is_some() || quality.is_some()).then_some(weights),
+            row_weights,
             by_quality: quality.is_some(),
         }
     }
@@ -75,10 +76,19 @@ impl<'a> Scorer<'a> {
                 self.splits.len()
             )
         });
+        let weighted = self.weights.as_deref().map(|weights| score(Some(weights))).transpose()?;
+        let quality_trend = match (weighted.as_ref().filter(|_| self.by_quality), self.row_weights)
+        {
+            (None, _) => None,
+            (Some(ranked), None) => Some(ranked.gain_over(&unweighted)),
+            (Some(ranked), weights) => Some(ranked.gain_over(&score(weights)?)),
+        };
         Ok(Validation {
             unweighted,
-            weighted: self.weights.as_deref().map(|weights| score(Some(weights))).transpose()?,
-            by_row_weights: self.by_row_weights,
+            selects_by_weighted: weighted.is_some(),
+            weighted,
+            quality_trend,
+            by_row_weights: self.row_weights.is_some(),
             by_quality: self.by_quality,
             predictions,
             recall: recall(&self.truth.select(&rows.concat()), &pooled.targets),

@@ -76,7 +76,7 @@ fn clean_error(tuning: &Tuning, data: &Dataset) -> f64 {
 #[test]
 fn a_column_that_knows_the_noise_is_used_and_one_of_pure_noise_is_not_credited() {
     let (mut ignored, mut informed, mut control) = (0.0, 0.0, 0.0);
-    let (mut verdicts, mut control_verdicts) = (Vec::new(), Vec::new());
+    let (mut verdicts, mut control_verdicts, mut tellings) = (Vec::new(), Vec::new(), Vec::new());
     for seed in 0..6 {
         let (data, doubt) = noisy(seed);
         ignored += clean_error(&tune(&SvmGrid::default(), &data), &data);
@@ -87,13 +87,19 @@ fn a_column_that_knows_the_noise_is_used_and_one_of_pure_noise_is_not_credited()
             let data = data.clone().with_quality(Quality::uncertainty(column)).unwrap();
             let tuning = tune(&SvmGrid::default(), &data);
             let is_used = tuning.search.candidate().quality_mode != QualityMode::None;
-            assert_eq!(is_used, verdict(&tuning) != Verdict::DidNotHelp);
+            let found =
+                tuning.search.trials()[tuning.quality_contest.unwrap().0].result.as_ref().unwrap();
+            let is_telling = found.quality_predicts_errors();
+            assert_eq!(is_used, is_telling || verdict(&tuning) != Verdict::DidNotHelp);
+            assert_eq!(found.selects_by_weighted, is_telling);
+            tellings.push(is_telling);
             *error += clean_error(&tuning, &data);
             verdicts.push(verdict(&tuning));
         }
     }
     assert!(informed < 0.85 * ignored, "{informed} against {ignored}");
     assert!(control < 1.15 * ignored, "{control} against {ignored}");
+    assert_eq!(tellings, [true, false].repeat(6));
     assert!(verdicts.contains(&Verdict::Helped), "{verdicts:?}");
     assert!(!control_verdicts.contains(&Verdict::Helped), "{control_verdicts:?}");
 }

@@ -10,11 +10,10 @@ use self::plane::Plane;
 use self::stage::Stage;
 use super::cross_validation::check_splits;
 use super::scorer::rows_in_use;
-use super::{CrossValidation, Search, Split, Trial, Verdict};
+use super::{CrossValidation, Search, Split, Trial};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::run::RunOptions;
-use crate::solver::Status;
 use crate::svm::Svm;
 
 /// The steps in C and gamma, from the best point on a sample, that are tried on all rows. More
@@ -28,7 +27,7 @@ pub struct Tuning {
     /// The candidates that were trained on whole training parts, and the choice among them.
     pub search: Search<Svm>,
     /// If quality was tried: the positions in the search's trials of the best candidate that
-    /// ignores it, and of the best that uses it.
+    /// ignores it, and of the one that uses it: the chosen one, or else the best.
     pub quality_contest: Option<(usize, usize)>,
     /// On a large table, the candidates that were first trained on samples.
     pub sample_trials: Vec<Trial<Svm>>,
@@ -39,8 +38,9 @@ pub struct Tuning {
 impl CrossValidation<Svm> {
     /// Searches a grid, choosing from the data the values that it leaves open.
     ///
-    /// If the data has quality, a candidate that uses it is chosen only if it beats the best that
-    /// does not by more than one standard error, or if the grid lists no mode that ignores it.
+    /// If the data has quality and it [predicts the errors](super::Validation::quality_predicts_errors),
+    /// the favourite is the best candidate in `weight` mode at strength 3 or more; otherwise it is the
+    /// best that ignores quality. Another is chosen only if it gains more than one standard error.
     pub fn tune(
         &self,
         grid: &SvmGrid,
@@ -63,6 +63,7 @@ impl CrossValidation<Svm> {
             options,
             points: Vec::new(),
             trials: Vec::new(),
+            is_telling: true,
         };
 
         let (mut whole, mut sample_trials) = (stage(splits), Vec::new());
@@ -75,14 +76,13 @@ impl CrossValidation<Svm> {
             whole.explore(&quality)?;
         }
 
-        let (plain, weighted) = (whole.best(false), whole.best(true));
-        let quality_contest = plain.clone().ok().zip(weighted.clone().ok());
-        let chosen = match quality_contest {
-            _ if quality.is_empty() => plain?,
-            _ if !grid.may_ignore_quality() => weighted?,
-            Some((plain, weighted)) if earns_its_place(&whole, weighted, plain) => weighted,
-            _ => plain.or_else(|error| weighted.map_err(|_| error))?,
-        };
+        let champion = whole.champion_of_quality();
+        let quality_contest = whole.best(false).ok().zip(champion.clone().ok());
+        let chosen = if quality.is_empty() || grid.may_ignore_quality() {
+            whole.choice()
+        } else {
+            champion
+        }?;
         let sample_rows = samples.iter().flatten().map(|split| split.train.len()).max();
         let search = Search::new(whole.trials, chosen);
         Ok(Tuning { search, quality_contest, sample_trials, sample_rows })
@@ -92,9 +92,10 @@ impl CrossValidation<Svm> {
 /// Tries on all rows what did best on the samples.
 fn confirm(scout: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
     let centre = scout.points[scout.best(false)?];
+    whole.is_telling = scout.is_telling;
     whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
     let best = whole.points[whole.best(false)?];
-    match scout.best(true) {
+    match scout.champion_of_quality() {
         Ok(rival) => {
             let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
             if !whole.visit([scout.points[rival].moved(shift)])? {
@@ -105,12 +106,4 @@ fn confirm(scout: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
         Err(error) if !grid.may_ignore_quality() && scout.data.quality().is_some() => Err(error),
         Err(_) => Ok(()),
     }
-}
-
-fn earns_its_place(stage: &Stage, weighted: usize, plain: usize) -> bool {
-    let converged = |trial: usize| {
-        stage.trials[trial].result.as_ref().is_ok_and(|result| result.status == Status::Converged)
-    };
-    (converged(weighted) || !converged(plain))
-        && stage.gain(weighted, plain).is_some_and(|gain| gain.verdict() != Verdict::DidNotHelp)
 }

@@ -4,9 +4,10 @@ use super::plane::{MOST_EXTENSIONS, Plane};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::run::RunOptions;
+use crate::solver::Status;
 use crate::svm::{QualityMode, Svm};
 use crate::validation::search::best;
-use crate::validation::{CrossValidation, Gain, Score, Split, Trial, Verdict};
+use crate::validation::{CrossValidation, Gain, Score, Split, Trial, Validation, Verdict};
 
 /// A candidate, by its place in the grid.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +34,8 @@ pub(super) struct Stage<'a> {
     pub points: Vec<Point>,
     /// One for each point.
     pub trials: Vec<Trial<Svm>>,
+    /// Whether quality predicts the errors of a model that ignores it. Presumed until that is known.
+    pub is_telling: bool,
 }
 
 impl Stage<'_> {
@@ -54,7 +57,52 @@ impl Stage<'_> {
         }
         let trials = self.validation.trials(candidates, self.data, self.splits, self.options)?;
         self.trials.extend(trials);
+        self.set_selection();
         Ok(true)
+    }
+
+    fn judge_quality(&mut self) {
+        let leader =
+            self.best(false).ok().and_then(|trial| self.trials[trial].result.as_ref().ok());
+        self.is_telling = leader.is_none_or(Validation::quality_predicts_errors);
+        self.set_selection();
+    }
+
+    /// Weights that say nothing of the errors would only make the choice noisier.
+    fn set_selection(&mut self) {
+        for validation in self.trials.iter_mut().flat_map(|trial| &mut trial.result) {
+            validation.selects_by_weighted &= self.is_telling || validation.by_row_weights;
+        }
+    }
+
+    /// The favourite, unless the best trial beats it by more than one standard error. Scores on a few
+    /// hundred rows seldom show what weighting gains, but they do show whether a column is telling;
+    /// and then firm weights are the favourite.
+    pub fn choice(&self) -> Result<usize> {
+        let firm = QualityMode::Weight.default_strength();
+        let is_firm = |&trial: &usize| {
+            let quality = self.points[trial].quality.filter(|_| self.is_telling);
+            quality.is_some_and(|(mode, strength)| mode == QualityMode::Weight && strength >= firm)
+        };
+        let all = 0..self.trials.len();
+        let leader = best(&self.trials, all.clone())?;
+        let favourite = best(&self.trials, all.filter(is_firm)).or_else(|_| self.best(false));
+        let converged = |trial: usize| {
+            self.trials[trial].result.as_ref().is_ok_and(|found| found.status == Status::Converged)
+        };
+        let holds = |&favourite: &usize| {
+            (converged(favourite) || !converged(leader))
+                && self
+                    .gain(leader, favourite)
+                    .is_some_and(|gain| gain.verdict() == Verdict::DidNotHelp)
+        };
+        Ok(favourite.ok().filter(holds).unwrap_or(leader))
+    }
+
+    /// The trial that speaks for using quality: the choice if it does, and else the best that does.
+    pub fn champion_of_quality(&self) -> Result<usize> {
+        let choice = self.choice().ok().filter(|&trial| self.points[trial].quality.is_some());
+        choice.map_or_else(|| self.best(true), Ok)
     }
 
     /// The best trial among those that use quality, or among those that do not.
@@ -79,16 +127,26 @@ impl Stage<'_> {
             .collect();
         if is_given {
             let all = first.iter().copied().chain(with_quality(&first, quality));
-            return self.visit(all).map(drop);
+            return self.visit(all).map(|_| self.judge_quality());
         }
         self.visit(first)?;
+        self.judge_quality();
         self.extend()?;
         let centre = self.points[self.best(false)?];
         let along_c = planes[centre.plane].along_c(centre.steps);
         let near: Vec<Point> = along_c.map(|steps| Point { steps, ..centre }).collect();
         // Where the baseline has not been, quality would be credited with what C did.
         let near: Vec<Point> = near.into_iter().filter(|at| self.points.contains(at)).collect();
-        self.visit(with_quality(&near, quality)).map(drop)
+        let mut points = with_quality(&near, quality);
+        if self.is_telling {
+            // Once the doubtful rows count for less, a smoother kernel often does better.
+            let smoother =
+                near.iter().map(|at| at.moved((0, -1))).filter(|at| self.points.contains(at));
+            let weights =
+                quality.iter().copied().filter(|setting| setting.0 == QualityMode::Weight);
+            points.extend(with_quality(&Vec::from_iter(smoother), &Vec::from_iter(weights)));
+        }
+        self.visit(points).map(drop)
     }
 
     fn extend(&mut self) -> Result<()> {
