@@ -17,7 +17,8 @@ def run(kind: str, table: str, seed: int, arguments: argparse.Namespace) -> dict
         trial = trials.real(table, seed, arguments.data)
     else:
         trial = trials.simulated(table, kind, seed, arguments.data)
-    found = methods.errors(trial, seed, arguments.methods)
+    is_early = seed < arguments.first_seed + arguments.rival_seeds
+    found = methods.errors(trial, seed, arguments.methods if is_early else ["with"])
     return {"kind": kind, "table": table, "seed": seed} | found
 
 
@@ -28,17 +29,18 @@ def line(title: str, results: pd.DataFrame, names: list[str]) -> str:
     for name in names[1:]:
         change = by_seed[name] - by_seed[BASELINE]
         cells.append(f"{change.mean():+.2f} ± {change.sem():.2f}".replace("-", "−"))
-    cut = 1 - by_seed["with"].mean() / by_seed[BASELINE].mean()
+    cut = f"{1 - by_seed['with'].mean() / by_seed[BASELINE].mean():.1%}".replace("-", "−")
     helped = np.mean(results["verdict"] == "helped")
-    return f"| {title} | {' | '.join(cells)} | {cut:.1%} | {helped:.0%} |".replace("-0.", "−0.")
+    return f"| {title} | {' | '.join(cells)} | {cut} | {helped:.0%} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run quality", description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder that holds bench/ and quality/")
     parser.add_argument("--first-seed", type=int, default=100)
-    parser.add_argument("--seeds", type=int, default=10, help="for simulated noise")
-    parser.add_argument("--real-seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=40, help="for simulated noise")
+    parser.add_argument("--real-seeds", type=int, default=8)
+    parser.add_argument("--rival-seeds", type=int, default=8, help='for all methods but "with"')
     parser.add_argument("--methods", nargs="+", default=methods.METHODS, choices=methods.METHODS)
     arguments = parser.parse_args()
     names = arguments.methods = list(dict.fromkeys([BASELINE, "with", *arguments.methods]))

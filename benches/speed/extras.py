@@ -16,7 +16,7 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 import margrave
-from speed import workloads
+from speed import files, workloads
 from speed.tools import timed
 
 
@@ -125,4 +125,5 @@ EXTRAS = {
     "small": small_problems,
     "growth": linear_growth,
     "large": large_problem,
+    "files": files.reading,
 }

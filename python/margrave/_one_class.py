@@ -69,4 +69,5 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
         X = validate_data(self, X, **FEATURE_RULES)
-        return X, np.array([-1, 1]), ([-1, 1], np.ones(X.shape[0], dtype=np.uintp))
+        targets: Targets = [-1, 1], np.ones(X.shape[0], dtype=np.uintp)
+        return X, np.array([-1, 1]), targets
