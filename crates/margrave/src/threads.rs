@@ -67,6 +67,13 @@ pub(crate) fn for_each<T: Send>(
     }
 }
 
+pub(crate) fn join<A: Send, B: Send>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if IS_WORKER.get() { rayon::join(first, second) } else { (first(), second()) }
+}
+
 /// `job(0)`, `job(1)`, …, started in that order, with at most `at_once` running.
 pub(crate) fn map<R: Send + Sync>(
     count: usize,

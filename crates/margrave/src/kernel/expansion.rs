@@ -11,6 +11,7 @@ use super::plain::Plain;
 use super::rounding;
 use crate::data::Matrix;
 use crate::simd::{Aligned, Formula, Isa, Panels, Points, Real};
+use crate::threads;
 
 /// Support vectors whose kernel values are held at once, in the fastest cache.
 const HELD: usize = 126;
@@ -20,6 +21,8 @@ const SMALLEST_SINGLE: usize = 4096;
 const SAFETY: f64 = 8.0;
 /// … where the sample has this many.
 const SAMPLE: usize = 64;
+/// With a larger error than this, too many rows would be evaluated twice.
+const ROUGHEST_FOR_SIGNS: f64 = 0.02;
 
 /// Σ coefficient·k(support vector, x) + bias.
 pub(crate) struct Output {
@@ -28,11 +31,20 @@ pub(crate) struct Output {
     pub bias: f64,
 }
 
+/// What must be right about the outputs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    Values,
+    Signs,
+}
+
 #[derive(Debug)]
 pub(crate) struct Expansion {
     biases: Vec<f64>,
     frame: Frame,
     single: Option<Tiled<f32>>,
+    /// If f32 is too rough for values: how far from 0 they must be for their signs to hold.
+    doubt: Option<f64>,
     /// Where f32 is too rough: its formula in f64, which for dense rows is faster than the exact one.
     expanded: Option<Tiled<f64>>,
     double: Double,
@@ -64,16 +76,17 @@ impl Expansion {
             Kernel::Linear => Some(Placement::raw(Formula::Dot)),
             _ => Placement::exact(kernel, &frame),
         };
-        let tiles = placement.map(|placement| Tiled::new(&frame, placement, vectors, &outputs));
+        let has_single =
+            matches!(kernel, Kernel::Rbf { .. }) && all.len() * frame.terms >= SMALLEST_SINGLE;
+        let gaussian = kernel.gamma().filter(|_| has_single).map(Placement::gaussian);
+        let (tiles, single) = threads::join(
+            || placement.map(|placement| Tiled::new(&frame, placement, vectors, &outputs)),
+            || gaussian.map(|placement| Tiled::new(&frame, placement, vectors, &outputs)),
+        );
         let tiles = tiles.filter(|tiles: &Tiled<f64>| {
             tiles.placement.formula != Formula::Exp2 || rounding::suits_double(&tiles.points, &all)
         });
-        let single = match (kernel, kernel.gamma()) {
-            (Kernel::Rbf { .. }, Some(gamma)) if all.len() * frame.terms >= SMALLEST_SINGLE => {
-                Some(Tiled::new(&frame, Placement::gaussian(gamma), vectors, &outputs))
-            }
-            _ => None,
-        };
+
         let length = |output: &Output| output.terms.iter().map(|term| term.1.abs()).sum::<f64>();
         let is_modest =
             outputs.iter().all(|output| length(output) * rounding::CHECK_ERROR <= tol / SAFETY);
@@ -87,15 +100,17 @@ impl Expansion {
             },
             terms: outputs.iter().map(|output| output.terms.clone()).collect(),
         });
-        let mut expansion = Self { biases, frame, single: None, expanded: None, double };
-        let placement = single.as_ref().map(|single| single.placement);
-        expansion.single = single.filter(|single| {
-            rounding::suits_single(&single.points, &all)
-                && expansion.error_of(single, vectors) <= tol / SAFETY
-        });
-        let frame = &expansion.frame;
-        expansion.expanded = placement
-            .filter(|_| expansion.single.is_none() && is_modest && !frame.is_sparse())
+        let mut expansion =
+            Self { biases, frame, single: None, doubt: None, expanded: None, double };
+        if let Some(single) = single.filter(|single| rounding::suits_single(&single.points, &all)) {
+            let error = SAFETY * expansion.error_of(&single, vectors);
+            expansion.doubt = (error > tol).then_some(2.0 * error);
+            expansion.single = (error <= tol.max(ROUGHEST_FOR_SIGNS)).then_some(single);
+        }
+        let (frame, is_rough) =
+            (&expansion.frame, expansion.single.is_none() || expansion.doubt.is_some());
+        expansion.expanded = gaussian
+            .filter(|_| is_rough && is_modest && !frame.is_sparse())
             .map(|placement| Tiled::new(frame, placement, vectors, &outputs))
             .filter(|tiles| rounding::suits_double(&tiles.points, &all));
         expansion
@@ -115,19 +130,33 @@ impl Expansion {
     }
 
     /// Writes the outputs of `rows`, row after row.
-    pub fn evaluate(&self, features: &Matrix, rows: Range<usize>, out: &mut [f64]) {
+    pub fn evaluate(&self, features: &Matrix, rows: Range<usize>, need: Need, out: &mut [f64]) {
         let outputs = self.biases.len();
-        match (&self.single, &self.expanded) {
+        let single = self.single.as_ref().filter(|_| self.doubt.is_none() || need == Need::Signs);
+        match (single, &self.expanded) {
             (Some(tiles), _) => {
-                self.evaluate_near((tiles, rounding::suits_single), features, rows, out)
+                self.evaluate_near((tiles, rounding::suits_single), features, rows.clone(), out)
             }
             (_, Some(tiles)) => {
-                self.evaluate_near((tiles, rounding::suits_double), features, rows, out)
+                self.evaluate_near((tiles, rounding::suits_double), features, rows.clone(), out)
             }
-            _ => self.evaluate_double(features, rows, out),
+            _ => self.evaluate_double(features, rows.clone(), out),
         }
         for row in out.chunks_mut(outputs) {
             row.iter_mut().zip(&self.biases).for_each(|(value, bias)| *value += bias);
+        }
+        let Some(doubt) = single.and(self.doubt) else { return };
+        let is_close =
+            |(_, values): &(usize, &mut [f64])| values.iter().any(|value| value.abs() <= doubt);
+        let (close, places): (Vec<usize>, Vec<&mut [f64]>) =
+            rows.zip(out.chunks_mut(outputs)).filter(is_close).unzip();
+        if !close.is_empty() {
+            let mut exact = vec![0.0; close.len() * outputs];
+            self.evaluate(&features.select(&close), 0..close.len(), Need::Values, &mut exact);
+            places
+                .into_iter()
+                .zip(exact.chunks(outputs))
+                .for_each(|(place, values)| place.copy_from_slice(values));
         }
     }
 
@@ -180,9 +209,11 @@ impl Expansion {
         let sample = vectors.select(&sample);
         let mut narrow = vec![0.0; sample.rows() * self.biases.len()];
         let mut wide = narrow.clone();
-        single
-            .evaluate(&self.frame.place(&sample, 0..sample.rows(), single.placement), &mut narrow);
-        self.evaluate_double(&sample, 0..sample.rows(), &mut wide);
+        let points = self.frame.place(&sample, 0..sample.rows(), single.placement);
+        threads::join(
+            || single.evaluate(&points, &mut narrow),
+            || self.evaluate_double(&sample, 0..sample.rows(), &mut wide),
+        );
         let errors = narrow.iter().zip(wide).map(|(narrow, wide)| (narrow - wide).abs());
         errors.max_by(f64::total_cmp).unwrap_or_default()
     }

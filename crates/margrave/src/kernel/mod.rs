@@ -9,7 +9,7 @@ mod plain;
 mod rounding;
 mod store;
 
-pub(crate) use expansion::{Expansion, Output};
+pub(crate) use expansion::{Expansion, Need, Output};
 pub use function::{CustomKernel, Gamma, Kernel, KernelFunction};
 pub(crate) use gram::{Block, Gram, Precision, SKIP, Targets};
 pub(crate) use linear::LinearRows;

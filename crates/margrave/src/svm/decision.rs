@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::{Machine, Svm, SvmParts};
 use crate::data::{Columns, Matrix};
 use crate::error::{Error, Result};
-use crate::kernel::{Expansion, Kernel, Output};
+use crate::kernel::{Expansion, Kernel, Need, Output};
 use crate::run::{Run, RunOptions};
 use crate::threads;
 
@@ -25,7 +25,7 @@ impl Evaluator {
         parts: &SvmParts,
         rows: &Matrix,
         options: &RunOptions,
-        width: usize,
+        (need, width): (Need, usize),
         summarise: impl Fn(&[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
         let run = options.start()?;
@@ -33,17 +33,17 @@ impl Evaluator {
         rows.check_values(parts.scaler.encoder.imputes())?;
         if self.0.get().is_none() {
             let SvmParts { settings, support_vectors, support_rows, machines, tol, .. } = parts;
+            let tol = settings.output_tolerance(*tol, machines);
+            let build = || expand(&settings.kernel, support_vectors, support_rows, machines, tol);
             self.0
-                .set(expand(
-                    &settings.kernel,
-                    support_vectors,
-                    support_rows,
-                    machines,
-                    settings.output_tolerance(*tol, machines),
+                .set(threads::install(
+                    options.threads,
+                    ROWS_PER_TASK * support_vectors.stored(),
+                    build,
                 ))
                 .ok();
         }
-        evaluate(self.0.wait(), &parts.scaler.apply(rows)?, &run, width, summarise)
+        evaluate(self.0.wait(), &parts.scaler.apply(rows)?, &run, (need, width), summarise)
     }
 }
 
@@ -53,7 +53,7 @@ pub(super) fn evaluate<T: Clone + Default + Send>(
     expansion: &Expansion,
     rows: &Matrix,
     run: &Run,
-    width: usize,
+    (need, width): (Need, usize),
     summarise: impl Fn(&[f64], &mut [T]) + Sync,
 ) -> Result<Vec<T>> {
     let mut results = vec![T::default(); rows.rows() * width];
@@ -67,7 +67,7 @@ pub(super) fn evaluate<T: Clone + Default + Send>(
             }
             let (first, count) = (task * ROWS_PER_TASK, results.len() / width);
             let mut values = vec![0.0; count * expansion.outputs()];
-            expansion.evaluate(rows, first..first + count, &mut values);
+            expansion.evaluate(rows, first..first + count, need, &mut values);
             summarise(&values, results);
             if let Some(at) = values.iter().position(|value| !value.is_finite()) {
                 first_overflow.fetch_min(first + at / expansion.outputs(), Ordering::Relaxed);

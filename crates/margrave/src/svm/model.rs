@@ -4,6 +4,7 @@ use super::decision::Evaluator;
 use super::{Formulation, Readout, Svm, SvmParts};
 use crate::data::{Label, Matrix};
 use crate::error::{Error, Result};
+use crate::kernel::Need;
 use crate::run::RunOptions;
 use crate::solver::FitReport;
 
@@ -75,7 +76,8 @@ impl SvmModel {
                 "a regression model has no classes; its decision values are its predictions";
             return Err(Error::Incompatible(fault.into()));
         }
-        self.evaluator.evaluate(&self.parts, rows, options, 1, |values, out| {
+        let need = if self.settings().probability { Need::Values } else { Need::Signs };
+        self.evaluator.evaluate(&self.parts, rows, options, (need, 1), |values, out| {
             self.readout(values).winners(out)
         })
     }
@@ -87,9 +89,13 @@ impl SvmModel {
             let fault = "the model was trained without probabilities; train it again with them";
             return Err(Error::Incompatible(fault.into()));
         }
-        self.evaluator.evaluate(&self.parts, rows, options, self.classes().len(), |values, out| {
-            self.readout(values).probabilities(out)
-        })
+        self.evaluator.evaluate(
+            &self.parts,
+            rows,
+            options,
+            (Need::Values, self.classes().len()),
+            |values, out| self.readout(values).probabilities(out),
+        )
     }
 
     pub(crate) fn readout<'a>(&'a self, values: &'a [f64]) -> Readout<'a> {
@@ -102,8 +108,9 @@ impl SvmModel {
     /// Of the options, only the threads and the cancellation flag apply.
     pub fn decision_values(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
         let pairs = self.parts.machines.len();
-        self.evaluator
-            .evaluate(&self.parts, rows, options, pairs, |values, out| out.copy_from_slice(values))
+        self.evaluator.evaluate(&self.parts, rows, options, (Need::Values, pairs), |values, out| {
+            out.copy_from_slice(values)
+        })
     }
 
     /// The model as plain data.

@@ -16,7 +16,7 @@ use super::training::{check_features, peak_bytes};
 use super::{Readout, Sigmoid, Svm, SvmModel};
 use crate::data::{Dataset, Label, Matrix, Scaler};
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Need};
 use crate::run::{Progress, RunOptions};
 use crate::solver::Status;
 use crate::threads;
@@ -186,14 +186,15 @@ impl Job<'_> {
         let copy = |values: &[f64], out: &mut [f64]| out.copy_from_slice(values);
         let values = match outputs {
             0 => Vec::new(),
-            _ => evaluate(&expansion, &scaler.apply(&held_out)?, &run, outputs, copy).map_err(
-                |error| {
-                    Error::Data(format!(
-                        "a held-out row cannot be scored: {}",
-                        error.renumbered(test)
-                    ))
-                },
-            )?,
+            _ => {
+                evaluate(&expansion, &scaler.apply(&held_out)?, &run, (Need::Values, outputs), copy)
+                    .map_err(|error| {
+                        Error::Data(format!(
+                            "a held-out row cannot be scored: {}",
+                            error.renumbered(test)
+                        ))
+                    })?
+            }
         };
         let (mut calibrations, mut offset) = (calibrations.into_iter(), 0);
         let finish = |(settings, fit): (&&Svm, Result<(Fitted, f64)>)| {

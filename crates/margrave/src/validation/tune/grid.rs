@@ -110,7 +110,7 @@ impl SvmGrid {
                 QualityMode::Weight => &[1.0, 3.0, 6.0],
                 QualityMode::Margin => &[1.0, 2.0, -1.0],
                 // r acts in proportion to ‖w‖², which can be anything.
- QualityMode::Vq | QualityMode::VqQuadratic => &[1e-5, 1e-4, 0.001, 0.01, 0.1, 1.0],
+                QualityMode::Vq | QualityMode::VqQuadratic => &[1e-5, 1e-4, 0.001, 0.01, 0.1, 1.0],
             };
             let strengths = self.quality_strengths.as_deref().unwrap_or(usual);
             settings.extend(strengths.iter().map(|&strength| (mode, strength)));
