@@ -8,7 +8,7 @@ use super::block::{BlockSolver, Limits};
 use super::objective::Runaway;
 use super::survey::Survey;
 use super::working_set::{self, WorkingSets};
-use super::{Problem, Status, Totals, Variables};
+use super::{Problem, Status, Totals, Unit, Variables};
 use crate::error::{Error, NoSolution, Result};
 use crate::kernel::{Block, Gram, Kernel, Precision};
 use crate::run::Run;
@@ -38,6 +38,7 @@ pub(super) struct Descent<'a> {
     progress: &'a dyn Fn(u64, f64),
     /// The rounding at which to give up, if no variable has a bound on both sides.
     hard_margin: Option<f64>,
+    margin: f64,
     working_sets: WorkingSets,
     single: Block<f32>,
     double: Block<f64>,
@@ -66,6 +67,7 @@ impl<'a> Descent<'a> {
             run,
             progress,
             hard_margin: is_hard.then_some(noise),
+            margin: margin(problem, variables),
             working_sets: WorkingSets::new(
                 variables.len(),
                 problem.gram.stored_bytes() > 0,
@@ -108,7 +110,7 @@ impl<'a> Descent<'a> {
                 return Ok(Some(Status::PrecisionLimit));
             }
             let unsettled = (variables.len() > self.working_sets.size(&survey))
-                .then(|| working_set::unsettled(&survey))
+                .then(|| working_set::unsettled(&survey, self.margin))
                 .flatten();
             let is_level = unsettled.is_some();
             let indices = unsettled.unwrap_or_else(|| self.working_sets.choose(variables, &survey));
@@ -231,4 +233,15 @@ impl ProgressWatch {
         self.rounds += 1;
         self.rounds > IDLE_ROUNDS + self.last_progress + self.last_progress / 2
     }
+}
+
+/// The size of the decision values at the optimum: 1 for a classifier, and the spread of the
+/// targets in regression. The other forms tell nothing of it beforehand.
+fn margin(problem: &Problem, variables: &Variables) -> f64 {
+    if problem.unit != Unit::Margin {
+        return f64::INFINITY;
+    }
+    let targets = || variables.target.iter().copied();
+    let range = targets().fold(f64::MIN, f64::max) - targets().fold(f64::MAX, f64::min);
+    (range / 2.0).max(1.0)
 }

@@ -27,7 +27,7 @@ const NEWCOMER_SHARE: f64 = 0.3;
 /// a fair sample shows it the overlap of the classes, and most go to their bound for good.
 const SAMPLING_VIOLATION: f64 = 1.0;
 /// A variable at a bound is settled if it clears its margin by this share of the violation, or by
-/// this much.
+/// this share of the margin.
 const SETTLED_SHARE: f64 = 0.5;
 const SETTLED_CLEARANCE: f64 = 0.6;
 /// A level below must be this much smaller.
@@ -122,8 +122,8 @@ impl WorkingSets {
 }
 
 /// The variables that are free or may yet move, if they are few enough to be worth a level.
-pub(super) fn unsettled(survey: &Survey) -> Option<Vec<u32>> {
-    let reach = (SETTLED_SHARE * survey.violation()).min(SETTLED_CLEARANCE);
+pub(super) fn unsettled(survey: &Survey, margin: f64) -> Option<Vec<u32>> {
+    let reach = (SETTLED_SHARE * survey.violation()).min(SETTLED_CLEARANCE * margin);
     let mut kept = Vec::new();
     for group in &survey.groups {
         // The worst pair stays in any case, so that the level has something to do.
