@@ -13,7 +13,7 @@ use crate::summary::Summary;
 #[derive(Args)]
 #[command(after_help = "Example:\n  margrave inspect cells.model --json")]
 pub struct Inspect {
-    /// A file that `margrave train` wrote
+    /// A file that `margrave tune` or `margrave train` wrote
     model: PathBuf,
     #[command(flatten)]
     console: Console,
