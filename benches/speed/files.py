@@ -22,7 +22,9 @@ ROWS = 173_000
 def _run(*arguments: str | Path) -> tuple[float, float]:
     """The seconds and the peak MiB of one command."""
     command = ["/usr/bin/time", "--format=%M", os.environ["MARGRAVE_COMMAND"], *arguments, "-q"]
-    run = partial(subprocess.run, command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    run = partial(
+        subprocess.run, command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
+    )
     runs = [timed(run) for _ in range(5)]
     return statistics.median(each[0] for each in runs), int(runs[0][1].stderr) / 1024
 
@@ -34,7 +36,9 @@ def reading(folder: Path | None) -> Iterator[str]:
         work = Path(name)
         for size, rows in ("small", ROWS // 10), ("large", ROWS):
             frame[:rows].to_csv(work / f"{size}.csv", index=False)
-            dump_svmlight_file(X[:rows], frame["label"][:rows], f"{work}/{size}.svm", zero_based=False)
+            dump_svmlight_file(
+                X[:rows], frame["label"][:rows], f"{work}/{size}.svm", zero_based=False
+            )
         for kind in "csv", "svm":
             files = [work / f"{size}.{kind}" for size in ("small", "large")]
             _run("train", files[0], "--kernel", "linear", "-o", work / "model")
@@ -47,5 +51,7 @@ def reading(folder: Path | None) -> Iterator[str]:
                     "times those of a tenth of the rows"
                 )
         ours = _run("folds", "--json", work / "large.svm")[0]
-        peer = statistics.median(timed(partial(load_svmlight_file, work / "large.svm"))[0] for _ in range(3))
+        peer = statistics.median(
+            timed(partial(load_svmlight_file, work / "large.svm"))[0] for _ in range(3)
+        )
         yield f"load_svmlight_file: {peer:.2f} s, {peer / ours:.1f} times as long as folds"

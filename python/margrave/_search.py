@@ -196,7 +196,9 @@ def _sharing_key(candidate: Any, params: Mapping[str, Any], by_kernel: bool) -> 
         earlier = [
             (name, id(value)) for name, value in params.items() if name.split("__")[0] != last
         ]
-    kernel: Any = (machine.kernel, machine.gamma, machine.degree, machine.coef0) if by_kernel else None
+    kernel: Any = (
+        (machine.kernel, machine.gamma, machine.degree, machine.coef0) if by_kernel else None
+    )
     return type(machine), tuple(earlier), machine._run(), kernel
 
 

@@ -12,11 +12,15 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 #: Installing, testing and measuring take minutes. The Rust example runs in scripts/test.
-SLOW = re.compile(r"^(pip install|cargo (install|bench|run --example)|scripts/|benches/).*", re.MULTILINE)
+SLOW = re.compile(
+    r"^(pip install|cargo (install|bench|run --example)|scripts/|benches/).*", re.MULTILINE
+)
 
 
 def blocks(page, language):
-    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
+    return "\n".join(
+        re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    )
 
 
 def pages_with(language):
