@@ -78,7 +78,7 @@ fn verdict(study: &Study, findings: &Findings) -> String {
         }
         (None, 1) => format!("from {}-fold cross-validation", findings.folds),
         (None, count) => format!(
-            "from {}-fold cross-validation. The best of {count} settings looks a little better than it is; --nested measures how much",
+            "from {}-fold cross-validation. The best of {count} settings looks a little better than it is; nested validation measures how much",
             findings.folds
         ),
     };

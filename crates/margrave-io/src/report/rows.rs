@@ -115,7 +115,7 @@ pub(super) fn suspects(held_out: &HeldOut) -> Option<String> {
     let place = if training.origin.lines.is_empty() { "row, from 0" } else { training.origin.unit };
     let size = match held_out.classes.len() {
         0 => "distance",
-        2 => "decision value",
+        2 => "margins on the wrong side",
         _ => "lead in score",
     };
     let head = [place, "label", "predicted", size]

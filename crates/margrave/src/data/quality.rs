@@ -30,6 +30,7 @@ impl Quality {
     }
 
     /// What the user should know about these columns, one sentence each.
+    #[doc(hidden)]
     pub fn warnings(&self) -> Vec<String> {
         let count = |wanted: fn(&QualityColumn, f64) -> bool| -> usize {
             let matching = |c: &QualityColumn| c.values.iter().filter(|&&v| wanted(c, v)).count();

@@ -46,6 +46,7 @@ impl Stratum {
     }
 
     /// Whether the column counts as categories.
+    #[doc(hidden)]
     pub fn is_categorical(&self) -> bool {
         self.levels.is_some()
     }

@@ -43,16 +43,19 @@ pub enum Formulation {
 
 impl Formulation {
     /// Whether it learns the classes of the rows.
+    #[doc(hidden)]
     pub fn is_classifier(self) -> bool {
         matches!(self, Self::Svc | Self::NuSvc(_))
     }
 
     /// Whether it learns a number.
+    #[doc(hidden)]
     pub fn is_regression(self) -> bool {
         matches!(self, Self::Svr(_) | Self::NuSvr(_))
     }
 
     /// Whether C plays a part.
+    #[doc(hidden)]
     pub fn has_c(self) -> bool {
         !matches!(self, Self::NuSvc(_) | Self::OneClass(_))
     }

@@ -62,7 +62,7 @@ pub enum QualityMode {
 
 impl QualityMode {
     /// The strength that applies when none is given.
-    pub fn default_strength(self) -> f64 {
+    pub(crate) fn default_strength(self) -> f64 {
         match self {
             Self::None => 0.0,
             Self::Weight => 3.0,

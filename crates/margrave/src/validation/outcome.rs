@@ -72,11 +72,13 @@ pub enum Verdict {
 
 impl Validation {
     /// The score by which a search selects.
+    #[doc(hidden)]
     pub fn selection(&self) -> &Score {
         self.weighted.as_ref().filter(|_| self.selects_by_weighted).unwrap_or(&self.unweighted)
     }
 
     /// Whether the error falls by more than two standard errors as quality rises.
+    #[doc(hidden)]
     pub fn quality_predicts_errors(&self) -> bool {
         self.quality_trend.is_some_and(|trend| trend.verdict() == Verdict::Helped)
     }

@@ -50,3 +50,29 @@ fn rare_features_of_wide_rows_count_in_full() {
 fn more_free_rows_than_a_block_holds() {
     check(&Table::blobs(2, 1400, 40, 2, 1.0), &rbf(0.05, 100.0));
 }
+
+#[test]
+fn classes_follow_the_decision_values_right_up_to_the_boundary() {
+    // Large multipliers that cancel make f32 too rough for the values, though not for most signs.
+    let table = Table::blobs(3, 1500, 8, 2, 1.0);
+    let model = table.fit(&rbf(0.02, 1e4)).unwrap();
+    let values = table.values(&model);
+    let side = |sign: f64| {
+        let rows = table.rows.iter().zip(&values).filter(move |(_, value)| *value * sign > 0.0);
+        rows.map(|(row, _)| row.clone()).take(100).collect::<Vec<_>>()
+    };
+    let mut ends = [side(-1.0), side(1.0)];
+    // Bisection brings pairs of rows ever closer to the boundary, from both sides.
+    for _ in 0..24 {
+        let middle = |(a, b): (&Vec<f64>, &Vec<f64>)| {
+            Vec::from_iter(a.iter().zip(b).map(|(a, b)| (a + b) / 2.0))
+        };
+        let rows = ends[0].iter().zip(&ends[1]).map(middle).collect();
+        let middles = Table { rows, ..Table::default() };
+        let classes = model.predict_indices(&middles.dense(), &RunOptions::default()).unwrap();
+        for (pair, value) in middles.values(&model).into_iter().enumerate() {
+            assert_eq!(classes[pair], usize::from(value > 0.0), "{value}");
+            ends[classes[pair]][pair] = middles.rows[pair].clone();
+        }
+    }
+}
