@@ -15,6 +15,11 @@ SPILLED_TEXTS = """() => [...document.querySelectorAll("svg text")].filter(text 
     return own.left < frame.left - 2 || own.right > frame.right + 2
         || own.top < frame.top - 2 || own.bottom > frame.bottom + 2;
 }).map(text => text.textContent)"""
+BROKEN_NUMBERS = """() => [...document.querySelectorAll("td")].filter(cell => {
+    const range = new Range();
+    range.selectNodeContents(cell);
+    return /^[0-9.%]+$/.test(cell.textContent) && range.getClientRects().length > 1;
+}).map(cell => cell.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +83,7 @@ def test_many_classes_with_long_and_hostile_names(command, opened, tmp_path):
     assert "<script>window.ran=1" in page.inner_text("#suspects")
     names = page.locator("#confusion text[text-anchor=end]").all_text_contents()
     assert len(set(names)) == 26
+    assert page.evaluate(BROKEN_NUMBERS) == []
 
 
 def test_regression_from_python(cells, opened, tmp_path):

@@ -18,6 +18,8 @@ const MOST_FEATURES: usize = 1000;
 const STEPS: (usize, usize) = (140, 100);
 /// With more classes the colours repeat, so the regions are named in place of a legend.
 const NAMED_CLASSES: usize = 10;
+/// Longer names would cover each other, so their regions are numbered.
+const LONGEST_IN_REGION: usize = 8;
 
 pub(super) fn section(
     training: &Training,
@@ -85,9 +87,14 @@ pub(super) fn section(
     if classes.len() > NAMED_CLASSES {
         legend.clear();
         let halo = r#"font-weight="600" stroke="white" stroke-width="3" paint-order="stroke""#;
-        middles
-            .iter()
-            .for_each(|&(class, at)| plot.drawing.text(at, "middle", halo, &classes[class]));
+        let has_room = classes.iter().all(|name| name.chars().count() <= LONGEST_IN_REGION);
+        for (number, &(class, at)) in (1..).zip(&middles) {
+            let mark = if has_room { classes[class].clone() } else { number.to_string() };
+            plot.drawing.text(at, "middle", halo, &mark);
+            legend.extend(
+                (!has_room).then(|| (colour(class), format!("{mark}: {}", classes[class]))),
+            );
+        }
     }
     let subject = match (is_whole, findings.features) {
         (true, _) if rows.len() > MOST_ROWS => {

@@ -179,6 +179,7 @@ impl Plot {
             drawing.text((right + 29.0, top + 8.0 + 18.0 * row), "start", "", text);
         }
         let longest = legend.iter().map(|entry| 20.0 + width(&entry.1)).fold(0.0, f64::max);
-        drawing.finish((right + 14.0 + longest, bottom + 46.0), title)
+        let height = (bottom + 46.0).max(top + 18.0 * legend.len() as f64);
+        drawing.finish((right + 14.0 + longest, height), title)
     }
 }
