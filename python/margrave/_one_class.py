@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 from sklearn.utils.validation import validate_data
 
-from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Targets
+from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Targets
 from margrave._svm import CONSTRAINTS, SHARE, Kernel, SupportVectorMachine
 
 
@@ -69,5 +69,5 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
         X = validate_data(self, X, **FEATURE_RULES)
-        targets: Targets = [-1, 1], np.ones(X.shape[0], dtype=np.uintp)
-        return X, np.array([-1, 1]), targets
+        labels: list[Label] = [-1, 1]
+        return X, np.array(labels), (labels, np.ones(X.shape[0], dtype=np.uintp))

@@ -112,7 +112,7 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         """Each candidate's records, split after split."""
         records: dict[tuple[int, int], Record] = {}
         on_cluster = _is_cluster()
-        groups: dict[Hashable, list[int]] = defaultdict(list)
+        groups: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         for index, candidate in enumerate(candidates):
             try:
                 _machine_of(candidate)._validate_params()
@@ -187,7 +187,7 @@ def _can_share(candidate: Any) -> bool:
     return is_plain and machine.kernel != "precomputed"
 
 
-def _sharing_key(candidate: Any, params: Mapping[str, Any], by_kernel: bool) -> Hashable:
+def _sharing_key(candidate: Any, params: Mapping[str, Any], by_kernel: bool) -> tuple[Any, ...]:
     """Equal for candidates that can be fitted in one call."""
     machine = _machine_of(candidate)
     earlier: list[Hashable] = []

@@ -30,7 +30,7 @@ def quality():
 
 @pytest.fixture
 def cells():
-    return pd.read_csv(ROOT / "examples/breast-cancer.csv", float_precision="round_trip")
+    return pd.read_csv(ROOT / "examples/breast-cancer.csv")
 
 
 @pytest.fixture
