@@ -38,9 +38,10 @@ pub struct Tuning {
 impl CrossValidation<Svm> {
     /// Searches a grid, choosing from the data the values that it leaves open.
     ///
-    /// If the data has quality and it [predicts the errors](super::Validation::quality_predicts_errors),
-    /// the favourite is the best candidate in `weight` mode at strength 3 or more; otherwise it is the
-    /// best that ignores quality. Another is chosen only if it gains more than one standard error.
+    /// If the data has quality and the errors fall by over two standard errors as it rises, the
+    /// favourite is the best candidate in `weight` mode at strength 3 or more. Otherwise, or if it
+    /// gains over one standard error on that, it is the best that ignores quality. Another is
+    /// chosen only if it gains over two.
     pub fn tune(
         &self,
         grid: &SvmGrid,

@@ -127,9 +127,15 @@ impl Plane {
         product(self.c.near(c), self.gamma.near(gamma)).filter(move |&at| Some(at) != slowest)
     }
 
-    /// A point and its neighbours in C, which share its kernel values.
-    pub fn along_c(&self, (c, gamma): (i32, i32)) -> impl Iterator<Item = (i32, i32)> {
-        product(self.c.near(c), gamma..=gamma)
+    /// A point and its neighbours in C, which share its kernel values. Weights that mute the noise
+    /// leave no call for a smaller C than the noise needed.
+    pub fn along_c(
+        &self,
+        (c, gamma): (i32, i32),
+        mutes_noise: bool,
+    ) -> impl Iterator<Item = (i32, i32)> {
+        let steps = if mutes_noise && self.c.is_chosen() { c..=c + 1 } else { self.c.near(c) };
+        product(steps, gamma..=gamma)
     }
 }
 

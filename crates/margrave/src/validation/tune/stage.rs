@@ -75,9 +75,9 @@ impl Stage<'_> {
         }
     }
 
-    /// The favourite, unless the best trial beats it by more than one standard error. Scores on a few
-    /// hundred rows seldom show what weighting gains, but they do show whether a column is telling;
-    /// and then firm weights are the favourite.
+    /// Scores on a few hundred rows seldom show what weighting gains, but they do show whether a
+    /// column is telling; and then firm weights are the favourite. Ignoring the column displaces it
+    /// with a gain of one standard error. The best of the many other uses needs two.
     pub fn choice(&self) -> Result<usize> {
         let firm = QualityMode::Weight.default_strength();
         let is_firm = |&trial: &usize| {
@@ -86,17 +86,20 @@ impl Stage<'_> {
         };
         let all = 0..self.trials.len();
         let leader = best(&self.trials, all.clone())?;
-        let favourite = best(&self.trials, all.filter(is_firm)).or_else(|_| self.best(false));
+        let plain = self.best(false).unwrap_or(leader);
+        let favourite = best(&self.trials, all.filter(is_firm)).unwrap_or(plain);
+        let favourite = self.winner(favourite, plain, &[Verdict::Inconclusive, Verdict::Helped]);
+        Ok(self.winner(favourite, leader, &[Verdict::Helped]))
+    }
+
+    /// The favourite, unless the rival's gain gets one of these verdicts, or it alone has converged.
+    fn winner(&self, favourite: usize, rival: usize, verdicts: &[Verdict]) -> usize {
         let converged = |trial: usize| {
             self.trials[trial].result.as_ref().is_ok_and(|found| found.status == Status::Converged)
         };
-        let holds = |&favourite: &usize| {
-            (converged(favourite) || !converged(leader))
-                && self
-                    .gain(leader, favourite)
-                    .is_some_and(|gain| gain.verdict() == Verdict::DidNotHelp)
-        };
-        Ok(favourite.ok().filter(holds).unwrap_or(leader))
+        let gains =
+            self.gain(rival, favourite).is_some_and(|gain| verdicts.contains(&gain.verdict()));
+        if (converged(rival), gains) > (converged(favourite), false) { rival } else { favourite }
     }
 
     /// The trial that speaks for using quality: the choice if it does, and else the best that does.
@@ -133,7 +136,7 @@ impl Stage<'_> {
         self.judge_quality();
         self.extend()?;
         let centre = self.points[self.best(false)?];
-        let along_c = planes[centre.plane].along_c(centre.steps);
+        let along_c = planes[centre.plane].along_c(centre.steps, self.is_telling);
         let near: Vec<Point> = along_c.map(|steps| Point { steps, ..centre }).collect();
         // Where the baseline has not been, quality would be credited with what C did.
         let near: Vec<Point> = near.into_iter().filter(|at| self.points.contains(at)).collect();
