@@ -37,7 +37,7 @@ def line(title: str, results: pd.DataFrame, names: list[str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run quality", description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder that holds bench/ and quality/")
-    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=200)
     parser.add_argument("--seeds", type=int, default=40, help="for simulated noise")
     parser.add_argument("--real-seeds", type=int, default=8)
     parser.add_argument("--rival-seeds", type=int, default=8, help='for all methods but "with"')
