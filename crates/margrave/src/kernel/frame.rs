@@ -14,7 +14,8 @@ const DENSEST_SPARSE: f64 = 0.35;
 /// keep the mean within three deviations of the origin.
 const SPARSEST_CENTRED: f64 = 0.9;
 /// In sparse data with more columns than this, those below this density go into an inverted index.
-const WIDEST_IN_PANELS: usize = 4096;
+/// The panels of one pass would otherwise outgrow a megabyte of cache.
+const WIDEST_IN_PANELS: usize = 768;
 const DENSEST_RARE: f64 = 0.08;
 /// Rows are surveyed and converted in this many parts at most, for the threads to share.
 const PARTS: usize = 8;

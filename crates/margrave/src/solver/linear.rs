@@ -20,6 +20,10 @@ use crate::simd::Isa;
 
 /// With fewer variables the general solver is as fast alone.
 pub(super) const SMALLEST: usize = 1500;
+/// The same for sparse rows with more features than variables, as in text: their kernel is cheap and
+/// well-conditioned, and w is long.
+const SMALLEST_WIDE: usize = 8192;
+const DEAREST_WIDE: usize = 512;
 /// A band this narrow is left to the general solver.
 const NARROW_BAND: usize = 400;
 /// The first σ, over the mean squared length of a row, and its growth in each round.
@@ -45,6 +49,11 @@ struct Proximal<'a> {
     beta: Vec<f64>,
     /// Σ β_i·x_i, and then how far each group's sum is from its fixed value.
     combined: Vec<f64>,
+}
+
+/// `cost` is that of a kernel value.
+pub(super) fn is_small_and_wide(variables: usize, width: usize, cost: usize) -> bool {
+    variables < width.min(SMALLEST_WIDE) && cost <= DEAREST_WIDE
 }
 
 /// A β within the bounds that keeps the fixed sums, or `None` if rounding or a limit got in the way.

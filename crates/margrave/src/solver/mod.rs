@@ -157,6 +157,9 @@ fn start_through_w(problem: &Problem, variables: &mut Variables, run: &Run) -> R
         && run.options.max_iter.is_none()
         && variables.widths().all(f64::is_finite);
     let Some(rows) = problem.gram.linear().filter(|_| suits) else { return Ok(()) };
+    if linear::is_small_and_wide(variables.len(), rows.width(), problem.gram.cost()) {
+        return Ok(());
+    }
     let squares: f64 = variables.row.iter().map(|&row| problem.gram.magnitude(row).powi(2)).sum();
     let Some(beta) = linear::approach(rows, variables, squares / variables.len() as f64, run)?
     else {
