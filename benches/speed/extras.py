@@ -3,6 +3,7 @@
 import multiprocessing
 import resource
 import statistics
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -89,7 +90,7 @@ def _fit_large() -> str:
     X = random.standard_normal((500_000, 20))
     y = X[:, 0] + 0.15 * X[:, 1] * X[:, 2] > 0
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    seconds, model = timed(lambda: margrave.SVC(C=10, gamma=0.01).fit(X, y))
+    seconds, model = timed(lambda: margrave.SVC(C=3, gamma=0.01).fit(X, y))
     peak, data = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, X.nbytes / 2**20
     return (
         f"500,000 × 20: {seconds:.1f} s, {model.status_}, {len(model.support_) / len(y):.1%} support "
@@ -104,6 +105,7 @@ def large_problem(folder: Path | None) -> Iterator[str]:
 
 
 def probabilities(folder: Path | None) -> Iterator[str]:
+    warnings.filterwarnings("ignore", "The `probability` parameter", FutureWarning)
     for name, other, gamma in (
         ("magic", "simulated-narrow", 0.1),
         ("letter", "simulated-classes", 0.42),

@@ -29,15 +29,44 @@ pub struct Numbers {
     values: Vec<f64>,
     /// The rows where a word such as NA stood, in order, so that a message can quote it.
     markers: Vec<(usize, &'static str)>,
+    written: Option<Written>,
+}
+
+/// Cells as they were written, end to end. [`Texts`] is slow and large where few cells repeat.
+#[derive(Clone, Debug, Default)]
+struct Written {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Written {
+    fn push(&mut self, cell: &str) {
+        self.text.push_str(cell);
+        self.ends.push(self.text.len());
+    }
+
+    fn cell(&self, row: usize) -> &str {
+        &self.text[row.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[row]]
+    }
+
+    fn select(&self, rows: &[usize]) -> Self {
+        let mut chosen = Self::default();
+        rows.iter().for_each(|&row| chosen.push(self.cell(row)));
+        chosen
+    }
 }
 
 impl From<Vec<f64>> for Numbers {
     fn from(values: Vec<f64>) -> Self {
-        Self { values, markers: Vec::new() }
+        Self { values, ..Self::default() }
     }
 }
 
 impl Numbers {
+    pub(crate) fn new(keeps_spelling: bool) -> Self {
+        Self { written: keeps_spelling.then(Written::default), ..Self::default() }
+    }
+
     /// Adds a cell, or returns false if it is neither a number nor missing.
     pub(crate) fn push(&mut self, text: &str, decimal: Decimal) -> bool {
         let value = decimal.number(text);
@@ -49,6 +78,7 @@ impl Numbers {
             }
         }
         self.values.push(value.unwrap_or(f64::NAN));
+        self.written.iter_mut().for_each(|written| written.push(text));
         true
     }
 
@@ -69,10 +99,14 @@ impl Numbers {
         Self {
             values: rows.iter().map(|&row| self.values[row]).collect(),
             markers: rows.iter().enumerate().filter_map(marker).collect(),
+            written: self.written.as_ref().map(|written| written.select(rows)),
         }
     }
 
     pub(crate) fn spelling(&self, row: usize) -> String {
+        if let Some(written) = &self.written {
+            return written.cell(row).into();
+        }
         match self.markers.binary_search_by_key(&row, |marker| marker.0) {
             Ok(found) => self.markers[found].1.into(),
             Err(_) if self.values[row].is_nan() => String::new(),

@@ -13,7 +13,8 @@ use crate::table::Table;
 /// `COL=VALUE` or `COL!=VALUE`. An empty value stands for a missing one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
-    column: String,
+    /// The name of the column.
+    pub column: String,
     value: String,
     negated: bool,
 }

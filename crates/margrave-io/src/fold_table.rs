@@ -108,13 +108,11 @@ impl FoldTable {
     /// Writes the table as CSV, with its folds in the last columns.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut writer = csv::Writer::from_writer(out);
-        let columns: Vec<_> = self.table.columns().iter().map(Column::texts).collect();
         let names = self.table.columns().iter().map(|column| &column.name).chain(&self.names);
         writer.write_record(names.map(|name| neutralise(name).into_owned())).map_err(io_cause)?;
         for row in 0..self.table.rows() {
-            for texts in &columns {
-                let text = &texts.levels()[texts.codes()[row]];
-                writer.write_field(&*neutralise(text)).map_err(io_cause)?;
+            for column in self.table.columns() {
+                writer.write_field(&*neutralise(&column.spelling(row))).map_err(io_cause)?;
             }
             writer
                 .write_record(self.folds.iter().map(|folds| folds[row].to_string()))

@@ -36,11 +36,13 @@ pub struct Folds {
 impl Folds {
     pub fn run(self) -> Result<Outcome> {
         let Self { label, quality, uncertainty, console, .. } = self;
-        let mut reading = self.data.file.options().keeping(&label);
+        let options = self.folds.options();
+        let mut reading = self.data.file.options().keeping(&label).keeping(&options.group);
+        reading = reading.keeping(self.data.conditions.iter().map(|condition| &condition.column));
         reading.as_text.all = true;
         let data = self.data.read(&reading)?;
         let roles = Roles { label, quality, uncertainty, ..Roles::default() };
-        let table = FoldTable::new(data, &roles, self.folds.options())?;
+        let table = FoldTable::new(data, &roles, options)?;
         match console.json {
             true => console::print_json(&table)?,
             false => console::print(|out| table.write_csv(out))?,

@@ -47,3 +47,11 @@ fn groups_stay_together_and_are_no_feature() {
     folder.fails(1, "folds t.csv --group site", "5 folds cannot be made of 3 groups");
     folder.fails(1, "cv t.csv --group site --fold-column id", "line 3");
 }
+
+#[test]
+fn chosen_rows_keep_their_spelling_and_long_identifiers_their_digits() {
+    let table = "id,x,y\n9007199254740992,1.0,1\n9007199254740993,2.50,NA\n7,+3e0,0.10\n";
+    let printed = Folder::with(&[("t.csv", table)])
+        .run("folds t.csv --where id!=9007199254740992 --folds 2 --no-shuffle");
+    assert_eq!(printed.stdout, "id,x,y,fold\n9007199254740993,2.50,NA,0\n7,+3e0,0.10,1\n");
+}

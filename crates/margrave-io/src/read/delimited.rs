@@ -20,6 +20,8 @@ pub(super) struct Layout {
     header_line: Option<usize>,
     /// For each column, whether it keeps its spelling.
     as_text: Vec<bool>,
+    /// Whether the others do too.
+    keeps_spelling: bool,
     skipped_lines: usize,
 }
 
@@ -36,13 +38,11 @@ impl Layout {
         let start = first_row.or(header_line.map(|header| header + header_lines)).unwrap_or(line);
         text.skip_lines(start - line)?;
         let kept: Vec<String> = options.as_text.names.iter().map(|name| loose_name(name)).collect();
-        let as_text = names
-            .iter()
-            .map(|name| options.as_text.all || kept.contains(&loose_name(name)))
-            .collect();
+        let as_text = names.iter().map(|name| kept.contains(&loose_name(name))).collect();
         let skipped_lines = header_line.unwrap_or(start).saturating_sub(1);
         let Dialect { delimiter, decimal, .. } = dialect;
-        Ok(Self { delimiter, decimal, names, header_line, as_text, skipped_lines })
+        let keeps_spelling = options.as_text.all;
+        Ok(Self { delimiter, decimal, names, header_line, as_text, keeps_spelling, skipped_lines })
     }
 
     pub fn dialect(&self) -> String {
@@ -74,7 +74,8 @@ impl Layout {
             }
             self.fill(&mut columns, &text, line, &origin)?;
         }
-        let kept = self.names.iter().zip(&self.as_text).filter(|(_, kept)| **kept);
+        let kept =
+            self.names.iter().zip(&self.as_text).filter(|(_, kept)| **kept || self.keeps_spelling);
         let as_text = kept.map(|(name, _)| name.clone()).collect();
         // A separator at the end of every line does not make a column.
         let is_named = |column: &Column| self.header_line.is_some() && !column.name.is_empty();
@@ -89,7 +90,7 @@ impl Layout {
         if text {
             Cells::Texts(Texts::new(self.decimal))
         } else {
-            Cells::Numbers(Numbers::default())
+            Cells::Numbers(Numbers::new(self.keeps_spelling))
         }
     }
 

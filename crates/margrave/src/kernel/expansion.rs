@@ -15,6 +15,8 @@ use crate::threads;
 
 /// Support vectors whose kernel values are held at once, in the fastest cache.
 const HELD: usize = 126;
+/// Only one panel of queries is in use at a time, so it can hold more sparse columns than in training.
+const WIDEST_IN_PANELS: usize = 4096;
 /// A model with fewer multiply-adds for a row than this is always evaluated in f64.
 const SMALLEST_SINGLE: usize = 4096;
 /// f32 is used if its error on a sample of support vectors is this many times below tol …
@@ -71,7 +73,7 @@ impl Expansion {
         tol: f64,
     ) -> Self {
         let all: Vec<u32> = (0..vectors.rows() as u32).collect();
-        let frame = Frame::new(vectors, &all);
+        let frame = Frame::new(vectors, &all, WIDEST_IN_PANELS);
         let placement = match kernel {
             Kernel::Linear => Some(Placement::raw(Formula::Dot)),
             _ => Placement::exact(kernel, &frame),

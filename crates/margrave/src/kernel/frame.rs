@@ -13,9 +13,8 @@ const DENSEST_SPARSE: f64 = 0.35;
 /// A column of sparse data is centred only if that fills in few zeros. In any other, the zeros
 /// keep the mean within three deviations of the origin.
 const SPARSEST_CENTRED: f64 = 0.9;
-/// In sparse data with more columns than this, those below this density go into an inverted index.
-/// The panels of one pass would otherwise outgrow a megabyte of cache.
-const WIDEST_IN_PANELS: usize = 768;
+/// In sparse data with more columns than a frame allows in panels, those below this density go
+/// into an inverted index.
 const DENSEST_RARE: f64 = 0.08;
 /// Rows are surveyed and converted in this many parts at most, for the threads to share.
 const PARTS: usize = 8;
@@ -73,8 +72,8 @@ impl Placement {
 }
 
 impl Frame {
-    /// The frame that suits the given rows.
-    pub fn new(features: &Matrix, rows: &[u32]) -> Self {
+    /// The frame that suits the given rows, with at most so many sparse columns all in panels.
+    pub fn new(features: &Matrix, rows: &[u32], widest_in_panels: usize) -> Self {
         let covering = Columns::covering(features);
         let mut totals = vec![(0.0, 0.0); covering.len()];
         let part = rows
@@ -104,7 +103,7 @@ impl Frame {
         let place_of = |(_, total): (_, &(f64, f64))| {
             if total.1 < DENSEST_RARE * rows { RARE } else { next.next().unwrap_or(RARE) }
         };
-        let is_wide = is_sparse && columns.len() > WIDEST_IN_PANELS;
+        let is_wide = is_sparse && columns.len() > widest_in_panels;
         let common = used().filter(|_| is_wide).map(place_of).collect();
         Self { columns, centre, centred, is_sparse, common, terms }
     }

@@ -18,6 +18,8 @@ use crate::threads;
 pub(crate) const SKIP: u32 = u32::MAX;
 /// Moved rows are packed this many at a time: the panels stay in cache, and f32 sums stay short.
 const PACKED_AT_ONCE: usize = 256;
+/// With more sparse columns, the panels of those rows would outgrow a megabyte of cache.
+const WIDEST_IN_PANELS: usize = 768;
 /// Fewer entries than this are packed by one thread.
 const SHORTEST_SHARED_PACKING: usize = 1 << 15;
 /// The rows of one task. A multiple of the tile's height.
@@ -86,7 +88,7 @@ impl<'a> Gram<'a> {
         let mut rows = classes.concat();
         rows.sort();
         let has_tiles = !matches!(kernel, Kernel::Precomputed | Kernel::Custom(_));
-        let frame = has_tiles.then(|| Frame::new(features, &rows));
+        let frame = has_tiles.then(|| Frame::new(features, &rows, WIDEST_IN_PANELS));
         let single = match (kernel, &frame, kernel.gamma()) {
             (Kernel::Rbf { .. }, Some(frame), Some(gamma)) => {
                 let points = frame.place(features, 0..features.rows(), Placement::gaussian(gamma));
