@@ -17,7 +17,10 @@ fn multiply_add<S: Simd>(simd: S) -> usize {
     let factor = S::f32s::splat(simd, black_box(0.999));
     let mut chains = black_box([factor; 12]);
     for _ in 0..ROUNDS {
-        chains = chains.map(|chain| chain.mul_add(factor, factor));
+        // A closure here would be compiled without the instruction set.
+        for chain in &mut chains {
+            *chain = chain.mul_add(factor, factor);
+        }
     }
     black_box(chains).len() * ROUNDS * S::f32s::LEN
 }
