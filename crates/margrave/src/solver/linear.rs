@@ -19,7 +19,7 @@ use crate::run::Run;
 use crate::simd::Isa;
 
 /// With fewer variables the general solver is as fast alone.
-pub(super) const SMALLEST: usize = 1500;
+const SMALLEST: usize = 1500;
 /// The same for sparse rows with more features than variables, as in text: their kernel is cheap and
 /// well-conditioned, and w is long.
 const SMALLEST_WIDE: usize = 8192;
@@ -51,9 +51,9 @@ struct Proximal<'a> {
     combined: Vec<f64>,
 }
 
-/// `cost` is that of a kernel value.
-pub(super) fn is_small_and_wide(variables: usize, width: usize, cost: usize) -> bool {
-    variables < width.min(SMALLEST_WIDE) && cost <= DEAREST_WIDE
+/// The fewest variables for which this start pays. `cost` is that of a kernel value.
+pub(super) fn smallest(width: usize, cost: usize) -> usize {
+    if cost <= DEAREST_WIDE { width.clamp(SMALLEST, SMALLEST_WIDE) } else { SMALLEST }
 }
 
 /// A β within the bounds that keeps the fixed sums, or `None` if rounding or a limit got in the way.

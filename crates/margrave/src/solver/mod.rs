@@ -152,12 +152,11 @@ pub(crate) fn solve(
 
 /// Moves a large linear problem near its optimum, unless that turns out no better than its start.
 fn start_through_w(problem: &Problem, variables: &mut Variables, run: &Run) -> Result<()> {
-    let suits = variables.len() >= linear::SMALLEST
-        && problem.objective == Objective::Standard
+    let suits = problem.objective == Objective::Standard
         && run.options.max_iter.is_none()
         && variables.widths().all(f64::is_finite);
     let Some(rows) = problem.gram.linear().filter(|_| suits) else { return Ok(()) };
-    if linear::is_small_and_wide(variables.len(), rows.width(), problem.gram.cost()) {
+    if variables.len() < linear::smallest(rows.width(), problem.gram.cost()) {
         return Ok(());
     }
     let squares: f64 = variables.row.iter().map(|&row| problem.gram.magnitude(row).powi(2)).sum();

@@ -99,7 +99,8 @@ impl Stage<'_> {
         };
         let gains =
             self.gain(rival, favourite).is_some_and(|gain| verdicts.contains(&gain.verdict()));
-        if (converged(rival), gains) > (converged(favourite), false) { rival } else { favourite }
+        let wins = if converged(rival) == converged(favourite) { gains } else { converged(rival) };
+        if wins { rival } else { favourite }
     }
 
     /// The trial that speaks for using quality: the choice if it does, and else the best that does.
