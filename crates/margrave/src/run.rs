@@ -145,10 +145,6 @@ impl Run<'_> {
         self.cache_bytes
     }
 
-    pub fn with_cache_bytes(self, cache_bytes: usize) -> Self {
-        Self { cache_bytes, ..self }
-    }
-
     pub fn report(&self, progress: Progress) {
         if let Some(callback) = &self.options.progress {
             callback(&progress);

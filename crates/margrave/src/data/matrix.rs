@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::error::{Error, Result};
+use crate::threads;
 
 /// The numbers of a [`Matrix`]. Slices and vectors of `f32` and `f64` convert into it.
 #[derive(Clone, Debug, PartialEq)]
@@ -202,6 +203,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// Writes a row out with its zeros.
+    #[inline(always)]
     pub(crate) fn copy_row(&self, row: usize, out: &mut [f64]) {
         match (&self.pattern, &self.values) {
             (None, Values::F64(values)) => out.copy_from_slice(&values[self.span(row)]),
@@ -236,10 +238,9 @@ impl<'a> Matrix<'a> {
     }
 
     pub(crate) fn check_values(&self, may_be_missing: bool) -> Result<()> {
-        // A fold, unlike a search, vectorises.
         let finite = match &self.values {
-            Values::F32(values) => values.iter().fold(true, |all, v| all & v.is_finite()),
-            Values::F64(values) => values.iter().fold(true, |all, v| all & v.is_finite()),
+            Values::F32(values) => all_hold(values, f32::is_finite),
+            Values::F64(values) => all_hold(values, f64::is_finite),
         };
         let mut fault = None;
         for row in 0..if finite { 0 } else { self.rows } {
@@ -297,6 +298,13 @@ impl<'a> Matrix<'a> {
         let pattern = Some(Pattern { row_starts: row_starts.into(), indices: indices.into() });
         Matrix { rows: self.rows, columns: self.columns, values: values.into(), pattern }
     }
+}
+
+fn all_hold<T: Copy + Sync>(values: &[T], holds: impl Fn(T) -> bool + Sync) -> bool {
+    let parts: Vec<&[T]> = values.chunks(1 << 18).collect();
+    // A fold, unlike a search, vectorises.
+    let part_holds = |at: usize| parts[at].iter().fold(true, |all, &value| all & holds(value));
+    !threads::collect(16 * values.len(), parts.len(), part_holds).contains(&false)
 }
 
 #[inline(always)]

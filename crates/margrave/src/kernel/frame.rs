@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Kernel;
 use crate::data::{Columns, Matrix};
-use crate::simd::{Formula, Points, Real, SparseEntries, SparsePattern, zeros};
+use crate::simd::{Formula, Isa, Points, Real, SparseEntries, SparsePattern, squared_norm, zeros};
 use crate::threads;
 
 /// A sparse tile spends about three times as long on a term as a dense one.
@@ -18,6 +18,11 @@ const SPARSEST_CENTRED: f64 = 0.9;
 const DENSEST_RARE: f64 = 0.08;
 /// Rows are surveyed and converted in this many parts at most, for the threads to share.
 const PARTS: usize = 8;
+
+/// What converting an entry costs, and what the formula and the summation add to a kernel value's
+/// cost, in multiply-adds.
+const ENTRY_COST: usize = 64;
+const FINISH_COST: usize = 12;
 
 const RARE: u32 = u32::MAX;
 
@@ -40,34 +45,59 @@ pub(super) struct Frame {
 pub(super) struct Placement {
     pub formula: Formula,
     centred: bool,
-    scale: f64,
+    pub scale: f64,
 }
 
 impl Placement {
+    /// For dot products of rows measured from the centre.
+    pub const CENTRED: Self = Self { formula: Formula::Dot, centred: true, scale: 1.0 };
+
     /// Rows as they are.
     pub fn raw(formula: Formula) -> Self {
         Self { formula, centred: false, scale: 1.0 }
     }
 
     /// The RBF kernel through ‖u − v‖² = ‖u‖² + ‖v‖² − 2u·v: fast, but only near the centre.
-    pub fn gaussian(gamma: f64) -> Self {
+    fn gaussian(gamma: f64) -> Self {
         Self { formula: Formula::Exp2, centred: true, scale: (2.0 * gamma * LOG2_E).sqrt() }
+    }
+
+    /// The fastest placement, if the kernel has one that f32 can use.
+    pub fn fast(kernel: &Kernel) -> Option<Self> {
+        let gamma = kernel.gamma()?;
+        Some(match *kernel {
+            Kernel::Poly { coef0, degree, .. } => {
+                Self::raw(Formula::Power { gamma, coef0, degree })
+            }
+            Kernel::Sigmoid { coef0, .. } => Self::raw(Formula::Tanh { gamma, coef0 }),
+            _ => Self::gaussian(gamma),
+        })
     }
 
     /// The most exact placement, if the kernel has a tile. The linear kernel is centred, which
     /// changes only the bias.
     pub fn exact(kernel: &Kernel, frame: &Frame) -> Option<Self> {
-        let gamma = kernel.gamma().unwrap_or_default();
-        Some(match *kernel {
-            Kernel::Linear => Self { formula: Formula::Dot, centred: true, scale: 1.0 },
-            Kernel::Poly { coef0, degree, .. } => {
-                Self::raw(Formula::Power { gamma, coef0, degree })
+        match kernel {
+            Kernel::Linear => Some(Self::CENTRED),
+            Kernel::Rbf { .. } if !frame.is_sparse => {
+                Some(Self::raw(Formula::Exp2OfDistance { rate: kernel.gamma()? * LOG2_E }))
             }
-            Kernel::Sigmoid { coef0, .. } => Self::raw(Formula::Tanh { gamma, coef0 }),
-            Kernel::Rbf { .. } if frame.is_sparse => Self::gaussian(gamma),
-            Kernel::Rbf { .. } => Self::raw(Formula::Exp2OfDistance { rate: gamma * LOG2_E }),
-            Kernel::Precomputed | Kernel::Custom(_) => return None,
-        })
+            _ => Self::fast(kernel),
+        }
+    }
+
+    #[inline(always)]
+    fn coordinate(self, value: f64, centre: f64) -> f64 {
+        if self.centred { (value - centre) * self.scale } else { value }
+    }
+
+    /// Of a row with this squared length in the frame, and this one in the columns `outside` it.
+    pub fn offset(self, square: f64, outside: f64) -> f64 {
+        match self.formula {
+            Formula::Exp2 => -0.5 * (square + outside * self.scale * self.scale),
+            Formula::Exp2OfDistance { .. } => outside,
+            _ => 0.0,
+        }
     }
 }
 
@@ -81,7 +111,12 @@ impl Frame {
             .div_ceil(PARTS)
             .max(1 + 16 * covering.len() * rows.len() / features.stored().max(1));
         let parts: Vec<&[u32]> = rows.chunks(part).collect();
-        let survey = |index: usize| survey(features, parts[index], &covering);
+        let survey = |index: usize| {
+            Isa::chosen().vectorised(
+                #[inline(always)]
+                || survey(features, parts[index], &covering),
+            )
+        };
         for part in threads::map(parts.len(), PARTS, survey) {
             for (total, (sum, count)) in totals.iter_mut().zip(part) {
                 *total = (total.0 + sum, total.1 + count);
@@ -122,45 +157,109 @@ impl Frame {
         &self.centre
     }
 
-    /// Converts rows, of any width. Columns outside the frame still count in a distance.
+    /// The cost of one kernel value in f32, in multiply-adds.
+    pub fn cost(&self) -> usize {
+        self.terms * if self.is_sparse { 2 } else { 1 } + FINISH_COST
+    }
+
+    pub fn has_rare(&self) -> bool {
+        !self.common.is_empty()
+    }
+
+    /// Converts rows, of any width, for plain tiles. Columns outside the frame still count in a
+    /// distance.
     pub fn place<T: Real>(
         &self,
         features: &Matrix,
         rows: Range<usize>,
         placement: Placement,
     ) -> Points<T> {
-        let width = self.columns.len();
-        let mut offsets = vec![T::default(); rows.len()];
-        if self.is_sparse {
-            let (pattern, values) = self.place_sparse(features, rows, placement, &mut offsets);
-            let points = Points { width, values, pattern: Some(pattern), rare: None, offsets };
-            let is_rbf = placement.formula == Formula::Exp2;
-            return if is_rbf && !self.common.is_empty() {
-                self.set_rare_apart(points)
-            } else {
-                points
-            };
-        }
-        let mut values = zeros(rows.len() * width.max(1));
-        let part = rows.len().div_ceil(PARTS).max(1);
-        let parts = values.chunks_mut(part * width.max(1)).zip(offsets.chunks_mut(part));
-        let work = 16 * rows.len() * width;
-        threads::for_each(work, parts.zip(rows.step_by(part)), |((values, offsets), first)| {
-            let mut raw = vec![0.0; width];
-            for (index, offset) in offsets.iter_mut().enumerate() {
-                let values = &mut values[index * width..][..width];
-                let outside = self.gather(features, first + index, &mut raw);
-                for ((value, raw), centre) in values.iter_mut().zip(&raw).zip(&self.centre) {
-                    *value = placement.coordinate(*raw, *centre);
-                }
-                *offset = placement.offset(values, outside);
-            }
-        });
-        Points { width, values, pattern: None, rare: None, offsets }
+        self.set_rare_apart(self.place_whole(features, rows, placement))
     }
 
-    fn set_rare_apart<T: Real>(&self, points: Points<T>) -> Points<T> {
-        let Some(all) = &points.pattern else { return points };
+    /// The same, with all entries of a row together.
+    pub fn place_whole<T: Real>(
+        &self,
+        features: &Matrix,
+        rows: Range<usize>,
+        placement: Placement,
+    ) -> Points<T> {
+        let (points, offsets) = self.convert(
+            features,
+            rows,
+            (placement, 1),
+            #[inline(always)]
+            |coordinates: &[f64], outside: f64, out: &mut [T]| {
+                out.iter_mut().zip(coordinates).for_each(|(out, &value)| *out = T::of(value));
+                let square =
+                    if placement.formula == Formula::Exp2 { squared_norm(out) } else { 0.0 };
+                T::of(placement.offset(square, outside))
+            },
+        );
+        Points { offsets, ..points }
+    }
+
+    /// Has `convert(coordinates, outside, out)` write the values of each row, and collects what it
+    /// returns. `outside` is the squared length in columns outside the frame. Dense rows are padded
+    /// with zeros to a `multiple`, and all offsets are 0.
+    pub fn convert<T: Real, R: Send + Sync>(
+        &self,
+        features: &Matrix,
+        rows: Range<usize>,
+        (placement, multiple): (Placement, usize),
+        convert: impl Fn(&[f64], f64, &mut [T]) -> R + Sync,
+    ) -> (Points<T>, Vec<R>) {
+        let (offsets, size) = (vec![T::default(); rows.len()], rows.len().div_ceil(PARTS).max(1));
+        let part = |index: usize| (rows.start + index * size..rows.end).take(size);
+        let (count, work) = (rows.len().div_ceil(size), ENTRY_COST * rows.len() * self.terms);
+        if self.is_sparse {
+            let parts = threads::collect(work, count, |index| {
+                self.convert_sparse(features, part(index), placement, &convert)
+            });
+            let mut pattern = SparsePattern { starts: vec![0], slots: Vec::new() };
+            let (mut values, mut results) = (Vec::new(), Vec::new());
+            for (own, own_values, own_results) in parts {
+                pattern.starts.extend(own.starts[1..].iter().map(|end| values.len() + end));
+                pattern.slots.extend(own.slots);
+                values.extend(own_values);
+                results.extend(own_results);
+            }
+            let width = self.columns.len();
+            return (
+                Points { width, values, pattern: Some(pattern), rare: None, offsets },
+                results,
+            );
+        }
+        let (used, width) = (self.columns.len(), self.columns.len().next_multiple_of(multiple));
+        let mut values = zeros(rows.len() * width.max(1));
+        let mut results: Vec<Vec<R>> = (0..count).map(|_| Vec::new()).collect();
+        let parts = values.chunks_mut(size * width.max(1)).zip(&mut results).enumerate();
+        threads::for_each(work, parts, |(index, (values, results))| {
+            let mut coordinates = vec![0.0; width];
+            Isa::chosen().vectorised(
+                #[inline(always)]
+                || {
+                    for (at, row) in part(index).enumerate() {
+                        let outside = self.gather(features, row, &mut coordinates[..used]);
+                        for (value, &centre) in coordinates.iter_mut().zip(&self.centre) {
+                            *value = placement.coordinate(*value, centre);
+                        }
+                        results.push(convert(
+                            &coordinates,
+                            outside,
+                            &mut values[at * width..][..width],
+                        ));
+                    }
+                },
+            );
+        });
+        let points = Points { width, values, pattern: None, rare: None, offsets };
+        (points, results.into_iter().flatten().collect())
+    }
+
+    /// Moves the entries in rare columns, if the frame has any, to where the tiles expect them.
+    pub fn set_rare_apart<T: Real>(&self, points: Points<T>) -> Points<T> {
+        let Some(all) = points.pattern.as_ref().filter(|_| self.has_rare()) else { return points };
         let mut rare = SparseEntries { width: points.width, starts: vec![0], entries: Vec::new() };
         let (mut pattern, mut values) =
             (SparsePattern { starts: vec![0], slots: Vec::new() }, Vec::new());
@@ -188,7 +287,7 @@ impl Frame {
     }
 
     /// Writes a row's values by slot, and returns the sum of squares of those without one.
-    #[inline]
+    #[inline(always)]
     fn gather(&self, features: &Matrix, row: usize, by_slot: &mut [f64]) -> f64 {
         let is_identity = self.columns().last().is_some_and(|&c| c as usize + 1 == by_slot.len());
         if is_identity && features.columns() == by_slot.len() {
@@ -205,22 +304,22 @@ impl Frame {
     }
 
     /// The centred slots come first in every row, so that all rows sum their terms in one order.
-    fn place_sparse<T: Real>(
+    fn convert_sparse<T: Real, R>(
         &self,
         features: &Matrix,
-        rows: Range<usize>,
+        rows: impl Iterator<Item = usize>,
         placement: Placement,
-        offsets: &mut [T],
-    ) -> (SparsePattern, Vec<T>) {
+        convert: impl Fn(&[f64], f64, &mut [T]) -> R,
+    ) -> (SparsePattern, Vec<T>, Vec<R>) {
         let centred = if placement.centred { &self.centred[..] } else { &[] };
-        let expected = rows.len() * (self.terms + centred.len());
-        let (mut slots, mut values) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
-        let (mut starts, mut entries) = (vec![0], Vec::new());
-        for (row, offset) in rows.zip(offsets) {
+        let (mut starts, mut slots, mut values) = (vec![0], Vec::new(), Vec::new());
+        let (mut entries, mut coordinates, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        for row in rows {
             let (start, mut outside) = (slots.len(), 0.0);
             slots.extend(centred);
-            values.extend(
-                centred.iter().map(|&s| placement.coordinate::<T>(0.0, self.centre[s as usize])),
+            coordinates.clear();
+            coordinates.extend(
+                centred.iter().map(|&s| placement.coordinate(0.0, self.centre[s as usize])),
             );
             for &(column, value) in features.nonzeros(row, &mut entries) {
                 let Some(slot) = self.columns.slot(column as usize) else {
@@ -229,47 +328,22 @@ impl Frame {
                 };
                 let coordinate = placement.coordinate(value, self.centre[slot]);
                 if let Ok(place) = centred.binary_search(&(slot as u32)) {
-                    values[start + place] = coordinate;
+                    coordinates[place] = coordinate;
                 } else {
                     slots.push(slot as u32);
-                    values.push(coordinate);
+                    coordinates.push(coordinate);
                 }
             }
-            *offset = placement.offset(&values[start..], outside);
+            values.resize(slots.len(), T::default());
+            results.push(convert(&coordinates, outside, &mut values[start..]));
             starts.push(slots.len());
         }
-        (SparsePattern { starts, slots }, values)
+        (SparsePattern { starts, slots }, values, results)
     }
-}
-
-impl Placement {
-    #[inline(always)]
-    fn coordinate<T: Real>(self, value: f64, centre: f64) -> T {
-        T::of(if self.centred { (value - centre) * self.scale } else { value })
-    }
-
-    #[inline]
-    fn offset<T: Real>(self, coordinates: &[T], outside: f64) -> T {
-        T::of(match self.formula {
-            Formula::Exp2 => -0.5 * (squared_norm(coordinates) + outside * self.scale * self.scale),
-            Formula::Exp2OfDistance { .. } => outside,
-            _ => 0.0,
-        })
-    }
-}
-
-#[inline]
-pub(super) fn squared_norm<T: Real>(values: &[T]) -> f64 {
-    let square = |&value: &T| value.into() * value.into();
-    let (chunks, rest) = values.as_chunks::<4>();
-    let mut sums = [0.0; 4];
-    for chunk in chunks {
-        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += square(value));
-    }
-    sums.iter().sum::<f64>() + rest.iter().map(square).sum::<f64>()
 }
 
 /// For each of the columns, the sum of its values and the number that are not 0.
+#[inline(always)]
 fn survey(features: &Matrix, rows: &[u32], columns: &Columns) -> Vec<(f64, f64)> {
     let mut totals = vec![(0.0, 0.0); columns.len()];
     let add = |total: &mut (f64, f64), value: f64| {

@@ -25,21 +25,19 @@ impl<T: Copy + Default> Aligned<T> {
         zeros
     }
 
-    pub fn copied(values: &[T]) -> Self {
-        let mut copy = Self::zeros(values.len());
-        copy.copy_from_slice(values);
-        copy
-    }
-
-    /// Changes the length and keeps the allocation if it can. The contents become arbitrary.
-    pub fn reuse(&mut self, length: usize) {
-        if self.start + length > self.storage.len() {
+    /// Changes the length, and says whether it kept the allocation. If so, the contents are
+    /// arbitrary; if not, they are 0.
+    pub fn reuse(&mut self, length: usize) -> bool {
+        let fits = self.start + length <= self.storage.len();
+        if !fits {
+            // What has grown once may grow again, and room costs nothing until it is written.
+            let room = if self.storage.is_empty() { length } else { 2 * length };
             // Freed first, so that the two never count against the budget together.
             *self = Self::default();
-            // Room to grow costs nothing until it is written.
-            *self = Self::zeros(2 * length);
+            *self = Self::zeros(room);
         }
         self.length = length;
+        fits
     }
 }
 

@@ -1,9 +1,6 @@
 //! The two operands of a kernel tile: rows that stream past, and panels that lie across the lanes.
 
-use fearless_simd::{dispatch, prelude::*};
-
 use super::postings::Postings;
-use super::real::Vector;
 use super::{Aligned, Isa, Real};
 
 /// The width of a panel, in vectors.
@@ -53,12 +50,16 @@ impl<T: Real> Points<T> {
         pattern.starts[row as usize]..pattern.starts[row as usize + 1]
     }
 
-    /// The stored values of a row.
-    pub fn row_values(&self, row: u32) -> &[T] {
-        match &self.pattern {
+    pub fn squared_norm(&self, row: u32) -> f64 {
+        let common = match &self.pattern {
             None => self.dense_row(row),
             Some(pattern) => &self.values[self.sparse_row(pattern, row)],
-        }
+        };
+        squared_norm(common) + self.rare_squared_norm(row)
+    }
+
+    pub fn rare_squared_norm(&self, row: u32) -> f64 {
+        self.rare.iter().flat_map(|rare| rare.row(row)).map(|entry| entry.1.into().powi(2)).sum()
     }
 
     /// The number of terms in a row's dot products.
@@ -74,12 +75,20 @@ impl<T: Real> Points<T> {
 
     /// The number of rows in one panel.
     pub fn panel_lanes(&self, isa: Isa) -> usize {
-        fn lanes<S: Simd, T: Real>(_: S) -> usize {
-            Vector::<T, S>::LEN
-        }
         let vectors = if self.pattern.is_some() { SPARSE_VECTORS } else { DENSE_VECTORS };
-        vectors * dispatch!(isa.level, simd => lanes::<_, T>(simd))
+        vectors * isa.pair_lanes::<T>() / 2
     }
+}
+
+#[inline(always)]
+pub(crate) fn squared_norm<T: Real>(values: &[T]) -> f64 {
+    let square = |&value: &T| value.into() * value.into();
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += square(value));
+    }
+    sums.iter().sum::<f64>() + rest.iter().map(square).sum::<f64>()
 }
 
 /// Some rows, transposed in groups: a *line* of a panel holds one feature of all its rows.
@@ -101,14 +110,22 @@ pub(super) struct Panel<T> {
 
 impl<T: Real> Panels<T> {
     pub fn pack(isa: Isa, points: &Points<T>, rows: &[u32]) -> Self {
-        let lanes = points.panel_lanes(isa);
+        Self::pack_across(isa, points, rows, points.panel_lanes(isa))
+    }
+
+    /// For the careful tile, whose sparse panels need no more lanes to keep a processor busy.
+    pub fn pack_carefully(isa: Isa, points: &Points<T>, rows: &[u32]) -> Self {
+        Self::pack_across(isa, points, rows, points.panel_lanes(isa).min(super::PADDING))
+    }
+
+    fn pack_across(isa: Isa, points: &Points<T>, rows: &[u32], lanes: usize) -> Self {
         let pack_one = |rows: &[u32]| {
             let mut offsets = Aligned::zeros(lanes);
             for (offset, &row) in offsets.iter_mut().zip(rows) {
                 *offset = points.offsets[row as usize];
             }
             let (lines, line_of) = match &points.pattern {
-                None => (transpose_dense(points, rows, lanes), Vec::new()),
+                None => (transpose_dense(isa, points, rows, lanes), Vec::new()),
                 Some(pattern) => transpose_sparse(points, pattern, rows, lanes),
             };
             Panel { lines, offsets, line_of }
@@ -123,13 +140,15 @@ impl<T: Real> Panels<T> {
     }
 }
 
-fn transpose_dense<T: Real>(points: &Points<T>, rows: &[u32], lanes: usize) -> Aligned<T> {
+fn transpose_dense<T: Real>(
+    isa: Isa,
+    points: &Points<T>,
+    rows: &[u32],
+    lanes: usize,
+) -> Aligned<T> {
     let mut lines = Aligned::zeros(points.width * lanes);
-    for (lane, &row) in rows.iter().enumerate() {
-        for (line, &value) in lines.chunks_exact_mut(lanes).zip(points.dense_row(row)) {
-            line[lane] = value;
-        }
-    }
+    let rows: Vec<&[T]> = rows.iter().map(|&row| points.dense_row(row)).collect();
+    isa.interleave(&rows, &mut lines, lanes);
     lines
 }
 

@@ -30,14 +30,13 @@ impl<T: Real> Postings<T> {
         Self { starts, entries }
     }
 
-    /// Sets each of `products` to the dot product of its row's rare features with `row`.
+    /// Calls `add(position, product)` for each rare feature that an indexed row shares with `row`.
     #[inline(always)]
-    pub fn multiply(&self, row: &[(u32, T)], products: &mut [T]) {
-        products.fill(T::default());
+    pub fn multiply(&self, row: &[(u32, T)], mut add: impl FnMut(usize, T)) {
         for &(slot, feature) in row {
             let [start, end] = [0, 1].map(|next| self.starts[slot as usize + next] as usize);
             for &(position, value) in &self.entries[start..end] {
-                products[position as usize] += feature * value;
+                add(position as usize, feature * value);
             }
         }
     }

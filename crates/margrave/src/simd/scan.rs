@@ -6,7 +6,7 @@
 use fearless_simd::{dispatch, prelude::*};
 
 use super::real::{Vector, load, splat};
-use super::{Isa, Real};
+use super::{Isa, Real, prefetch};
 
 impl Isa {
     /// Adds factor·row to `values` for each of `changes`, then finds the largest masked value
@@ -21,8 +21,8 @@ impl Isa {
     }
 
     /// For the variable with the value `top`, finds the partner whose step gains about the most,
-    /// (top − value)² / curvature. Returns the smallest masked value, and that partner.
-    pub fn find_partner<T: Real>(self, values: &[T], mask: &[T], top: Top<T>) -> (T, usize) {
+    /// (top − value)² / curvature.
+    pub fn find_partner<T: Real>(self, values: &[T], mask: &[T], top: Top<T>) -> Partner<T> {
         dispatch!(self.level, simd => find_partner(simd, values, mask, top))
     }
 }
@@ -31,13 +31,23 @@ impl Isa {
 #[derive(Clone, Copy)]
 pub(crate) struct Top<'a, T> {
     pub value: T,
-    pub position: usize,
+    pub own_diagonal: T,
     /// Its row of the kernel.
     pub row: &'a [T],
     pub diagonal: &'a [T],
     /// Stands in for a curvature that is zero or negative.
     pub least_curvature: T,
 }
+
+pub(crate) struct Partner<T> {
+    pub position: usize,
+    pub gain: f64,
+    /// The smallest masked value.
+    pub bottom: T,
+}
+
+/// A row is fetched this many bytes ahead, since it seldom lies in a near cache.
+const AHEAD_BYTES: usize = 1024;
 
 #[inline(always)]
 fn update_and_find_top<S: Simd, T: Real, const N: usize>(
@@ -53,6 +63,10 @@ fn update_and_find_top<S: Simd, T: Real, const N: usize>(
     let chunks = values.chunks_exact_mut(2 * lanes).zip(mask.chunks_exact(2 * lanes));
     for (index, (values, mask)) in chunks.enumerate() {
         let mut masked = [splat(simd, T::default()); 2];
+        // The first row has just been read in the search for its partner.
+        if let Some((_, row)) = changes.get(1) {
+            prefetch(row, 2 * index * lanes + AHEAD_BYTES / size_of::<T>());
+        }
         for half in 0..2 {
             let values = &mut values[half * lanes..][..lanes];
             let mut value = load(simd, values);
@@ -69,14 +83,15 @@ fn update_and_find_top<S: Simd, T: Real, const N: usize>(
 }
 
 #[inline(always)]
-fn find_partner<S: Simd, T: Real>(simd: S, values: &[T], mask: &[T], top: Top<T>) -> (T, usize) {
+fn find_partner<S: Simd, T: Real>(simd: S, values: &[T], mask: &[T], top: Top<T>) -> Partner<T> {
     let lanes = Vector::<T, S>::LEN;
     let mut best = Best::<S, T>::new(simd);
     let mut lowest = splat(simd, T::of(f64::INFINITY));
-    let own_diagonal = top.diagonal[top.position];
+    let own_diagonal = top.own_diagonal;
     let candidates = values.chunks_exact(2 * lanes).zip(mask.chunks_exact(2 * lanes));
     let kernel = top.row.chunks_exact(2 * lanes).zip(top.diagonal.chunks_exact(2 * lanes));
     for ((values, mask), (row, diagonal)) in candidates.zip(kernel) {
+        prefetch(row, AHEAD_BYTES / size_of::<T>());
         let (mut masked, mut gains) = ([lowest; 2], [lowest; 2]);
         for half in 0..2 {
             let at = half * lanes;
@@ -95,7 +110,9 @@ fn find_partner<S: Simd, T: Real>(simd: S, values: &[T], mask: &[T], top: Top<T>
         gap * gap.abs() / curvature.max(top.least_curvature.into())
     };
     let first = best.finish().1;
-    (lowest.reduce_min(), if gain(first) >= gain(first + lanes) { first } else { first + lanes })
+    let (own, other) = ((gain(first), first), (gain(first + lanes), first + lanes));
+    let (gain, position) = if own.0 >= other.0 { own } else { other };
+    Partner { position, gain, bottom: lowest.reduce_min() }
 }
 
 /// The running maximum of each lane, and where it was. Two vectors are offered as their maximum,

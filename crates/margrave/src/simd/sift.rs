@@ -2,8 +2,8 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::Isa;
 use super::real::{load, splat};
+use super::{Isa, Real};
 
 /// Conditions are gathered into the bits of a word.
 const WORD: usize = 64;
@@ -46,6 +46,12 @@ impl Isa {
         let rest = rest.iter().zip(second_rest).zip((words.len() * WORD) as u32..);
         positions.extend(rest.filter(|((a, b), _)| holds(**a, **b)).map(|(_, position)| position));
         positions
+    }
+
+    /// Whether each pair of values differs by at most `allowed`, and so is finite.
+    pub fn agree<T: Real>(self, first: &[T], second: &[T], allowed: f64) -> bool {
+        let is_near = |(&a, &b): (&T, &T)| (a.into() - b.into()).abs() <= allowed;
+        dispatch!(self.level, _ => first.iter().zip(second).fold(true, |all, pair| all & is_near(pair)))
     }
 
     /// The largest of `first` and the smallest of `second`, which is as long.

@@ -66,7 +66,8 @@ fn check_tiles<T: Real>(formula: Formula, sparse: bool) {
         let mut weights: Vec<T> = random(&mut rng, packed.len());
         weights.resize(stride, zero);
         let (mut stored, mut sums) = (vec![zero; ROWS * stride], vec![1.0; ROWS]);
-        panels.store_values(formula, &points, &streamed, &mut stored, stride);
+        let lines = stored.chunks_mut(stride).map(|line| &mut line[..packed.len()]);
+        panels.store_values(formula, &points, &streamed, &mut lines.collect::<Vec<_>>());
         panels.add_weighted_sums(formula, &weights, &points, &streamed, &mut sums);
         for (&i, stored) in streamed.iter().zip(stored.chunks(stride)) {
             let mut sum = 1.0;
@@ -83,14 +84,9 @@ fn check_tiles<T: Real>(formula: Formula, sparse: bool) {
 fn tiles_match_the_plain_kernels() {
     let power = |degree| Formula::Power { gamma: 0.1, coef0: -0.4, degree };
     for sparse in [false, true] {
-        check_tiles::<f32>(Formula::Exp2, sparse);
-        for formula in [
-            Formula::Dot,
-            Formula::Exp2,
-            power(0),
-            power(5),
-            Formula::Tanh { gamma: 2.0, coef0: 0.3 },
-        ] {
+        let tanh = Formula::Tanh { gamma: 2.0, coef0: 0.3 };
+        for formula in [Formula::Dot, Formula::Exp2, power(0), power(1), power(5), tanh] {
+            check_tiles::<f32>(formula, sparse);
             check_tiles::<f64>(formula, sparse);
         }
     }
@@ -106,10 +102,10 @@ fn check_exp2<T: Real>(lowest: f64) {
     for isa in Isa::available() {
         let panels = Panels::pack(isa, &points, &(0..=count).collect::<Vec<u32>>());
         let mut powers = vec![T::default(); panels.padded()];
-        panels.store_values(Formula::Exp2, &points, &[0], &mut powers, panels.padded());
+        panels.store_values(Formula::Exp2, &points, &[0], &mut [&mut powers]);
         for (&power, &z) in powers.iter().zip(&points.offsets) {
             let expected = z.into().max(lowest).exp2();
-            assert_near(isa, power.into() / expected, 1.0, T::EXP_ROUNDINGS * T::ROUNDING);
+            assert_near(isa, power.into() / expected, 1.0, EXP_ROUNDINGS * T::ROUNDING);
         }
     }
 }
@@ -144,12 +140,13 @@ fn check_scans<T: Real>() {
         let diagonal = vec![T::of(1.1); length];
         let first = Top {
             value: top,
-            position,
+            own_diagonal: diagonal[position],
             row: &row,
             diagonal: &diagonal,
             least_curvature: T::of(1e-6),
         };
-        let (bottom, partner) = isa.find_partner(&values, &mask(f64::INFINITY), first);
+        let Partner { bottom, position: partner, .. } =
+            isa.find_partner(&values, &mask(f64::INFINITY), first);
         let gain = |i: usize| (top.into() - after[i]).powi(2) / (2.2 - 2.0 * row[i].into());
         assert_eq!(bottom.into(), open.iter().map(|&i| after[i]).fold(f64::INFINITY, f64::min));
         assert!(open.contains(&partner) && open.iter().all(|&i| gain(i) <= 1.01 * gain(partner)));
@@ -170,11 +167,9 @@ fn check_vectors<T: Real>() {
         let terms: Vec<(u32, T)> = (1..20).zip(random(&mut rng, 19)).collect();
         let mut sums = vec![1.0; length];
         isa.add_rows(&table, stride, &terms, &mut sums);
-        let lines: Vec<(T, &[T])> =
-            terms.iter().map(|&(row, c)| (c, &table[row as usize * stride..])).collect();
-        let mut by_lines = vec![1.0; length];
-        isa.add_lines(&lines, &mut by_lines);
-        assert_eq!(by_lines, sums);
+        let mut by_spans = vec![1.0; 2 * length];
+        isa.add_spans((&table, stride), [(1, &terms[..])].into_iter(), (&mut by_spans, length));
+        assert_eq!(by_spans, [vec![1.0; length], sums.clone()].concat());
         for (i, &sum) in sums.iter().enumerate() {
             let products =
                 terms.iter().map(|&(row, c)| c.into() * table[row as usize * stride + i].into());
@@ -188,6 +183,26 @@ fn check_vectors<T: Real>() {
             x.iter().zip(&y).map(|(a, b)| a * b).sum(),
             1e-13,
         );
+        let (weights, sizes) = (random::<f64>(&mut rng, stride), random::<f64>(&mut rng, stride));
+        let tables =
+            [0, 1].map(|_| WeighedTable { values: &table, weights: &weights, sizes: &sizes });
+        let (rows, mut totals) = ([3, 0, 19, 7, 7], [(0.0, 0.0); 5]);
+        isa.weigh_rows::<T, true>(&tables, &rows, &mut totals);
+        for (row, (total, size)) in rows.into_iter().zip(totals) {
+            let line = wide(&table[row as usize * stride..][..stride]);
+            assert_near(
+                isa,
+                total,
+                line.iter().zip(&weights).map(|(x, w)| 2.0 * x * w).sum(),
+                1e-13,
+            );
+            assert_near(
+                isa,
+                size,
+                line.iter().zip(&sizes).map(|(x, s)| 2.0 * x.abs() * s).sum(),
+                1e-13,
+            );
+        }
         let mut scaled = y.clone();
         isa.add_scaled(3.0, &x, &mut scaled);
         for i in 0..75 {
@@ -234,5 +249,80 @@ fn sifting_matches_loops() {
         let (largest, smallest) = isa.largest_and_smallest(&first, &second);
         assert!(first.contains(&largest) && first.iter().all(|&value| value <= largest));
         assert!(second.contains(&smallest) && second.iter().all(|&value| value >= smallest));
+    }
+}
+
+fn check_mirror<T: Real>() {
+    let values: Vec<T> = random(&mut ChaCha8Rng::seed_from_u64(6), 37 * 50);
+    let from: Vec<&[T]> = values.chunks(50).collect();
+    for (isa, count) in Isa::available().into_iter().flat_map(|isa| [3, 8, 22].map(|n| (isa, n))) {
+        let mut copy = vec![T::default(); count * from.len()];
+        isa.mirror(&from, 5, &mut copy.chunks_mut(from.len()).collect::<Vec<_>>());
+        assert!(copy.iter().enumerate().all(|(at, &value)| value == from[at % 37][5 + at / 37]));
+    }
+}
+
+#[test]
+fn mirroring_transposes() {
+    check_mirror::<f32>();
+    check_mirror::<f64>();
+}
+
+#[test]
+fn careful_products_are_within_their_runs_roundings() {
+    const WIDE: usize = 25 * DENSE_RUN;
+    let mut rng = ChaCha8Rng::seed_from_u64(7);
+    // Rows of one sign make the largest sums.
+    let rows: Vec<Vec<f64>> = (0..ROWS)
+        .map(|_| random::<f64>(&mut rng, WIDE).iter().map(|x| x.abs()).collect())
+        .collect();
+    let stretch = |row: &Vec<f64>| {
+        let factor = STRETCHED_LENGTH / squared_norm(row).sqrt();
+        row.iter().map(|x| (x * factor) as f32).collect::<Vec<_>>()
+    };
+    let values: Vec<f32> = rows.iter().flat_map(stretch).collect();
+    let all: Vec<u32> = (0..ROWS as u32).collect();
+    for (isa, sparse) in Isa::available().into_iter().flat_map(|isa| [(isa, false), (isa, true)]) {
+        let pattern = sparse.then(|| SparsePattern {
+            starts: (0..=ROWS).map(|row| row * WIDE).collect(),
+            slots: (0..ROWS * WIDE).map(|cell| (cell % WIDE) as u32).collect(),
+        });
+        let points = Points {
+            width: WIDE,
+            values: values.clone(),
+            pattern,
+            rare: None,
+            offsets: vec![0.0; ROWS],
+        };
+        let panels = Panels::pack_carefully(isa, &points, &all[..70]);
+        let mut products = vec![0; ROWS * panels.padded()];
+        panels.whole_products(&points, &all, &mut products, panels.padded());
+        for (u, products) in values.chunks(WIDE).zip(products.chunks(panels.padded())) {
+            for (v, &product) in values.chunks(WIDE).zip(&products[..70]) {
+                let exact = plain(Formula::Dot, &wide(u), &wide(v), 0.0);
+                assert_near(
+                    isa,
+                    product.into(),
+                    exact,
+                    2.0 * f32::ROUNDING * exact + WIDE as f64 / 4.0,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn finished_values_keep_their_stated_error() {
+    let products: Vec<i32> = (0..640 * PADDING as i32).map(|at| -at * at).collect();
+    let (scales, offsets) = (vec![1e-4; products.len()], vec![-0.25; products.len()]);
+    let measures =
+        (Measure { scale: 1e-3, offset: 0.25 }, Measure { scale: &*scales, offset: &*offsets });
+    for isa in Isa::available() {
+        let mut values = vec![0f32; products.len() - 3];
+        isa.finish(Formula::Exp2, measures, &products, &mut values);
+        for (&value, &product) in values.iter().zip(&products) {
+            let share = f64::from(value) / (1e-7 * f64::from(product)).exp2();
+            assert_near(isa, share, 1.0, NARROWED_ROUNDINGS * f32::ROUNDING);
+        }
     }
 }

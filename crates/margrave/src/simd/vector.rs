@@ -2,7 +2,8 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::real::{Vector, load, splat};
+use super::real::{load, splat};
+use super::unit::{Lanes, Unit, lanes, line, with_unit};
 use super::{Isa, Real};
 
 /// Terms summed in their own precision before the sum is widened to f64.
@@ -12,13 +13,8 @@ pub(crate) const NARROW_TERMS: usize = 8;
 pub(crate) const UPDATED_ROWS: usize = 6;
 
 impl Isa {
-    /// sums[i] += Σ factor·line[i] over the `terms` (factor, line).
-    /// The length of `sums` is a multiple of two vectors.
-    pub fn add_lines<T: Real>(self, terms: &[(T, &[T])], sums: &mut [f64]) {
-        dispatch!(self.level, simd => add_terms(simd, terms, |&term| term, sums));
-    }
-
-    /// The same for the `terms` (row, factor) of a table whose rows lie `stride` apart.
+    /// sums[i] += Σ factor·row[i] over the `terms` (row, factor) of a table whose rows lie `stride`
+    /// apart. The length of `sums` is a multiple of two vectors.
     pub fn add_rows<T: Real>(
         self,
         table: &[T],
@@ -26,8 +22,20 @@ impl Isa {
         terms: &[(u32, T)],
         sums: &mut [f64],
     ) {
-        let resolve = |&(row, factor): &(u32, T)| (factor, &table[row as usize * stride..]);
-        dispatch!(self.level, simd => add_terms(simd, terms, resolve, sums));
+        with_unit!(self, unit => add_terms(unit, (table, stride), terms, sums));
+    }
+
+    /// The same for many short sums over a small table: each (index, terms) is added to the `width`
+    /// sums from index·width on. That is a multiple of one vector.
+    pub fn add_spans<'t, T: Real>(
+        self,
+        table: (&[T], usize),
+        spans: impl Iterator<Item = (usize, &'t [(u32, T)])>,
+        (sums, width): (&mut [f64], usize),
+    ) {
+        with_unit!(self, unit => for (index, terms) in spans {
+            add_span(unit, table, terms, &mut sums[index * width..][..width]);
+        });
     }
 
     /// rows[r][j] −= Σ_k band[k][first + r]·band[k][j], at least for every j ≥ first + r. Rows lie
@@ -43,29 +51,99 @@ impl Isa {
 
     /// x·y, in f64.
     pub fn dot<T: Real>(self, x: &[T], y: &[f64]) -> f64 {
-        dispatch!(self.level, simd => dot(simd, x, y))
+        with_unit!(self, unit => dot(unit, x, y))
+    }
+
+    /// For each of the `rows`, the sum of its products with the weights of all the tables, in f64.
+    /// If `SIZED`, also that of its absolute values with their sizes.
+    pub fn weigh_rows<T: Real, const SIZED: bool>(
+        self,
+        tables: &[WeighedTable<T>],
+        rows: &[u32],
+        out: &mut [(f64, f64)],
+    ) {
+        with_unit!(self, unit => weigh_rows::<_, T, SIZED>(unit, tables, rows, out));
+    }
+}
+
+/// Rows of values, and a weight and a size for each column. Their number is a multiple of
+/// [`PADDING`](super::PADDING).
+pub(crate) struct WeighedTable<'a, T> {
+    pub values: &'a [T],
+    pub weights: &'a [f64],
+    pub sizes: &'a [f64],
+}
+
+/// Sums that are made side by side, because each alone waits on itself.
+const CHAINS: usize = 4;
+
+#[inline(always)]
+fn add_span<U: Unit, T: Real>(
+    unit: U,
+    (table, stride): (&[T], usize),
+    terms: &[(u32, T)],
+    sums: &mut [f64],
+) {
+    let (length, mut first) = (lanes::<U, T>(), 0);
+    while sums.len() - first >= CHAINS * length {
+        add_columns::<U, T, CHAINS>(unit, (&table[first..], stride), terms, &mut sums[first..]);
+        first += CHAINS * length;
+    }
+    if sums.len() - first >= 2 * length {
+        add_columns::<U, T, 2>(unit, (&table[first..], stride), terms, &mut sums[first..]);
+        first += 2 * length;
+    }
+    if first < sums.len() {
+        add_columns::<U, T, 1>(unit, (&table[first..], stride), terms, &mut sums[first..]);
     }
 }
 
 #[inline(always)]
-fn add_terms<'a, S: Simd, T: Real, Term>(
-    simd: S,
-    terms: &[Term],
-    resolve: impl Fn(&Term) -> (T, &'a [T]),
+fn add_columns<U: Unit, T: Real, const V: usize>(
+    unit: U,
+    (table, stride): (&[T], usize),
+    terms: &[(u32, T)],
     sums: &mut [f64],
 ) {
-    let lanes = Vector::<T, S>::LEN;
     for terms in terms.chunks(NARROW_TERMS) {
-        for (index, sums) in sums.chunks_exact_mut(2 * lanes).enumerate() {
-            let mut totals = [splat(simd, T::of(0.0)); 2];
-            for (factor, line) in terms.iter().map(&resolve) {
-                let values = &line[index * 2 * lanes..][..2 * lanes];
-                totals[0] = load(simd, values).mul_add(factor, totals[0]);
-                totals[1] = load(simd, &values[lanes..]).mul_add(factor, totals[1]);
+        let mut totals = [unit.splat(T::default()); V];
+        for &(row, factor) in terms {
+            let values = line::<U, T, V>(unit, &table[row as usize * stride..]);
+            for v in 0..V {
+                totals[v] = values[v].mul_add(unit.splat(factor), totals[v]);
             }
-            let (first, second) = sums.split_at_mut(lanes);
-            T::add_widened(totals[0], first);
-            T::add_widened(totals[1], second);
+        }
+        for v in 0..V {
+            unit.add_wide::<T>(totals[v], &mut sums[v * lanes::<U, T>()..]);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_terms<U: Unit, T: Real>(
+    unit: U,
+    (table, stride): (&[T], usize),
+    terms: &[(u32, T)],
+    sums: &mut [f64],
+) {
+    let (length, width) = (lanes::<U, T>(), 2 * lanes::<U, T>());
+    for terms in terms.chunks(NARROW_TERMS) {
+        // A short last group repeats its first line with the factor 0.
+        let mut lines = [&table[terms[0].0 as usize * stride..][..sums.len()]; NARROW_TERMS];
+        let mut factors = [unit.splat(T::default()); NARROW_TERMS];
+        for (at, &(row, factor)) in terms.iter().enumerate() {
+            (factors[at], lines[at]) =
+                (unit.splat(factor), &table[row as usize * stride..][..sums.len()]);
+        }
+        for (sums, first) in sums.chunks_exact_mut(width).zip((0..).step_by(width)) {
+            let mut totals = [unit.splat(T::default()); 2];
+            for at in 0..NARROW_TERMS {
+                let values = line::<U, T, 2>(unit, &lines[at][first..first + width]);
+                totals[0] = values[0].mul_add(factors[at], totals[0]);
+                totals[1] = values[1].mul_add(factors[at], totals[1]);
+            }
+            unit.add_wide::<T>(totals[0], sums);
+            unit.add_wide::<T>(totals[1], &mut sums[length..]);
         }
     }
 }
@@ -115,18 +193,53 @@ fn subtract_products<S: Simd>(
 }
 
 #[inline(always)]
-fn dot<S: Simd, T: Real>(simd: S, x: &[T], y: &[f64]) -> f64 {
-    const CHAINS: usize = 4;
-    let lanes = S::f64s::LEN;
-    let (x, y) = (x.chunks_exact(CHAINS * lanes), y[..x.len()].chunks_exact(CHAINS * lanes));
+fn dot<U: Unit, T: Real>(unit: U, x: &[T], y: &[f64]) -> f64 {
+    let (length, width) = (lanes::<U, f64>(), CHAINS * lanes::<U, f64>());
+    let (x, y) = (x.chunks_exact(width), y[..x.len()].chunks_exact(width));
     let rest: f64 = x.remainder().iter().zip(y.remainder()).map(|(&x, y)| x.into() * y).sum();
-    let mut totals = [splat::<S, f64>(simd, 0.0); CHAINS];
+    let mut totals = [unit.splat(0.0); CHAINS];
     for (x, y) in x.zip(y) {
-        for (chain, total) in totals.iter_mut().enumerate() {
-            let at = chain * lanes;
-            let widened = S::f64s::from_fn(simd, |lane| x[at + lane].into());
-            *total = widened.mul_add(load::<S, f64>(simd, &y[at..]), *total);
+        for chain in 0..CHAINS {
+            let at = chain * length;
+            totals[chain] = unit.load_wide(&x[at..]).mul_add(unit.load(&y[at..]), totals[chain]);
         }
     }
-    ((totals[0] + totals[1]) + (totals[2] + totals[3])).reduce_sum() + rest
+    ((totals[0] + totals[1]) + (totals[2] + totals[3])).sum() + rest
+}
+
+/// Four rows go together, which share each weight and make four streams from memory.
+#[inline(always)]
+fn weigh_rows<U: Unit, T: Real, const SIZED: bool>(
+    unit: U,
+    tables: &[WeighedTable<T>],
+    rows: &[u32],
+    out: &mut [(f64, f64)],
+) {
+    let length = lanes::<U, f64>();
+    for (rows, out) in rows.chunks(CHAINS).zip(out.chunks_mut(CHAINS)) {
+        let rows = super::tile::padded::<CHAINS>(rows);
+        let (mut totals, mut sizes) = ([unit.splat(0.0); CHAINS], [unit.splat(0.0); CHAINS]);
+        for table in tables {
+            let stride = table.weights.len();
+            let mut lines = [table.values; CHAINS];
+            for r in 0..CHAINS {
+                lines[r] = &table.values[rows[r] as usize * stride..][..stride];
+            }
+            let columns = table.weights.chunks_exact(length).zip(table.sizes.chunks_exact(length));
+            for ((weights, size), at) in columns.zip((0..).step_by(length)) {
+                for r in 0..CHAINS {
+                    let values = unit.load_wide(&lines[r][at..at + length]);
+                    totals[r] = values.mul_add(unit.load(weights), totals[r]);
+                    if SIZED {
+                        sizes[r] = values.abs().mul_add(unit.load(size), sizes[r]);
+                    }
+                }
+            }
+        }
+        let mut results = [(0.0, 0.0); CHAINS];
+        for r in 0..CHAINS {
+            results[r] = (totals[r].sum(), if SIZED { sizes[r].sum() } else { 0.0 });
+        }
+        out.copy_from_slice(&results[..out.len()]);
+    }
 }

@@ -6,9 +6,9 @@
 use super::objective::Runaway;
 use super::{Status, Totals, Variables, face};
 use crate::error::Result;
-use crate::kernel::{Block, Gram, Precision};
+use crate::kernel::{Block, Gram, View};
 use crate::run::Run;
-use crate::simd::{Aligned, Real};
+use crate::simd::{Aligned, Isa, Real};
 use crate::threads;
 
 /// Pair steps between two looks at the limits, for each variable and at least.
@@ -55,6 +55,7 @@ impl Outcome {
 
 pub(super) struct BlockSolver<'a, T> {
     pub gram: &'a Gram<'a>,
+    view: &'a View<'a>,
     pub kernel: &'a Block<T>,
     pub variables: &'a mut Variables,
     pub totals: &'a mut Totals,
@@ -64,13 +65,21 @@ pub(super) struct BlockSolver<'a, T> {
 
 impl<'a, T: Real> BlockSolver<'a, T> {
     pub fn new(
-        gram: &'a Gram<'a>,
+        view: &'a View<'a>,
         kernel: &'a Block<T>,
         variables: &'a mut Variables,
         totals: &'a mut Totals,
         limits: Limits<'a>,
     ) -> Self {
-        Self { gram, kernel, variables, totals, limits, outcome: Outcome::default() }
+        Self {
+            gram: view.gram,
+            view,
+            kernel,
+            variables,
+            totals,
+            limits,
+            outcome: Outcome::default(),
+        }
     }
 
     pub fn solve(mut self) -> Result<Outcome> {
@@ -151,7 +160,7 @@ impl<'a, T: Real> BlockSolver<'a, T> {
         let terms: Vec<(u32, T)> = moved.iter().map(|&i| (i as u32, T::of(change(i)))).collect();
         let moves: Vec<(u32, f64)> = moved.iter().map(|&i| (variables.row[i], change(i))).collect();
 
-        let (isa, Block { values, stride }) = (self.gram.isa(), self.kernel);
+        let (isa, Block { values, stride }) = (Isa::chosen(), self.kernel);
         let mut added = vec![0.0; *stride];
         let tasks = added.chunks_mut(COLUMNS_PER_TASK).zip((0..).step_by(COLUMNS_PER_TASK));
         threads::for_each(8 * terms.len() * stride, tasks, |(added, first)| {
@@ -159,9 +168,7 @@ impl<'a, T: Real> BlockSolver<'a, T> {
         });
         let sums = variables.sum.clone();
         variables.sum.iter_mut().zip(added).for_each(|(sum, added)| *sum += added);
-        let precision = Precision::of::<T>();
-        let travel = self.gram.travel(precision, &moves, true);
-        self.gram.add_errors(precision, travel, &variables.row, &mut variables.error);
+        self.view.add_errors(&moves, &variables.row, &mut variables.error);
 
         *self.totals = totals;
         for index in moved {

@@ -1,21 +1,21 @@
-//! The outer loop: working sets, within nested levels of shrinking.
+//! The outer loop: solve a part of the variables, and let the others catch up with its moves.
 //!
-//! A level that finds many of its variables settled hands the rest to a level below, and catches
-//! up with their net moves when that returns. A variable that moves ten times down there costs the
-//! settled ones a single kernel value each.
+//! A part is a working set, or else a *level*: a smaller problem that runs this same loop. A variable
+//! that moves ten times down there costs those outside a single kernel value each.
 
 use super::block::{BlockSolver, Limits};
 use super::objective::Runaway;
+use super::plan::{Goal, Kind, Part, Planner};
 use super::survey::Survey;
-use super::working_set::{self, WorkingSets};
-use super::{Problem, Status, Totals, Unit, Variables};
+use super::{Problem, Status, Totals, Variables, cached_steps};
 use crate::error::{Error, NoSolution, Result};
-use crate::kernel::{Block, Gram, Kernel, Precision};
+use crate::kernel::{Block, Gram, Kernel, View};
 use crate::run::Run;
 use crate::simd::Aligned;
 
-/// A block is solved to this share of the violation around it.
-const BLOCK_ACCURACY: f64 = 0.25;
+/// A part is solved to this share of the violation around it. Less would polish what the next part
+/// undoes, and more would take more rounds.
+const PART_ACCURACY: f64 = 0.25;
 /// The same for a block that is a whole level, which would only be computed again.
 const WHOLE_LEVEL_ACCURACY: f64 = 0.001;
 /// A level returns once its work is this many times that of catching up with it. So shrinking the
@@ -30,21 +30,18 @@ const NAMED_ROWS: usize = 6;
 
 pub(super) struct Descent<'a> {
     pub totals: Totals,
-    pub precision: Precision,
-    pub tolerance: f64,
     pub iterations: u64,
     gram: &'a Gram<'a>,
     run: &'a Run<'a>,
     progress: &'a dyn Fn(u64, f64),
     /// The rounding at which to give up, if no variable has a bound on both sides.
     hard_margin: Option<f64>,
-    margin: f64,
-    working_sets: WorkingSets,
+    planner: Planner,
     single: Block<f32>,
     double: Block<f64>,
     /// For the factors of Newton steps.
     scratch: Aligned<f64>,
-    /// In kernel values, or the like of their cost.
+    /// In multiply-adds, or the like of their cost.
     work: f64,
     credit: f64,
 }
@@ -52,7 +49,7 @@ pub(super) struct Descent<'a> {
 impl<'a> Descent<'a> {
     pub fn new(
         problem: &Problem<'a>,
-        variables: &Variables,
+        (variables, view): (&Variables, &View),
         run: &'a Run,
         progress: &'a dyn Fn(u64, f64),
     ) -> Self {
@@ -60,19 +57,12 @@ impl<'a> Descent<'a> {
         let noise = run.options.tol.clamp(HARD_MARGIN_NOISE.0, HARD_MARGIN_NOISE.1);
         Self {
             totals: Totals::new(problem.objective, variables, problem.gram),
-            precision: Precision::Double,
-            tolerance: run.options.tol,
             iterations: 0,
             gram: problem.gram,
             run,
             progress,
             hard_margin: is_hard.then_some(noise),
-            margin: margin(problem, variables),
-            working_sets: WorkingSets::new(
-                variables.len(),
-                problem.gram.stored_bytes() > 0,
-                run.cache_bytes(),
-            ),
+            planner: Planner::new(problem, variables, view),
             single: problem.gram.borrow_block(),
             scratch: Aligned::default(),
             double: Block::default(),
@@ -82,60 +72,102 @@ impl<'a> Descent<'a> {
     }
 
     /// Solves to the tolerance, or says what stopped it. All sums are up to date afterwards.
-    pub fn descend(&mut self, variables: &mut Variables) -> Result<Option<Status>> {
-        self.solve_level(variables, 0)
+    pub fn descend(
+        &mut self,
+        variables: &mut Variables,
+        view: &mut View,
+        tolerance: f64,
+    ) -> Result<Option<Status>> {
+        self.solve_level(variables, view, Goal { tolerance, waiting: 0, is_held: false })
     }
 
-    /// `waiting` is the number of variables in the level above that are not in this one.
-    fn solve_level(&mut self, variables: &mut Variables, waiting: usize) -> Result<Option<Status>> {
-        let (start, work_at_start) = (variables.beta.clone(), self.work);
-        let mut watch = ProgressWatch::default();
+    fn solve_level(
+        &mut self,
+        variables: &mut Variables,
+        view: &mut View,
+        goal: Goal,
+    ) -> Result<Option<Status>> {
+        let mut watch = Watch::new(variables, goal.waiting, self.work);
         loop {
             let survey = Survey::new(variables, &self.totals);
             let violation = survey.violation();
             (self.progress)(self.iterations, violation);
-            if violation <= self.tolerance.max(self.totals.noise()) {
+            if violation <= goal.tolerance.max(self.totals.noise())
+                || watch.has_kept_waiting(variables, view, self.work)
+            {
                 return Ok(None);
-            }
-            if waiting > 0 && watch.rounds > 0 {
-                let moved =
-                    variables.beta.iter().zip(&start).filter(|(now, then)| now != then).count();
-                if self.work - work_at_start
-                    > PATIENCE * (waiting * self.gram.values_for(moved)) as f64
-                {
-                    return Ok(None);
-                }
             }
             if watch.is_stuck(violation, self.totals.value()) {
                 return Ok(Some(Status::PrecisionLimit));
             }
-            let unsettled = (variables.len() > self.working_sets.size(&survey))
-                .then(|| working_set::unsettled(&survey, self.margin))
-                .flatten();
-            let is_level = unsettled.is_some();
-            let indices = unsettled.unwrap_or_else(|| self.working_sets.choose(variables, &survey));
-            drop(survey);
-            let mut subset = variables.subset(&indices);
-            let halt = if is_level {
-                self.solve_level(&mut subset, variables.len() - indices.len())?
-            } else {
-                let accuracy = match (indices.len() == variables.len(), waiting) {
-                    (true, 0) => 0.0,
-                    (true, _) => WHOLE_LEVEL_ACCURACY,
-                    (false, _) => BLOCK_ACCURACY,
-                };
-                self.solve_block(&mut subset, self.tolerance.max(accuracy * violation))?
+            let halt = match self.planner.next((variables, goal), &survey, view)? {
+                Part::Steps => {
+                    let tolerance = goal.tolerance.max(PART_ACCURACY * violation);
+                    self.step_on_cache(variables, (view, &survey), tolerance)?
+                }
+                Part::Apart(kind, indices) => {
+                    drop(survey);
+                    self.solve_apart((kind, &indices), (variables, view), goal, violation)?
+                }
             };
-            self.work +=
-                variables.absorb(&subset, &indices, (self.gram, self.precision), self.run)? as f64;
             if halt.is_some() {
                 return Ok(halt);
             }
         }
     }
 
-    fn solve_block(&mut self, variables: &mut Variables, tolerance: f64) -> Result<Option<Status>> {
-        let steps = self.run.options.max_iter.unwrap_or(u64::MAX).saturating_sub(self.iterations);
+    fn step_on_cache(
+        &mut self,
+        variables: &mut Variables,
+        kernel: (&View, &Survey),
+        tolerance: f64,
+    ) -> Result<Option<Status>> {
+        let limits = (tolerance, self.steps_left());
+        let burst = cached_steps::take((variables, &mut self.totals), kernel, limits, self.run)?;
+        self.iterations += burst.steps;
+        self.planner.steps_on_cache = !burst.has_crawled && burst.steps > 0;
+        let limit = (burst.steps == 0 && self.steps_left() == 0).then_some(Status::IterationLimit);
+        Ok(limit.or(self.run.out_of_time().then_some(Status::TimeLimit)))
+    }
+
+    fn steps_left(&self) -> u64 {
+        self.run.options.max_iter.unwrap_or(u64::MAX).saturating_sub(self.iterations)
+    }
+
+    /// Solves some variables on their own, and has the others catch up.
+    fn solve_apart(
+        &mut self,
+        (kind, indices): (Kind, &[u32]),
+        (variables, view): (&mut Variables, &mut View),
+        goal: Goal,
+        violation: f64,
+    ) -> Result<Option<Status>> {
+        let (mut subset, others) = (variables.subset(indices), variables.len() - indices.len());
+        let tolerance = match (others, goal.waiting) {
+            (0, 0) => goal.tolerance,
+            (0, _) => goal.tolerance.max(WHOLE_LEVEL_ACCURACY * violation),
+            _ => goal.tolerance.max(PART_ACCURACY * violation),
+        };
+        let halt = match kind {
+            Kind::Block => self.solve_block(&mut subset, view, tolerance)?,
+            Kind::Unsettled => {
+                self.solve_level(&mut subset, view, Goal { waiting: others, ..goal })?
+            }
+            Kind::Held => {
+                self.solve_level(&mut subset, view, Goal { tolerance, waiting: 0, is_held: true })?
+            }
+        };
+        self.work += variables.absorb(&subset, indices, view)? as f64;
+        Ok(halt)
+    }
+
+    fn solve_block(
+        &mut self,
+        variables: &mut Variables,
+        view: &View,
+        tolerance: f64,
+    ) -> Result<Option<Status>> {
+        let steps = self.steps_left();
         let limits = Limits {
             tolerance,
             steps,
@@ -144,24 +176,21 @@ impl<'a> Descent<'a> {
             run: self.run,
             scratch: &mut self.scratch,
         };
-        let (gram, totals) = (self.gram, &mut self.totals);
-        let outcome = match self.precision {
-            Precision::Single => {
-                gram.single_block(&variables.row, &mut self.single);
-                BlockSolver::new(gram, &self.single, variables, totals, limits).solve()?
-            }
-            _ => {
-                self.single = Block::default();
-                gram.double_block(&variables.row, &mut self.double)?;
-                BlockSolver::new(gram, &self.double, variables, totals, limits).solve()?
-            }
+        let totals = &mut self.totals;
+        let outcome = if view.is_single() {
+            view.single_block(&variables.row, &mut self.single)?;
+            BlockSolver::new(view, &self.single, variables, totals, limits).solve()?
+        } else {
+            self.single = Block::default();
+            view.double_block(&variables.row, &mut self.double)?;
+            BlockSolver::new(view, &self.double, variables, totals, limits).solve()?
         };
         self.iterations += outcome.steps;
-        self.working_sets.learn(variables.len(), outcome.steps);
+        self.planner.working_sets.learn(variables.len(), outcome.steps);
         // Debts carry over whole. Savings fade, as they say little about a later block.
         self.credit += outcome.balance();
         self.credit = self.credit.min(self.credit / 2.0);
-        self.work += (variables.len() * variables.len()) as f64 + outcome.work / gram.cost() as f64;
+        self.work += (variables.len() * variables.len() * view.cost()) as f64 + outcome.work;
 
         if let Some(runaway) = outcome.runaway {
             return Err(self.diagnose(runaway, variables).into());
@@ -214,15 +243,31 @@ fn heaviest_rows(variables: &Variables) -> Vec<usize> {
     rows
 }
 
+/// Follows the progress of one level.
 #[derive(Default)]
-struct ProgressWatch {
+struct Watch {
+    waiting: usize,
+    /// β and the work done when the level began.
+    start: (Vec<f64>, f64),
     rounds: usize,
     last_progress: usize,
     least_violation: f64,
     best_objective: f64,
 }
 
-impl ProgressWatch {
+impl Watch {
+    fn new(variables: &Variables, waiting: usize, work: f64) -> Self {
+        let beta = if waiting > 0 { variables.beta.clone() } else { Vec::new() };
+        Self { waiting, start: (beta, work), ..Self::default() }
+    }
+
+    /// Whether it is time for the waiting variables to catch up.
+    fn has_kept_waiting(&self, variables: &Variables, view: &View, work: f64) -> bool {
+        let moved = variables.beta.iter().zip(&self.start.0).filter(|(now, then)| now != then);
+        let catching_up = self.waiting * view.cost_of_moves(moved.count());
+        self.waiting > 0 && self.rounds > 0 && work - self.start.1 > PATIENCE * catching_up as f64
+    }
+
     fn is_stuck(&mut self, violation: f64, objective: f64) -> bool {
         let gained = objective - self.best_objective > 64.0 * f64::EPSILON * objective.abs();
         if self.rounds == 0 || gained || violation < 0.9 * self.least_violation {
@@ -233,15 +278,4 @@ impl ProgressWatch {
         self.rounds += 1;
         self.rounds > IDLE_ROUNDS + self.last_progress + self.last_progress / 2
     }
-}
-
-/// The size of the decision values at the optimum: 1 for a classifier, and the spread of the
-/// targets in regression. The other forms tell nothing of it beforehand.
-fn margin(problem: &Problem, variables: &Variables) -> f64 {
-    if problem.unit != Unit::Margin {
-        return f64::INFINITY;
-    }
-    let targets = || variables.target.iter().copied();
-    let range = targets().fold(f64::MIN, f64::max) - targets().fold(f64::MAX, f64::min);
-    (range / 2.0).max(1.0)
 }

@@ -9,7 +9,7 @@ use super::cholesky::Cholesky;
 use super::newton_path::{NewtonPath, PathEnd};
 use super::objective::Direction;
 use super::pair_steps::endless_step;
-use crate::simd::Real;
+use crate::simd::{Isa, Real};
 
 /// The first ridge, in roundings of the kernel, and its growth each time that factoring fails.
 const RIDGE: f64 = 2.0;
@@ -17,6 +17,22 @@ const RIDGE_GROWTH: f64 = 30.0;
 const ATTEMPTS: usize = 4;
 /// Once this many variables have met a bound, factoring the smaller matrix is the cheaper way on.
 const MOST_HELD: usize = 192;
+
+/// A path is sound if at least this share of it is worth following.
+const SOUND_SHARE: f64 = 0.1;
+
+/// A direction for the free variables.
+struct Course {
+    direction: Vec<f64>,
+    along: Direction,
+    /// The multiple of it that the bounds allow.
+    room: f64,
+    ends_at_bounds: bool,
+}
+
+fn moves_of(free: &[usize], direction: &[f64]) -> impl Iterator<Item = (usize, f64)> {
+    free.iter().copied().zip(direction.iter().copied()).filter(|(_, e)| *e != 0.0)
+}
 
 /// The cost of factoring, in multiply-adds of a tile.
 pub(super) fn cost(free: usize) -> f64 {
@@ -41,23 +57,34 @@ impl<T: Real> BlockSolver<'_, T> {
         let members = |group| {
             free.iter().map(|&i| f64::from(variables.group(i) == group)).collect::<Vec<_>>()
         };
-        let mut groups: Vec<Vec<f64>> =
+        let groups: Vec<Vec<f64>> =
             (0..variables.groups()).map(members).filter(|members| members.contains(&1.0)).collect();
         balance(&mut gradient, &groups);
         let room: Vec<(f64, f64)> =
             free.iter().map(|&i| (-variables.room(i, -1.0), variables.room(i, 1.0))).collect();
 
-        let path =
-            NewtonPath { isa: self.gram.isa(), factor: &factor, groups: &groups, room: &room };
-        let PathEnd { mut displacement, held, solves } =
-            path.follow(&gradient, MOST_HELD, || run.should_stop());
+        let path = NewtonPath { isa: Isa::chosen(), factor: &factor, groups: &groups, room: &room };
+        // A nearly singular matrix can drown the later turns of the path in rounding.
+        let mut most_held = MOST_HELD;
+        let course = loop {
+            let PathEnd { mut displacement, held, solves } =
+                path.follow(&gradient, most_held, || run.should_stop());
+            self.outcome.work += solves as f64 * solve_cost(free.len());
+            let mut unheld = groups.clone();
+            for group in &mut unheld {
+                held.iter().for_each(|&position| group[position] = 0.0);
+            }
+            self.balance_displacement(free, &mut displacement, &unheld);
+            let course = self.measure(free, displacement, &gradient, !held.is_empty());
+            if held.len() <= 1
+                || self.totals.best_step(&course.along).min(course.room) >= SOUND_SHARE
+            {
+                break course;
+            }
+            most_held = held.len() / 2;
+        };
         *self.limits.scratch = factor.into_storage();
-        self.outcome.work += solves as f64 * solve_cost(free.len());
-        for group in &mut groups {
-            held.iter().for_each(|&position| group[position] = 0.0);
-        }
-        self.balance_displacement(free, &mut displacement, &groups);
-        self.move_along(free, &displacement, &gradient, !held.is_empty()) && !held.is_empty()
+        self.move_along(free, &course) && course.ends_at_bounds
     }
 
     /// Removes the rounding from each fixed sum, at the expense of the variables that are not held.
@@ -68,7 +95,7 @@ impl<T: Real> BlockSolver<'_, T> {
             let own =
                 free.iter().zip(&*displacement).filter(|(i, _)| self.variables.group(**i) == group);
             let excess = own.map(|(_, change)| change).sum::<f64>() / members.iter().sum::<f64>();
-            self.gram.isa().add_scaled(-excess, members, displacement);
+            Isa::chosen().add_scaled(-excess, members, displacement);
         }
     }
 
@@ -111,7 +138,7 @@ impl<T: Real> BlockSolver<'_, T> {
             };
             let run = self.limits.run;
             if let Some(factor) = Cholesky::new(
-                self.gram.isa(),
+                Isa::chosen(),
                 (size, std::mem::take(self.limits.scratch)),
                 fill,
                 || run.should_stop(),
@@ -123,31 +150,36 @@ impl<T: Real> BlockSolver<'_, T> {
         None
     }
 
-    /// Moves to the best point along `direction`, or on to bounds at its end if that is still a
-    /// gain. Says whether it got that far.
-    fn move_along(
-        &mut self,
+    fn measure(
+        &self,
         free: &[usize],
-        direction: &[f64],
+        direction: Vec<f64>,
         gradient: &[f64],
         ends_at_bounds: bool,
-    ) -> bool {
-        let (isa, variables) = (self.gram.isa(), &mut *self.variables);
-        let moves =
-            || free.iter().copied().zip(direction.iter().copied()).filter(|(_, e)| *e != 0.0);
+    ) -> Course {
+        let (isa, variables) = (Isa::chosen(), &*self.variables);
+        let moves = || moves_of(free, &direction);
         let mut spread = vec![0.0; self.kernel.stride];
         moves().for_each(|(index, e)| spread[index] = e);
         let along = Direction {
-            slope: isa.dot(direction, gradient),
+            slope: isa.dot(&direction, gradient),
             target: moves().map(|(index, e)| e * variables.target[index]).sum(),
             pull: moves().map(|(index, e)| e * variables.pull[index]).sum(),
             curvature: moves().map(|(index, e)| e * isa.dot(self.kernel.row(index), &spread)).sum(),
         };
+        let reach = |(index, e): (usize, f64)| variables.room(index, e) / e.abs();
+        let room = moves().map(reach).fold(f64::INFINITY, f64::min);
+        Course { direction, along, room, ends_at_bounds }
+    }
+
+    /// Moves to the best point on the course, or on to bounds at its end if that is still a gain.
+    /// Says whether it got that far.
+    fn move_along(&mut self, free: &[usize], course: &Course) -> bool {
+        let Course { ref direction, along, room, ends_at_bounds } = *course;
         if !(along.slope > 0.0 && along.curvature.is_finite()) {
             return false;
         }
-        let reach = |(index, e): (usize, f64)| variables.room(index, e) / e.abs();
-        let room = moves().map(reach).fold(f64::INFINITY, f64::min);
+        let (variables, moves) = (&mut *self.variables, || moves_of(free, direction));
         let mut step = self.totals.best_step(&along).min(room);
         let magnitudes: Vec<f64> =
             moves().map(|(index, _)| self.gram.magnitude(variables.row[index])).collect();

@@ -23,8 +23,9 @@ const SMALLEST: usize = 1500;
 /// The same for sparse rows with more features than variables, as in text: their kernel is cheap and
 /// well-conditioned, and w is long.
 const SMALLEST_WIDE: usize = 8192;
-const DEAREST_WIDE: usize = 512;
-/// A band this narrow is left to the general solver.
+const DENSEST_WIDE: usize = 250;
+/// A band this narrow is left to the general solver, and so is one of 1.5 variables for each feature.
+/// It cannot narrow much further, and conjugate gradients crawl on it.
 const NARROW_BAND: usize = 400;
 /// The first σ, over the mean squared length of a row, and its growth in each round.
 const FIRST_STIFFNESS: f64 = 4.0;
@@ -51,9 +52,9 @@ struct Proximal<'a> {
     combined: Vec<f64>,
 }
 
-/// The fewest variables for which this start pays. `cost` is that of a kernel value.
-pub(super) fn smallest(width: usize, cost: usize) -> usize {
-    if cost <= DEAREST_WIDE { width.clamp(SMALLEST, SMALLEST_WIDE) } else { SMALLEST }
+/// The fewest variables for which this start pays.
+pub(super) fn smallest(rows: LinearRows) -> usize {
+    if rows.terms <= DENSEST_WIDE { rows.width().clamp(SMALLEST, SMALLEST_WIDE) } else { SMALLEST }
 }
 
 /// A β within the bounds that keeps the fixed sums, or `None` if rounding or a limit got in the way.
@@ -89,7 +90,9 @@ pub(super) fn approach(
         if run.out_of_time() {
             return Ok(None);
         }
-        if (round > 0 && band <= NARROW_BAND) || state.shift() <= 0.25 * run.options.tol {
+        if (round > 0 && band <= NARROW_BAND.max(rows.width() * 3 / 2))
+            || state.shift() <= 0.25 * run.options.tol
+        {
             break;
         }
         state.centre.clone_from(&state.beta);

@@ -14,7 +14,11 @@
 //! steps with second-order selection (Fan, Chen and Lin, JMLR 2005) and, where those crawl, Newton
 //! steps on the free variables. The other variables then learn of the moves in one pass.
 
+mod audit;
 mod block;
+mod budget;
+mod cached_scan;
+mod cached_steps;
 mod cholesky;
 mod descent;
 mod face;
@@ -22,6 +26,7 @@ mod linear;
 mod newton_path;
 mod objective;
 mod pair_steps;
+mod plan;
 mod report;
 mod start;
 mod survey;
@@ -31,6 +36,8 @@ mod variables;
 mod verdict;
 mod working_set;
 
+use audit::{Audit, Terms};
+pub(crate) use budget::Budget;
 use descent::Descent;
 pub(crate) use objective::Objective;
 use objective::Totals;
@@ -38,9 +45,8 @@ pub use report::{FitReport, Status};
 pub(crate) use variables::{Equality, Variable, Variables};
 
 use crate::error::{NoSolution, Result};
-use crate::kernel::{CHECK_ERROR, Gram, Precision};
+use crate::kernel::{CHECK_ERROR, Gram, Memory, Precision, View};
 use crate::run::Run;
-pub(crate) use working_set::peak_bytes;
 
 /// Each check in f64 corrects the sums that it looks at. If f32 has not got there after this many,
 /// it is not going to.
@@ -48,6 +54,8 @@ const CHECKS_IN_SINGLE: usize = 4;
 const CHECKS: usize = 24;
 /// f32 is not asked for a smaller violation than this.
 const TIGHTEST_IN_SINGLE: f64 = 1e-4;
+/// From this aim on, f32 can be asked for a fifth of it.
+const ROOMIEST_AIM: f64 = 5.0 * TIGHTEST_IN_SINGLE;
 /// f32 is not used if the rounding expected in the decision values is larger than this.
 const NOISIEST_IN_SINGLE: f64 = 0.05;
 /// The solver aims a little inside the tolerance, so that the check seldom sends it back.
@@ -62,6 +70,21 @@ pub(crate) struct Problem<'a> {
     /// Go on past the tolerance, as far as f64 allows. It costs little on a small problem.
     pub exact_finish: bool,
     pub unit: Unit,
+    pub budget: Budget,
+}
+
+impl<'a> Problem<'a> {
+    /// The kernel in the precision to start with, and with what an earlier problem has stored.
+    pub fn view(&self, variables: &Variables, memory: Memory, run: &'a Run) -> View<'a> {
+        let reach = |(width, &row): (f64, &u32)| width * self.gram.magnitude(row).powi(2);
+        let squares: f64 = variables.widths().zip(&variables.row).map(|v| reach(v).powi(2)).sum();
+        let is_quiet = f64::from(f32::EPSILON) * squares.sqrt() <= NOISIEST_IN_SINGLE;
+        // Negative quality values can bring D near 0, which magnifies every error.
+        let is_delicate = self.exact_finish || variables.has_negative_quality();
+        let mut view = View::new(self.gram, run, self.budget.cache, memory);
+        view.set_single(self.gram.has_single() && is_quiet && !is_delicate);
+        view
+    }
 }
 
 /// What the tolerance is a share of.
@@ -87,22 +110,20 @@ pub(crate) struct Solution {
 /// the violation.
 pub(crate) fn solve(
     problem: &Problem,
-    variables: &mut Variables,
+    (variables, view): (&mut Variables, &mut View),
     run: &Run,
     progress: &dyn Fn(u64, f64),
 ) -> Result<Solution> {
     let tol = run.options.tol;
     let resolution = verdict::Resolution::new(problem, variables);
-    start_through_w(problem, variables, run)?;
-    let mut descent = Descent::new(problem, variables, run, progress);
-    descent.precision = starting_precision(problem, variables);
+    start_through_w(problem, variables, view, run)?;
+    let mut descent = Descent::new(problem, (variables, view), run, progress);
     let aim = if problem.exact_finish { EXACT.min(tol) } else { AIM * tol };
-    let mut scale = 1.0;
-    let mut halt = None;
+    let (mut audit, mut scale, mut halt) = (Audit::new(), 1.0, None);
     for check in 1..=CHECKS {
-        let in_single = descent.precision == Precision::Single;
-        descent.tolerance = if in_single { TIGHTEST_IN_SINGLE.max(aim) } else { aim } * scale;
-        halt = descent.descend(variables)?;
+        let in_single = view.is_single();
+        let tolerance = if in_single { TIGHTEST_IN_SINGLE.max(aim * audit.share()) } else { aim };
+        halt = descent.descend(variables, view, tolerance * scale)?;
         if halt == Some(Status::TimeLimit) {
             break;
         }
@@ -113,13 +134,10 @@ pub(crate) fn solve(
         let wanted = scale * if problem.exact_finish { 10.0 * aim } else { tol };
         let is_modest = descent.totals.length * CHECK_ERROR <= 0.05 * wanted;
         let precision = if in_single && is_modest { Precision::Check } else { Precision::Double };
-        let violation = verdict::true_violation(
-            problem,
-            variables,
-            &mut descent.totals,
-            (wanted, precision),
-            run,
-        )?;
+        let can_tighten = in_single && halt.is_none() && aim >= ROOMIEST_AIM;
+        let terms = Terms { tolerance: wanted, precision, can_tighten };
+        let violation = audit.run(variables, &mut descent.totals, view, terms)?;
+        let wanted = wanted * audit.share();
         let at_its_best = !in_single && (halt.is_some() || violation <= descent.totals.noise());
         let is_settled = problem.unit != Unit::Gap
             || verdict::half_gap(variables, &descent.totals) >= 0.99 * scale;
@@ -132,7 +150,7 @@ pub(crate) fn solve(
             || aim < TIGHTEST_IN_SINGLE
             || problem.unit == Unit::Gap && scale < 0.01
         {
-            descent.precision = Precision::Double;
+            view.set_single(false);
         }
     }
     if halt.is_none_or(|status| status == Status::PrecisionLimit)
@@ -147,16 +165,28 @@ pub(crate) fn solve(
     {
         return Err(NoSolution::NuTooSmall.into());
     }
-    Ok(verdict::solution(problem, variables, &descent.totals, descent.iterations, halt, tol * gap))
+    Ok(verdict::solution(
+        problem,
+        variables,
+        &descent.totals,
+        descent.iterations,
+        halt,
+        (tol * gap, audit.share()),
+    ))
 }
 
 /// Moves a large linear problem near its optimum, unless that turns out no better than its start.
-fn start_through_w(problem: &Problem, variables: &mut Variables, run: &Run) -> Result<()> {
+fn start_through_w(
+    problem: &Problem,
+    variables: &mut Variables,
+    view: &mut View,
+    run: &Run,
+) -> Result<()> {
     let suits = problem.objective == Objective::Standard
         && run.options.max_iter.is_none()
         && variables.widths().all(f64::is_finite);
     let Some(rows) = problem.gram.linear().filter(|_| suits) else { return Ok(()) };
-    if variables.len() < linear::smallest(rows.width(), problem.gram.cost()) {
+    if variables.len() < linear::smallest(rows) {
         return Ok(());
     }
     let squares: f64 = variables.row.iter().map(|&row| problem.gram.magnitude(row).powi(2)).sum();
@@ -167,18 +197,6 @@ fn start_through_w(problem: &Problem, variables: &mut Variables, run: &Run) -> R
     let value =
         |variables: &Variables| Totals::new(problem.objective, variables, problem.gram).value();
     let (start, before) = (variables.beta.clone(), value(variables));
-    variables.move_to(&beta, problem, run)?;
-    if value(variables) < before { variables.move_to(&start, problem, run) } else { Ok(()) }
-}
-
-fn starting_precision(problem: &Problem, variables: &Variables) -> Precision {
-    let squares: f64 = variables.widths().map(|width| width * width).sum();
-    let noise = f64::from(f32::EPSILON) * squares.sqrt();
-    // Negative quality values can bring D near 0, which magnifies every error.
-    let delicate = problem.exact_finish || variables.has_negative_quality();
-    if problem.gram.has_single() && noise <= NOISIEST_IN_SINGLE && !delicate {
-        Precision::Single
-    } else {
-        Precision::Double
-    }
+    variables.move_to(&beta, view)?;
+    if value(variables) < before { variables.move_to(&start, view) } else { Ok(()) }
 }

@@ -4,14 +4,14 @@ use super::block::BlockSolver;
 use super::objective::Direction;
 use super::survey::Survey;
 use super::{Objective, Variables};
-use crate::simd::{Aligned, Real, Top};
+use crate::simd::{Aligned, Isa, Partner, Real, Top};
 
 /// The cost of one step in multiply-adds of a tile: for each variable, and in any case.
 const COST_PER_VARIABLE: f64 = 10.0;
 const FIXED_COST: f64 = 2400.0;
 
 /// In a large block, going a little past the best point saves steps, as in over-relaxation.
-const STRETCH: f64 = 1.25;
+pub(super) const STRETCH: f64 = 1.25;
 const SMALLEST_STRETCHED: usize = 256;
 
 /// For the variables of one fixed sum: 0 where they may move, and an infinity where not.
@@ -36,7 +36,7 @@ impl<T: Real> Masks<T> {
 impl<T: Real> BlockSolver<'_, T> {
     /// Takes up to `steps` steps, and says whether there is nothing more to do.
     pub(super) fn take_pair_steps(&mut self, steps: u64) -> bool {
-        let (isa, kernel, count) = (self.gram.isa(), self.kernel, self.variables.len());
+        let (isa, kernel, count) = (Isa::chosen(), self.kernel, self.variables.len());
         let padded = |value_at: &dyn Fn(usize) -> f64| {
             let mut padded = Aligned::<T>::zeros(kernel.stride);
             (0..count).for_each(|index| padded[index] = T::of(value_at(index)));
@@ -63,12 +63,13 @@ impl<T: Real> BlockSolver<'_, T> {
         while taken < steps && solved_groups < masks.len() {
             let first = Top {
                 value: top,
-                position: i,
+                own_diagonal: diagonal[i],
                 row: kernel.row(i.min(count - 1)),
                 diagonal: &diagonal,
                 least_curvature,
             };
-            let (bottom, j) = isa.find_partner(&values, &masks[group].shrink, first);
+            let Partner { bottom, position: j, .. } =
+                isa.find_partner(&values, &masks[group].shrink, first);
             let is_violated = (top - bottom).into() > tolerance * self.totals.d;
             let slope = (top - (values[j] + masks[group].shrink[j])).into();
             let own = group;

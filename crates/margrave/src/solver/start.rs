@@ -3,7 +3,7 @@
 use super::survey::Survey;
 use super::{Objective, Problem, Totals, Variables};
 use crate::error::Result;
-use crate::run::Run;
+use crate::kernel::View;
 
 /// What is left of a sum by less than this share is rounding.
 const ROUNDING: f64 = 1e-13;
@@ -11,7 +11,7 @@ const ROUNDING: f64 = 1e-13;
 impl Variables {
     /// Starts from the solution of a similar problem whose β sums to 0: each variable keeps its
     /// share of its bound. If all bounds change by one factor, no kernel value is needed.
-    pub fn warm_start(&mut self, earlier: Self, problem: &Problem, run: &Run) -> Result<()> {
+    pub fn warm_start(&mut self, earlier: Self, problem: &Problem, view: &mut View) -> Result<()> {
         const SAME: f64 = 1e-12;
         let has_quality = |variables: &Self| variables.pull.iter().any(|&pull| pull != 0.0);
         let factors: Vec<f64> =
@@ -48,7 +48,7 @@ impl Variables {
                 (*value, surplus) = (*value - taken, surplus - taken);
             }
         }
-        self.move_to(&beta, problem, run)
+        self.move_to(&beta, view)
     }
 
     /// Starts where Σ|β| is `total` in each group, from an `earlier` solution if that is alike.
@@ -57,7 +57,7 @@ impl Variables {
         total: f64,
         earlier: Option<Self>,
         problem: &Problem,
-        run: &Run,
+        view: &mut View,
     ) -> Result<()> {
         let (mut beta, mut order) = (self.beta.clone(), Vec::from_iter(0..self.len()));
         if let Some(earlier) = earlier.filter(|earlier| self.is_like(earlier)) {
@@ -94,7 +94,7 @@ impl Variables {
                 (beta[i], lacking) = (self.sign(i) * size, wanted - size);
             }
         }
-        self.move_to(&beta, problem, run)
+        self.move_to(&beta, view)
     }
 
     fn is_like(&self, other: &Self) -> bool {

@@ -42,6 +42,19 @@ impl Survey {
     pub fn violation(&self) -> f64 {
         self.groups.iter().map(|group| group.top - group.bottom).fold(0.0, f64::max)
     }
+
+    pub fn violation_among(&self, indices: &[u32]) -> f64 {
+        let among = |group: &Group| {
+            let extreme = |values: &[f64], sign: f64| {
+                indices
+                    .iter()
+                    .map(|&index| sign * values[index as usize])
+                    .fold(f64::NEG_INFINITY, f64::max)
+            };
+            extreme(&group.growing, 1.0) + extreme(&group.shrinking, -1.0)
+        };
+        self.groups.iter().map(among).fold(0.0, f64::max)
+    }
 }
 
 impl Group {

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use super::survey::Survey;
 use super::*;
 use crate::data::Matrix;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Rows};
 use crate::run::RunOptions;
 
 const ROWS: usize = 700;
@@ -33,16 +33,20 @@ fn noisy_classes(c: f64, margin: f64) -> Vec<Variable> {
 fn solve_and_check(specs: &[Variable], equality: Equality, start: &[f64]) -> (Variables, Solution) {
     let (points, options) = (points(), RunOptions::default());
     let (features, run) = (Matrix::dense(&points, ROWS, 2).unwrap(), options.start().unwrap());
-    let gram = Gram::new(&features, &Kernel::rbf(GAMMA), &[(0..ROWS as u32).collect()], 0).unwrap();
+    let classes = vec![(0..ROWS as u32).collect()];
+    let rows = Rows { features: &features, classes, table: None, wants_single: true };
+    let gram = Gram::new(&Kernel::rbf(GAMMA), rows, &run).unwrap();
     let problem = Problem {
         gram: &gram,
         objective: Objective::Standard,
         exact_finish: false,
         unit: super::Unit::Margin,
+        budget: Budget::new(1 << 30, 1, specs.len(), 0),
     };
     let mut variables = Variables::new(specs, equality);
-    variables.move_to(start, &problem, &run).unwrap();
-    let solution = solve(&problem, &mut variables, &run, &|_, _| ()).unwrap();
+    let mut view = problem.view(&variables, Memory::default(), &run);
+    variables.move_to(start, &mut view).unwrap();
+    let solution = solve(&problem, (&mut variables, &mut view), &run, &|_, _| ()).unwrap();
     assert_eq!(solution.report.status, Status::Converged);
 
     let kernel = |a: u32, b: u32| {

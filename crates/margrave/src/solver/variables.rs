@@ -1,9 +1,8 @@
 //! The variables of a dual problem, with the kernel sums that go with them.
 
-use super::Problem;
+use super::plan::LARGEST_UNCACHED;
 use crate::error::Result;
-use crate::kernel::{Gram, Precision, SKIP, Targets};
-use crate::run::Run;
+use crate::kernel::{Keeping, Precision, SKIP, Targets, View};
 
 /// One variable, which starts at 0. With both bounds 0 it stays there, and its kernel sum is
 /// still kept.
@@ -66,11 +65,19 @@ impl Variables {
     }
 
     /// Starts from `beta`, which is within the bounds. Its sums are the ones that stay fixed.
-    pub fn move_to(&mut self, beta: &[f64], problem: &Problem, run: &Run) -> Result<()> {
+    pub fn move_to(&mut self, beta: &[f64], view: &mut View) -> Result<()> {
         let moves = merge_rows((0..self.len()).map(|i| (self.row[i], beta[i] - self.beta[i])));
         self.beta.copy_from_slice(beta);
-        let precision = super::starting_precision(problem, self);
-        problem.gram.add_moves(precision, &moves, self.targets(), run)
+        // These rows are likely to move again.
+        if view.keeping() != Keeping::Never && self.len() > LARGEST_UNCACHED {
+            let rows = match view.keeping() {
+                Keeping::Whole => self.row.clone(),
+                _ => moves.iter().map(|&(row, _)| row).collect(),
+            };
+            view.open(&self.row)?;
+            view.admit(rows)?;
+        }
+        view.add_moves(&moves, self.targets()).map(drop)
     }
 
     pub(super) fn widths(&self) -> impl Iterator<Item = f64> {
@@ -152,21 +159,15 @@ impl Variables {
     }
 
     /// Takes a [`subset`](Self::subset) back, and brings the other variables' sums up to date with
-    /// its net moves. Returns the number of kernel values that this took.
-    pub(super) fn absorb(
-        &mut self,
-        subset: &Self,
-        indices: &[u32],
-        (gram, precision): (&Gram, Precision),
-        run: &Run,
-    ) -> Result<usize> {
+    /// its net moves. Returns what that cost, in multiply-adds.
+    pub(super) fn absorb(&mut self, subset: &Self, indices: &[u32], view: &View) -> Result<usize> {
         let places = || indices.iter().map(|&index| index as usize).enumerate();
         let moves =
             merge_rows(places().map(|(at, i)| (subset.row[at], subset.beta[at] - self.beta[i])));
-        let others = self.len() - subset.len();
-        if others > 0 {
+        let mut cost = 0;
+        if subset.len() < self.len() {
             places().for_each(|(_, index)| self.row[index] = SKIP);
-            gram.add_moves(precision, &moves, self.targets(), run)?;
+            cost = view.add_moves(&moves, self.targets())?;
         }
         for (at, index) in places() {
             self.row[index] = subset.row[at];
@@ -174,25 +175,41 @@ impl Variables {
             self.sum[index] = subset.sum[at];
             self.error[index] = subset.error[at];
         }
-        Ok(others * gram.values_for(moves.len()))
+        Ok(cost)
     }
 
     /// Computes the sums of some variables afresh, in f64.
     pub(super) fn refresh(
         &mut self,
         indices: &[u32],
-        (gram, precision): (&Gram, Precision),
-        run: &Run,
+        view: &View,
+        precision: Precision,
     ) -> Result<()> {
-        let support = merge_rows(self.row.iter().copied().zip(self.beta.iter().copied()));
-        let rows: Vec<u32> = indices.iter().map(|&index| self.row[index as usize]).collect();
-        let (mut sums, mut errors) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
-        let targets = Targets { rows: &rows, sums: &mut sums, errors: &mut errors };
-        gram.add_moves(precision, &support, targets, run)?;
+        let sums = view.refresh(precision, &self.support(), &self.rows_of(indices))?;
         for (&index, sum) in indices.iter().zip(sums) {
             (self.sum[index as usize], self.error[index as usize]) = (sum, 0.0);
         }
         Ok(())
+    }
+
+    /// Adds the sums of some variables up again from the cache, which leaves in them only the
+    /// rounding of its values. Says whether the cache had them all.
+    pub(super) fn recount(&mut self, indices: &[u32], view: &View) -> bool {
+        let Some(sums) = view.recount(&self.support(), &self.rows_of(indices)) else {
+            return false;
+        };
+        for (&index, sum) in indices.iter().zip(sums) {
+            (self.sum[index as usize], self.error[index as usize]) = sum;
+        }
+        true
+    }
+
+    fn support(&self) -> Vec<(u32, f64)> {
+        merge_rows(self.row.iter().copied().zip(self.beta.iter().copied()))
+    }
+
+    fn rows_of(&self, indices: &[u32]) -> Vec<u32> {
+        indices.iter().map(|&index| self.row[index as usize]).collect()
     }
 
     fn targets(&mut self) -> Targets<'_> {

@@ -1,78 +1,13 @@
-//! Establishes what the solver has reached, whatever rounding happened on the way.
+//! Says what the solver has reached.
 
-use super::survey::{Group, Survey};
+use super::survey::Survey;
 use super::{FitReport, Objective, Problem, Solution, Status, Totals, Unit, Variables};
-use crate::error::Result;
-use crate::kernel::{Kernel, Precision};
-use crate::run::Run;
+use crate::kernel::Kernel;
 
-/// A sum whose error bound is under this share of the tolerance, at each of the two extremes,
-/// keeps the true violation within twice the tolerance.
-const TRUSTED_ERROR: f64 = 0.45;
 /// Decision values that vary by less than this, relative to what C allows, are a constant.
 const CONSTANT: f64 = 1e-6;
 
 const LEAST_SPREAD: f64 = 1e-3;
-
-/// Recomputes in f64 every sum whose error could matter to a violation of `tolerance`, and returns
-/// the violation. The true one exceeds the larger of the two by less than `tolerance`.
-pub(super) fn true_violation(
-    problem: &Problem,
-    variables: &mut Variables,
-    totals: &mut Totals,
-    (tolerance, precision): (f64, Precision),
-    run: &Run,
-) -> Result<f64> {
-    loop {
-        *totals = Totals::new(totals.objective, variables, problem.gram);
-        let survey = Survey::new(variables, totals);
-        let trusted = TRUSTED_ERROR * tolerance;
-        let q_matters = q_is_doubtful(variables, totals, tolerance);
-        let (isa, inverse) = (problem.gram.isa(), 1.0 / totals.d);
-        let mut doubtful = Vec::new();
-        for &Group { ref growing, ref shrinking, top, bottom, .. } in &survey.groups {
-            // The bias is the mean over the free variables, which all lie between the extremes, or
-            // else the middle of the extremes.
-            let (low, high) = (top.min(bottom), top.max(bottom));
-            let is_doubtful = move |value: f64, error: f64, beyond: f64| {
-                (error * inverse - beyond > trusted)
-                    | ((low <= value) & (value <= high) & (error * inverse > trusted))
-            };
-            doubtful.extend(
-                isa.positions(growing, &variables.error, move |v, e| is_doubtful(v, e, top - v)),
-            );
-            doubtful.extend(
-                isa.positions(shrinking, &variables.error, move |v, e| {
-                    is_doubtful(v, e, v - bottom)
-                }),
-            );
-        }
-        if q_matters {
-            doubtful.extend(
-                isa.positions(&variables.beta, &variables.error, |b, e| (b != 0.0) & (e > 0.0)),
-            );
-        }
-        doubtful.sort();
-        doubtful.dedup();
-        if doubtful.is_empty() {
-            return Ok(survey.violation());
-        }
-        variables.refresh(&doubtful, (problem.gram, precision), run)?;
-    }
-}
-
-/// Whether q, which depends on the sum of every support vector, is too rough for what is made of
-/// it: τ under `Vq`, where the bound is sound, or the reported objective, where it is an estimate.
-fn q_is_doubtful(variables: &Variables, totals: &Totals, tolerance: f64) -> bool {
-    let support = || variables.beta.iter().zip(&variables.error);
-    let bound: f64 = support().map(|(beta, error)| beta.abs() * error).sum();
-    let largest_pull = variables.pull.iter().fold(0.0, |largest, pull| pull.abs().max(largest));
-    let error_by_tau = largest_pull * bound / (2.0 * totals.d * totals.d);
-    let squares: f64 = support().map(|(beta, _)| beta * beta).sum();
-    let likely = bound.min(f64::from(f32::EPSILON) * squares);
-    (totals.objective == Objective::Vq && error_by_tau > 0.04 * tolerance)
-        || likely > 0.01 * tolerance * totals.value().abs()
-}
 
 /// Where the decision values vary by far less than the margin, as under a tiny C, a violation of
 /// `tol` would say nothing about them. The tolerance shrinks with them, down to a floor.
@@ -138,13 +73,14 @@ fn half_spread(variables: &Variables, totals: &Totals) -> f64 {
     (most - least).max(0.0) / (2.0 * totals.d)
 }
 
+/// The sums show convergence if their violation is within this `share` of `tol`.
 pub(super) fn solution(
     problem: &Problem,
     variables: &Variables,
     totals: &Totals,
     iterations: u64,
     halt: Option<Status>,
-    tol: f64,
+    (tol, share): (f64, f64),
 ) -> Solution {
     let survey = Survey::new(variables, totals);
     let biases = [0, variables.groups() - 1].map(|group| survey.groups[group].bias);
@@ -155,7 +91,7 @@ pub(super) fn solution(
     let violation = survey.violation();
     let status = match halt {
         Some(Status::TimeLimit) => Status::TimeLimit,
-        _ if violation <= tol && noise <= tol => Status::Converged,
+        _ if violation <= share * tol && noise <= tol => Status::Converged,
         _ => halt.unwrap_or(Status::PrecisionLimit),
     };
     let violation = if status == Status::Converged { violation } else { violation.max(noise) };

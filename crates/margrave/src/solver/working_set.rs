@@ -34,9 +34,9 @@ const SETTLED_CLEARANCE: f64 = 0.6;
 const LEVEL_SHARE: f64 = 0.7;
 
 /// The most memory that the solver's blocks take for this many variables.
-pub(crate) fn peak_bytes(variables: usize, budget: usize) -> usize {
-    let size = largest_size(budget).min(variables).max(1);
-    BYTES_PER_ENTRY * size * size.next_multiple_of(PADDING)
+pub(super) fn peak_bytes(variables: usize, budget: usize) -> usize {
+    let size = largest_size(budget).min(variables.next_multiple_of(2 * PADDING)).max(1);
+    BYTES_PER_ENTRY * size * size
 }
 
 fn largest_size(budget: usize) -> usize {
@@ -68,6 +68,10 @@ impl WorkingSets {
         }
     }
 
+    pub fn largest(&self) -> usize {
+        self.largest
+    }
+
     /// Takes in how many steps a block of this size took.
     pub fn learn(&mut self, size: usize, steps: u64) {
         if 4 * size >= 3 * self.cap {
@@ -87,9 +91,15 @@ impl WorkingSets {
         wanted.next_multiple_of(PADDING).min(self.cap)
     }
 
+    /// Where the cache has no room for so many variables. Their moves are dear, and a larger block
+    /// makes each count for more.
+    pub fn size_beside_cache(&self, unheld: usize) -> usize {
+        (unheld / 4).clamp(FIRST_CAPS.1, FIRST_CAPS.0).max(self.cap).min(self.largest)
+    }
+
     /// Free variables, the worst pair, and violators on each side. Ascending.
-    pub fn choose(&self, variables: &Variables, survey: &Survey) -> Vec<u32> {
-        let (isa, length, size) = (Isa::chosen(), variables.len(), self.size(survey));
+    pub fn choose(&self, variables: &Variables, survey: &Survey, size: usize) -> Vec<u32> {
+        let (isa, length) = (Isa::chosen(), variables.len());
         if length <= size {
             return (0..length as u32).collect();
         }
@@ -121,6 +131,54 @@ impl WorkingSets {
     }
 }
 
+/// The variables for the cache to admit next, other than those `barred`: all that are free, the worst
+/// pair, and the worst violators up to about `size`. Those of each sign fill whole panels.
+pub(super) fn batch(
+    variables: &Variables,
+    survey: &Survey,
+    barred: &[u32],
+    size: usize,
+) -> Vec<u32> {
+    // Where the classes overlap, the worst violators are a misleading sample. Elsewhere they are
+    // the likeliest support vectors.
+    let support = variables.beta.iter().filter(|&&beta| beta != 0.0).count();
+    let overlaps = 3 * survey.free.len() <= 2 * support;
+    let mut keys = excesses(survey, overlaps && survey.violation() >= SAMPLING_VIOLATION);
+    survey.free.iter().for_each(|&index| keys[index as usize] = f64::INFINITY);
+    barred.iter().for_each(|&index| keys[index as usize] = f64::NEG_INFINITY);
+    let above = |least: f64| keys.iter().filter(|&&key| key > least).count();
+    let worst = largest(&keys, size.min(above(0.0)).max(above(f64::MAX)));
+    let of_sign = |sign: f64| {
+        let own = || worst.iter().filter(|&&index| variables.sign(index as usize) == sign);
+        let needed = own().filter(|&&index| keys[index as usize] == f64::INFINITY).count();
+        let wanted = own().count().saturating_sub(PADDING / 2 - 1).max(needed);
+        let keys = Isa::chosen().tabulate([&keys, &variables.lower], move |_, [key, lower]| {
+            if (lower < 0.0) == (sign < 0.0) { key } else { f64::NEG_INFINITY }
+        });
+        largest(&keys, wanted.next_multiple_of(PADDING))
+    };
+    [of_sign(-1.0), of_sign(1.0)].concat()
+}
+
+/// By how much each variable violates its condition, perhaps times its luck. The worst pair of each
+/// group get ∞.
+fn excesses(survey: &Survey, samples: bool) -> Vec<f64> {
+    let (isa, salt) = (Isa::chosen(), (survey.violation().to_bits() >> 16) as u32);
+    let mut keys = vec![f64::MIN; survey.values.len()];
+    for &Group { ref growing, ref shrinking, top, bottom, bias } in &survey.groups {
+        keys =
+            isa.tabulate([&keys, growing, shrinking], move |index, [key, growing, shrinking]| {
+                let excess = f64::max(growing - bias, bias - shrinking);
+                key.max(if samples & (excess > 0.0) { excess * luck(index ^ salt) } else { excess })
+            });
+        for (values, extreme) in [(growing, top), (shrinking, bottom)] {
+            let worst = isa.positions(values, values, move |value, _| value == extreme);
+            worst.first().into_iter().for_each(|&index| keys[index as usize] = f64::INFINITY);
+        }
+    }
+    keys
+}
+
 /// The variables that are free or may yet move, if they are few enough to be worth a level.
 pub(super) fn unsettled(survey: &Survey, margin: f64) -> Option<Vec<u32>> {
     let reach = (SETTLED_SHARE * survey.violation()).min(SETTLED_CLEARANCE * margin);
@@ -150,6 +208,9 @@ fn luck(seed: u32) -> f64 {
 fn largest(keys: &[f64], wanted: usize) -> Vec<u32> {
     /// A sample has about this many of them, and sets a threshold that twice as many pass.
     const SAMPLED: usize = 12;
+    if wanted == 0 {
+        return Vec::new();
+    }
     let above = |threshold: f64| Isa::chosen().positions(keys, keys, move |key, _| key > threshold);
     let mut sample: Vec<f64> = keys.iter().copied().step_by((wanted / SAMPLED) | 1).collect();
     let mut candidates = Vec::new();

@@ -10,16 +10,17 @@ use crate::kernel::{Expansion, Kernel, Need, Output};
 use crate::run::{Run, RunOptions};
 use crate::threads;
 
-/// A whole number of panels on every instruction set.
-const ROWS_PER_TASK: usize = 64;
+/// A whole number of panels on every instruction set. The rows of a task share each support vector
+/// that they fetch, but more would leave a few hundred rows to one thread.
+const ROWS_PER_TASK: usize = 128;
 
 /// A model's machines in the form that evaluates fastest. It is built at the first prediction,
 /// since many models are only saved.
 #[derive(Debug, Default)]
-pub(super) struct Evaluator(OnceLock<Expansion>);
+pub(super) struct Evaluator(OnceLock<Decider>);
 
 impl Evaluator {
-    /// Checks and scales the rows, and then does as [`evaluate`].
+    /// Checks and scales the rows, and then does as [`Decider::evaluate`].
     pub fn evaluate<T: Clone + Default + Send>(
         &self,
         parts: &SvmParts,
@@ -30,11 +31,15 @@ impl Evaluator {
     ) -> Result<Vec<T>> {
         let run = options.start()?;
         check_width(parts, rows)?;
-        rows.check_values(parts.scaler.encoder.imputes())?;
+        let work = ROWS_PER_TASK * rows.stored();
+        threads::install(options.threads, work, || {
+            rows.check_values(parts.scaler.encoder.imputes())
+        })?;
         if self.0.get().is_none() {
             let SvmParts { settings, support_vectors, support_rows, machines, tol, .. } = parts;
             let tol = settings.output_tolerance(*tol, machines);
-            let build = || expand(&settings.kernel, support_vectors, support_rows, machines, tol);
+            let build =
+                || Decider::new(&settings.kernel, support_vectors, support_rows, machines, tol);
             self.0
                 .set(threads::install(
                     options.threads,
@@ -43,43 +48,87 @@ impl Evaluator {
                 ))
                 .ok();
         }
-        evaluate(self.0.wait(), &parts.scaler.apply(rows)?, &run, (need, width), summarise)
+        self.0.wait().evaluate(
+            &parts.support_vectors,
+            &parts.scaler.apply(rows)?,
+            &run,
+            (need, width),
+            summarise,
+        )
     }
 }
 
-/// Evaluates rows in batches. `summarise` turns a batch's decision values into `width` results for
-/// each row.
-pub(super) fn evaluate<T: Clone + Default + Send>(
-    expansion: &Expansion,
-    rows: &Matrix,
-    run: &Run,
-    (need, width): (Need, usize),
-    summarise: impl Fn(&[f64], &mut [T]) + Sync,
-) -> Result<Vec<T>> {
-    let mut results = vec![T::default(); rows.rows() * width];
-    let first_overflow = AtomicUsize::new(usize::MAX);
-    let tasks = results.chunks_mut(ROWS_PER_TASK * width).enumerate();
-    let work = if rows.rows() > ROWS_PER_TASK { rows.rows() * expansion.cost() } else { 0 };
-    threads::install(run.options.threads, work, || {
-        threads::for_each(work, tasks, |(task, results)| {
-            if run.check_cancelled().is_err() {
-                return;
-            }
-            let (first, count) = (task * ROWS_PER_TASK, results.len() / width);
-            let mut values = vec![0.0; count * expansion.outputs()];
-            expansion.evaluate(rows, first..first + count, need, &mut values);
-            summarise(&values, results);
-            if let Some(at) = values.iter().position(|value| !value.is_finite()) {
-                first_overflow.fetch_min(first + at / expansion.outputs(), Ordering::Relaxed);
-            }
-        });
-    });
-    run.check_cancelled()?;
-    let remedy = "its features are far larger than any in training";
-    match first_overflow.into_inner() {
-        usize::MAX => Ok(results),
-        row => Err(Error::value(row, "the decision value", f64::NAN, remedy)),
+/// Some machines, ready to evaluate.
+#[derive(Debug)]
+pub(super) struct Decider {
+    expansion: Expansion,
+    /// Under the linear kernel, each machine's w stands in for the support vectors.
+    weights: Option<Matrix<'static>>,
+}
+
+impl Decider {
+    /// `rows` are the training rows of the support `vectors`.
+    pub fn new(
+        kernel: &Kernel,
+        vectors: &Matrix,
+        rows: &[usize],
+        machines: &[Machine],
+        tol: f64,
+    ) -> Self {
+        if *kernel != Kernel::Linear || !goes_through_w(vectors, machines) {
+            let expansion = Expansion::new(kernel, vectors, rows, outputs(machines), tol);
+            return Self { expansion, weights: None };
+        }
+        let outputs = (machines.iter().zip(0..))
+            .map(|(machine, index)| Output { terms: vec![(index, 1.0)], bias: machine.bias });
+        let weights = linear_weights(vectors, machines);
+        let expansion = Expansion::of_weights(&weights, outputs.collect());
+        Self { expansion, weights: Some(weights) }
     }
+
+    /// Evaluates rows in batches. `summarise` turns a batch's decision values into `width` results for
+    /// each row.
+    pub fn evaluate<T: Clone + Default + Send>(
+        &self,
+        vectors: &Matrix,
+        rows: &Matrix,
+        run: &Run,
+        (need, width): (Need, usize),
+        summarise: impl Fn(&[f64], &mut [T]) + Sync,
+    ) -> Result<Vec<T>> {
+        let (expansion, vectors) = (&self.expansion, self.weights.as_ref().unwrap_or(vectors));
+        let mut results = vec![T::default(); rows.rows() * width];
+        let first_overflow = AtomicUsize::new(usize::MAX);
+        let tasks = results.chunks_mut(ROWS_PER_TASK * width).enumerate();
+        let work = if rows.rows() > ROWS_PER_TASK { rows.rows() * expansion.cost() } else { 0 };
+        threads::install(run.options.threads, work, || {
+            expansion.prepare(vectors, need);
+            threads::for_each(work, tasks, |(task, results)| {
+                if run.check_cancelled().is_err() {
+                    return;
+                }
+                let (first, count) = (task * ROWS_PER_TASK, results.len() / width);
+                let mut values = vec![0.0; count * expansion.outputs()];
+                expansion.evaluate(vectors, (rows, first..first + count), need, &mut values);
+                summarise(&values, results);
+                if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+                    first_overflow.fetch_min(first + at / expansion.outputs(), Ordering::Relaxed);
+                }
+            });
+        });
+        run.check_cancelled()?;
+        let remedy = "its features are far larger than any in training";
+        match first_overflow.into_inner() {
+            usize::MAX => Ok(results),
+            row => Err(Error::value(row, "the decision value", f64::NAN, remedy)),
+        }
+    }
+}
+
+pub(super) fn outputs(machines: &[Machine]) -> Vec<Output> {
+    let output =
+        |machine: &Machine| Output { terms: machine.coefficients().collect(), bias: machine.bias };
+    machines.iter().map(output).collect()
 }
 
 impl Svm {
@@ -111,35 +160,20 @@ fn check_width(parts: &SvmParts, rows: &Matrix) -> Result<()> {
     )))
 }
 
-/// `rows` are the training rows of the support `vectors`.
-pub(super) fn expand(
-    kernel: &Kernel,
-    vectors: &Matrix,
-    rows: &[usize],
-    machines: &[Machine],
-    tol: f64,
-) -> Expansion {
-    if *kernel == Kernel::Linear {
-        let outputs = (machines.iter().zip(0..))
-            .map(|(machine, index)| Output { terms: vec![(index, 1.0)], bias: machine.bias });
-        return Expansion::new(
-            kernel,
-            &linear_weights(vectors, machines),
-            &[],
-            outputs.collect(),
-            tol,
-        );
-    }
-    let outputs = (machines.iter())
-        .map(|machine| Output { terms: machine.coefficients().collect(), bias: machine.bias });
-    Expansion::new(kernel, vectors, rows, outputs.collect(), tol)
+/// Whether a linear model's w are less work than its support vectors. With very many classes they
+/// are not, and take far longer to make.
+pub(super) fn goes_through_w(vectors: &Matrix, machines: &[Machine]) -> bool {
+    const FEWEST_WITHOUT: usize = 256;
+    let is_one_sided =
+        machines.iter().take(1).any(|m| m.multipliers.iter().all(|&beta| beta > 0.0));
+    is_one_sided || machines.len() <= FEWEST_WITHOUT.max(vectors.rows())
 }
 
 /// w of each machine of a linear model, one to a row.
 pub(super) fn linear_weights(vectors: &Matrix, machines: &[Machine]) -> Matrix<'static> {
     let columns = Columns::covering(vectors);
-    let (mut row_starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-    for machine in machines {
+    let weights_of = |index: usize| {
+        let machine = &machines[index];
         // Unless they are of one class, the coefficients sum to 0, so a column may be measured from any origin. Taking its first
         // value keeps a large offset from cancelling the digits that matter.
         let is_one_sided = machine.multipliers.iter().all(|&beta| beta > 0.0);
@@ -154,15 +188,17 @@ pub(super) fn linear_weights(vectors: &Matrix, machines: &[Machine]) -> Matrix<'
                 }
             });
         }
-        for (slot, &column) in columns.listed().iter().enumerate() {
-            let Some(origin) = origins[slot] else { continue };
-            let (count, coefficients) = seen[slot];
+        let entry = |(slot, &column): (usize, &u32)| {
+            let (origin, (count, coefficients)) = (origins[slot]?, seen[slot]);
             let has_zeros = count < machine.support.len() || is_one_sided;
-            indices.push(column);
-            values.push(weights[slot] + if has_zeros { origin * coefficients } else { 0.0 });
-        }
-        row_starts.push(values.len());
-    }
+            Some((column, weights[slot] + if has_zeros { origin * coefficients } else { 0.0 }))
+        };
+        columns.listed().iter().enumerate().filter_map(entry).collect::<Vec<(u32, f64)>>()
+    };
+    let rows = threads::collect(machines.len() * vectors.stored(), machines.len(), weights_of);
+    let ends = rows.iter().scan(0, |end, row| Some(*end + row.len()).inspect(|next| *end = *next));
+    let row_starts: Vec<usize> = std::iter::once(0).chain(ends).collect();
+    let (indices, values): (Vec<u32>, Vec<f64>) = rows.into_iter().flatten().unzip();
     Matrix::sparse(row_starts, indices, values, vectors.columns())
         .expect("the rows are well formed")
 }

@@ -2,10 +2,10 @@
 
 use super::formulation::Task;
 use super::row_terms::RowTerms;
-use super::training::Training;
 use crate::error::{Error, NoSolution, Result};
+use crate::kernel::Memory;
 use crate::run::Run;
-use crate::solver::{self, Equality, Objective, Solution, Unit, Variable, Variables};
+use crate::solver::{self, Equality, Objective, Problem, Solution, Unit, Variable, Variables};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -27,6 +27,12 @@ pub(super) struct Dual {
     starts: Vec<u32>,
     /// What the rows' bounds are divided by.
     unit: f64,
+}
+
+/// Where a solver ended, and the kernel values that it had stored.
+pub(super) struct State {
+    pub variables: Variables,
+    pub memory: Option<Memory>,
 }
 
 pub(super) struct Solved {
@@ -100,22 +106,30 @@ impl Dual {
         unit: Unit,
         equality: Equality,
         total: Option<f64>,
-    ) -> Result<(Solved, Variables)> {
-        let Task { training, terms, start, run, progress, .. } = task;
+    ) -> Result<(Solved, State)> {
+        let Task { training, terms, start, budget, run, progress, .. } = task;
         self.check_contradictions()?;
         let mut variables = Variables::new(&self.variables, equality);
-        let problem = training.problem(terms.objective, unit);
-        match (total, start) {
-            (Some(total), start) => variables.fill(total, start, &problem, run)?,
-            (None, Some(start)) => variables.warm_start(start, &problem, run)?,
+        let problem = training.problem(terms.objective, unit, budget);
+        let (earlier, memory) = start.map(|state| (state.variables, state.memory)).unzip();
+        let mut view = problem.view(
+            &variables,
+            memory.flatten().unwrap_or_else(|| training.gram.blank_memory()),
+            run,
+        );
+        match (total, earlier) {
+            (Some(total), earlier) => variables.fill(total, earlier, &problem, &mut view)?,
+            (None, Some(earlier)) => variables.warm_start(earlier, &problem, &mut view)?,
             (None, None) => {}
         }
-        match solver::solve(&problem, &mut variables, run, progress) {
-            Ok(solution) => Ok((
-                Solved { solution, support: self.share_out(variables.beta(), terms) },
-                variables,
-            )),
-            Err(Error::NoSolution(reason)) => Err(self.explain(reason, training, run)),
+        let solution = solver::solve(&problem, (&mut variables, &mut view), run, progress);
+        let memory = view.into_memory();
+        match solution {
+            Ok(solution) => {
+                let support = self.share_out(variables.beta(), terms);
+                Ok((Solved { solution, support }, State { variables, memory: Some(memory) }))
+            }
+            Err(Error::NoSolution(reason)) => Err(self.explain(reason, &problem, memory, run)),
             Err(error) => Err(error),
         }
     }
@@ -143,13 +157,17 @@ impl Dual {
     }
 
     /// Wider margins are not to blame if there is no room even for the plain ones.
-    fn explain(&self, reason: NoSolution, training: &Training, run: &Run) -> Error {
+    fn explain(&self, reason: NoSolution, problem: &Problem, memory: Memory, run: &Run) -> Error {
         if reason == NoSolution::MarginsTooWide {
             let plain: Vec<Variable> =
                 self.variables.iter().map(|&v| Variable { pull: 0.0, ..v }).collect();
             let mut variables = Variables::new(&plain, Equality::Total);
-            let problem = training.problem(Objective::Standard, Unit::Margin);
-            if let Err(error) = solver::solve(&problem, &mut variables, run, &|_, _| ()) {
+            let problem =
+                Problem { objective: Objective::Standard, unit: Unit::Margin, ..*problem };
+            let mut view = problem.view(&variables, memory, run);
+            if let Err(error) =
+                solver::solve(&problem, (&mut variables, &mut view), run, &|_, _| ())
+            {
                 return error;
             }
         }

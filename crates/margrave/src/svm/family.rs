@@ -4,7 +4,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::dual::Solved;
+use super::dual::{Solved, State};
 use super::formulation::Task;
 use super::parts::class_pairs;
 use super::row_terms::RowTerms;
@@ -12,8 +12,9 @@ use super::training::Training;
 use super::{Formulation, Svm};
 use crate::data::{Dataset, Labels, Matrix};
 use crate::error::{Error, Result, require};
+use crate::kernel::TableRows;
 use crate::run::{Progress, Run};
-use crate::solver::{self, Variables};
+use crate::solver::Budget;
 use crate::threads;
 
 /// Machines grow with the square of the classes; this many make two million.
@@ -60,7 +61,7 @@ pub(super) struct Family<'a> {
     pub members: &'a Members,
     pub training: Training<'a>,
     /// The classes of the last fit, and where each of its pairs ended.
-    previous: (Vec<usize>, Vec<Mutex<Option<Variables>>>),
+    previous: (Vec<usize>, Vec<Mutex<Option<State>>>),
 }
 
 /// The solutions of one setting.
@@ -72,16 +73,15 @@ pub(super) struct Fitted {
 }
 
 impl<'a> Family<'a> {
-    /// `features` are the data's, scaled.
+    /// `features` are the data's, scaled, and perhaps a table of their products.
     pub fn new(
         settings: &Svm,
         data: &'a Dataset<'a>,
         members: &'a Members,
-        features: &'a Matrix<'a>,
+        features: (&'a Matrix<'a>, Option<TableRows<'a>>),
         run: &Run,
     ) -> Result<Self> {
-        let training =
-            Training::new(features, &settings.kernel, &members.weights, &members.rows, run)?;
+        let training = Training::new(features, &settings.kernel, members, run)?;
         Ok(Self { data, members, training, previous: Default::default() })
     }
 
@@ -121,14 +121,21 @@ impl<'a> Family<'a> {
     ) -> Result<Vec<Solved>> {
         let is_regression = formulation.is_regression();
         let values = if is_regression { self.data.targets().numbers()? } else { &[] };
-        let size = |index: usize| {
-            (members[index][0].len() + members[index][1].len()) << usize::from(is_regression)
-        };
+        let size = |index: usize| members[index][0].len() + members[index][1].len();
         // Largest first, so that the threads finish together.
         let mut order: Vec<usize> = (0..members.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(size(index)));
-        let run = &run.with_cache_bytes(run.cache_bytes() - self.training.gram.stored_bytes());
-        let at_once = run.cache_bytes() / solver::peak_bytes(size(order[0]), run.cache_bytes());
+        let gram = &self.training.gram;
+        let total = run.cache_bytes() - gram.shared_bytes();
+        let budget = |index: usize| {
+            let (variables, wanted) =
+                (size(index) << usize::from(is_regression), gram.cache_bytes(size(index)));
+            Budget::new(total, members.len(), variables, wanted)
+        };
+        let at_once = total / budget(order[0]).bytes();
+        // Caches outlive their fit only if all pairs could run at once.
+        let keeps_values = members.len() == 1
+            || order.iter().map(|&index| budget(index).bytes()).sum::<usize>() <= total;
         let (done, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
         let results = threads::map(members.len(), at_once, |place| {
             if place > first_failure.load(Ordering::Relaxed) {
@@ -146,11 +153,15 @@ impl<'a> Family<'a> {
                 rows,
                 values,
                 start,
+                budget: budget(order[place]),
                 run,
                 progress: &report,
             };
-            let (solved, end) = (task.solve(formulation))
+            let (solved, mut end) = (task.solve(formulation))
                 .inspect_err(|_| _ = first_failure.fetch_min(place, Ordering::Relaxed))?;
+            if let Some(memory) = end.memory.take_if(|_| !(keeps_state && keeps_values)) {
+                gram.recycle(memory);
+            }
             if let Ok(mut state) = state.lock() {
                 *state = keeps_state.then_some(end);
             }

@@ -1,6 +1,6 @@
 //! From settings and data to a model.
 
-use super::decision::linear_weights;
+use super::decision::{goes_through_w, linear_weights};
 use super::dual::Solved;
 use super::family::{Family, Fitted, Members};
 use super::probability::{Calibration, calibrate};
@@ -26,7 +26,7 @@ impl Svm {
                 self.probability.then(|| calibrate(&[self], data, options)?.remove(0));
             let scaler = Scaler::learn(self.scaling, data, &members.weights)?;
             let features = scaler.apply(data.features())?;
-            let mut family = Family::new(self, data, &members, &features, &run)?;
+            let mut family = Family::new(self, data, &members, (&features, None), &run)?;
             let fitted = family.fit(self, false, &run)?;
             family.model(self, (&fitted, calibration.transpose()?.as_ref()), &scaler, options.tol)
         })
@@ -107,14 +107,20 @@ impl Family<'_> {
         (0..).zip(&rows).for_each(|(at, &row)| position[row] = at);
         let mut machines: Vec<Machine> =
             pairs.iter().map(|pair| machine(pair, &position)).collect();
-        if *gram.kernel() == Kernel::Linear {
-            // The solver measured rows from a centre; the model measures them from the origin.
+        // The solver measured rows from a centre; a linear model measures them from the origin.
+        if *gram.kernel() == Kernel::Linear && goes_through_w(&vectors, &machines) {
             let weights = linear_weights(&vectors, &machines);
             for (index, machine) in machines.iter_mut().enumerate() {
                 let at_centre =
                     |(column, centre): (u32, f64)| centre * weights.get(index, column as usize);
                 machine.bias -=
                     gram.centre().filter(|(_, centre)| *centre != 0.0).map(at_centre).sum::<f64>();
+            }
+        } else if *gram.kernel() == Kernel::Linear {
+            let (products, _) = gram.products_with_centre();
+            for machine in &mut machines {
+                let terms = machine.coefficients().map(|(at, c)| c * products[rows[at as usize]]);
+                machine.bias -= terms.sum::<f64>();
             }
         }
         Ok(Support { rows, counts: by_class.iter().map(Vec::len).collect(), vectors, machines })

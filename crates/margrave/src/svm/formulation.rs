@@ -12,12 +12,12 @@
 //! W is the sum of the rows' bounds.
 
 use super::QualityMode;
-use super::dual::{Dual, Side, Solved};
+use super::dual::{Dual, Side, Solved, State};
 use super::row_terms::RowTerms;
 use super::training::Training;
 use crate::error::{Error, NoSolution, Result, require};
 use crate::run::Run;
-use crate::solver::{Equality, Unit, Variables};
+use crate::solver::{Budget, Equality, Unit};
 
 /// Targets that vary by more than this are solved for in larger units, and by less than 1 in smaller.
 const WIDEST_SPREAD: f64 = 128.0;
@@ -93,14 +93,15 @@ pub(super) struct Task<'a> {
     /// For regression, the target of each row of the data.
     pub values: &'a [f64],
     /// Where the solver ended on a similar problem.
-    pub start: Option<Variables>,
+    pub start: Option<State>,
+    pub budget: Budget,
     pub run: &'a Run<'a>,
     pub progress: &'a dyn Fn(u64, f64),
 }
 
 impl Task<'_> {
     /// The solution, and the state in which the solver ended.
-    pub fn solve(self, formulation: Formulation) -> Result<(Solved, Variables)> {
+    pub fn solve(self, formulation: Formulation) -> Result<(Solved, State)> {
         match formulation {
             Formulation::Svc => self.classify(),
             Formulation::NuSvc(nu) => self.classify_with_nu(nu),
@@ -114,13 +115,13 @@ impl Task<'_> {
         rows.iter().map(|&row| self.terms.rows[row].bound).sum()
     }
 
-    fn classify(self) -> Result<(Solved, Variables)> {
+    fn classify(self) -> Result<(Solved, State)> {
         let terms = self.terms;
         let target = |row: usize, side: Side| side.sign() * terms.rows[row].margin;
         Dual::new(&self, self.rows, 1.0, target).solve(self, Unit::Margin, Equality::Total, None)
     }
 
-    fn classify_with_nu(self, nu: f64) -> Result<(Solved, Variables)> {
+    fn classify_with_nu(self, nu: f64) -> Result<(Solved, State)> {
         let [negative, positive] = self.rows.map(|rows| self.total_bound(rows));
         let each = (nu * (negative + positive) / 2.0).min(negative.min(positive));
         let unit = power_of_two(each.min(self.terms.typical_bound()));
@@ -136,7 +137,7 @@ impl Task<'_> {
         Ok((solved, end))
     }
 
-    fn regress(self, epsilon: f64, nu: Option<f64>) -> Result<(Solved, Variables)> {
+    fn regress(self, epsilon: f64, nu: Option<f64>) -> Result<(Solved, State)> {
         let (rows, values, terms) = (self.rows[1], self.values, self.terms);
         let (centre, spread) =
             centre_and_spread(rows.iter().map(|&row| (values[row], terms.rows[row].bound)));
@@ -163,7 +164,7 @@ impl Task<'_> {
         Ok((solved, end))
     }
 
-    fn enclose(self, nu: f64) -> Result<(Solved, Variables)> {
+    fn enclose(self, nu: f64) -> Result<(Solved, State)> {
         let total = nu * self.total_bound(self.rows[1]);
         let unit = power_of_two(total.min(self.terms.typical_bound()).min(1.0));
         // The linear kernel measures rows from their centre, which only sums of 0 do not notice.

@@ -8,16 +8,16 @@
 use std::mem::discriminant;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::decision::{evaluate, expand};
+use super::decision::{Decider, outputs};
 use super::family::{Family, Fitted, Members};
 use super::fit::fit_work;
 use super::probability::{Calibration, calibrate};
-use super::training::{check_features, peak_bytes};
+use super::training::{check_features, share_of_budget};
 use super::{Readout, Sigmoid, Svm, SvmModel};
-use crate::data::{Dataset, Label, Matrix, Scaler};
+use crate::data::{Dataset, Encoding, Label, Matrix, Scaler, Scaling};
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Need};
-use crate::run::{Progress, RunOptions};
+use crate::kernel::{Kernel, Need, Table, TableRows};
+use crate::run::{Progress, Run, RunOptions};
 use crate::solver::Status;
 use crate::threads;
 
@@ -59,31 +59,43 @@ pub fn sweep<T: Send + Sync>(
 ) -> Result<Vec<Vec<Result<T>>>> {
     let run = options.start()?;
     let families = families(candidates);
-    for family in &families {
-        check_features(data, &candidates[family[0]].kernel)?;
-    }
+    let mut kernels: Vec<&Kernel> = families.iter().map(|own| &candidates[own[0]].kernel).collect();
+    kernels.dedup_by_key(|kernel| **kernel == Kernel::Precomputed);
     let (total, done) = (candidates.len() * splits.len(), AtomicUsize::new(0));
     let count_fit = || {
         let done = done.fetch_add(1, Ordering::Relaxed) + 1;
         run.report(Progress { done, total, iterations: 0, violation: 0.0 });
     };
-    let quiet = RunOptions { progress: None, ..options.clone() };
-    let at_once = run.cache_bytes() / peak_bytes(data, run.cache_bytes());
     let jobs = threads::install(options.threads, fit_work(data).saturating_mul(total), || {
-        threads::map(families.len() * splits.len(), at_once, |job| {
+        kernels.iter().try_for_each(|kernel| check_features(data, kernel))?;
+        let count = families.len() * splits.len();
+        let firsts: Vec<&Svm> = families.iter().map(|family| &candidates[family[0]]).collect();
+        let table = shared_table(&firsts, splits.len(), data, &run)?;
+        let budget = run.cache_bytes() - table.as_ref().map_or(0, |_| Table::bytes(data.rows()));
+        let rows = splits.iter().map(|split| split.0.len()).max().unwrap_or_default();
+        let share = share_of_budget(data, rows, count, budget).max(1);
+        let cache_mb = share as f64 / f64::from(1 << 20);
+        let quiet = RunOptions { progress: None, cache_mb, ..options.clone() };
+        Ok::<_, Error>(threads::map(count, budget / share, |job| {
             let (family, (train, test)) =
                 (&families[job / splits.len()], splits[job % splits.len()]);
             let settings: Vec<&Svm> = family.iter().map(|&index| &candidates[index]).collect();
-            let job =
-                Job { settings: &settings, options: &quiet, wants_models, count_fit: &count_fit };
+            let table = table.as_ref().filter(|_| is_unscaled(settings[0], data));
+            let job = Job {
+                settings: &settings,
+                table,
+                options: &quiet,
+                wants_models,
+                count_fit: &count_fit,
+            };
             let fits = job
                 .run(data, train, test)
                 .unwrap_or_else(|error| family.iter().map(|_| Err(error.clone())).collect());
             let finish =
                 |fit: Result<SweepFit>| fit.map_err(|error| error.renumbered(train)).and_then(keep);
             fits.into_iter().map(finish).collect::<Vec<_>>()
-        })
-    });
+        }))
+    })?;
     run.check_cancelled()?;
     let mut results: Vec<Vec<Result<T>>> = candidates.iter().map(|_| Vec::new()).collect();
     for (job, fits) in jobs.into_iter().enumerate() {
@@ -93,6 +105,37 @@ pub fn sweep<T: Send + Sync>(
             .for_each(|(&index, fit)| results[index].push(fit));
     }
     Ok(results)
+}
+
+/// Whether every split sees the features as they are.
+fn is_unscaled(settings: &Svm, data: &Dataset) -> bool {
+    settings.scaling == Scaling::None && data.encoding == Encoding::default()
+}
+
+/// The products among all rows, if enough trainings can share them. `firsts` has a setting from
+/// each family.
+fn shared_table(
+    firsts: &[&Svm],
+    splits: usize,
+    data: &Dataset,
+    run: &Run,
+) -> Result<Option<Table>> {
+    /// The table is in f64 and whole, where a training needs only some values, in f32.
+    const FEWEST_SHARING: usize = 10;
+    let unscaled = firsts.iter().filter(|settings| is_unscaled(settings, data));
+    let kernels: Vec<&Kernel> = unscaled.map(|settings| &settings.kernel).collect();
+    let uses = |kernel: &Kernel| {
+        splits
+            * kernels.iter().filter(|other| discriminant(**other) == discriminant(kernel)).count()
+    };
+    let fits = Table::bytes(data.rows()) <= run.cache_bytes() / 2;
+    match kernels
+        .iter()
+        .find(|kernel| kernel.gamma_setting().is_some() && uses(kernel) >= FEWEST_SHARING)
+    {
+        Some(kernel) if fits => Table::new(data.features(), kernel, run),
+        _ => Ok(None),
+    }
 }
 
 /// The candidates of each family, in the order in which to fit them.
@@ -131,6 +174,7 @@ fn families(candidates: &[Svm]) -> Vec<Vec<usize>> {
 /// One family on one split.
 struct Job<'a> {
     settings: &'a [&'a Svm],
+    table: Option<&'a Table>,
     options: &'a RunOptions,
     wants_models: bool,
     count_fit: &'a (dyn Fn() + Sync),
@@ -159,7 +203,8 @@ impl Job<'_> {
         };
         let scaler = Scaler::learn(first.scaling, &data, &members.weights)?;
         let features = scaler.apply(data.features())?;
-        let mut family = Family::new(first, &data, &members, &features, &run)?;
+        let table = self.table.map(|table| TableRows { table, rows: train });
+        let mut family = Family::new(first, &data, &members, (&features, table), &run)?;
         let mut fits: Vec<Result<(Fitted, f64)>> = Vec::new();
         for (index, settings) in self.settings.iter().enumerate() {
             let (started, has_successor) =
@@ -173,28 +218,34 @@ impl Job<'_> {
         }
 
         let pairs: Vec<_> = fits.iter().flatten().flat_map(|(fitted, _)| &fitted.pairs).collect();
-        let outputs = pairs.len();
+        let width = pairs.len();
         let support = family.support(&pairs)?;
-        let kernel = family.training.gram.kernel();
-        let expansion = expand(
-            kernel,
-            &support.vectors,
-            &support.rows,
-            &support.machines,
-            first.output_tolerance(self.options.tol, &support.machines),
-        );
-        let copy = |values: &[f64], out: &mut [f64]| out.copy_from_slice(values);
-        let values = match outputs {
+        let (gram, tol) =
+            (&family.training.gram, first.output_tolerance(self.options.tol, &support.machines));
+        let evaluate = || {
+            let decider = Decider::new(
+                gram.kernel(),
+                &support.vectors,
+                &support.rows,
+                &support.machines,
+                tol,
+            );
+            let copy = |values: &[f64], out: &mut [f64]| out.copy_from_slice(values);
+            let values = decider.evaluate(
+                &support.vectors,
+                &scaler.apply(&held_out)?,
+                &run,
+                (Need::Values, width),
+                copy,
+            );
+            values.map_err(|error| {
+                Error::Data(format!("a held-out row cannot be scored: {}", error.renumbered(test)))
+            })
+        };
+        let values = match width {
             0 => Vec::new(),
-            _ => {
-                evaluate(&expansion, &scaler.apply(&held_out)?, &run, (Need::Values, outputs), copy)
-                    .map_err(|error| {
-                        Error::Data(format!(
-                            "a held-out row cannot be scored: {}",
-                            error.renumbered(test)
-                        ))
-                    })?
-            }
+            _ => (gram.tabled_outputs((&support.rows, &outputs(&support.machines)), test, tol))
+                .map_or_else(evaluate, Ok)?,
         };
         let (mut calibrations, mut offset) = (calibrations.into_iter(), 0);
         let finish = |(settings, fit): (&&Svm, Result<(Fitted, f64)>)| {
@@ -211,7 +262,7 @@ impl Job<'_> {
             Ok(SweepFit {
                 sigmoids,
                 classes: family.classes(settings, &fitted)?,
-                values: values.chunks(outputs).flat_map(|row| &row[own.clone()]).copied().collect(),
+                values: values.chunks(width).flat_map(|row| &row[own.clone()]).copied().collect(),
                 status: statuses.fold(status, Status::max),
                 seconds,
                 model: model.transpose()?,

@@ -1,10 +1,11 @@
 //! What every formulation needs of its training rows: their checks, kernel and duplicates.
 
+use super::family::Members;
 use crate::data::{Dataset, Encoding, Matrix, first_copies};
 use crate::error::{Error, Result};
-use crate::kernel::{Gram, Kernel, store_bytes};
+use crate::kernel::{Gram, Kernel, Rows, TableRows, check_precomputed, whole_cache_bytes};
 use crate::run::Run;
-use crate::solver::{self, Objective, Problem, Unit};
+use crate::solver::{Budget, Objective, Problem, Unit};
 
 /// Up to this many distinct rows, a fit goes on past its tolerance to the exact optimum.
 const LARGEST_EXACT_FINISH: usize = 128;
@@ -17,13 +18,11 @@ pub(crate) struct Training<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// `features` are scaled, and `classes` divides the rows of positive weight. The others have no
-    /// influence on anything.
+    /// `features` are scaled, and rows that are not `members` have no influence on anything.
     pub fn new(
-        features: &'a Matrix<'a>,
+        (features, table): (&'a Matrix<'a>, Option<TableRows<'a>>),
         kernel: &Kernel,
-        weights: &[f64],
-        classes: &[Vec<usize>],
+        Members { weights, rows: classes }: &Members,
         run: &Run,
     ) -> Result<Self> {
         let rows: Vec<u32> =
@@ -42,35 +41,35 @@ impl<'a> Training<'a> {
         };
         let classes: Vec<Vec<u32>> = classes.iter().map(distinct).collect();
         let kernel = kernel.resolve(features, weights)?;
-        let gram = Gram::new(features, &kernel, &classes, store_budget(run.cache_bytes()))?;
+        let wants_single = distinct_rows > LARGEST_EXACT_FINISH;
+        let gram = Gram::new(&kernel, Rows { features, classes, table, wants_single }, run)?;
         Ok(Self { gram, first_copy, distinct_rows })
     }
 
-    pub fn problem(&self, objective: Objective, unit: Unit) -> Problem<'_> {
+    pub fn problem(&self, objective: Objective, unit: Unit, budget: Budget) -> Problem<'_> {
         Problem {
             gram: &self.gram,
             objective,
             unit,
+            budget,
             exact_finish: self.distinct_rows <= LARGEST_EXACT_FINISH,
         }
     }
 }
 
-/// The rest of the budget is for the solver's blocks.
-fn store_budget(budget: usize) -> usize {
-    budget / 4 * 3
-}
-
-/// The most memory that kernel values can take in a fit on some of these rows.
-pub(crate) fn peak_bytes(data: &Dataset, budget: usize) -> usize {
-    let blocks = solver::peak_bytes(
-        data.rows() * if data.targets().labels().is_ok() { 1 } else { 2 },
-        budget,
-    );
-    let classes = data.targets().labels().map_or(1, |labels| labels.classes().len());
-    let dearest = 2 * data.features().columns() + 12;
-    let store = store_bytes(data.rows(), classes, dearest, usize::MAX).unwrap_or(0);
-    blocks + store.min(store_budget(budget))
+/// The bytes for one of so many trainings on up to `rows` of the data, out of `total`.
+pub(super) fn share_of_budget(
+    data: &Dataset,
+    rows: usize,
+    trainings: usize,
+    total: usize,
+) -> usize {
+    /// With fewer features, no tile is dear enough for a cache.
+    const NARROWEST_CACHED: usize = 18;
+    let is_narrow = data.features().stored() < NARROWEST_CACHED * data.rows();
+    let wanted = if is_narrow { 0 } else { whole_cache_bytes::<f32>(rows) };
+    let variables = rows * if data.targets().labels().is_ok() { 1 } else { 2 };
+    Budget::new(total, trainings, variables, wanted).bytes().min(total)
 }
 
 pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
@@ -81,39 +80,17 @@ pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
             "there is nothing to learn from: the data has {rows} rows and {columns} features"
         )));
     }
-    data.check_finite()?;
     if *kernel != Kernel::Precomputed {
-        return Ok(());
+        return data.check_finite();
     }
     if data.encoding != Encoding::default() {
         return Err(Error::Data("a precomputed kernel must be numbers, with none missing".into()));
     }
     if rows != columns {
+        data.check_finite()?;
         return Err(Error::Data(format!(
             "a precomputed kernel must be a square matrix, but it has {rows} rows and {columns} columns"
         )));
     }
-    check_symmetric(features)
-}
-
-/// Allows for a matrix that was computed or stored in single precision.
-fn check_symmetric(kernel: &Matrix) -> Result<()> {
-    const ASYMMETRY: f64 = 1e-4;
-    const TILE: usize = 32;
-    let size = kernel.rows();
-    let scale = (0..size).map(|row| kernel.get(row, row).abs()).fold(0.0, f64::max);
-    for first in (0..size).step_by(TILE) {
-        for column in first..size {
-            for row in first..size.min(first + TILE) {
-                let (value, mirrored) = (kernel.get(row, column), kernel.get(column, row));
-                if (value - mirrored).abs() > ASYMMETRY * scale.max(value.abs()) {
-                    return Err(Error::Data(format!(
-                        "a precomputed kernel must be symmetric, but row {row} has {value} in \
-                         column {column}, and row {column} has {mirrored} in column {row}"
-                    )));
-                }
-            }
-        }
-    }
-    Ok(())
+    check_precomputed(features)
 }

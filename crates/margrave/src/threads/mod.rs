@@ -1,9 +1,12 @@
 //! Thread pools. Work is always cut into the same pieces, so no result depends on their size.
 
+mod crew;
+
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub(crate) use crew::{Crew, crew_size, with_crew};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -12,6 +15,8 @@ const SMALLEST_SHARED_WORK: usize = 1 << 21;
 
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+    /// Asking the system takes too long to do it for every crew.
+    static CORES: usize = cores();
 }
 
 /// Runs `task` where the functions below can use `threads` threads. `work` is a rough count of its
@@ -24,13 +29,17 @@ pub(crate) fn install<R: Send>(
     if IS_WORKER.get() || work < SMALLEST_SHARED_WORK {
         return task();
     }
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = cores();
     // A few more than the cores does no harm; thousands would exhaust the system.
     let threads = threads.unwrap_or(cores).min(4 * cores);
     match (threads > 1).then(|| pool(threads)).flatten() {
         Some(pool) => pool.install(task),
         None => task(),
     }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 fn pool(threads: usize) -> Option<Arc<ThreadPool>> {
@@ -65,6 +74,15 @@ pub(crate) fn for_each<T: Send>(
     } else {
         items.for_each(visit);
     }
+}
+
+/// `job(0)`, `job(1)`, …, in parallel if the total `work` is worth it.
+pub(crate) fn collect<R: Send + Sync>(
+    work: usize,
+    count: usize,
+    job: impl Fn(usize) -> R + Sync,
+) -> Vec<R> {
+    map(count, if work >= SMALLEST_SHARED_WORK { count } else { 1 }, job)
 }
 
 pub(crate) fn join<A: Send, B: Send>(
