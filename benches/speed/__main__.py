@@ -18,6 +18,7 @@ COLUMNS = {
     "form": "{}",
     "runs": "{}",
     "fit": "{:.3f} s",
+    "over_floor": "{:.1f}×",
     "predict": "{:.4f} s",
     "score": "{:.2f}",
     "violation": "{:.1e}",
@@ -49,13 +50,14 @@ def summarise(group: str, races: list[dict[str, dict[str, Any]]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run speed", description=__doc__)
-    parser.add_argument("--data", type=Path, help="NAME.train.svm and NAME.test.svm, plain or gzip")
+    parser.add_argument("--data", type=Path, help="NAME.train and NAME.test: .svm, .svm.gz or .npz")
     parser.add_argument(
         "--only", nargs="+", help=f"workloads, their groups, or {', '.join(EXTRAS)}"
     )
     parser.add_argument("--tools", nargs="+", default=list(MODULES), choices=list(MODULES))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="write a picture of the ratios")
+    parser.add_argument("--plots", type=Path, help="time fits as the problem grows, and draw that")
     parser.add_argument("--json", type=Path, help="write the results")
     arguments = parser.parse_args()
 
@@ -83,6 +85,10 @@ def main() -> None:
         from speed.chart import draw
 
         draw(results, arguments.chart)
+    if arguments.plots:
+        from speed.scaling import plot
+
+        plot(arguments.plots)
     for name, measure in EXTRAS.items():
         for line in measure(arguments.data) if is_wanted(name) else ():
             print(f"- {name}: {line}", flush=True)

@@ -27,7 +27,7 @@ def medians(works: list[Callable[[], Any]], repeats: int) -> list[float]:
 
 
 def _source(folder: Path | None, name: str, otherwise: str) -> str:
-    return name if folder and any(folder.glob(f"{name}.train.svm*")) else otherwise
+    return name if folder and any(folder.rglob(f"{name}.train.svm*")) else otherwise
 
 
 def variable_quality(folder: Path | None) -> Iterator[str]:
@@ -85,6 +85,56 @@ def linear_growth(folder: Path | None) -> Iterator[str]:
         yield f"{name}: {steps}; time grows as rows^{power:.2f}; {model.status_}"
 
 
+def _overlapping(columns: int) -> tuple[Any, Any]:
+    random = np.random.default_rng(0)
+    X = random.standard_normal((5000, columns))
+    return X, X @ random.standard_normal(columns) / columns**0.5 + random.standard_normal(5000) > 0
+
+
+def odd_shapes(folder: Path | None) -> Iterator[str]:
+    random = np.random.default_rng(0)
+    classes, sides = np.arange(3000) % 300, np.arange(5000) % 2
+    many = random.standard_normal((300, 128))[classes] + random.standard_normal((3000, 128))
+    fat, apart = (
+        random.standard_normal((100, 20_000)),
+        random.standard_normal((5000, 10)) + 6 * sides[:, None],
+    )
+    zeros = random.standard_normal((300, 5)) * (random.random((300, 5)) < 0.2)
+    targets = zeros.sum(axis=1) + random.standard_normal(300)
+    singular = {"kernel": "linear", "nu": 0.1}
+    for name, kind, params, X, y in [
+        ("linear, 3,000 × 128 in 300 classes", "SVC", {"kernel": "linear"}, many, classes),
+        ("ν-SVR, 100 × 20,000", "NuSVR", {}, fat, fat[:, 0]),
+        (
+            "precomputed, 5,000 separated rows",
+            "SVC",
+            {"kernel": "precomputed"},
+            apart @ apart.T,
+            sides,
+        ),
+        (
+            "linear ν-SVR, 300 × 5, mostly 0, C = 1e3",
+            "NuSVR",
+            singular | {"C": 1e3},
+            zeros,
+            targets,
+        ),
+        ("the same, C = 1e5", "NuSVR", singular | {"C": 1e5}, zeros, targets),
+    ]:
+        models = [getattr(module, kind)(**params) for module in (margrave, svm)]
+        fit = medians([partial(model.fit, X, y) for model in models], 1 if "1e5" in name else 3)
+        one = medians([partial(model.predict, X[:1]) for model in models], 9)
+        yield (
+            f"{name}: fit {fit[0]:.3f} s, {fit[1] / fit[0]:.1f} times scikit-learn's speed; "
+            f"one row {one[0] * 1e3:.2f} ms, {one[1] / one[0]:.1f} times"
+        )
+    widths, model = [96, 200, 384, 768], margrave.SVC(kernel="linear")
+    times = medians([partial(model.fit, *_overlapping(columns)) for columns in widths], 3)
+    steps = ", ".join(f"{width} features {s:.2f} s" for width, s in zip(widths, times, strict=True))
+    power = np.polyfit(np.log(widths), np.log(times), 1)[0]
+    yield f"linear, 5,000 overlapping rows: {steps}; time grows as features^{power:.2f}"
+
+
 def _fit_large() -> str:
     random = np.random.default_rng(0)
     X = random.standard_normal((500_000, 20))
@@ -126,6 +176,7 @@ EXTRAS = {
     "vq": variable_quality,
     "small": small_problems,
     "growth": linear_growth,
+    "shapes": odd_shapes,
     "large": large_problem,
     "files": files.reading,
 }

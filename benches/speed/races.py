@@ -1,5 +1,6 @@
 """One workload, every tool, in interleaved runs."""
 
+import os
 import statistics
 from typing import Any
 
@@ -23,19 +24,29 @@ def race(workload: Workload, tools: list[Tool], repeats: int) -> dict[str, dict[
             if not _is_out(tool.name, runs):
                 runs[tool.name].append(tool.run(workload, forms[tool.name]))
 
-    X, y, new, _ = workloads.load(tools[0].folder, workload.source, workload.rows)
+    X, y, new, _ = workloads.data_of(tools[0].folder, workload)
     results = {}
-    for name, own in runs.items():
+    for tool in tools:
+        name, own = tool.name, runs[tool.name]
         results[name] = result = {"form": forms[name], "runs": len(own)}
         for key in own[0].keys() & {"fit", "predict", "score"}:
             result[key] = statistics.median(run[key] for run in own)
         if "model" in own[0] and "1 thread" not in name:
             result |= truth.check(own[0]["model"], workload, (X, y, new[:1000], None))
+        if workload.group == "wide" and name.startswith("margrave"):
+            cores = 1 if "1 thread" in name else os.cpu_count() or 1
+            floor = _multiply_adds(X, len(own[0]["model"]["support_"])) / (cores * tool.peak())
+            result["over_floor"] = result["fit"] / floor
         if "scores" in own[0]:
             reference = runs.get("scikit-learn", own)[0]["scores"]
             result["score"] = 100 * own[0]["scores"].max()
             result["score_difference"] = float(np.abs(own[0]["scores"] - reference).max())
     return results
+
+
+def _multiply_adds(X: Any, support: int) -> float:
+    """Those of the kernel values between the support vectors and all rows, each pair once."""
+    return (support * X.shape[0] - support**2 / 2) * X.shape[1]
 
 
 def _is_out(name: str, runs: dict[str, list[dict[str, Any]]]) -> bool:

@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import os
+import statistics
 import time
 import warnings
 from collections.abc import Callable
@@ -43,18 +44,26 @@ class Tool:
     def offers(self, workload: Workload) -> bool:
         if self.name == "LinearSVC":
             return workload.group == "linear"
-        return self.name != "intelex" or workload.estimator != "OneClassSVM"
+        # intelex hands these to scikit-learn.
+        is_passed_on = (
+            workload.estimator == "OneClassSVM" or workload.params.get("kernel") == "precomputed"
+        )
+        return self.name != "intelex" or not is_passed_on
 
     def run(self, workload: Workload, form: str, rows: int | None = None) -> dict[str, Any]:
         # Some thread pools spin for a while after their work.
         time.sleep(0.25)
         return self.process.submit(_run, self.name, self.folder, workload, form, rows).result()
 
+    def peak(self) -> float:
+        """margrave's multiply-adds a second on one core, in a loop that does nothing else."""
+        return self.process.submit(_peak).result()
+
     def best_form(self, workload: Workload) -> str:
         """margrave takes the data as it comes. A peer takes what it is fastest with on a sample."""
-        X = workloads.load(self.folder, workload.source, workload.rows)[0]
+        X = workloads.data_of(self.folder, workload)[0]
         if self.name.startswith("margrave"):
-            return workloads.natural_form(X)
+            return workloads.natural_form(workload, X)
         layouts = ["dense"] * (X.shape[1] < 5000) + ["csr"] * (
             X.nnz < 0.5 * X.shape[0] * X.shape[1]
         )
@@ -72,6 +81,11 @@ def _start(name: str) -> None:
     warnings.simplefilter("ignore")
     if "AVX2" in name:
         os.environ["MARGRAVE_SIMD"] = "avx2"
+
+
+def _peak() -> float:
+    measure = importlib.import_module("margrave._core").multiply_add_peak
+    return statistics.median(measure() for _ in range(9))
 
 
 def _estimator(name: str, workload: Workload) -> Any:
@@ -94,15 +108,11 @@ def _estimator(name: str, workload: Workload) -> Any:
 def _run(
     name: str, folder: Path | None, workload: Workload, form: str, rows: int | None
 ) -> dict[str, Any]:
-    X, y, new, truth = workloads.load(folder, workload.source, workload.rows)
+    X, y, new, truth = workloads.data_of(folder, workload)
     if rows:
         sample = np.random.default_rng(0).permutation(len(y))[:rows]
         X, y = X[sample], y[sample]
-    X, new, estimator = (
-        workloads.in_form(X, form),
-        workloads.in_form(new, form),
-        _estimator(name, workload),
-    )
+    (X, new), estimator = workloads.inputs(workload, X, new, form), _estimator(name, workload)
     found: dict[str, Any] = {"fit": timed(lambda: estimator.fit(X, y))[0]}
     if workload.estimator == "GridSearchCV":
         return found | {"scores": estimator.cv_results_["mean_test_score"]}

@@ -19,8 +19,10 @@ def _kernel_times(X: Any, vectors: Any, params: dict[str, Any], weights: Any) ->
     if X.shape[1] < 1000:
         X, vectors = X.toarray(), vectors.toarray()
     parts = (X[start : start + 1000] for start in range(0, X.shape[0], 1000))
-    gamma = params["gamma"]
-    return np.vstack([pairwise_kernels(p, vectors, "rbf", gamma=gamma) @ weights for p in parts])
+    kind = params.get("kernel", "rbf").replace("precomputed", "rbf")
+    return np.vstack(
+        [pairwise_kernels(p, vectors, kind, filter_params=True, **params) @ weights for p in parts]
+    )
 
 
 def _extremes(values: Any, beta: Any, sign: int, bound: float) -> tuple[float, float]:

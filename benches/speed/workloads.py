@@ -1,4 +1,4 @@
-"""What is timed: public data sets from a folder of LIBSVM files, or simulated ones."""
+"""What is timed: public data sets from a folder of LIBSVM or .npz files, or simulated ones."""
 
 import functools
 from dataclasses import dataclass, field
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_files, make_classification, make_friedman1
+from sklearn.metrics.pairwise import rbf_kernel
 
 GRID = {"C": [0.25, 1, 4, 16, 64], "gamma": [0.01, 0.03, 0.1, 0.3, 1]}
+POLY = {"kernel": "poly", "C": 1, "gamma": 1, "coef0": 1, "degree": 3}
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,25 @@ class Workload:
     params: dict[str, Any] = field(hash=False)
     estimator: str = "SVC"
     rows: int | None = None
+    #: To make two classes: how many of the sorted classes stand against the rest.
+    first_classes: int | None = None
+
+
+def _wide(name: str, source: str, C: float, gamma: float, first: int | None = None) -> Workload:
+    return Workload(name, "wide", source, {"C": C, "gamma": gamma}, first_classes=first)
+
+
+def _kernels(source: str, C: float, gamma: float, slope: float) -> list[Workload]:
+    """The precomputed matrix is that of the RBF kernel with this gamma."""
+    settings = {
+        "poly": {"C": C, "gamma": gamma, "coef0": 1, "degree": 3},
+        "sigmoid": {"C": C, "gamma": slope, "coef0": 0},
+        "precomputed": {"C": 10, "gamma": gamma},
+    }
+    return [
+        Workload(f"{source}, {kernel}", "kernels", source, params | {"kernel": kernel})
+        for kernel, params in settings.items()
+    ]
 
 
 def _rbf(name: str, C: float, gamma: float, group: str = "rbf") -> Workload:
@@ -52,12 +73,22 @@ PUBLIC = [
     _rbf("usps", 10, 0.0066),
     _rbf("shuttle", 100, 1.5),
     _rbf("reuters-r8", 10, 1),
+    _wide("polarity, C = 1", "polarity", 1, 1),
+    _wide("polarity, C = 10", "polarity", 10, 2),
+    _wide("banking77", "banking77", 10, 1),
+    _wide("banking77, two classes", "banking77", 10, 2, 38),
+    _wide("mnist10k, two classes", "mnist10k", 10, 0.02, 5),
+    Workload("polarity, search", "search", "polarity", GRID, "GridSearchCV", 5000),
+    *_kernels("magic", 1, 0.1, 0.01),
+    *_kernels("usps", 10, 0.0066, 0.001),
+    Workload("polarity, poly", "slow-spots", "polarity", POLY),
+    Workload("reuters-r8, linear", "linear", "reuters-r8", {"kernel": "linear", "C": 1}),
     *_others("magic", "a9a", "cal-housing"),
 ]
 
 SIMULATED = [
     _rbf("simulated-narrow", 10, 0.1, "simulated"),
-    _rbf("simulated-wide", 3, 0.003, "simulated"),
+    _wide("simulated-wide", "simulated-wide", 3, 0.003),
     _rbf("simulated-classes", 10, 0.05, "simulated"),
     _rbf("simulated-sparse", 3, 0.02, "simulated"),
 ]
@@ -67,7 +98,8 @@ def listed(folder: Path | None) -> list[Workload]:
     """The known workloads whose files are there, and any other pair of files at default settings."""
     if folder is None:
         return SIMULATED + _others("simulated-narrow", "simulated-sparse", "simulated-numbers")
-    names = {path.name.split(".train.svm")[0] for path in folder.glob("*.train.svm*")}
+    paths = [*folder.rglob("*.train.svm*"), *folder.rglob("*.train.npz")]
+    names = {path.name.split(".train.")[0] for path in paths}
     unknown = sorted(names - {workload.source for workload in PUBLIC})
     further = [Workload(name, "further", name, {"C": 1, "gamma": "scale"}) for name in unknown]
     return [workload for workload in PUBLIC if workload.source in names] + SIMULATED + further
@@ -100,9 +132,43 @@ def load(folder: Path | None, source: str, rows: int | None = None) -> tuple[Any
         X, y, new, truth = X[:cut], y[:cut] * 1.0, X[cut:], y[cut:] * 1.0
     else:
         assert folder is not None
-        paths = [next(folder.glob(f"{source}.{part}.svm*")) for part in ("train", "test")]
-        X, y, new, truth = load_svmlight_files(paths)
+        paths = [next(folder.rglob(f"{source}.{part}.*")) for part in ("train", "test")]
+        X, y, new, truth = (
+            _read_arrays(paths) if paths[0].suffix == ".npz" else load_svmlight_files(paths)
+        )
     return X[:rows], y[:rows], new, truth
+
+
+def _read_arrays(paths: list[Path]) -> list[Any]:
+    """Each file has the rows as `X`, and a `label` for each."""
+    files = [np.load(path) for path in paths]
+    classes = np.unique(files[0]["label"])
+    return [
+        part
+        for file in files
+        for part in (
+            sparse.csr_matrix(file["X"].astype(float)),
+            np.searchsorted(classes, file["label"]),
+        )
+    ]
+
+
+def data_of(folder: Path | None, workload: Workload) -> tuple[Any, Any, Any, Any]:
+    X, y, new, truth = load(folder, workload.source, workload.rows)
+    if workload.first_classes:
+        last = np.unique(y)[workload.first_classes - 1]
+        y, truth = 1.0 * (y <= last), 1.0 * (truth <= last)
+    return X, y, new, truth
+
+
+def inputs(workload: Workload, X: Any, new: Any, form: str) -> tuple[Any, Any]:
+    """What a tool is given for the training and the test rows."""
+    X, new = in_form(X, form), in_form(new, form)
+    if workload.params.get("kernel") != "precomputed":
+        return X, new
+    return rbf_kernel(X, gamma=workload.params["gamma"]), rbf_kernel(
+        new, X, workload.params["gamma"]
+    )
 
 
 def in_form(X: Any, form: str) -> Any:
@@ -115,5 +181,7 @@ def in_form(X: Any, form: str) -> Any:
     return X
 
 
-def natural_form(X: Any) -> str:
+def natural_form(workload: Workload, X: Any) -> str:
+    if workload.group == "wide":
+        return "dense float32"
     return "csr float64" if X.nnz < 0.15 * X.shape[0] * X.shape[1] else "dense float64"

@@ -16,6 +16,8 @@ INSTRUCTION_SET: str
 Positions: TypeAlias = NDArray[np.uintp]
 SweepFit: TypeAlias = tuple[list[Label], Floats, str, float, Model | None]
 
+def multiply_add_peak() -> float: ...
+
 class NoSolutionError(ValueError): ...
 
 class Model:

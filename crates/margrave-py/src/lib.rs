@@ -29,6 +29,12 @@ mod _core {
     #[pymodule_export]
     use crate::tune::tune;
 
+    /// For the benchmark: f32 multiply-adds a second on one core.
+    #[pyfunction]
+    fn multiply_add_peak() -> f64 {
+        margrave::internal::multiply_add_peak()
+    }
+
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;

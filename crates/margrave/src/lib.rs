@@ -17,6 +17,7 @@ mod data;
 mod error;
 mod folds;
 mod kernel;
+mod path;
 mod perceptron;
 mod run;
 mod simd;
@@ -42,7 +43,8 @@ pub use validation::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Scaler};
+    pub use crate::path::Path;
     pub use crate::perceptron::{PerceptronParts, Units};
-    pub use crate::simd::instruction_set;
+    pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak};
     pub use crate::svm::{Machine, Sigmoid, SvmParts, SweepFit, centre_and_spread, sweep};
 }

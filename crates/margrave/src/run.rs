@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result, require};
+use crate::path::Path;
 
 type ProgressCallback = Arc<dyn Fn(&Progress) + Send + Sync>;
 
@@ -19,6 +20,7 @@ pub struct RunOptions {
     pub(crate) threads: Option<usize>,
     pub(crate) cancel: Option<Arc<AtomicBool>>,
     pub(crate) progress: Option<ProgressCallback>,
+    pub(crate) on_path: Option<Arc<dyn Fn(Path) + Send + Sync>>,
 }
 
 impl Default for RunOptions {
@@ -31,6 +33,7 @@ impl Default for RunOptions {
             threads: None,
             cancel: None,
             progress: None,
+            on_path: None,
         }
     }
 }
@@ -76,6 +79,13 @@ impl RunOptions {
     /// Calls `report` as the work advances: often, and from any thread.
     pub fn on_progress(mut self, report: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
         self.progress = Some(Arc::new(report));
+        self
+    }
+
+    /// Calls `note` whenever a fit takes a path.
+    #[doc(hidden)]
+    pub fn on_path(mut self, note: impl Fn(Path) + Send + Sync + 'static) -> Self {
+        self.on_path = Some(Arc::new(note));
         self
     }
 
@@ -143,6 +153,10 @@ impl Run<'_> {
 
     pub fn cache_bytes(&self) -> usize {
         self.cache_bytes
+    }
+
+    pub fn note(&self, path: Path) {
+        self.options.on_path.iter().for_each(|note| note(path));
     }
 
     pub fn report(&self, progress: Progress) {

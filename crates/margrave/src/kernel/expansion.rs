@@ -263,7 +263,7 @@ impl Expansion {
         let strip = |rows: &[u32], out: &mut [&mut [f64]]| {
             rows.iter().zip(out).for_each(|(&row, out)| out.copy_from_slice(lines[row as usize]));
         };
-        Outputs::new(self.support.clone(), &self.outputs).evaluate(sample.rows(), &strip, out);
+        Outputs::new(self.support.clone(), &self.outputs).evaluate(sample.rows(), strip, out);
     }
 }
 
@@ -313,7 +313,7 @@ impl<T: Real> Tiled<T> {
             let strip = |vectors: &[u32], lines: &mut [&mut [T]]| {
                 panels.store_values(self.placement.formula, &self.points, vectors, lines);
             };
-            self.outputs.evaluate(rows.len(), &strip, out);
+            self.outputs.evaluate(rows.len(), strip, out);
         }
     }
 }

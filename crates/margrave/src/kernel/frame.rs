@@ -13,8 +13,8 @@ const DENSEST_SPARSE: f64 = 0.35;
 /// A column of sparse data is centred only if that fills in few zeros. In any other, the zeros
 /// keep the mean within three deviations of the origin.
 const SPARSEST_CENTRED: f64 = 0.9;
-/// In sparse data with more columns than a frame allows in panels, those below this density go
-/// into an inverted index.
+/// In sparse data with more columns than a frame allows in panels, those below this density go into
+/// an inverted index, which spends about a dozen lanes' time on a product but skips the zeros.
 const DENSEST_RARE: f64 = 0.08;
 /// Rows are surveyed and converted in this many parts at most, for the threads to share.
 const PARTS: usize = 8;

@@ -14,12 +14,14 @@ use super::tiles::{SUMMED_AT_ONCE, Tiles};
 use super::{Block, Kernel, TableRows, magnitudes, whole_cache_bytes};
 use crate::data::Matrix;
 use crate::error::Result;
+use crate::path::Path;
 use crate::run::Run;
 use crate::simd::{DENSE_RUN, Isa, Panels, Points, Real, squared_norm};
 
 /// With more sparse columns, a strip's panels would outgrow a megabyte of the processor's cache.
 const WIDEST_IN_PANELS: usize = 768;
-/// The share of the budget that the squares of the classes may take. The pairs get the rest.
+/// The squares of the classes may take one part in this many of the budget. More would let fewer
+/// pairs run at once.
 const SQUARES_SHARE: usize = 4;
 
 /// How exact sums in f64 must be.
@@ -116,6 +118,7 @@ impl<'a> Gram<'a> {
             let dots = table.dots();
             if suits(&dots, &self.rows) {
                 self.single_blur = Blur::narrowed(formula, &dots);
+                run.note(Path::Table);
                 self.single = Some(Box::new(table.clone()));
             }
         } else if self.frame().cost() >= CHEAPEST_KEPT {
@@ -124,9 +127,13 @@ impl<'a> Gram<'a> {
                 return Ok(());
             }
             self.single_blur = Blur::narrowed(formula, &dots);
+            run.note(Path::CarefulTiles);
             self.single = Some(if classes::are_many(classes.len()) {
                 let (rows, budget) = (self.features.rows(), run.cache_bytes() / SQUARES_SHARE);
                 let shared = WithinClasses::new(careful, (rows, classes), budget, run)?;
+                if shared.bytes() > 0 {
+                    run.note(Path::ClassSquares);
+                }
                 self.shared_bytes = shared.bytes();
                 Box::new(shared)
             } else {
@@ -136,6 +143,7 @@ impl<'a> Gram<'a> {
             let lanes = tiles.points.panel_lanes(Isa::chosen());
             let summation = Panels::<f32>::summation_roundings(SUMMED_AT_ONCE, lanes);
             self.single_blur = Blur::tiled(formula, &tiles.points, &self.rows, summation);
+            run.note(Path::PlainTiles);
             self.single = Some(Box::new(tiles));
         }
         Ok(())

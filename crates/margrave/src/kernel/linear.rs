@@ -4,6 +4,7 @@ use crate::kernel::SKIP;
 use crate::simd::{Isa, Points};
 use crate::threads;
 
+/// Fewer would balance the threads better, and spend more on waking them.
 const ROWS_PER_TASK: usize = 2048;
 /// Rows are summed in this many parts at most, whatever the number of threads.
 const PARTS: usize = 8;

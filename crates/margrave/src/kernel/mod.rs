@@ -21,6 +21,8 @@ mod precomputed;
 mod rounding;
 mod source;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tiles;
 mod view;
 

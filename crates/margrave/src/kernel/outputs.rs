@@ -64,7 +64,7 @@ impl<T: Real> Outputs<T> {
     pub fn evaluate(
         &self,
         queries: usize,
-        strip: &dyn Fn(&[u32], &mut [&mut [T]]),
+        strip: impl Fn(&[u32], &mut [&mut [T]]),
         out: &mut [f64],
     ) {
         let mut values = Block::zeros(HELD.min(self.rows.len()), queries);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::data::{Matrix, Values};
 use crate::error::{Error, Result};
-use crate::simd::{Isa, Real, prefetch};
+use crate::simd::{Aligned, Isa, Real, prefetch};
 use crate::threads;
 
 /// Allows for a matrix that was computed or stored in single precision.
@@ -45,7 +45,7 @@ fn is_within<T: Real>(values: &[T], size: usize, allowed: f64) -> bool {
     threads::for_each(16 * values.len(), (0..size).step_by(SIDE), |first| {
         let lines: Vec<&[T]> = values[first * size..].chunks(size).take(SIDE).collect();
         // The padding keeps the lines of the copy from sharing their places in the cache.
-        let mut mirrored = vec![T::default(); SIDE * (SIDE + 16)];
+        let mut mirrored = Aligned::<T>::zeros(SIDE * (SIDE + 16));
         for start in (first..size).step_by(SIDE) {
             let others: Vec<&[T]> = values[start * size..].chunks(size).take(SIDE).collect();
             let mut copy: Vec<_> = mirrored.chunks_mut(SIDE + 16).take(lines.len()).collect();

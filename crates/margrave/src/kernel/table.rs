@@ -23,7 +23,7 @@ const COST: usize = 64;
 const CHEAPEST_TABLED: usize = 96;
 /// A row of the table is read in a stream if its strips are this long.
 const WIDEST: usize = 1024;
-/// Held-out rows that are evaluated together.
+/// Held-out rows that are evaluated together. Fewer would read each row of the table more often.
 const HELD_OUT_PER_TASK: usize = 256;
 
 pub(crate) struct Table {
@@ -184,7 +184,7 @@ impl Gram<'_> {
         threads::for_each(COST * held_out.len() * support.len(), tasks, |(rows, out)| {
             sums.evaluate(
                 rows.len(),
-                &tabled.strip_of(rows.iter().map(|&r| r as u32).collect()),
+                tabled.strip_of(rows.iter().map(|&r| r as u32).collect()),
                 out,
             );
         });

@@ -5,6 +5,7 @@ use super::cache::{Cache, STREAM_COST, Standing};
 use super::source::{CHEAPEST_KEPT, Keeping, SKIP, Source, fill, square};
 use super::{Block, Gram, HeldLines, Precision, mutual};
 use crate::error::{Error, Result};
+use crate::path::Path;
 use crate::run::Run;
 use crate::simd::Real;
 
@@ -29,7 +30,7 @@ impl Memory {
 
 pub(crate) struct View<'a> {
     pub gram: &'a Gram<'a>,
-    run: &'a Run<'a>,
+    pub run: &'a Run<'a>,
     /// The bytes that the cache may take.
     budget: usize,
     is_single: bool,
@@ -154,6 +155,7 @@ impl<'a> View<'a> {
 
     /// Has the cache hold these rows, as far as they are in its domain and there is room.
     pub fn admit(&mut self, rows: Vec<u32>) -> Result<()> {
+        self.run.note(Path::Cache);
         current!(self, source, &mut cache => cache.admit(source, rows, self.budget, self.run))
     }
 

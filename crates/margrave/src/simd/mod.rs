@@ -9,6 +9,7 @@ mod avx512;
 mod careful;
 mod formula;
 mod mirror;
+mod peak;
 mod points;
 mod postings;
 mod prefetch;
@@ -28,6 +29,7 @@ pub(crate) use aligned::{Aligned, zeros};
 pub(crate) use careful::{DENSE_RUN, Measure, SPARSE_RUN, STRETCHED_LENGTH};
 use fearless_simd::{Level, Simd};
 pub(crate) use formula::{EXP_ROUNDINGS, Formula, NARROWED_ROUNDINGS};
+pub use peak::multiply_add_peak;
 pub(crate) use points::{Panels, Points, SparseEntries, SparsePattern, squared_norm};
 pub(crate) use prefetch::{prefetch, prefetch_far};
 pub(crate) use real::Real;
@@ -113,4 +115,9 @@ impl Isa {
 /// The name of the instruction set in use.
 pub fn instruction_set() -> &'static str {
     Isa::chosen().name
+}
+
+/// The names of all that this processor has, best first.
+pub fn instruction_sets() -> Vec<&'static str> {
+    Isa::available().iter().map(|isa| isa.name).collect()
 }

@@ -9,6 +9,7 @@ use super::survey::{Group, Survey};
 use super::{Objective, Totals, Variables};
 use crate::error::Result;
 use crate::kernel::{Precision, View};
+use crate::path::Path;
 use crate::simd::Isa;
 
 /// In tolerances, what the violation shown and the two errors may add up to. The promise is 2.
@@ -20,7 +21,8 @@ const USUAL_ERROR: f64 = (ALLOWED - 1.0) / 2.0;
 const LARGEST_ERROR: f64 = 0.85;
 /// Room in the accepted error for those steps.
 const HEADROOM: f64 = 1.04;
-/// A recount is tried on this many sums before it is spent on all.
+/// A recount is tried on this many sums before it is spent on all. Fewer would misjudge it more
+/// often.
 const TRIAL: usize = 32;
 
 pub(super) struct Audit {
@@ -70,6 +72,7 @@ impl Audit {
             untried.retain(|&index| !std::mem::replace(&mut is_recounted[index as usize], true));
             let unit = terms.tolerance * totals.d;
             if untried.is_empty() || !self.recount(variables, &untried, view, (unit, terms)) {
+                view.run.note(Path::Refresh);
                 variables.refresh(&doubtful, view, terms.precision)?;
             }
         }
@@ -92,6 +95,7 @@ impl Audit {
         if !variables.recount(&trial, view) || 4 * accepted(variables, &trial).len() < trial.len() {
             return false;
         }
+        view.run.note(Path::Recount);
         let is_done = trial.len() == indices.len() || variables.recount(indices, view);
         let worst = accepted(variables, indices).into_iter().fold(0.0, f64::max);
         if worst > self.trusted {

@@ -11,13 +11,17 @@ use crate::run::Run;
 use crate::simd::{Aligned, Isa, Real};
 use crate::threads;
 
-/// Pair steps between two looks at the limits, for each variable and at least.
+/// Pair steps between two looks at the limits, for each variable and at least. Longer bursts drift
+/// further and delay Newton steps; shorter ones spend more on bringing the sums up to date.
 const BURST_PER_VARIABLE: usize = 2;
 const SHORTEST_BURST: usize = 8;
-/// After this many bursts the outer loop gets a chance to choose a better set.
+/// After this many bursts the outer loop gets a chance to choose a better set, at the price of a
+/// new block.
 const BURSTS: usize = 64;
-/// Newton steps may run up a debt of this many times the credit that they began with.
+/// Newton steps may run up a debt of this many times the credit that they began with. More ends a
+/// face sooner, and wastes more where pair steps would have done.
 const OVERDRAFT: f64 = 8.0;
+/// Longer tasks stream better, and shorter ones balance the threads.
 const COLUMNS_PER_TASK: usize = 512;
 /// With this much rounding in the decision values, further steps mean nothing.
 const WHOLE_MARGIN: f64 = 1.0;
@@ -48,6 +52,7 @@ impl Outcome {
     /// What pair steps have earned, less what Newton steps have spent. The latter count for less
     /// than their cost, since they end a problem where pair steps only approach its end.
     pub fn balance(&self) -> f64 {
+        /// Lower brings Newton steps sooner, which only ill-conditioned problems repay.
         const NEWTON_PRICE: f64 = 0.25;
         self.work - self.newton_work - NEWTON_PRICE * self.newton_work
     }

@@ -3,7 +3,8 @@
 use crate::simd::{Aligned, Isa, PADDING, UPDATED_ROWS};
 use crate::threads;
 
-/// Rows are finished this many at a time, and then subtracted from the rest in one pass.
+/// Rows are finished this many at a time, and then subtracted from the rest in one pass. More makes
+/// fewer passes, and leaves more to one thread.
 const BAND: usize = 8 * UPDATED_ROWS;
 
 pub(super) struct Cholesky {

@@ -10,6 +10,7 @@ use super::survey::Survey;
 use super::{Problem, Status, Totals, Variables, cached_steps};
 use crate::error::{Error, NoSolution, Result};
 use crate::kernel::{Block, Gram, Kernel, View};
+use crate::path::Path;
 use crate::run::Run;
 use crate::simd::Aligned;
 
@@ -21,11 +22,13 @@ const WHOLE_LEVEL_ACCURACY: f64 = 0.001;
 /// A level returns once its work is this many times that of catching up with it. So shrinking the
 /// wrong variables wastes only a bounded share of the time.
 const PATIENCE: f64 = 3.0;
-/// Rounds without a sign of progress, after which rounding is taken to have won.
+/// Rounds without a sign of progress, after which rounding is taken to have won. Fewer would give
+/// up on slow problems.
 const IDLE_ROUNDS: usize = 100;
 /// A hard margin is refused when rounding exceeds the tolerance, taken within this range. Under a
 /// tighter tolerance the model is still of use, and its status says how far it got.
 const HARD_MARGIN_NOISE: (f64, f64) = (1e-3, 1e-2);
+/// In an error message.
 const NAMED_ROWS: usize = 6;
 
 pub(super) struct Descent<'a> {
@@ -122,6 +125,7 @@ impl<'a> Descent<'a> {
         kernel: (&View, &Survey),
         tolerance: f64,
     ) -> Result<Option<Status>> {
+        self.run.note(Path::CachedSteps);
         let limits = (tolerance, self.steps_left());
         let burst = cached_steps::take((variables, &mut self.totals), kernel, limits, self.run)?;
         self.iterations += burst.steps;
@@ -181,6 +185,7 @@ impl<'a> Descent<'a> {
             view.single_block(&variables.row, &mut self.single)?;
             BlockSolver::new(view, &self.single, variables, totals, limits).solve()?
         } else {
+            self.run.note(Path::Double);
             self.single = Block::default();
             view.double_block(&variables.row, &mut self.double)?;
             BlockSolver::new(view, &self.double, variables, totals, limits).solve()?
@@ -227,6 +232,7 @@ impl Drop for Descent<'_> {
 
 /// The rows with the largest multipliers, as many from each class.
 fn heaviest_rows(variables: &Variables) -> Vec<usize> {
+    /// A row with less than this share of the largest multiplier is not to blame.
     const NEGLIGIBLE: f64 = 1e-6;
     let mut order: Vec<usize> = (0..variables.len()).collect();
     order.sort_by(|&a, &b| variables.beta[b].abs().total_cmp(&variables.beta[a].abs()));

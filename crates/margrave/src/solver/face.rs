@@ -9,16 +9,18 @@ use super::cholesky::Cholesky;
 use super::newton_path::{NewtonPath, PathEnd};
 use super::objective::Direction;
 use super::pair_steps::endless_step;
+use crate::path::Path;
 use crate::simd::{Isa, Real};
 
-/// The first ridge, in roundings of the kernel, and its growth each time that factoring fails.
+/// The first ridge, in roundings of the kernel, its growth each time that factoring fails, and the
+/// attempts. A larger ridge factors more surely, and bends the step away from Newton's.
 const RIDGE: f64 = 2.0;
 const RIDGE_GROWTH: f64 = 30.0;
 const ATTEMPTS: usize = 4;
 /// Once this many variables have met a bound, factoring the smaller matrix is the cheaper way on.
 const MOST_HELD: usize = 192;
 
-/// A path is sound if at least this share of it is worth following.
+/// A path is sound if at least this share of it is worth following. More would shorten good paths.
 const SOUND_SHARE: f64 = 0.1;
 
 /// A direction for the free variables.
@@ -49,6 +51,7 @@ impl<T: Real> BlockSolver<'_, T> {
     pub(super) fn take_face_step(&mut self, free: &[usize]) -> bool {
         let Some(factor) = self.factor_hessian(free) else { return false };
         let (variables, run) = (&*self.variables, self.limits.run);
+        run.note(Path::Newton);
         let (d, scaled_tau) = (self.totals.d, self.totals.scaled_tau());
         let slope = |&i: &usize| {
             d * variables.target[i] + scaled_tau * variables.pull[i] - variables.sum[i]
@@ -76,15 +79,17 @@ impl<T: Real> BlockSolver<'_, T> {
             }
             self.balance_displacement(free, &mut displacement, &unheld);
             let course = self.measure(free, displacement, &gradient, !held.is_empty());
-            if held.len() <= 1
-                || self.totals.best_step(&course.along).min(course.room) >= SOUND_SHARE
-            {
+            if held.len() <= 1 || self.is_sound(&course) {
                 break course;
             }
             most_held = held.len() / 2;
         };
         *self.limits.scratch = factor.into_storage();
         self.move_along(free, &course) && course.ends_at_bounds
+    }
+
+    fn is_sound(&self, Course { along, room, .. }: &Course) -> bool {
+        along.slope > 0.0 && self.totals.best_step(along).min(*room) >= SOUND_SHARE
     }
 
     /// Removes the rounding from each fixed sum, at the expense of the variables that are not held.

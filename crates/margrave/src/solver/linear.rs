@@ -27,15 +27,19 @@ const DENSEST_WIDE: usize = 250;
 /// A band this narrow is left to the general solver, and so is one of 1.5 variables for each feature.
 /// It cannot narrow much further, and conjugate gradients crawl on it.
 const NARROW_BAND: usize = 400;
-/// The first σ, over the mean squared length of a row, and its growth in each round.
+/// The first σ, over the mean squared length of a row, and its growth in each round. Larger values
+/// take fewer rounds, each with more Newton steps.
 const FIRST_STIFFNESS: f64 = 4.0;
 const GROWTH: f64 = 4.0;
+/// Limits that only a problem spoilt by rounding meets. Lower ones would cut good starts short.
 const ROUNDS: usize = 24;
 const NEWTON_STEPS: usize = 30;
 const CONJUGATE_STEPS: usize = 200;
-/// Conjugate gradients stop at this share of the first residual.
+/// Conjugate gradients stop at this share of the first residual. Less buys fewer Newton steps with
+/// more passes over the band.
 const FORCING: f64 = 0.05;
-/// A round ends when Newton's step moves decision values by this share of what the round has.
+/// A round ends when Newton's step moves decision values by this share of what the round has. Less
+/// polishes what the next round changes.
 const ROUND_ACCURACY: f64 = 0.05;
 
 struct Proximal<'a> {
@@ -210,6 +214,7 @@ impl Proximal<'_> {
 
     /// The root of the slope along a direction, which is `first` at 0, rises, and is piecewise linear.
     fn best_step(&self, along: &[f64], first: f64, bend: f64) -> f64 {
+        /// The share of the first slope at which to stop. Less costs a pass for each further digit.
         const FLAT_ENOUGH: f64 = 0.02;
         let slope_at = |step: f64| {
             let mut sums = [0.0; 8];
@@ -239,6 +244,7 @@ impl Proximal<'_> {
 
     /// Makes w = Σ β_i·x_i hold closely and the fixed sums exactly, and says whether that worked.
     fn settle(&mut self, run: &Run) -> Result<bool> {
+        /// Each costs a Newton step, and spares the general solver some of its own.
         const POLISHING_STEPS: usize = 8;
         let (variables, width) = (self.variables, self.rows.width());
         let mut band = self.follow_slack();

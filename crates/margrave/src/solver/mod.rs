@@ -10,9 +10,10 @@
 //! it maximises s − q/2, s − q/(2D) or s·D − q/2, subject to lower_i ≤ β_i ≤ upper_i, with Σ β_i
 //! held at its starting value: over all variables, or for each sign apart.
 //!
-//! It is a decomposition method. A working set is solved on its own block of the kernel, by pair
-//! steps with second-order selection (Fan, Chen and Lin, JMLR 2005) and, where those crawl, Newton
-//! steps on the free variables. The other variables then learn of the moves in one pass.
+//! It is a decomposition method. Some variables are solved on their own, by pair steps with
+//! second-order selection (Fan, Chen and Lin, JMLR 2005) and, where those crawl, Newton steps on the
+//! free variables. The others then learn of the moves in one pass. [`solve`] alternates between
+//! that [`descent`] and an [`audit`] of its rounding. `docs/architecture.md` has a glossary.
 
 mod audit;
 mod block;
@@ -46,17 +47,21 @@ pub(crate) use variables::{Equality, Variable, Variables};
 
 use crate::error::{NoSolution, Result};
 use crate::kernel::{CHECK_ERROR, Gram, Memory, Precision, View};
+use crate::path::Path;
 use crate::run::Run;
 
 /// Each check in f64 corrects the sums that it looks at. If f32 has not got there after this many,
 /// it is not going to.
 const CHECKS_IN_SINGLE: usize = 4;
+/// The same in f64. More would only prolong a fit that rounding has stopped.
 const CHECKS: usize = 24;
-/// f32 is not asked for a smaller violation than this.
+/// f32 is not asked for a smaller violation than this, where it would mostly chase its own
+/// rounding.
 const TIGHTEST_IN_SINGLE: f64 = 1e-4;
 /// From this aim on, f32 can be asked for a fifth of it.
 const ROOMIEST_AIM: f64 = 5.0 * TIGHTEST_IN_SINGLE;
-/// f32 is not used if the rounding expected in the decision values is larger than this.
+/// f32 is not used if the rounding expected in the decision values is larger than this. Beyond it,
+/// what f32 finds is no better a start than it costs.
 const NOISIEST_IN_SINGLE: f64 = 0.05;
 /// The solver aims a little inside the tolerance, so that the check seldom sends it back.
 const AIM: f64 = 0.9;
@@ -189,6 +194,7 @@ fn start_through_w(
     if variables.len() < linear::smallest(rows) {
         return Ok(());
     }
+    run.note(Path::ThroughW);
     let squares: f64 = variables.row.iter().map(|&row| problem.gram.magnitude(row).powi(2)).sum();
     let Some(beta) = linear::approach(rows, variables, squares / variables.len() as f64, run)?
     else {

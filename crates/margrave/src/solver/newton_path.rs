@@ -8,7 +8,8 @@
 use super::cholesky::Cholesky;
 use crate::simd::Isa;
 
-/// The factor is read once for this many of the variables that are likely to be held next.
+/// The factor is read once for this many of the variables that are likely to be held next. More
+/// solves for some that never are.
 const LOOKAHEAD: usize = 12;
 /// The path ends when orthogonalising has cancelled all but this share of a constraint.
 const LEAST_REMAINDER: f64 = 1e-9;
@@ -88,8 +89,13 @@ impl NewtonPath<'_> {
                 return end;
             }
             direction.iter_mut().for_each(|value| *value *= 1.0 - share);
+            let before = isa.dot(&direction, &direction);
             isa.add_scaled(-direction[first] / column[first], &column, &mut direction);
             direction[first] = 0.0;
+            // Once the null space is used up, what is left of a direction in it is rounding.
+            if isa.dot(&direction, &direction) <= LEAST_REMAINDER.powi(2) * before {
+                return end;
+            }
             constraints.push(column);
         }
     }

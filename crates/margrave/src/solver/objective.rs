@@ -143,7 +143,10 @@ impl Totals {
     /// large the optimum is at least. `noise` is the most rounding that decision values may have.
     #[inline]
     pub fn runaway(&self, noise: f64) -> Option<Runaway> {
+        /// A q within this many roundings counts as 0. More would call a narrow margin an overlap.
         const ROUNDINGS_IN_Q: f64 = 32.0;
+        /// One this many below 0 is the kernel's doing. Fewer would blame a kernel for its
+        /// rounding.
         const CLEARLY_NEGATIVE: f64 = 1e6;
         if self.s <= 0.0 || self.d < 1.0 {
             return None;

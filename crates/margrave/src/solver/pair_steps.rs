@@ -6,11 +6,13 @@ use super::survey::Survey;
 use super::{Objective, Variables};
 use crate::simd::{Aligned, Isa, Partner, Real, Top};
 
-/// The cost of one step in multiply-adds of a tile: for each variable, and in any case.
+/// The cost of one step in multiply-adds of a tile: for each variable, and in any case. Higher
+/// figures would bring Newton steps sooner.
 const COST_PER_VARIABLE: f64 = 10.0;
 const FIXED_COST: f64 = 2400.0;
 
-/// In a large block, going a little past the best point saves steps, as in over-relaxation.
+/// Among many variables, going a little past the best point saves steps, as in over-relaxation.
+/// Among few, or at a factor near 2, it only oscillates.
 pub(super) const STRETCH: f64 = 1.25;
 const SMALLEST_STRETCHED: usize = 256;
 

@@ -5,6 +5,7 @@ use super::working_set::{self, WorkingSets};
 use super::{Objective, Problem, Unit, Variables};
 use crate::error::Result;
 use crate::kernel::{Keeping, Kernel, Standing, View};
+use crate::path::Path;
 
 /// Up to this many variables with dear values are one block, which computes each value once
 /// without the upkeep of a cache.
@@ -120,6 +121,7 @@ impl Planner {
                 return Ok((Kind::Unsettled, level));
             }
             if has_strayed || view.domain() as f64 > WIDEST_DOMAIN * rows.len() as f64 {
+                view.run.note(Path::Refocus);
                 view.focus(rows)?;
                 batch = next_batch(variables, survey, view).0;
             }
@@ -129,6 +131,7 @@ impl Planner {
         if survey.violation_among(&held) > goal.tolerance.max(HELD_SHARE * survey.violation()) {
             return Ok((Kind::Held, held));
         }
+        view.run.note(Path::BesideCache);
         let size = self.working_sets.size_beside_cache(rows.len() - held.len());
         Ok((Kind::Block, self.working_sets.choose(variables, survey, size)))
     }

@@ -12,6 +12,8 @@ impl Variables {
     /// Starts from the solution of a similar problem whose β sums to 0: each variable keeps its
     /// share of its bound. If all bounds change by one factor, no kernel value is needed.
     pub fn warm_start(&mut self, earlier: Self, problem: &Problem, view: &mut View) -> Result<()> {
+        /// Factors this close are one. The difference goes into the error bounds, so more would
+        /// loosen them.
         const SAME: f64 = 1e-12;
         let has_quality = |variables: &Self| variables.pull.iter().any(|&pull| pull != 0.0);
         let factors: Vec<f64> =

@@ -131,6 +131,8 @@ impl Variables {
     /// Moves a variable. One that ends within rounding of a bound lands on it exactly.
     #[inline]
     pub(super) fn shift(&mut self, index: usize, change: f64) {
+        /// A few dozen roundings: less leaves crumbs that count as free, more disturbs the fixed
+        /// sums.
         const SNAP: f64 = 1e-14;
         let reach = change.abs() + SNAP * (change.abs() + self.beta[index].abs());
         self.beta[index] = match reach >= self.room(index, change) {

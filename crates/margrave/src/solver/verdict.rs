@@ -7,6 +7,8 @@ use crate::kernel::Kernel;
 /// Decision values that vary by less than this, relative to what C allows, are a constant.
 const CONSTANT: f64 = 1e-6;
 
+/// The least factor on the tolerance under [`Unit::Spread`]. Lower resolves flatter models, in more
+/// steps.
 const LEAST_SPREAD: f64 = 1e-3;
 
 /// Where the decision values vary by far less than the margin, as under a tiny C, a violation of
@@ -43,12 +45,14 @@ impl Resolution {
 
     /// A smaller gap would leave decision values that are mostly rounding.
     pub fn least_gap(&self, totals: &Totals) -> f64 {
+        /// Fewer would accept a smaller ν, with fewer digits in its decision values.
         const ROUNDINGS: f64 = 1e3;
         if self.unit == Unit::Gap { ROUNDINGS * totals.noise() } else { 0.0 }
     }
 
     /// Whether negative quality values have taken a margin to 0, and w with it.
     pub fn has_collapsed(&self, variables: &Variables, totals: &Totals) -> bool {
+        /// The default tolerance, within which a margin cannot be told from none.
         const NO_MARGIN: f64 = 1e-3;
         let tau = totals.scaled_tau() / totals.d;
         let margin = |i: usize| variables.sign(i) * (variables.target[i] + tau * variables.pull[i]);

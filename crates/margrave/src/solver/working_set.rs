@@ -6,13 +6,15 @@ use crate::simd::{Isa, PADDING};
 
 /// Past this the block leaves the processor's caches, and pair steps slow down more than they gain.
 const LARGEST: usize = 4096;
+/// Room for the worst pair of each group and a few more, whatever the budget.
 const SMALLEST: usize = 8;
 /// A well-conditioned block costs more to make than to solve, so blocks start no larger than this,
 /// or the second where the other rows learn of moves from stored values.
 const FIRST_CAPS: (usize, usize) = (2048, 512);
-/// The cap doubles once full blocks have taken this many more steps for each variable than one …
+/// The cap doubles once full blocks have taken this many more steps for each variable than one. A
+/// larger block costs its square, and pays only where variables move again and again …
 const SURPLUS_STEPS: f64 = 2.0;
-/// … or this many to reach [`LARGEST`].
+/// … so it takes this many to reach [`LARGEST`].
 const SURPLUS_STEPS_TO_LARGEST: f64 = 200.0;
 /// A block in f64, and the factor of its free part.
 const BYTES_PER_ENTRY: usize = 16;
@@ -20,17 +22,17 @@ const BYTES_PER_ENTRY: usize = 16;
 /// that of a pass over all variables …
 const NEWCOMERS: f64 = 4.0;
 const NEWCOMER_RANGE: (usize, usize) = (32, 1024);
-/// … and make up this share of the set at least.
+/// … and make up this share of the set at least, or else a large free set would hardly change.
 const NEWCOMER_SHARE: f64 = 0.3;
 /// Above this violation, violators are drawn at random with a bias to the worst. The very worst
 /// are outliers that the block can satisfy by bending the boundary, which the next block undoes;
 /// a fair sample shows it the overlap of the classes, and most go to their bound for good.
 const SAMPLING_VIOLATION: f64 = 1.0;
 /// A variable at a bound is settled if it clears its margin by this share of the violation, or by
-/// this share of the margin.
+/// this share of the margin. Less makes smaller levels, and sets more variables aside wrongly.
 const SETTLED_SHARE: f64 = 0.5;
 const SETTLED_CLEARANCE: f64 = 0.6;
-/// A level below must be this much smaller.
+/// A level below must be this much smaller, or it saves less than catching up with it costs.
 const LEVEL_SHARE: f64 = 0.7;
 
 /// The most memory that the solver's blocks take for this many variables.

@@ -18,8 +18,14 @@ struct Apart<T>(T);
 pub(crate) struct Crew<'w, Share, Order> {
     /// Each with the number of the last order carried out on it.
     shares: Vec<Apart<Mutex<(u64, Share)>>>,
-    order: Apart<(AtomicU64, Mutex<Option<(u64, Order)>>)>,
+    board: Apart<Board<Order>>,
     work: &'w (dyn Fn(&mut Share, Order) + Sync),
+}
+
+/// The latest order with its number, and that number alone for helpers to watch.
+struct Board<Order> {
+    published: AtomicU64,
+    latest: Mutex<Option<(u64, Order)>>,
 }
 
 /// How many shares are worth having, at most `wanted`.
@@ -43,10 +49,11 @@ pub(crate) fn with_crew<Share: Send, Order: Copy + Send, R>(
         }
     }
     let shares = shares.into_iter().map(|share| Apart(Mutex::new((0, share)))).collect();
-    let crew = Crew { shares, order: Apart((AtomicU64::new(0), Mutex::new(None))), work };
+    let board = Apart(Board { published: AtomicU64::new(0), latest: Mutex::new(None) });
+    let crew = Crew { shares, board, work };
     let result = if crew.shares.len() > 1 && super::IS_WORKER.get() {
         rayon::in_place_scope(|scope| {
-            let (crew, _dismissal) = (&crew, Dismissal(&crew.order.0.0));
+            let (crew, _dismissal) = (&crew, Dismissal(&crew.board.0.published));
             (1..crew.shares.len()).for_each(|index| scope.spawn(move |_| crew.help(index)));
             lead(crew)
         })
@@ -60,7 +67,7 @@ pub(crate) fn with_crew<Share: Send, Order: Copy + Send, R>(
 impl<Share, Order: Copy> Crew<'_, Share, Order> {
     /// Has the order carried out on every share, and then shows each to `read`, in their order.
     pub fn order(&self, order: Order, mut read: impl FnMut(&Share)) {
-        let (published, latest) = &self.order.0;
+        let Board { published, latest } = &self.board.0;
         let number = published.load(Ordering::Relaxed) + 1;
         *take(latest) = Some((number, order));
         published.store(number, Ordering::Release);
@@ -72,7 +79,7 @@ impl<Share, Order: Copy> Crew<'_, Share, Order> {
     }
 
     fn help(&self, index: usize) {
-        let ((published, latest), mut seen) = (&self.order.0, 0);
+        let (Board { published, latest }, mut seen) = (&self.board.0, 0);
         loop {
             seen = wait_for(|| {
                 Some(published.load(Ordering::Acquire)).filter(|&number| number != seen)

@@ -6,6 +6,7 @@ mod limits;
 mod no_solution;
 mod numerics;
 mod oracle;
+mod paths;
 mod properties;
 mod quality;
 mod reference;
