@@ -36,6 +36,9 @@ class Rows(NamedTuple):
     weights: Floats | None = None
     quality: Sequence[Floats] = ()
     uncertainty: Sequence[Floats] = ()
+    #: The `_core.Schema` of features that came from named columns.
+    schema: Any = None
+    imputes: bool = False
 
 
 def is_plain(X: MatrixLike) -> bool:
@@ -67,6 +70,13 @@ def unpack(packed: Packed) -> MatrixLike:
 
 def dense(X: MatrixLike) -> Floats:
     return np.asarray(X.toarray() if sparse.issparse(X) else X)
+
+
+def frozen(array: MatrixLike) -> Any:
+    """A copy of a model's numbers, on which an edit raises instead of being lost."""
+    for part in (array.data, array.indices, array.indptr) if sparse.issparse(array) else (array,):
+        part.flags.writeable = False
+    return array
 
 
 def as_label(value: object) -> Label:

@@ -1,7 +1,9 @@
 """What margrave's estimators share: a model on the Rust side, and its file."""
 
 import os
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,21 +11,52 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from margrave import _columns, _core
-from margrave._arrays import FEATURE_RULES, Label, MatrixLike, Packed, as_label, is_plain, pack
-from margrave._run import warn_about_data
+from margrave import _columns, _core, _rules
+from margrave._arrays import (
+    FEATURE_RULES,
+    Label,
+    MatrixLike,
+    Packed,
+    Rows,
+    as_label,
+    is_plain,
+    pack,
+    unpack,
+)
+from margrave._run import undisturbed, warn_about_data
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What a tuned or loaded model does to its input, so that a clone of it does the same."""
+
+    scale: str = "none"
+    #: The columns to take from a data frame, and those of them that hold categories.
+    features: tuple[str, ...] | None = None
+    categorical: tuple[str, ...] = ()
+    imputes: bool = False
+
+
+PREPARATION = _rules.instance("that of a tuned or loaded model", Preparation) | _rules.NONE
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
+    _parameter_rules: ClassVar[Mapping[str, _rules.Rule]]
     _model: _core.Model
+    preparation: Preparation | None = None
     classes_: NDArray[Any]
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which `margrave.load` and the command line open."""
+        """Write a model file, which `margrave.load` and the command line open.
+
+        It is in LIBSVM's format if its name ends in `.libsvm`.
+        """
         names = getattr(self, "feature_names_in_", None)
-        self._fitted().save(path, None if names is None else list(names))
+        with undisturbed():
+            notes = self._fitted().save(path, None if names is None else list(names))
+        warn_about_data(notes)
 
     @property
     def status_(self) -> str:
@@ -36,15 +69,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = bool(getattr(self.preparation, "imputes", False))
         return tags
 
     @classmethod
     def _from_model(cls, model: _core.Model) -> Any:
         """An estimator around a model that was fitted elsewhere."""
-        estimator = cls(**model.parameters())
+        estimator, names = cls(**model.parameters()), model.feature_names
+        features = None if names is None else tuple(names)
+        preparation = Preparation(model.scale, features, tuple(model.text_features), model.imputes)
+        estimator.preparation = None if preparation == Preparation() else preparation
         estimator._adopt(model, np.array(model.classes))
-        if model.feature_names is not None:
-            estimator.feature_names_in_ = np.array(model.feature_names, dtype=object)
         return estimator
 
     def _adopt(self, model: _core.Model, classes: NDArray[Any]) -> None:
@@ -52,11 +87,35 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if isinstance(self, ClassifierMixin):
             self.classes_ = present_classes(classes, model.classes)
         self.n_features_in_ = model.features
+        if model.feature_names is not None:
+            self.feature_names_in_ = np.array(model.feature_names, dtype=object)
 
-    def _forget(self) -> None:
-        """So that a fit that fails does not leave the last model beside the new data's shape."""
+    def _check_parameters(self) -> None:
+        _rules.check(type(self).__name__, vars(self), self._parameter_rules)
+
+    def _begin_fit(self, X: MatrixLike) -> tuple[MatrixLike, Any]:
+        """The features of X as numbers, and the schema of those that were picked by name."""
+        self._check_parameters()
+        # A fit that fails must not leave the last model beside the new data's shape.
         if hasattr(self, "_model"):
             del self._model
+        preparation = self.preparation or Preparation()
+        names, texts = list(preparation.features or ()), preparation.categorical
+        if names and set(names) <= set(getattr(X, "columns", ())):
+            packed, schema = _core.prepare(
+                _table(X[names], texts), list(texts), preparation.imputes
+            )
+            return unpack(packed), schema
+        if texts:
+            raise ValueError(f"the model has text features, so X must be a data frame with {names}")
+        return X, None
+
+    def _prepared(self, rows: Rows, schema: Any) -> Rows:
+        return rows._replace(schema=schema, imputes=(self.preparation or Preparation()).imputes)
+
+    @property
+    def _scale(self) -> str:
+        return (self.preparation or Preparation()).scale
 
     def _fitted(self) -> _core.Model:
         if not hasattr(self, "_model"):
@@ -87,19 +146,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         elif model.feature_names and set(model.feature_names) <= set(getattr(X, "columns", ())):
             X = X[model.feature_names]
             if model.text_features:
-                return _encoded(model, X)
-        return pack(validate_data(self, X, reset=False, **FEATURE_RULES))
+                features, doubts = model.encode(_table(X, model.text_features))
+                warn_about_data(doubts)
+                return features
+        # Rows of another width never reach the Rust side, so their values are checked here.
+        is_misfit = is_plain(X) and X.shape[1] != model.features and not model.imputes
+        rules = FEATURE_RULES | {"ensure_all_finite": is_misfit}
+        return pack(validate_data(self, X, reset=False, **rules))
 
 
-def _encoded(model: _core.Model, frame: Any) -> Packed:
-    texts = set(model.text_features)
+def _table(frame: Any, texts: Sequence[str]) -> _columns.Table:
     columns = [
         (name, _columns.texts(column) if name in texts else _columns.cells(column))
         for name, column in _columns.frame_columns(frame)
     ]
-    features, doubts = model.encode(_columns.Table("X", columns))
-    warn_about_data(doubts)
-    return features
+    return _columns.Table("X", columns)
 
 
 def present_classes(classes: NDArray[Any], present: list[Label]) -> NDArray[Any]:

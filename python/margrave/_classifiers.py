@@ -2,57 +2,58 @@
 
 from collections.abc import Mapping
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import ClassifierMixin
-from sklearn.utils._param_validation import StrOptions
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
 from margrave import _arrays
 from margrave._arrays import Floats, MatrixLike, Targets
+from margrave._base import Preparation
 from margrave._run import seed_of
-from margrave._svm import CONSTRAINTS, PRICE, SHARE, Kernel, Settings, SupportVectorMachine
+from margrave._svm import Kernel, Settings, SupportVectorMachine
 
-_CONSTRAINTS = CONSTRAINTS | {
-    "probability": ["boolean"],
-    "class_weight": [StrOptions({"balanced"}), dict, None],
-    "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-    "break_ties": ["boolean"],
-    "random_state": ["random_state"],
-}
+
+def _wants_probabilities(model: Any) -> bool:
+    return bool(model.probability) and model.probability != "deprecated"
 
 
 def _has_probabilities(model: Any) -> bool:
-    if not model.probability:
+    if not _wants_probabilities(model):
         raise AttributeError("predict_proba is not available when probability=False")
     return True
 
 
 class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: ignore[misc]
     def predict(self, X: MatrixLike) -> NDArray[Any]:
-        """The class of each row: with `probability=True`, the most probable."""
+        """The class of each row: with probabilities, the largest probability times class weight."""
         model = self._fitted()
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        if self.break_ties and len(self.classes_) > 2 and not self.probability:
+        if self.break_ties and len(self.classes_) > 2 and not _wants_probabilities(self):
             return np.asarray(self.classes_.take(self.decision_function(X).argmax(axis=1)))
         return self.classes_.take(model.vote(self._query(X), self._run()).astype(np.intp))
 
     def decision_function(self, X: MatrixLike) -> Floats:
         """One value for two classes, positive for the second; else as `decision_function_shape`."""
-        values, classes = self._decision_values(X), len(self.classes_)
+        model, classes = self._fitted(), len(self.classes_)
         if classes == 2:
-            return values
-        values = -values.reshape(-1, classes * (classes - 1) // 2)
-        return values if self.decision_function_shape == "ovo" else _one_vs_rest(values, classes)
+            return self._decision_values(X)
+        if self.decision_function_shape == "ovo":
+            return -self._decision_values(X).reshape(-1, classes * (classes - 1) // 2)
+        return model.vote_scores(self._query(X), self._run()).reshape(-1, classes)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: MatrixLike) -> Floats:
         """The probability of each class, in the order of `classes_`."""
+        if "probability" not in self._fitted().parameters():
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
         flat = self._fitted().probabilities(self._query(X), self._run())
         return flat.reshape(-1, len(self.classes_))
 
@@ -77,20 +78,20 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
         return self._like_training_data(coefficients)
 
     @property
-    def class_weight_(self) -> Floats:
-        return np.array(self._fitted().fact("class_weights"))
+    def class_weight_(self) -> Any:
+        return _arrays.frozen(np.array(self._fitted().fact("class_weights")))
 
     @property
     def n_iter_(self) -> NDArray[np.int64]:
         return np.array(self._fitted().fact("iterations"))
 
     @property
-    def probA_(self) -> Floats:
-        return np.array([-slope for slope, _ in self._fitted().fact("sigmoids")])
+    def probA_(self) -> Any:
+        return _arrays.frozen(np.array([-slope for slope, _ in self._fitted().fact("sigmoids")]))
 
     @property
-    def probB_(self) -> Floats:
-        return np.array([offset for _, offset in self._fitted().fact("sigmoids")])
+    def probB_(self) -> Any:
+        return _arrays.frozen(np.array([offset for _, offset in self._fitted().fact("sigmoids")]))
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
         X, y = self._training_data(X, y)
@@ -101,7 +102,7 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
         if isinstance(given, Mapping):
             weights = compute_class_weight(given, classes=classes, y=classes)
             given = [(_arrays.as_label(c), float(w)) for c, w in zip(classes, weights, strict=True)]
-        seed = seed_of(self.random_state or 0) if self.probability else None
+        seed = seed_of(self.random_state or 0) if _wants_probabilities(self) else None
         return super()._settings(classes)._replace(class_weight=given, probability_seed=seed)
 
 
@@ -122,17 +123,20 @@ class SVC(SupportVectorClassifier):
         Seconds after which the fit stops with a `ConvergenceWarning`.
     n_jobs : int, default=None
         Threads for fitting and predicting. None uses every core. Results do not depend on it.
+    preparation : default=None
+        Set by `tune` and `load`: the scaling and encoding that a refit repeats.
 
     Attributes
     ----------
     multipliers_ : ndarray of shape (n_samples,)
         With two classes, α of every training row.
+    gamma_ : float
+        The gamma in effect.
     status_, violation_, objective_, duality_gap_
         How the fit ended.
     """
 
     _learner = "svc"
-    _parameter_constraints: ClassVar[dict[str, Any]] = _CONSTRAINTS | PRICE
 
     def __init__(
         self,
@@ -143,7 +147,7 @@ class SVC(SupportVectorClassifier):
         gamma: float | str = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
-        probability: bool = False,
+        probability: bool | str = False,
         tol: float = 1e-3,
         cache_size: float = 1024,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -156,6 +160,7 @@ class SVC(SupportVectorClassifier):
         quality_strength: float | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
+        preparation: Preparation | None = None,
     ) -> None:
         self._keep(locals())
 
@@ -174,7 +179,6 @@ class NuSVC(SupportVectorClassifier):
     """
 
     _learner = "nu-svc"
-    _parameter_constraints: ClassVar[dict[str, Any]] = _CONSTRAINTS | SHARE
 
     def __init__(
         self,
@@ -185,7 +189,7 @@ class NuSVC(SupportVectorClassifier):
         gamma: float | str = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
-        probability: bool = False,
+        probability: bool | str = False,
         tol: float = 1e-3,
         cache_size: float = 1024,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -198,14 +202,6 @@ class NuSVC(SupportVectorClassifier):
         quality_strength: float | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
+        preparation: Preparation | None = None,
     ) -> None:
         self._keep(locals())
-
-
-def _one_vs_rest(values: Floats, classes: int) -> Floats:
-    """Each class's votes, plus its summed decision values squeezed into ±1/3."""
-    first, second = np.triu_indices(classes, 1)
-    firsts, seconds = (sparse.identity(classes, format="csr")[side] for side in (first, second))
-    votes = (values > 0) @ firsts + (values <= 0) @ seconds
-    sums = values @ (firsts - seconds)
-    return np.asarray(votes + sums / (3 * (np.abs(sums) + 1)))

@@ -56,7 +56,10 @@ def cells(column: Any) -> Cells:
     )
     if not is_numeric or str(getattr(column, "dtype", "")) == "category":
         return texts(values)
-    return np.ascontiguousarray(values, dtype=np.float64)
+    numbers = np.ascontiguousarray(values, dtype=np.float64)
+    # Long whole numbers differ in digits that a float does not keep.
+    is_long = values.dtype.kind != "f" and np.any(np.abs(numbers) >= 2**53)
+    return texts(values) if is_long else numbers
 
 
 def columns_of(values: Any, name: str, rows: int) -> list[Any]:

@@ -1,18 +1,16 @@
 """Folds and hold-out parts, stratified on any number of columns."""
 
-import inspect
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils.validation import _num_samples
 
 from margrave import _columns, _core
 from margrave._arrays import Indices, MatrixLike
+from margrave._parts import row_count
 from margrave._run import seed_of
 
 
@@ -76,9 +74,8 @@ class StratifiedFolds(BaseCrossValidator):  # type: ignore[misc]
     ) -> Iterator[tuple[Indices, Indices]]:
         """The training and test rows of each split. `strata` wins over the constructor's."""
         strata = self.strata if strata is None else strata
-        _check_nothing_withheld({"groups": groups, "strata": strata})
         seed = seed_of(self.random_state) if self.shuffle else None
-        rows = _num_samples(X)
+        rows = row_count(X)
         columns = _strata(y, strata, rows), _groups(groups, rows)
         splitter = _core.Splitter(self.n_splits, self.allocation, seed, self.n_repeats, *columns)
         return (
@@ -100,43 +97,25 @@ def hold_out(
     allocation: str = "balanced",
 ) -> list[Indices]:
     """The row positions of parts in these proportions, stratified as `StratifiedFolds` does."""
-    rows, seed = _num_samples(X), seed_of(random_state) if shuffle else None
+    rows, seed = row_count(X), seed_of(random_state) if shuffle else None
     splitter = _core.Splitter(
         2, allocation, seed, 1, _strata(y, strata, rows), _groups(groups, rows)
     )
     return [part.astype(np.intp) for part in splitter.hold_out(rows, list(proportions))]
 
 
-def _strata(y: Any, strata: Any, rows: int) -> list[_columns.Cells]:
-    def target(column: Any) -> _columns.Cells:
-        values = _columns.as_array(column)
-        is_measured = values.dtype.kind == "f" and bool(np.any(values % 1 != 0))
-        return _columns.cells(values) if is_measured else _columns.texts(values)
-
-    targets = map(target, _columns.columns_of(y, "y", rows))
-    return [*targets, *map(_columns.cells, _columns.columns_of(strata, "strata", rows))]
+def _strata(y: Any, strata: Any, rows: int) -> tuple[list[_columns.Cells], list[_columns.Cells]]:
+    targets = map(_columns.as_array, _columns.columns_of(y, "y", rows))
+    return (
+        [
+            _columns.cells(each) if each.dtype.kind == "f" else _columns.texts(each)
+            for each in targets
+        ],
+        [_columns.cells(each) for each in _columns.columns_of(strata, "strata", rows)],
+    )
 
 
 def _groups(groups: Any, rows: int) -> "_core.Positions | None":
     return (
         None if groups is None else _columns.texts(_columns.one_column(groups, "groups", rows))[1]
     )
-
-
-def _check_nothing_withheld(received: dict[str, Any]) -> None:
-    """`CalibratedClassifierCV(ensemble=False)` accepts the splitter's metadata and then drops it.
-
-    Only its own frame shows that: to the splitter it looks like a call without metadata.
-    """
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if frame.f_code.co_name != "fit" or not frame.f_code.co_filename.endswith("calibration.py"):
-            continue
-        caller, given = frame.f_locals.get("self"), frame.f_locals.get("fit_params", {})
-        if isinstance(caller, CalibratedClassifierCV) and isinstance(caller.cv, StratifiedFolds):
-            for name in (n for n in received if received[n] is None and given.get(n) is not None):
-                raise ValueError(
-                    f"CalibratedClassifierCV was given {name} and did not pass it to the splitter; "
-                    "use ensemble=True with metadata routing on, or give it cv=list(folds.split(...))"
-                )
-        return

@@ -8,6 +8,7 @@ from margrave._classifiers import SVC, NuSVC
 from margrave._one_class import OneClassSVM
 from margrave._perceptron import Perceptron
 from margrave._regressors import SVR, NuSVR
+from margrave._run import warn_about_data
 
 MACHINES = (SVC, NuSVC, SVR, NuSVR, OneClassSVM)
 
@@ -18,7 +19,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     The model applies the encoding and scaling that are stored with it, and picks its features
     from a data frame by name.
     """
-    return estimator_of(_core.Model.load(path))
+    model, notes = _core.Model.load(path)
+    warn_about_data(notes)
+    return estimator_of(model)
 
 
 def estimator_of(model: _core.Model) -> Any:

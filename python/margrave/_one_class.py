@@ -1,14 +1,15 @@
 """The one-class support vector machine, under scikit-learn's conventions."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 from sklearn.utils.validation import validate_data
 
-from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Targets
-from margrave._svm import CONSTRAINTS, SHARE, Kernel, SupportVectorMachine
+from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Targets, frozen
+from margrave._base import Preparation
+from margrave._svm import Kernel, SupportVectorMachine
 
 
 class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
@@ -18,7 +19,6 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
     """
 
     _learner = "one-class"
-    _parameter_constraints: ClassVar[dict[str, Any]] = CONSTRAINTS | SHARE
 
     def __init__(
         self,
@@ -37,6 +37,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
         quality_strength: float | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
+        preparation: Preparation | None = None,
     ) -> None:
         self._keep(locals())
 
@@ -65,7 +66,8 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
 
     @property
     def offset_(self) -> Floats:
-        return -self.intercept_
+        offset: Floats = frozen(-self.intercept_)
+        return offset
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
         X = validate_data(self, X, **FEATURE_RULES)

@@ -1,18 +1,16 @@
 """Rosenblatt's perceptron."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
 
-from margrave import _arrays, _core
+from margrave import _arrays, _core, _rules
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows
-from margrave._base import Estimator
+from margrave._base import PREPARATION, Estimator, Preparation
 from margrave._run import Run, seed_of, warn_if_short
 
 
@@ -22,6 +20,7 @@ class Settings(NamedTuple):
     target_error: float | None
     shuffle: bool
     seed: int
+    scale: str
     start: list[tuple[list[float], float]] | None
 
 
@@ -43,6 +42,8 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         Take rows at random instead of in order.
     random_state : int or RandomState, default=None
         Decides the random start, uniform in ±0.1, and the random order.
+    preparation : default=None
+        As in `SVC`.
 
     Attributes
     ----------
@@ -52,12 +53,13 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         How the fit ended.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "threshold": ["boolean"],
-        "n_steps": [Interval(Integral, 0, 2**63, closed="left"), None],
-        "target_error": [Interval(Real, 0, None, closed="left"), None],
-        "shuffle": ["boolean"],
-        "random_state": ["random_state"],
+    _parameter_rules: ClassVar = {
+        "threshold": _rules.BOOLEAN,
+        "n_steps": _rules.integer(0) | _rules.NONE,
+        "target_error": _rules.NOT_NEGATIVE | _rules.NONE,
+        "shuffle": _rules.BOOLEAN,
+        "random_state": _rules.SEED,
+        "preparation": PREPARATION,
     }
 
     def __init__(
@@ -68,12 +70,14 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         target_error: float | None = None,
         shuffle: bool = False,
         random_state: int | np.random.RandomState | None = None,
+        preparation: Preparation | None = None,
     ) -> None:
         self.threshold = threshold
         self.n_steps = n_steps
         self.target_error = target_error
         self.shuffle = shuffle
         self.random_state = random_state
+        self.preparation = preparation
 
     def fit(
         self,
@@ -83,8 +87,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         intercept_init: ArrayLike | None = None,
     ) -> "Perceptron":
         """Fit the model, from `coef_init` and `intercept_init` if they are given."""
-        self._validate_params()
-        self._forget()
+        X, schema = self._begin_fit(X)
         X, y = validate_data(self, X, y, multi_output=True, **FEATURE_RULES)
         outputs = _arrays.dense(y)
         if outputs.ndim == 2 and outputs.shape[1] > 1:
@@ -100,9 +103,10 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
             self.target_error,
             bool(self.shuffle),
             seed_of(self.random_state),
+            self._scale,
             start,
         )
-        self._adopt(_core.fit_perceptron(settings, rows, Run()), classes)
+        self._adopt(_core.fit_perceptron(settings, self._prepared(rows, schema), Run()), classes)
         warn_if_short(self.status_)
         return self
 
@@ -120,12 +124,12 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self.classes_.take(values.argmax(axis=1) if values.ndim == 2 else values >= 0)
 
     @property
-    def coef_(self) -> Floats:
-        return _arrays.dense(_arrays.unpack(self._fitted().fact("weights")))
+    def coef_(self) -> Any:
+        return _arrays.frozen(_arrays.dense(_arrays.unpack(self._fitted().fact("weights"))))
 
     @property
-    def intercept_(self) -> Floats:
-        return -np.array(self._fitted().fact("thresholds"))
+    def intercept_(self) -> Any:
+        return _arrays.frozen(-np.array(self._fitted().fact("thresholds")))
 
     @property
     def n_iter_(self) -> int:

@@ -1,17 +1,14 @@
 """Support vector regression, under scikit-learn's conventions."""
 
-from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
-from sklearn.utils._param_validation import Interval
 
 from margrave._arrays import Floats, MatrixLike, Targets
-from margrave._svm import CONSTRAINTS, PRICE, SHARE, Kernel, SupportVectorMachine
-
-_WIDTH = {"epsilon": [Interval(Real, 0, None, closed="left")]}
+from margrave._base import Preparation
+from margrave._svm import Kernel, SupportVectorMachine
 
 
 class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ignore[misc]
@@ -32,7 +29,6 @@ class SVR(SupportVectorRegressor):
     """
 
     _learner = "svr"
-    _parameter_constraints: ClassVar[dict[str, Any]] = CONSTRAINTS | PRICE | _WIDTH
 
     def __init__(
         self,
@@ -52,6 +48,7 @@ class SVR(SupportVectorRegressor):
         quality_strength: float | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
+        preparation: Preparation | None = None,
     ) -> None:
         self._keep(locals())
 
@@ -63,7 +60,6 @@ class NuSVR(SupportVectorRegressor):
     """
 
     _learner = "nu-svr"
-    _parameter_constraints: ClassVar[dict[str, Any]] = CONSTRAINTS | PRICE | SHARE
 
     def __init__(
         self,
@@ -83,5 +79,6 @@ class NuSVR(SupportVectorRegressor):
         quality_strength: float | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
+        preparation: Preparation | None = None,
     ) -> None:
         self._keep(locals())

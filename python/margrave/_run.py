@@ -1,10 +1,13 @@
 """How work runs: threads, progress, and what to say when a limit stops it."""
 
 import os
+import signal
 import sys
+import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import joblib
@@ -62,6 +65,22 @@ def progress_printer(parts: str) -> Callable[[int, int, int, float], None]:
             print(f"[margrave] {done} of {total} {parts} done{detail}", file=sys.stderr)
 
     return show
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Lets a file be written before a signal ends the process, so that no temporary one is left."""
+    is_main, received = threading.current_thread() is threading.main_thread(), []
+    fatal = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) is signal.SIG_DFL]
+    for number in fatal if is_main else ():
+        signal.signal(number, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        for number in fatal if is_main else ():
+            signal.signal(number, signal.SIG_DFL)
+        for each in received:
+            signal.raise_signal(each)
 
 
 def warn_if_short(status: str, subject: str = "The fit") -> None:

@@ -2,29 +2,39 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 import sklearn
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn import model_selection
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection._validation import (
-    _insert_error_scores,
-    _warn_or_raise_about_fit_failures,
-)
+from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
-from sklearn.utils import column_or_1d, indexable
+from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.parallel import Parallel, delayed
 
 from margrave._arrays import MatrixLike
 from margrave._load import MACHINES
+from margrave._parts import Split, checked_splits, row_count
+from margrave._results import Record, report_failures, tabulate
 from margrave._run import progress_printer, thread_count, warn_about_data, warn_if_short
 from margrave._svm import SupportVectorMachine
-from margrave._sweep import ROW_PARAMETERS, Record, Split, Task, Unit, failure, score_unit
+from margrave._sweep import ROW_PARAMETERS, IrregularError, Task, Unit, score_unit
+
+#: Whether scikit-learn's own search, with routing off, gives `sample_weight` to the scorer too.
+_WEIGHS_SCORES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 7)
+
+
+class _Routed(NamedTuple):
+    fit: Mapping[str, Any]
+    split: Mapping[str, Any]
+    score: Mapping[str, Any]
 
 
 class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
@@ -38,69 +48,130 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
     metadata routing on or off.
     """
 
+    cv: Any
+
     def fit(self, X: MatrixLike, y: ArrayLike | None = None, **params: Any) -> "GridSearchCV":
         """Score every candidate on every split, and refit the best."""
-        self._validate_params()
-        grid = list(model_selection.ParameterGrid(self.param_grid))
-        candidates = [clone(self.estimator).set_params(**clone(p, safe=False)) for p in grid]
         if not _is_routing() and isinstance(self.estimator, Pipeline):
             last = self.estimator.steps[-1][0]
             params = {
                 f"{last}__{k}" if k in ROW_PARAMETERS[1:] else k: v for k, v in params.items()
             }
-        if y is None or not candidates or not all(map(_can_share, candidates)):
+        candidates = self._sharing_candidates(X, y, params)
+        if not candidates and (_is_routing() or "strata" not in params):
             super().fit(X, y, **params)
             return self
-
         X, y = indexable(X, y)
-        scorer, refit_metric = self._get_scorers()
-        routed = self._get_routed_params_for_fit(params)
+        routed = self._route(params)
         cv = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        splits = _checked_splits(cv.split(X, y, **routed.splitter.split), len(np.asarray(y)))
+        splits = checked_splits(cv.split(X, y, **routed.split), row_count(X))
+        if candidates and 0 < len(splits) == cv.get_n_splits(X, y, **routed.split):
+            try:
+                self._fit_sharing(X, y, candidates, splits, routed)
+            except IrregularError:
+                pass
+            else:
+                return self
+        self._fit_plainly(X, y, splits, params)
+        return self
+
+    def _sharing_candidates(self, X: MatrixLike, y: Any, params: Mapping[str, Any]) -> list[Any]:
+        """None, unless all is ordinary. The rest is scikit-learn's, with its messages."""
+        is_table = isinstance(X, np.ndarray | list) or sparse.issparse(X) or hasattr(X, "columns")
+        is_column = isinstance(y, list) or len(getattr(y, "shape", ())) == 1
+        is_weighted = not _is_routing() and params.get("sample_weight") is not None
+        is_ordinary = (
+            (is_table and is_column and np.ndim(y) == 1)
+            and isinstance(self.param_grid, dict | list)
+            and (isinstance(self.error_score, Real) or self.error_score == "raise")
+            and (isinstance(self.refit, bool | str) or callable(self.refit))
+            and isinstance(self.n_jobs, Integral | None)
+            and (self.scoring is None or isinstance(self.scoring, str) or not is_weighted)
+            and not _has_callbacks(self)
+            and type(_machine_of(self.estimator)) in MACHINES
+        )
+        grid = model_selection.ParameterGrid(self.param_grid) if is_ordinary else []
+        candidates = [clone(self.estimator).set_params(**clone(p, safe=False)) for p in grid]
+        return candidates if all(_can_share(each, X) for each in candidates) else []
+
+    def _route(self, params: Mapping[str, Any]) -> _Routed:
+        if _is_routing():
+            routed = process_routing(self, "fit", **params)
+            return _Routed(routed.estimator.fit, routed.splitter.split, routed.scorer.score)
+        split = {"groups": None} | {k: params[k] for k in ("groups", "strata") if k in params}
+        fit = {name: value for name, value in params.items() if name not in split}
+        is_weighted = _WEIGHS_SCORES and fit.get("sample_weight") is not None
+        return _Routed(fit, split, {"sample_weight": fit["sample_weight"]} if is_weighted else {})
+
+    def _fit_plainly(
+        self, X: MatrixLike, y: Any, splits: list[Split], params: Mapping[str, Any]
+    ) -> None:
+        """scikit-learn's search, on splits that are drawn already."""
+        given, self.cv = self.cv, splits
+        try:
+            super().fit(X, y, **{k: v for k, v in params.items() if k not in ("groups", "strata")})
+        finally:
+            self.cv = given
+
+    def _fit_sharing(
+        self, X: MatrixLike, y: Any, candidates: list[Any], splits: list[Split], routed: _Routed
+    ) -> None:
+        grid = list(model_selection.ParameterGrid(self.param_grid))
+        scorer = check_scoring(self.estimator, self.scoring)
         task = Task(
             X,
-            column_or_1d(y, warn=True),
-            *_divide_params(self.estimator, routed.estimator.fit),
+            y,
+            *_divide_params(self.estimator, routed.fit),
             scorer,
-            routed.scorer.score,
+            routed.score,
             self.scoring in (None, "accuracy") and is_classifier(self.estimator),
             self.return_train_score,
-            self.error_score,
+            self.error_score == "raise",
         )
         records = self._score_all(task, grid, candidates, splits)
-        _warn_or_raise_about_fit_failures(records, self.error_score)
-        _insert_error_scores(records, self.error_score)
-        for status, count in Counter(record.get("status", "") for record in records).items():
+        if all(record.error for record in records):
+            raise IrregularError
+        report_failures(records, self.error_score)
+        for status, count in Counter(record.status for record in records).items():
             warn_if_short(status, f"{count} of {len(records)} fits")
-
-        self.n_splits_ = len(splits)
-        self.multimetric_ = isinstance(records[0]["test_scores"], dict)
-        if callable(self.scoring) and self.multimetric_:
-            self._check_refit_for_multimetric(records[0]["test_scores"])
-            refit_metric = self.refit
-        self.scorer_ = getattr(scorer, "_scorers", scorer)
-        self.cv_results_ = self._format_results(grid, len(splits), records)
+        sample = next(record.scores["test"] for record in records if record.scores)
+        self.multimetric_ = isinstance(sample, dict)
+        if self.multimetric_ and not (
+            self.refit is False or callable(self.refit) or self.refit in sample
+        ):
+            raise ValueError(
+                "For multi-metric scoring, the parameter refit must be set to a scorer key, a "
+                f"callable or False. The keys are {list(sample)}, and {self.refit!r} was passed."
+            )
+        self.n_splits_, self.scorer_ = len(splits), scorer
+        if self.multimetric_ and not callable(self.scoring):
+            named = self.scoring if isinstance(self.scoring, dict) else {n: n for n in self.scoring}
+            self.scorer_ = {
+                name: check_scoring(self.estimator, each) for name, each in named.items()
+            }
+        self.cv_results_ = tabulate(grid, records, self.error_score)
         if self.refit or not self.multimetric_:
-            self.best_index_ = self._select_best_index(self.refit, refit_metric, self.cv_results_)
-            self.best_params_ = grid[self.best_index_]
-            if not callable(self.refit):
-                self.best_score_ = self.cv_results_[f"mean_test_{refit_metric}"][self.best_index_]
+            self._choose(self.refit if self.multimetric_ else "score")
         if self.refit:
             started = time.perf_counter()
             self.best_estimator_ = clone(candidates[self.best_index_])
-            self.best_estimator_.fit(X, y, **routed.estimator.fit)
+            self.best_estimator_.fit(X, y, **routed.fit)
             self.refit_time_ = time.perf_counter() - started
             if hasattr(self.best_estimator_, "feature_names_in_"):
                 self.feature_names_in_ = self.best_estimator_.feature_names_in_
-        return self
 
-    def _get_routed_params_for_fit(self, params: dict[str, Any]) -> Any:
-        if _is_routing() or "strata" not in params:
-            return super()._get_routed_params_for_fit(params)
-        others = {name: value for name, value in params.items() if name != "strata"}
-        routed = super()._get_routed_params_for_fit(others)
-        routed.splitter.split["strata"] = params["strata"]
-        return routed
+    def _choose(self, metric: str) -> None:
+        results = self.cv_results_
+        if not callable(self.refit):
+            self.best_index_ = results[f"rank_test_{metric}"].argmin()
+            self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]
+        elif not isinstance(index := self.refit(results), Integral):
+            raise TypeError("best_index_ returned is not an integer")
+        elif not 0 <= int(index) < len(results["params"]):
+            raise IndexError("best_index_ index out of range")
+        else:
+            self.best_index_ = index
+        self.best_params_ = results["params"][self.best_index_]
 
     def _score_all(
         self,
@@ -115,12 +186,10 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         groups: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         for index, candidate in enumerate(candidates):
             try:
-                _machine_of(candidate)._validate_params()
+                _machine_of(candidate)._check_parameters()
                 groups[_sharing_key(candidate, grid[index], on_cluster)].append(index)
             except ValueError as error:
-                records |= {
-                    (index, s): failure(task, error, split) for s, split in enumerate(splits)
-                }
+                records |= {(index, s): task.failure(error) for s in range(len(splits))}
 
         together = not on_cluster and not isinstance(self.estimator, Pipeline)
         batches = [list(range(len(splits)))] if together else [[s] for s in range(len(splits))]
@@ -150,8 +219,8 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
             run = run._replace(threads=thread_count(self.n_jobs))
         if self.verbose and not on_cluster:
             run = run._replace(progress=progress_printer("fits"))
-        steps = clone(first[:-1]) if isinstance(first, Pipeline) else None
-        return Unit(steps, [_machine_of(candidate) for candidate in candidates], splits, run)
+        pipeline = clone(first) if isinstance(first, Pipeline) else None
+        return Unit(pipeline, [_machine_of(candidate) for candidate in candidates], splits, run)
 
 
 def _score_on_worker(task: Task, unit: Unit) -> tuple[list[list[Record]], list[str]]:
@@ -176,15 +245,22 @@ def _machine_of(candidate: Any) -> SupportVectorMachine:
     return machine
 
 
-def _can_share(candidate: Any) -> bool:
+def _has_callbacks(estimator: Any) -> bool:
+    """scikit-learn offers no way to ask, but keeps them in a list."""
+    lists = (value for value in vars(estimator).values() if isinstance(value, list))
+    return any(hasattr(each, "on_fit_task_begin") for values in lists for each in values)
+
+
+def _can_share(candidate: Any, X: MatrixLike) -> bool:
     """Subclasses may fit in ways of their own, so only the classes themselves qualify."""
     machine = _machine_of(candidate)
-    if type(machine) not in MACHINES or callable(machine.kernel):
+    if type(machine) not in MACHINES or callable(machine.kernel) or machine.preparation:
         return False
     if candidate is machine:
-        return True
+        shape: Any = getattr(X, "shape", ())
+        return machine.kernel != "precomputed" or (len(shape) == 2 and shape[0] == shape[1])
     is_plain = type(candidate) is Pipeline and len(candidate) > 1 and not candidate.transform_input
-    return is_plain and machine.kernel != "precomputed"
+    return is_plain and machine.kernel != "precomputed" and not _has_callbacks(candidate)
 
 
 def _sharing_key(candidate: Any, params: Mapping[str, Any], by_kernel: bool) -> tuple[Any, ...]:
@@ -216,15 +292,3 @@ def _divide_params(
     prefix = f"{last}__"
     own = {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}
     return own, {k: v for k, v in params.items() if not k.startswith(prefix)}
-
-
-def _checked_splits(splits: Iterator[tuple[ArrayLike, ArrayLike]], rows: int) -> list[Split]:
-    """Indexing turns masks and negative positions into rows, and refuses what is out of range."""
-    positions = np.arange(rows)
-    try:
-        checked = [(positions[np.asarray(a)], positions[np.asarray(b)]) for a, b in splits]
-    except IndexError as error:
-        raise ValueError(f"cv gave a split that does not fit the {rows} rows: {error}") from error
-    if not checked:
-        raise ValueError("No fits were performed: cv gave no splits.")
-    return checked

@@ -3,39 +3,45 @@
 import os
 import sys
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import check_array
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from margrave import _arrays, _core
-from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, Rows, Targets
-from margrave._base import Estimator
+from margrave import _arrays, _core, _rules
+from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, Rows, Targets, frozen
+from margrave._base import PREPARATION, Estimator
 from margrave._run import Run, progress_printer, thread_count, warn_about_data, warn_if_short
 
 Kernel: TypeAlias = str | Callable[[Any, Any], ArrayLike]
 
-CONSTRAINTS: dict[str, Any] = {
-    "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid", "precomputed"}), callable],
-    "degree": [Interval(Integral, 0, 2**32, closed="left")],
-    "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
-    "coef0": [Interval(Real, None, None, closed="neither")],
-    "shrinking": ["boolean"],
-    "tol": [Interval(Real, 0, None, closed="neither")],
-    "cache_size": [Interval(Real, 0, None, closed="neither")],
-    "verbose": ["verbose"],
-    "max_iter": [Interval(Integral, -1, 2**63, closed="left")],
-    "quality_mode": [StrOptions({"none", "weight", "margin", "vq", "vq-quadratic"})],
-    "quality_strength": [Interval(Real, None, None, closed="neither"), None],
-    "time_limit": [Interval(Real, 0, None, closed="left"), None],
-    "n_jobs": [Integral, None],
+RULES = {
+    "C": _rules.PRICE,
+    "nu": _rules.SHARE,
+    "epsilon": _rules.NOT_NEGATIVE,
+    "kernel": _rules.words("linear", "poly", "rbf", "sigmoid", "precomputed") | _rules.CALLABLE,
+    "degree": _rules.integer(0, 2**32),
+    "gamma": _rules.words("scale", "auto") | _rules.NOT_NEGATIVE,
+    "coef0": _rules.FINITE,
+    "shrinking": _rules.BOOLEAN,
+    "tol": _rules.POSITIVE,
+    "cache_size": _rules.POSITIVE,
+    "verbose": _rules.BOOLEAN | _rules.integer(0),
+    "max_iter": _rules.integer(-1),
+    "quality_mode": _rules.words("none", "weight", "margin", "vq", "vq-quadratic"),
+    "quality_strength": _rules.FINITE | _rules.NONE,
+    "time_limit": _rules.NOT_NEGATIVE | _rules.NONE,
+    "n_jobs": _rules.JOBS,
+    "preparation": PREPARATION,
+    # This is what scikit-learn's own default has become.
+    "probability": _rules.BOOLEAN | _rules.words("deprecated"),
+    "class_weight": _rules.words("balanced") | _rules.instance("a dict", dict) | _rules.NONE,
+    "decision_function_shape": _rules.words("ovr", "ovo"),
+    "break_ties": _rules.BOOLEAN,
+    "random_state": _rules.SEED,
 }
-PRICE = {"C": [Interval(Real, 0, np.inf, closed="right")]}
-SHARE = {"nu": [Interval(Real, 0, 1, closed="right")]}
 
 
 class Settings(NamedTuple):
@@ -49,12 +55,14 @@ class Settings(NamedTuple):
     c: float
     quality_mode: str
     quality_strength: float | None
+    scale: str
     class_weight: str | list[tuple[Label, float]] | None = None
     probability_seed: int | None = None
 
 
 class SupportVectorMachine(Estimator):
     _learner: ClassVar[str]
+    _parameter_rules = RULES
     kernel: Kernel
 
     __metadata_request__fit: ClassVar = {"quality": True, "uncertainty": True}
@@ -77,13 +85,12 @@ class SupportVectorMachine(Estimator):
         `quality` is higher, and `uncertainty` lower, for more trustworthy rows. Each may have
         several columns, and NaN where a value is missing.
         """
-        self._validate_params()
-        self._forget()
+        X, schema = self._begin_fit(X)
         if callable(self.kernel):
             self._training_X, X = X, self.kernel(X, X)
         classes, rows = self._rows(X, y, sample_weight, quality, uncertainty)
         run = self._run()._replace(progress=progress_printer("parts") if self.verbose else None)
-        model, doubts = _core.fit_svm(self._settings(classes), rows, run)
+        model, doubts = _core.fit_svm(self._settings(classes), self._prepared(rows, schema), run)
         self._adopt(model, classes)
         if callable(self.kernel):
             self.n_features_in_ = getattr(self._training_X, "shape", (0,))[-1]
@@ -111,7 +118,7 @@ class SupportVectorMachine(Estimator):
     @property
     def support_vectors_(self) -> MatrixLike:
         vectors = _arrays.unpack(self._fitted().fact("support_vectors"))
-        return vectors if vectors.shape[1] else np.empty((0, 0))
+        return frozen(vectors if vectors.shape[1] else np.empty((0, 0)))
 
     @property
     def dual_coef_(self) -> MatrixLike:
@@ -119,14 +126,23 @@ class SupportVectorMachine(Estimator):
 
     @property
     def coef_(self) -> MatrixLike:
-        if self._fitted().parameters()["kernel"] != "linear":
+        weights = self._fitted().fact("linear_weights")
+        if weights is None:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        weights = self._sign * _arrays.unpack(self._model.fact("linear_weights"))
-        return self._like_training_data(weights)
+        return self._like_training_data(self._sign * _arrays.unpack(weights))
 
     @property
     def intercept_(self) -> Floats:
-        return np.array(self._fitted().fact("biases"), dtype=np.float64) * self._sign
+        biases: Floats = frozen(np.array(self._fitted().fact("biases")) * self._sign)
+        return biases
+
+    @property
+    def gamma_(self) -> float:
+        """The gamma in effect; 0 under a kernel that has none."""
+        return float(self._fitted().fact("gamma") or 0)
+
+    #: The name under which exporters look for it.
+    _gamma = gamma_
 
     @property
     def n_iter_(self) -> Any:
@@ -164,8 +180,8 @@ class SupportVectorMachine(Estimator):
         return 1.0 if len(self._fitted().classes) <= 2 else -1.0
 
     def _like_training_data(self, matrix: MatrixLike) -> MatrixLike:
-        was_sparse = self._model.fact("support_vectors")[2] is not None
-        return sparse.csr_matrix(matrix) if was_sparse else _arrays.dense(matrix)
+        was_sparse = self._model.fact("is_sparse")
+        return frozen(sparse.csr_matrix(matrix) if was_sparse else _arrays.dense(matrix))
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
         """The checked features, the classes if there are any, and the targets."""
@@ -199,6 +215,7 @@ class SupportVectorMachine(Estimator):
             c=getattr(self, "C", 1.0),
             quality_mode=self.quality_mode,
             quality_strength=self.quality_strength,
+            scale=self._scale,
         )
 
     def _run(self) -> Run:

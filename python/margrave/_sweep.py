@@ -2,29 +2,28 @@
 
 import time
 import traceback
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import _check_method_params
 
 from margrave import _core
 from margrave._arrays import Indices, MatrixLike
 from margrave._base import present_classes
+from margrave._parts import Split, row_count, take, take_features, take_params
+from margrave._results import Record
 from margrave._run import Run
-from margrave._svm import SupportVectorMachine
-
-Split: TypeAlias = tuple[Indices, Indices]
-#: One candidate on one split, as scikit-learn's searches record it.
-Record: TypeAlias = dict[str, Any]
+from margrave._svm import Settings, SupportVectorMachine
 
 ROW_PARAMETERS = ("sample_weight", "quality", "uncertainty")
+
+
+class IrregularError(Exception):
+    """The data as a whole or a scorer has failed. What follows is for scikit-learn to say."""
 
 
 @dataclass
@@ -32,7 +31,7 @@ class Task:
     """What every unit of a search needs."""
 
     X: MatrixLike
-    y: NDArray[Any]
+    y: Any
     #: Of `ROW_PARAMETERS`, for the SVM.
     row_params: Mapping[str, Any]
     #: For the steps before it.
@@ -42,131 +41,136 @@ class Task:
     #: Whether the score is accuracy, which needs no model.
     is_accuracy: bool
     return_train_score: bool
-    error_score: float | str
+    raises: bool
+
+    def failure(self, error: Exception) -> Record:
+        if self.raises:
+            raise error
+        return Record(error="".join(traceback.format_exception(error)))
 
 
 @dataclass
 class Unit:
     """Candidates with the same earlier steps and stopping rule, on some splits."""
 
-    steps: Pipeline | None
+    #: The first candidate's, unfitted.
+    pipeline: Pipeline | None
     candidates: Sequence[SupportVectorMachine]
     splits: Sequence[Split]
     run: Run
     doubts: list[str] = field(default_factory=list)
 
 
+@dataclass
+class _Rows:
+    """The rows as the SVMs see them."""
+
+    X: MatrixLike
+    y: Any
+    params: Mapping[str, Any]
+    #: The unit's own, as rows of this `X`.
+    splits: Sequence[Split]
+    columns: Any
+
+
 def score_unit(task: Task, unit: Unit) -> tuple[list[list[Record]], list[str]]:
     """The record of each candidate on each split, and warnings about the data."""
     try:
-        records = _score_plain(task, unit) if unit.steps is None else _score_piped(task, unit)
-    except Exception as error:  # noqa: BLE001 (a step of a pipeline may raise anything)
-        records = [[failure(task, error, split) for split in unit.splits] for _ in unit.candidates]
+        records = _sweep(task, unit, _rows(task, unit))
+    except IrregularError:
+        raise
+    except Exception as error:
+        if unit.pipeline is None and not task.raises:
+            raise IrregularError from error
+        records = [[task.failure(error) for _ in unit.splits] for _ in unit.candidates]
     return records, unit.doubts
 
 
-def failure(task: Task, error: Exception, split: Split) -> Record:
-    if task.error_score == "raise":
-        raise error
-    return {
-        "fit_error": "".join(traceback.format_exception(error)),
-        "test_scores": task.error_score,
-        "n_test_samples": len(split[1]),
-        "fit_time": 0.0,
-        "score_time": 0.0,
-        **({"train_scores": task.error_score} if task.return_train_score else {}),
-    }
-
-
-def _score_plain(task: Task, unit: Unit) -> list[list[Record]]:
-    return _sweep(task, unit, task.X, task.y, task.row_params, unit.splits)
-
-
-def _score_piped(task: Task, unit: Unit) -> list[list[Record]]:
-    """The earlier steps are fitted once for all candidates, so a unit has one split."""
-    assert unit.steps is not None
-    ((train, test),) = unit.splits
-    params = _check_method_params(task.X, task.step_params, indices=train)
-    learned = unit.steps.fit_transform(_safe_indexing(task.X, train), task.y[train], **params)
-    parts = [learned, unit.steps.transform(_safe_indexing(task.X, test))]
-    X = sparse.vstack(parts) if sparse.issparse(learned) else np.vstack(parts)
-    order = np.concatenate([train, test])
-    row_params = _check_method_params(task.X, task.row_params, indices=order)
-    inner = np.arange(len(train)), np.arange(len(train), len(order))
-    return _sweep(
-        task, unit, X, task.y[order], row_params, [inner], getattr(learned, "columns", None)
+def _rows(task: Task, unit: Unit) -> _Rows:
+    if unit.pipeline is None:
+        return _Rows(task.X, task.y, task.row_params, unit.splits, None)
+    # The earlier steps are fitted once for all candidates, so the unit has one split.
+    ((train, test),), steps, total = unit.splits, unit.pipeline[:-1], row_count(task.X)
+    params = take_params(task.step_params, train, total)
+    learned = steps.fit_transform(take(task.X, train), take(task.y, train), **params)
+    unit.pipeline.steps[:-1] = steps.steps
+    parts, order = [learned, steps.transform(take(task.X, test))], np.concatenate([train, test])
+    return _Rows(
+        sparse.vstack(parts) if sparse.issparse(learned) else np.vstack(parts),
+        np.asarray(task.y)[order],
+        take_params(task.row_params, order, total),
+        [(np.arange(len(train)), np.arange(len(train), len(order)))],
+        getattr(learned, "columns", None),
     )
 
 
-def _sweep(
-    task: Task,
-    unit: Unit,
-    X: MatrixLike,
-    y: NDArray[Any],
-    row_params: Mapping[str, Any],
-    splits: Sequence[Split],
-    columns: Any = None,
-) -> list[list[Record]]:
-    """`splits` are the unit's own, as rows of `X`."""
+def _sweep(task: Task, unit: Unit, rows: _Rows) -> list[list[Record]]:
     reader = type(unit.candidates[0])()
-    classes, rows = reader._rows(X, y, **row_params)
-    columns = getattr(reader, "feature_names_in_", columns)
+    classes, packed = reader._rows(rows.X, rows.y, **rows.params)
+    columns = getattr(reader, "feature_names_in_", rows.columns)
+    settings: dict[int, Settings] = {}
+    records: dict[int, list[Record]] = {}
+    for index, candidate in enumerate(unit.candidates):
+        try:
+            settings[index] = candidate._settings(classes)
+        except (TypeError, ValueError) as error:
+            records[index] = [task.failure(error) for _ in unit.splits]
     wants_models = not task.is_accuracy or task.return_train_score
     wants_models |= any(getattr(candidate, "break_ties", False) for candidate in unit.candidates)
-    settings = [candidate._settings(classes) for candidate in unit.candidates]
-    packed = [(train.astype(np.uintp), test.astype(np.uintp)) for train, test in splits]
-    fits, unit.doubts = _core.sweep_svm(settings, rows, packed, unit.run, wants_models)
+    splits = [(train.astype(np.uintp), test.astype(np.uintp)) for train, test in rows.splits]
+    fits, unit.doubts = _core.sweep_svm(
+        list(settings.values()), packed, splits, unit.run, wants_models
+    )
 
-    def record(
-        candidate: SupportVectorMachine, split: Split, fit: "_core.SweepFit | Exception"
-    ) -> Record:
-        if isinstance(fit, Exception):
-            return failure(task, fit, split)
+    def record(candidate: SupportVectorMachine, split: Split, fit: "_core.SweepFit") -> Record:
         (present, winners, status, seconds, model), started = fit, time.perf_counter()
+        scores: dict[str, Any]
         if model is None:
             predicted = present_classes(classes, present).take(winners.astype(np.intp))
             weights = task.score_params.get("sample_weight")
-            weights = None if weights is None else np.asarray(weights)[split[1]]
-            scores = {"test_scores": np.average(predicted == task.y[split[1]], weights=weights)}
+            scores = {"test": _accuracy(predicted, np.asarray(task.y), weights, split[1])}
         else:
-            fitted = type(candidate)(**candidate.get_params())
+            fitted: Any = type(candidate)(**candidate.get_params())
             fitted._adopt(model, classes)
             if columns is not None and all(isinstance(name, str) for name in columns):
                 fitted.feature_names_in_ = np.asarray(columns, dtype=object)
-            whole = fitted if unit.steps is None else Pipeline([*unit.steps.steps, (" ", fitted)])
-            scores = {"test_scores": _score(task, whole, split[1], split[0])}
+            if unit.pipeline is not None:
+                *earlier, (name, _) = unit.pipeline.steps
+                fitted = Pipeline([*earlier, (name, fitted)])
+            scores = {"test": _score(task, fitted, split[1], split[0])}
             if task.return_train_score:
-                scores["train_scores"] = _score(task, whole, split[0], split[0])
-        times = {"fit_time": seconds, "score_time": time.perf_counter() - started}
-        return (
-            {"fit_error": None, "n_test_samples": len(split[1]), "status": status} | scores | times
-        )
+                scores["train"] = _score(task, fitted, split[0], split[0])
+        return Record(scores, seconds, time.perf_counter() - started, status)
 
-    return [
-        [record(candidate, split, fit) for split, fit in zip(unit.splits, own, strict=True)]
-        for candidate, own in zip(unit.candidates, fits, strict=True)
-    ]
+    for index, own in zip(settings, fits, strict=True):
+        records[index] = [
+            task.failure(fit)
+            if isinstance(fit, Exception)
+            else record(unit.candidates[index], split, fit)
+            for split, fit in zip(unit.splits, own, strict=True)
+        ]
+    return [records[index] for index in sorted(records)]
 
 
-def _score(task: Task, estimator: Any, rows: Indices, train: Indices) -> Any:
-    X = _safe_indexing(task.X, rows)
-    if getattr(estimator, "kernel", None) == "precomputed":
-        X = _safe_indexing(X, train, axis=1)
-    params = _check_method_params(task.X, task.score_params, indices=rows)
+def _accuracy(predicted: NDArray[Any], y: NDArray[Any], weights: Any, rows: Indices) -> float:
     try:
-        scores = task.scorer(estimator, X, task.y[rows], **params)
-    except Exception:
-        if task.error_score == "raise":
-            raise
-        scores = traceback.format_exc()
+        return float(
+            np.average(
+                predicted == y[rows], weights=None if weights is None else np.asarray(weights)[rows]
+            )
+        )
+    except (IndexError, ZeroDivisionError) as error:
+        raise IrregularError from error
 
-    def checked(score: Any) -> Any:
-        # scikit-learn's scorer of several metrics gives a traceback in place of one that failed.
-        if not isinstance(score, str):
-            return score
-        warnings.warn(f"Scoring failed, and counts as {task.error_score}:\n{score}", stacklevel=2)
-        return task.error_score
 
-    return (
-        {k: checked(v) for k, v in scores.items()} if isinstance(scores, dict) else checked(scores)
-    )
+def _score(task: Task, estimator: Any, rows: Indices, train: Indices) -> float | dict[str, float]:
+    params = take_params(task.score_params, rows, row_count(task.X))
+    try:
+        scores = task.scorer(
+            estimator, take_features(estimator, task.X, rows, train), take(task.y, rows), **params
+        )
+        if isinstance(scores, dict):
+            return {name: float(score + 0) for name, score in scores.items()}
+        return float(scores + 0)
+    except Exception as error:
+        raise IrregularError from error

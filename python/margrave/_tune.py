@@ -3,24 +3,42 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
-from sklearn.utils.validation import _num_samples
 
-from margrave import _arrays, _columns, _core
+from margrave import _arrays, _columns, _core, _rules
 from margrave._arrays import FEATURE_RULES, MatrixLike
 from margrave._columns import Table
 from margrave._load import estimator_of
-from margrave._run import Run, progress_printer, seed_of, thread_count, warn_about_data
+from margrave._parts import row_count
+from margrave._run import Run, progress_printer, seed_of, thread_count, undisturbed, warn_about_data
+from margrave._svm import RULES
 
 T = TypeVar("T")
 #: One value, a list of values to try, or None for the default.
 Grid: TypeAlias = T | Sequence[T] | None
+
+_COUNT = _rules.integer(0, 2**32)
+_RULES = {
+    **dict.fromkeys(["missing", "learner", "allocation", "score_weights"], _rules.TEXT),
+    **dict.fromkeys(["folds", "repeats"], _COUNT),
+    **{name: RULES[name] for name in ["tol", "cache_size", "time_limit", "n_jobs", "random_state"]},
+    "metric": _rules.words(*_core.METRICS) | _rules.NONE,
+    "class_weight": _rules.words("balanced") | _rules.instance("a dict", Mapping) | _rules.NONE,
+    "max_iter": _rules.integer(0) | _rules.NONE,
+}
+#: For each value of a list.
+_GRID_RULES = {
+    **dict.fromkeys(["features", "ignore", "categorical", "kernel", "scale"], _rules.TEXT),
+    **{name: RULES[name] for name in ["C", "nu", "epsilon", "gamma", "degree", "coef0"]},
+    "quality_mode": RULES["quality_mode"],
+    "quality_strength": _rules.FINITE,
+}
 
 
 class Tuning:
@@ -120,6 +138,7 @@ def tune(
     not features. `test` is a pair (X, y) on which the final model is scored, and `report` is a
     file for the page of evidence.
     """
+    _rules.check("tune", locals(), _RULES)
     page = None if report is None else (report, _call(locals()))
     table, options = _table("X", X), {}
     is_regression = learner in ("svr", "nu-svr")
@@ -160,6 +179,9 @@ def tune(
     progress = progress_printer("fits") if verbose else None
     run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)
     model, found = _core.tune(table, held_back, settings, page, run)
+    if report is not None:
+        with undisturbed():
+            _core.write_page(report, found["page"])
     warn_about_data(found["warnings"])
     if found["shortfall"]:
         warnings.warn(found["shortfall"], ConvergenceWarning, stacklevel=2)
@@ -205,7 +227,7 @@ def _add_label(
         if y not in getattr(X, "columns", ()):
             raise ValueError(f"y is {y!r}, but {table.name} has no such column")
         y = X[y]
-    column = _columns.one_column(y, "y", _num_samples(X))
+    column = _columns.one_column(y, "y", row_count(X))
     name = name or str(getattr(column, "name", None) or "label")
     values = _columns.as_array(column)
     missing = [row for row, value in enumerate(values.tolist()) if _columns.is_missing(value)]
@@ -227,7 +249,7 @@ def _add_label(
 
 def _add_role(table: Table, X: MatrixLike, name: str, values: Any, convert: Any) -> list[str]:
     names = [values] if isinstance(values, str) else values
-    rows = _num_samples(X)
+    rows = row_count(X)
     if (
         isinstance(names, list | tuple)
         and len(names) != rows
@@ -246,7 +268,14 @@ def _add_single_role(table: Table, X: MatrixLike, name: str, values: Any) -> str
 
 
 def _listed(name: str, values: Any) -> list[Any]:
-    listed = [] if values is None else [values] if np.ndim(values) == 0 else list(values)
+    is_list = (
+        isinstance(values, Iterable)
+        and not isinstance(values, str)
+        and getattr(values, "ndim", 1) > 0
+    )
+    listed = [] if values is None else list(values) if is_list else [values]
     if values is not None and not listed:
         raise ValueError(f"{name} is an empty list; give at least one value, or None")
+    for value in listed:
+        _rules.check("tune", {name: value}, _GRID_RULES)
     return listed

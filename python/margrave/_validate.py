@@ -8,15 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing, indexable
-from sklearn.utils.metaestimators import _safe_split
-from sklearn.utils.validation import _check_method_params
+from sklearn.utils import indexable
 
 from margrave import _arrays, _core
 from margrave._arrays import Floats, Indices, MatrixLike, Targets
 from margrave._folds import StratifiedFolds
-
-_AGGREGATES: dict[str, Callable[[Any], Any]] = {"mean": np.mean, "median": np.median, "max": np.max}
+from margrave._parts import checked_splits, row_count, take, take_features, take_params
 
 
 @dataclass(frozen=True)
@@ -60,44 +57,54 @@ def validate(
     **fit_params
         For `fit`. Those with a value for each row are cut to the training part.
     """
-    if isinstance(aggregate, str) and aggregate not in _AGGREGATES:
-        raise ValueError(f"aggregate is {aggregate!r}, but it must be one of {list(_AGGREGATES)}")
     candidate = clone(estimator).set_params(**{**(params or {}), **(fixed or {})})
     X, y = indexable(X, y)
     splitter = StratifiedFolds(cv) if isinstance(cv, int) else check_cv(cv)
-    extra = {} if strata is None else {"strata": strata}
-    errors, held_out, predictions = [], [], []
-    for train, test in splitter.split(X, y, groups, **extra):
-        own = _check_method_params(X, fit_params, indices=train)
-        model = clone(candidate).fit(*_safe_split(candidate, X, y, train), **own)
-        rows, truth = _safe_split(candidate, X, y, test, train)[0], _safe_indexing(y, test)
-        predicted = model.predict(rows)
+    extra, total = {} if strata is None else {"strata": strata}, row_count(X)
+    splits = checked_splits(splitter.split(X, y, groups, **extra), total)
+    has_classes = is_classifier(candidate) and np.size(y) == total
+    predictions: list[NDArray[Any]] = []
+
+    def step(split: int) -> tuple[Targets, Floats | None]:
+        train, test = splits[split]
+        own = take_params(fit_params, train, total)
+        model = clone(candidate).fit(
+            take_features(candidate, X, train, train), take(y, train), **own
+        )
+        rows = take_features(candidate, X, test, train)
+        predictions.append(model.predict(rows))
         if callable(error):
-            errors.append(float(error(truth, predicted)))
-        else:
-            errors.append(_named_error(error, model, rows, truth, predicted))
-        held_out.append(np.asarray(test))
-        predictions.append(predicted)
-    defined = [each for each in errors if not np.isnan(each)]
-    if not defined:
-        raise ValueError("the error is not defined on any split; use fewer folds or another error")
-    reduce = aggregate if callable(aggregate) else _AGGREGATES[aggregate]
-    return Validation(float(reduce(defined)), np.array(errors), held_out, predictions)
+            return (np.full(len(test), float(split)), 1), None
+        targets = _targets(predictions[-1], model.classes_ if has_classes else None)
+        return targets, _scores(model, rows) if error == "roc-auc" else None
+
+    def own_error(split: int) -> float:
+        assert callable(error)
+        return float(error(take(y, splits[split][1]), predictions[split]))
+
+    if callable(error):
+        truth: Targets = (np.zeros(total), 1)
+    else:
+        truth = _targets(y, np.unique(y) if has_classes else None)
+    lists = [(train.tolist(), test.tolist()) for train, test in splits]
+    found, errors = _core.validate(
+        truth, lists, step, own_error if callable(error) else error, aggregate
+    )
+    return Validation(found, np.array(errors), [test for _, test in splits], predictions)
 
 
-def _named_error(name: str, model: Any, rows: MatrixLike, truth: Any, predicted: Any) -> float:
-    def targets(values: Any) -> Targets:
-        values = np.asarray(values)
-        if not is_classifier(model) or np.ndim(predicted) == 2:
-            return values.astype(np.float64).ravel(), values.size // len(values)
-        classes = np.union1d(model.classes_, values)
-        labels = [_arrays.as_label(value) for value in classes]
-        return labels, np.searchsorted(classes, values.ravel()).astype(np.uintp)
+def _targets(values: Any, classes: NDArray[Any] | None) -> Targets:
+    values = np.asarray(values)
+    if classes is None:
+        return values.astype(np.float64).ravel(), values.size // len(values)
+    labels = [_arrays.as_label(value) for value in classes]
+    return labels, np.searchsorted(classes, values.ravel()).astype(np.uintp)
 
-    scores = None
-    if name == "roc-auc" and hasattr(model, "decision_function"):
-        scores = np.ravel(model.decision_function(rows)).astype(np.float64)
-    elif name == "roc-auc" and hasattr(model, "predict_proba"):
-        shares = model.predict_proba(rows)
-        scores = np.ravel(shares[:, 1] if shares.shape[1] == 2 else shares).astype(np.float64)
-    return _core.error_of(name, targets(truth), targets(predicted), scores)
+
+def _scores(model: Any, rows: MatrixLike) -> Floats | None:
+    if hasattr(model, "decision_function"):
+        return np.ravel(model.decision_function(rows)).astype(np.float64)
+    if not hasattr(model, "predict_proba"):
+        return None
+    shares = model.predict_proba(rows)
+    return np.ravel(shares[:, 1] if shares.shape[1] == 2 else shares).astype(np.float64)

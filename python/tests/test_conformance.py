@@ -3,7 +3,7 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from margrave import SVC, SVR, NuSVC, NuSVR, OneClassSVM, Perceptron
+from margrave import SVC, SVR, GridSearchCV, NuSVC, NuSVR, OneClassSVM, Perceptron
 
 # In ν-SVC each class must hold the share ν/2 of a pair's weight.
 INFEASIBLE = {
@@ -13,9 +13,29 @@ INFEASIBLE = {
 }
 
 
+def expected_failures(estimator):
+    if getattr(estimator, "probability", False):
+        reason = "copies of a row fall into different folds; scikit-learn's fails too"
+        return {name: reason for name in INFEASIBLE if "equivalence" in name}
+    return INFEASIBLE if type(estimator) is NuSVC else {}
+
+
 @estimator_checks.parametrize_with_checks(
-    [SVC(), SVC(kernel="linear"), NuSVC(), SVR(), NuSVR(), OneClassSVM(), Perceptron()],
-    expected_failed_checks=lambda estimator: INFEASIBLE if type(estimator) is NuSVC else {},
+    [
+        SVC(),
+        SVC(kernel="linear"),
+        NuSVC(),
+        SVR(),
+        NuSVR(),
+        OneClassSVM(),
+        Perceptron(),
+        SVC(probability=True),
+        SVC(kernel="precomputed"),
+        SVR(kernel="precomputed"),
+        GridSearchCV(SVC(), {"C": [1, 10]}, cv=2, error_score="raise"),
+        GridSearchCV(SVC(), {"C": [1, 10]}),
+    ],
+    expected_failed_checks=expected_failures,
 )
 def test_estimator(estimator, check):
     check(estimator)

@@ -140,7 +140,7 @@ def test_probabilities_rise_with_the_decision_value_and_give_the_prediction(y):
     shares = model.predict_proba(X)
     assert (np.diff(shares[np.argsort(model.decision_function(X)), 1]) > 0).all()
     assert_array_equal(model.predict(X), shares.argmax(axis=1))
-    with pytest.raises(ValueError, match="too few rows"):
+    with pytest.warns(UserWarning, match="one or two rows"):
         model.fit(X, [0, 0, 0, 1])
     assert not hasattr(SVC(), "predict_proba")
 

@@ -6,7 +6,6 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
@@ -112,14 +111,6 @@ def test_quality_and_strata_arrive_with_routing_off(table, quality):
     assert_allclose(found["test_score"], expected)
     search = GridSearchCV(pipeline, {"svc__C": [1]}, cv=StratifiedFolds(3))
     assert_allclose(scores_of(search.fit(X, y, quality=quality, strata=SITES)), expected)
-
-
-def test_strata_that_calibration_withholds_are_not_lost_silently(table, routing):
-    X, y = table()
-    with pytest.raises(ValueError, match="did not pass it to the splitter"):
-        CalibratedClassifierCV(SVC(), cv=StratifiedFolds(3), ensemble=False).fit(X, y, strata=SITES)
-    CalibratedClassifierCV(SVC(), cv=StratifiedFolds(3), ensemble=False).fit(X, y)
-    CalibratedClassifierCV(SVC(), cv=StratifiedFolds(3), ensemble=True).fit(X, y, strata=SITES)
 
 
 def test_validate_gives_the_perceptron_errors_that_yaplf_documents():

@@ -10,6 +10,8 @@ use margrave::Progress;
 use margrave_io::{Error, Result, printable};
 use serde::Serialize;
 
+use crate::flags::SPELLING;
+
 /// How a command talks.
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -117,5 +119,5 @@ pub fn error(error: &Error) {
 
 fn to_stderr(message: impl Display) {
     // If stderr is closed there is nobody left to tell.
-    writeln!(io::stderr(), "{}", printable(&message.to_string())).ok();
+    writeln!(io::stderr(), "{}", printable(&SPELLING.apply(&message.to_string()))).ok();
 }

@@ -3,12 +3,11 @@
 mod args;
 mod commands;
 mod console;
-
+mod flags;
+mod signals;
 mod summary;
 
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use clap::{Parser, Subcommand};
 use margrave_io::Error;
@@ -48,11 +47,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
-    // Files are replaced atomically, so Ctrl-C can simply end the process at any point. Asking for
-    // that makes it hold even if the parent ignores the signal; on failure the default remains.
-    let always = Arc::new(AtomicBool::new(true));
-    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, always).ok();
-
+    signals::listen();
     let result = match command {
         Command::Tune(tune) => tune.run(),
         Command::Cv(cv) => cv.run(),

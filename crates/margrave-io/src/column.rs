@@ -5,6 +5,9 @@ use std::collections::HashMap;
 
 use crate::cell::{Decimal, missing_marker};
 
+/// From here on, two whole numbers may be one float.
+pub(crate) const LONG: f64 = (1u64 << 53) as f64;
+
 /// One column of a table.
 #[derive(Clone, Debug)]
 pub struct Column {
@@ -27,8 +30,9 @@ pub enum Cells {
 #[derive(Clone, Debug, Default)]
 pub struct Numbers {
     values: Vec<f64>,
-    /// The rows where a word such as NA stood, in order, so that a message can quote it.
-    markers: Vec<(usize, &'static str)>,
+    /// The rows whose value does not give their spelling back, in order: a word such as NA, or a
+    /// whole number with more digits than a float keeps.
+    markers: Vec<(usize, Cow<'static, str>)>,
     written: Option<Written>,
 }
 
@@ -74,8 +78,10 @@ impl Numbers {
             match missing_marker(text) {
                 None => return false,
                 Some("") => {}
-                Some(marker) => self.markers.push((self.values.len(), marker)),
+                Some(marker) => self.markers.push((self.values.len(), marker.into())),
             }
+        } else if value.is_some_and(|value| value.abs() >= LONG) && text.parse::<i128>().is_ok() {
+            self.markers.push((self.values.len(), text.to_string().into()));
         }
         self.values.push(value.unwrap_or(f64::NAN));
         self.written.iter_mut().for_each(|written| written.push(text));
@@ -94,7 +100,7 @@ impl Numbers {
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let marker = |(place, row): (usize, &usize)| {
             let found = self.markers.binary_search_by_key(row, |marker| marker.0).ok()?;
-            Some((place, self.markers[found].1))
+            Some((place, self.markers[found].1.clone()))
         };
         Self {
             values: rows.iter().map(|&row| self.values[row]).collect(),
@@ -108,7 +114,7 @@ impl Numbers {
             return written.cell(row).into();
         }
         match self.markers.binary_search_by_key(&row, |marker| marker.0) {
-            Ok(found) => self.markers[found].1.into(),
+            Ok(found) => self.markers[found].1.to_string(),
             Err(_) if self.values[row].is_nan() => String::new(),
             Err(_) => self.values[row].to_string(),
         }

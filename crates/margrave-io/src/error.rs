@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+pub(crate) use margrave::internal::{abridged, quoted};
+
 /// The result of a fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -46,23 +48,5 @@ impl Error {
 
     pub(crate) fn at_line(file: &str, line: usize, fault: impl Display) -> Self {
         Self::at(format!("{file}, line {line}"), fault)
-    }
-}
-
-/// A user's text for a message: in quotes, escaped, and cut if it is long.
-pub(crate) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((cut, _)) => format!("{:?}…", &text[..cut]),
-        None => format!("{text:?}"),
-    }
-}
-
-/// The first `most` items, separated by commas, and the number of the others.
-pub fn abridged(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        others => format!("{} and {others} more", shown.join(", ")),
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::cell::{Decimal, missing_marker};
-use crate::column::{Cells, Column, Texts};
+use crate::column::{Cells, Column, LONG, Texts};
 use crate::data::Data;
 use crate::error::{Error, Result, abridged, quoted};
 use crate::roles::no_named_columns;
@@ -53,12 +53,12 @@ impl Condition {
     fn matches(&self, column: &Column) -> Vec<bool> {
         let (value, number) = (self.value.as_str(), Decimal::Point.number(&self.value));
         let texts = match &column.cells {
-            Cells::Texts(texts) => texts,
-            Cells::Numbers(numbers) => {
+            Cells::Numbers(numbers) if number.is_none_or(|number| number.abs() < LONG) => {
                 let missing = missing_marker(value).is_some();
                 let is_value = |&cell: &f64| Some(cell) == number || missing && cell.is_nan();
                 return numbers.values().iter().map(is_value).collect();
             }
+            _ => column.texts(),
         };
         let numeric = texts.is_numeric();
         let missing = value.is_empty() || numeric && missing_marker(value).is_some();
@@ -95,7 +95,7 @@ fn filter(table: &mut Table, conditions: &[Condition], is_whole: bool) -> Result
         let describe = |outcome: &str| {
             let earlier = kept.len() < table.rows();
             format!(
-                "--where {condition} {outcome}; {}the column {} holds {}",
+                "`where` {condition} {outcome}; {}the column {} holds {}",
                 if earlier { "in the rows that the earlier conditions leave, " } else { "" },
                 quoted(&column.name),
                 values(&column.texts().select(&kept))

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, quoted};
 use crate::folds::{FoldOptions, stratum};
 use crate::roles::{Roles, combined_quality, no_named_columns};
 use crate::table::Table;
-use crate::text::rounded;
+use margrave::internal::rounded;
 
 /// A continuous column is reported in this many bands of equal size.
 const BANDS: usize = 4;
@@ -92,7 +92,7 @@ impl FoldTable {
         let names: Vec<String> = (0..folds.len()).map(numbered).collect();
         if let Some(name) = names.iter().find(|name| table.find(name).is_some()) {
             return Err(Error::Usage(format!(
-                "the table has a column {} already; name the new one with --fold-column",
+                "the table has a column {} already; name the new one with `fold_column`",
                 quoted(name)
             )));
         }

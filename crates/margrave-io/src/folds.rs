@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use margrave::{Allocation, Split, Splitter, Stratum};
 
-use crate::column::Column;
+use crate::column::{Column, LONG};
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::origin::Origin;
@@ -109,7 +109,10 @@ impl FoldPlan {
 }
 
 pub(crate) fn stratum(column: &Column) -> Stratum {
-    match column.as_numbers() {
+    // Long identifiers would run together as floats.
+    let is_long = |value: &f64| value.abs() >= LONG;
+    let repeats = || 2 * column.texts().levels().len() <= column.len();
+    match column.as_numbers().filter(|values| !(values.iter().any(is_long) && repeats())) {
         Some(values) => Stratum::numeric(values),
         None => Stratum::categorical(column.texts().codes()),
     }
@@ -120,7 +123,7 @@ fn identities(table: &Table, name: &str) -> Result<Vec<usize>> {
     let column = table.column(name)?;
     let texts = column.texts();
     if let Some(&row) = texts.missing_labels().first() {
-        let fault = "the value is missing; fill it in, or leave such rows out with --where";
+        let fault = "the value is missing; fill it in, or leave such rows out";
         return Err(table.origin().cell_error(row, &column.name, fault));
     }
     let mut order: Vec<usize> = (0..texts.levels().len()).collect();
@@ -139,7 +142,7 @@ fn check_undivided(groups: &[usize], folds: &[usize], origin: &Origin) -> Result
         Some(row) => Err(origin.row_error(
             row,
             "the fold column puts this row apart from an earlier one of its group; correct the \
-             folds, or leave out --group",
+             folds, or leave out `group`",
         )),
     }
 }

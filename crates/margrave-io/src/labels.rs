@@ -22,11 +22,13 @@ pub enum Target {
     /// Which rows are ordinary, if there is such a column: those of this label, or else of 1
     /// against −1.
     Inliers(Option<String>),
+    /// There is none: the caller has the targets.
+    Nothing,
 }
 
 impl Target {
     pub(crate) fn is_needed(&self) -> bool {
-        !matches!(self, Self::Inliers(None))
+        !matches!(self, Self::Inliers(None) | Self::Nothing)
     }
 
     /// From the cells of the label column and its name, if there is one.
@@ -58,7 +60,7 @@ impl Target {
                 format!(" ({})", quoted(text_of(row)))
             };
             let remedy = if name.is_some() {
-                "leave such rows out with --missing drop"
+                "leave such rows out with `missing=drop`"
             } else {
                 "remove the row"
             };
@@ -68,6 +70,7 @@ impl Target {
             ));
         }
         match self {
+            Self::Nothing => inliers(vec![1; rows]),
             Self::Classes => {
                 warnings.extend(doubts(&texts));
                 Ok(to_labels(&texts, known)?.into())
@@ -144,7 +147,7 @@ pub(crate) fn doubts(texts: &Texts) -> Vec<String> {
     if levels.len() > 20 && levels.len() > rows / 2 {
         warnings.push(format!(
             "{rows} rows have {} different labels, and each is taken as a class; check that the \
-             label is not an identifier, or a measurement for --learner svr",
+             label is not an identifier, or a measurement for `learner=svr`",
             levels.len()
         ));
     } else {
@@ -172,10 +175,10 @@ fn lone_labels(texts: &Texts) -> Option<String> {
 
 /// The position of the class that `text` names: by its spelling, or else by its value as a number.
 pub fn find_class(classes: &[Label], text: &str) -> Option<usize> {
-    classes.iter().position(|class| class.to_string() == text).or_else(|| {
-        let number = finite_number(text)?;
-        classes.iter().position(|class| class.as_number() == Some(number))
-    })
+    classes
+        .iter()
+        .position(|class| class.to_string() == text)
+        .or_else(|| Label::from(text).position_in(classes))
 }
 
 /// A label as JSON: a number or a boolean if it is one, and else text.

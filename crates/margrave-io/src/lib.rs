@@ -33,24 +33,25 @@ mod roles;
 mod sparse;
 mod study;
 mod table;
-mod text;
+
 mod training;
 
 pub use cell::{Decimal, neutralise};
 pub use column::{Cells, Column, Numbers, Texts};
-pub use convert::{Conversion, convert, from_libsvm};
+pub use convert::{Conversion, convert, from_libsvm, open, write};
 pub use data::Data;
-pub use error::{Error, Result, abridged};
+pub use error::{Error, Result};
 pub use features::{Categories, Missing};
 pub use filter::Condition;
 pub use fold_table::{Balance, FoldTable, LevelCounts, io_cause};
 pub use folds::FoldOptions;
 pub use labels::{Target, find_class, label_json};
+pub use margrave::internal::{Spelling, abridged, printable, rounded};
 pub use model::{Model, ModelFile};
 pub use model_options::ModelOptions;
 pub use names::{KernelName, LearnerName, Named};
 pub use origin::Origin;
-pub use output::check_output;
+pub use output::{check_output, write_atomically};
 pub use predictor::{Batch, PredictOptions, Predictor, Score};
 pub use query::{Query, Schema};
 pub use read::{AsText, Delimiter, Format, ReadOptions, Reader};
@@ -61,5 +62,4 @@ pub use study::{
     ScoreWeights, Scores, Setting, Study, StudyOptions, TestScores,
 };
 pub use table::Table;
-pub use text::{printable, rounded};
 pub use training::{Intake, LeftOut, Training};

@@ -49,22 +49,22 @@ impl ModelOptions {
         let is = |names: &[LearnerName]| names.contains(&self.learner);
         let is_svm = self.learner != LearnerName::Perceptron;
         vec![
-            ("--kernel", self.kernel.len(), is_svm),
-            ("-C", self.c.len(), is(&[Svc, Svr, NuSvr])),
-            ("--nu", self.nu.len(), is(&[NuSvc, NuSvr, OneClass])),
-            ("--epsilon", self.epsilon.len(), is(&[Svr])),
-            ("--probability", usize::from(self.probability), is(&[Svc, NuSvc])),
-            ("--gamma", self.gamma.len(), is_svm),
-            ("--degree", self.degree.len(), is_svm),
-            ("--coef0", self.coef0.len(), is_svm),
-            ("--class-weight", self.class_weight.iter().len(), is(&[Svc, NuSvc])),
-            ("--quality-mode", self.quality_mode.len(), is_svm),
-            ("--quality-strength", self.quality_strength.len(), is_svm),
-            ("--scale", self.scale.len(), true),
-            ("--steps", self.steps.iter().len(), !is_svm),
-            ("--target-error", self.target_error.iter().len(), !is_svm),
-            ("--order", self.order.iter().len(), !is_svm),
-            ("--no-threshold", usize::from(self.no_threshold), !is_svm),
+            ("kernel", self.kernel.len(), is_svm),
+            ("C", self.c.len(), is(&[Svc, Svr, NuSvr])),
+            ("nu", self.nu.len(), is(&[NuSvc, NuSvr, OneClass])),
+            ("epsilon", self.epsilon.len(), is(&[Svr])),
+            ("probability", usize::from(self.probability), is(&[Svc, NuSvc])),
+            ("gamma", self.gamma.len(), is_svm),
+            ("degree", self.degree.len(), is_svm),
+            ("coef0", self.coef0.len(), is_svm),
+            ("class_weight", self.class_weight.iter().len(), is(&[Svc, NuSvc])),
+            ("quality_mode", self.quality_mode.len(), is_svm),
+            ("quality_strength", self.quality_strength.len(), is_svm),
+            ("scale", self.scale.len(), true),
+            ("steps", self.steps.iter().len(), !is_svm),
+            ("target_error", self.target_error.iter().len(), !is_svm),
+            ("order", self.order.iter().len(), !is_svm),
+            ("no_threshold", usize::from(self.no_threshold), !is_svm),
         ]
     }
 
@@ -76,8 +76,8 @@ impl ModelOptions {
                 return Err(self.learner.refuse(flag));
             }
             if values > 1 && !takes_lists {
-                let fault = "takes one value here; `margrave tune` chooses among several";
-                return Err(Error::Usage(format!("{flag} {fault}")));
+                let fault = "takes one value here; `tune` chooses among several";
+                return Err(Error::Usage(format!("`{flag}` {fault}")));
             }
             size = size.saturating_mul(values.max(1));
         }
@@ -118,7 +118,7 @@ impl ModelOptions {
                 let values = targets.numbers().unwrap_or_default();
                 vec![rounded(0.1 * centre_and_spread(values.iter().map(|&value| (value, 1.0))).1)]
             }
-            LearnerName::OneClass => vec![0.01, 0.03, 0.1, 0.2, 0.5],
+            LearnerName::OneClass if !sizes.contains(&0) => vec![0.01, 0.03, 0.1, 0.2, 0.5],
             _ => vec![DEFAULT_NU],
         })
     }
@@ -199,19 +199,19 @@ impl ModelOptions {
     /// A warning for each flag that was given and changes nothing.
     pub fn idle_flags(&self, training: &Training) -> Vec<String> {
         use KernelName::{Poly, Rbf, Sigmoid};
-        let (kernel, no_column) = ("with this kernel", "without --quality or --uncertainty");
+        let (kernel, no_column) = ("with this kernel", "without `quality` or `uncertainty`");
         let uses = |names: &[KernelName]| or(&self.kernel, Rbf).iter().any(|k| names.contains(k));
         let has_quality = training.dataset.quality().is_some();
         [
-            ("--gamma", !self.gamma.is_empty(), uses(&[Rbf, Poly, Sigmoid]), kernel),
-            ("--degree", !self.degree.is_empty(), uses(&[Poly]), kernel),
-            ("--coef0", !self.coef0.is_empty(), uses(&[Poly, Sigmoid]), kernel),
-            ("--quality-mode", !self.quality_mode.is_empty(), has_quality, no_column),
-            ("--quality-strength", !self.quality_strength.is_empty(), has_quality, no_column),
+            ("gamma", !self.gamma.is_empty(), uses(&[Rbf, Poly, Sigmoid]), kernel),
+            ("degree", !self.degree.is_empty(), uses(&[Poly]), kernel),
+            ("coef0", !self.coef0.is_empty(), uses(&[Poly, Sigmoid]), kernel),
+            ("quality_mode", !self.quality_mode.is_empty(), has_quality, no_column),
+            ("quality_strength", !self.quality_strength.is_empty(), has_quality, no_column),
         ]
         .into_iter()
         .filter(|&(_, given, applies, _)| given && !applies)
-        .map(|(flag, _, _, reason)| format!("{flag} has no effect {reason}"))
+        .map(|(flag, _, _, reason)| format!("`{flag}` has no effect {reason}"))
         .collect()
     }
 
@@ -244,12 +244,12 @@ impl ModelOptions {
         for (name, weight) in named {
             let Some(class) = find_class(classes, &name.to_string()) else {
                 return Err(Error::Usage(format!(
-                    "--class-weight names the class {name}, but the classes are {}",
+                    "`class_weight` names the class {name}, but the classes are {}",
                     abridged(classes, 12)
                 )));
             };
             if weights.iter().any(|(earlier, _)| *earlier == classes[class]) {
-                return Err(Error::Usage(format!("--class-weight names the class {name} twice")));
+                return Err(Error::Usage(format!("`class_weight` names the class {name} twice")));
             }
             weights.push((classes[class].clone(), *weight));
         }

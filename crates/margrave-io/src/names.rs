@@ -106,7 +106,7 @@ impl LearnerName {
     pub fn refuse(self, flag: &str) -> Error {
         let name = self.name();
         Error::Usage(format!(
-            "{flag} does not apply to --learner {name}; leave it out, or choose another"
+            "`{flag}` does not apply to `learner={name}`; leave it out, or choose another"
         ))
     }
 }

@@ -7,11 +7,26 @@ use atomic_write_file::AtomicWriteFile;
 
 use crate::error::{Error, Result};
 
-/// Fails, before any work is spent, if `output` cannot be written or is one of the `inputs`.
-pub fn check_output(output: &Path, inputs: &[&Path]) -> Result<()> {
+/// The suffixes that promise a reader some format.
+const FORMATS: &str = "arff arrow bz2 cbm ckpt csv dill docx feather gguf gz h5 hdf5 htm html jar \
+    jld2 joblib jpeg jpg json jsonl keras libsvm mat md mlmodel mlpackage mojo npy npz ods onnx ort \
+    parquet pb pdf pfa pickle pkl pmml png pt pth rda rdata rds safetensors skops svg tar tflite \
+    tsv ubj xls xlsx xml xz yaml yml zip zst";
+
+/// Fails, before any work is spent, if `output` cannot be written, is one of the `inputs`, or has the
+/// suffix of a format that is not among its `own`.
+pub fn check_output(output: &Path, inputs: &[&Path], own: &[&str]) -> Result<()> {
     if inputs.iter().any(|input| resolved(input) == resolved(output)) {
         return Err(Error::Usage(format!(
             "{} is both the input and the output; choose another name for the output",
+            output.display()
+        )));
+    }
+    let suffix = output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if FORMATS.split(' ').any(|known| known == suffix) && !own.contains(&&*suffix) {
+        let usual = if own.contains(&"safetensors") { "model" } else { own[0] };
+        return Err(Error::Usage(format!(
+            "{} cannot be written in the format that .{suffix} stands for; end its name in .{usual}",
             output.display()
         )));
     }
@@ -20,7 +35,8 @@ pub fn check_output(output: &Path, inputs: &[&Path]) -> Result<()> {
     rehearsal.map_err(|cause| Error::io("write", output, cause))
 }
 
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+/// Replaces a file in one step.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         if is_stream(path) {
             return std::fs::write(path, bytes);

@@ -91,10 +91,10 @@ impl<'a> Predictor<'a> {
         };
         if options.probability && !file.model.as_svm().is_some_and(|svm| svm.settings().probability)
         {
-            return lacks("--probability");
+            return lacks("`probability`");
         }
         if options.missing == Missing::Median && !file.model.imputes() {
-            return lacks("--missing median");
+            return lacks("`missing=median`");
         }
         Ok(Self {
             file,

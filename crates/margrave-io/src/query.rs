@@ -14,8 +14,8 @@ use crate::sparse::SparseRows;
 use crate::table::Table;
 
 const REMEDIES: (&str, &str) = (
-    "fill it in, pass such rows over with --missing drop, or train with --missing median",
-    "correct the cell, or for decimal commas add --decimal comma",
+    "fill it in, leave such rows out, or train with `missing=median`",
+    "correct the cell, or for decimal commas add `decimal=comma`",
 );
 
 /// What is known of the data that a model was trained on.
@@ -191,7 +191,7 @@ impl Expected<'_> {
         if columns.len() != self.width {
             return Err(table.origin().error(format!(
                 "the model has {} features without names, and this table has {} columns; give \
-                 just the features, in their order, and name any label column with --label",
+                 just the features, in their order, and name any label column with `label`",
                 self.width,
                 columns.len()
             )));

@@ -17,8 +17,8 @@ use crate::table::Table;
 use crate::training::{Intake, LeftOut, Training};
 
 const REMEDIES: (&str, &str) = (
-    "fill it in, or choose --missing drop or --missing median",
-    "correct the cell (for decimal commas add --decimal comma), or name the column in --categorical or --ignore",
+    "fill it in, or choose `missing=drop` or `missing=median`",
+    "correct the cell (for decimal commas add `decimal=comma`), or name the column in `categorical` or `ignore`",
 );
 
 /// The part that each column of a table plays. The lists are those of [`Table::matching`].
@@ -98,7 +98,7 @@ impl Roles {
                 .for_each(|row| gaps[row] = true);
             table.keep(&Vec::from_iter((0..rows_read).filter(|&row| !gaps[row])));
             if table.rows() == 0 {
-                return Err(table.origin().error("every row lacks a value; try --missing median"));
+                return Err(table.origin().error("every row lacks a value; try `missing=median`"));
             }
         }
         self.apply_to_table(table, rows_read - table.rows(), precomputed)
@@ -168,10 +168,11 @@ impl Roles {
 
     fn cast<'a>(&self, table: &'a Table) -> Result<Cast<'a>> {
         let label = match (&self.label, table.find(self.label_name())) {
+            _ if self.target == Target::Nothing => None,
             (Some(name), _) => Some(table.column(name)?),
             (None, None) if self.target.is_needed() => {
                 return Err(Error::Usage(format!(
-                    "say which column of {} holds the label, with --label; {}",
+                    "say which column of {} holds the label, with `label`; {}",
                     table.origin().name,
                     table.names()
                 )));
@@ -239,7 +240,7 @@ impl Roles {
                 kind => {
                     let doubt = column.doubt().filter(|_| self.features.is_empty());
                     cast.warnings.extend(doubt.map(|doubt| {
-                        format!("the column {} {doubt}, and is used as a number; --ignore leaves it out", quoted(&column.name))
+                        format!("the column {} {doubt}, and is used as a number; `ignore` leaves it out", quoted(&column.name))
                     }));
                     cast.features.push((column, kind == Kind::Categories));
                 }
@@ -247,7 +248,7 @@ impl Roles {
         }
         let named = cast.left_out.iter().take(8).filter(|each| !each.column.is_empty());
         let advice =
-            |each: &LeftOut| format!("the column {each}, is left out; --features takes it by name");
+            |each: &LeftOut| format!("the column {each}, is left out; `features` takes it by name");
         cast.warnings.extend(named.map(advice));
         if cast.features.is_empty() {
             let reasons = cast.warnings.last().map(|last| format!(" ({last})")).unwrap_or_default();

@@ -134,7 +134,7 @@ impl Table {
         match self.has_header {
             true => format!("the columns are {names}"),
             false => format!(
-                "no line looks like a header (--header says that one is), so the columns are {names}"
+                "no line looks like a header (`header` says that one is), so the columns are {names}"
             ),
         }
     }

@@ -167,7 +167,7 @@ fn newer_and_foreign_files_are_told_apart() {
     assert!(refusal(&edited(r#"version\":1"#, r#"version\":2"#)).contains("newer margrave"));
     assert!(refusal(&with_new_checksum(edited("svc", "xyz"))).contains("newer margrave"));
     assert!(refusal(&edited("margrave", "whatever")).contains("not a margrave model"));
-    assert!(refusal(b"svm_type c_svc\nkernel_type rbf\n").contains("margrave convert"));
+    assert!(refusal(b"svm_type c_svc\nkernel_type rbf\n").contains("`convert`"));
 }
 
 #[test]

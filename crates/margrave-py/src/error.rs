@@ -3,6 +3,8 @@
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
 
+use crate::arguments::SPELLING;
+
 pyo3::create_exception!(
     margrave,
     NoSolutionError,
@@ -32,7 +34,7 @@ impl From<margrave::Error> for Failure {
         Self(match error {
             margrave::Error::NoSolution(_) => NoSolutionError::new_err(error.to_string()),
             margrave::Error::Cancelled => PyKeyboardInterrupt::new_err(()),
-            _ => PyValueError::new_err(error.to_string()),
+            _ => PyValueError::new_err(SPELLING.apply(&error.to_string())),
         })
     }
 }
@@ -44,7 +46,7 @@ impl From<margrave_io::Error> for Failure {
             margrave_io::Error::Io { ref cause, .. } => {
                 Self(std::io::Error::new(cause.kind(), error.to_string()).into())
             }
-            _ => Self(PyValueError::new_err(error.to_string())),
+            _ => invalid(SPELLING.apply(&error.to_string())),
         }
     }
 }

@@ -1,12 +1,11 @@
-//! Folds, and the error models that score them.
+//! Folds and hold-out parts.
 
-use margrave::{ErrorModel, Predictions, Stratum};
-use margrave_io::ScoreOptions;
+use margrave::Stratum;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::error::{Result, named};
-use crate::input::{Array, PackedTargets, slice};
+use crate::input::{Array, slice};
 use crate::table::PyCells;
 
 type Lists<'py> = Vec<Bound<'py, PyArray1<usize>>>;
@@ -22,16 +21,20 @@ impl Splitter {
         allocation: &str,
         seed: Option<u64>,
         repeats: usize,
-        strata: Vec<PyCells>,
+        columns: (Vec<PyCells>, Vec<PyCells>),
         groups: Option<Array<usize>>,
     ) -> Result<Self> {
         let splitter = margrave::Splitter::new(folds).allocation(named("allocation", allocation)?);
         let mut splitter =
             seed.into_iter().fold(splitter.repeats(repeats), margrave::Splitter::shuffle);
-        for cells in strata {
+        let (targets, strata) = columns;
+        for (at, cells) in targets.iter().chain(&strata).enumerate() {
             splitter = splitter.stratify(match cells {
-                PyCells::Numbers(values) => Stratum::numeric(slice(&values)?),
-                PyCells::Texts(_, codes) => Stratum::categorical(slice(&codes)?),
+                PyCells::Numbers(values) if at < targets.len() => {
+                    Stratum::of_target(slice(values)?)
+                }
+                PyCells::Numbers(values) => Stratum::numeric(slice(values)?),
+                PyCells::Texts(_, codes) => Stratum::categorical(slice(codes)?),
             });
         }
         if let Some(groups) = groups {
@@ -56,17 +59,4 @@ impl Splitter {
 
 fn arrays(py: Python, lists: Vec<Vec<usize>>) -> Lists {
     lists.into_iter().map(|list| list.into_pyarray(py)).collect()
-}
-
-#[pyfunction]
-pub fn error_of(
-    metric: &str,
-    truth: PackedTargets,
-    predicted: PackedTargets,
-    scores: Option<Array<f64>>,
-) -> Result<f64> {
-    let (truth, mut predicted) = (truth.targets()?, Predictions::new(predicted.targets()?));
-    predicted.scores = scores.as_ref().map(slice).transpose()?.map(<[f64]>::to_vec);
-    let options = ScoreOptions { metric: Some(named("error", metric)?), ..ScoreOptions::default() };
-    Ok(options.metric(&[])?.error(&truth, &predicted, None)?)
 }

@@ -6,6 +6,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::error::Result;
+use crate::table::Schema;
 
 pub type Array<'py, T> = PyReadonlyArray1<'py, T>;
 
@@ -111,11 +112,15 @@ pub struct Rows<'py> {
     weights: Option<Array<'py, f64>>,
     quality: Vec<Array<'py, f64>>,
     uncertainty: Vec<Array<'py, f64>>,
+    pub schema: Option<Bound<'py, Schema>>,
+    imputes: bool,
 }
 
 impl Rows<'_> {
     pub fn dataset(&self) -> Result<Dataset<'_>> {
-        let mut data = Dataset::new(self.features.view()?, self.targets.targets()?)?;
+        let encoding = Schema::encoding(self.schema.as_ref().map(Bound::get), self.imputes);
+        let mut data =
+            Dataset::new(self.features.view()?, self.targets.targets()?)?.with_encoding(encoding);
         if let Some(weights) = &self.weights {
             data = data.with_weights(slice(weights)?)?;
         }

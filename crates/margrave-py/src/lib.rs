@@ -1,5 +1,6 @@
 //! `margrave._core`: arrays in, arrays out. Conventions and checks of arguments are Python's.
 
+mod arguments;
 mod error;
 mod folds;
 mod input;
@@ -9,17 +10,19 @@ mod run;
 mod svm;
 mod table;
 mod tune;
+mod validate;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
+    use margrave_io::Named;
     use pyo3::prelude::*;
 
     #[pymodule_export]
     use crate::error::NoSolutionError;
     #[pymodule_export]
-    use crate::folds::{Splitter, error_of};
+    use crate::folds::Splitter;
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
@@ -27,7 +30,11 @@ mod _core {
     #[pymodule_export]
     use crate::svm::{fit_svm, sweep_svm};
     #[pymodule_export]
-    use crate::tune::tune;
+    use crate::table::{Schema, prepare};
+    #[pymodule_export]
+    use crate::tune::{tune, write_page};
+    #[pymodule_export]
+    use crate::validate::validate;
 
     /// For the benchmark: f32 multiply-adds a second on one core.
     #[pyfunction]
@@ -38,6 +45,10 @@ mod _core {
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        module.add(
+            "METRICS",
+            Vec::from_iter(margrave_io::MetricName::NAMES.iter().map(|entry| entry.0)),
+        )?;
         module.add("INSTRUCTION_SET", margrave::internal::instruction_set())
     }
 }

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use margrave::{Matrix, RunOptions};
-use margrave_io::{LearnerName, Model as Kind, ModelFile, Named, Query, Schema};
+use margrave_io::{LearnerName, Model as Kind, ModelFile, Named, Query};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::arguments::SPELLING;
 use crate::error::Result;
-use crate::input::{PackedMatrix, PyLabel, pack};
+use crate::input::{PackedMatrix, PyLabel, Rows, pack};
 use crate::run::Run;
 use crate::table::PyTable;
 use crate::{perceptron, svm};
@@ -19,8 +20,9 @@ use crate::{perceptron, svm};
 pub struct Model(pub ModelFile);
 
 impl Model {
-    pub fn unnamed(model: impl Into<Kind>) -> Self {
-        Self(ModelFile { model: model.into(), schema: Schema::default() })
+    pub fn new_of(model: impl Into<Kind>, rows: &Rows) -> Self {
+        let schema = rows.schema.as_ref().map(|schema| schema.get().0.clone());
+        Self(ModelFile { model: model.into(), schema: schema.unwrap_or_default() })
     }
 
     fn evaluate<T: Send>(
@@ -53,16 +55,23 @@ impl Model {
     }
 
     #[staticmethod]
-    fn load(py: Python, path: PathBuf) -> Result<Self> {
-        Ok(Self(py.detach(|| ModelFile::load(&path))?))
+    fn load(py: Python, path: PathBuf) -> Result<(Self, Vec<String>)> {
+        let mut notes = Vec::new();
+        Ok((Self(py.detach(|| margrave_io::open(&path, &mut notes))?), notes))
     }
 
     /// `feature_names` are stored if the model has none of its own.
-    fn save(&self, py: Python, path: PathBuf, feature_names: Option<Vec<String>>) -> Result<()> {
+    fn save(
+        &self,
+        py: Python,
+        path: PathBuf,
+        feature_names: Option<Vec<String>>,
+    ) -> Result<Vec<String>> {
         let save = || {
             let mut file = ModelFile::from_bytes(&self.0.to_bytes()?)?;
             file.schema.features = file.schema.features.or(feature_names);
-            file.save(&path)
+            let mut conversion = margrave_io::Conversion::default();
+            margrave_io::write(&file, &path, &[], &mut conversion).map(|()| conversion.notes)
         };
         Ok(py.detach(save)?)
     }
@@ -144,6 +153,33 @@ impl Model {
             .into_pyarray(py))
     }
 
+    fn vote_scores<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PackedMatrix,
+        run: Run,
+    ) -> Result<Bound<'py, PyArray1<f64>>> {
+        let model = self
+            .0
+            .model
+            .as_svm()
+            .ok_or_else(|| PyTypeError::new_err("a perceptron has no votes"))?;
+        Ok(self.evaluate(py, rows, run, |rows, run| model.vote_scores(rows, run))?.into_pyarray(py))
+    }
+
+    #[getter]
+    fn scale(&self) -> &'static str {
+        match &self.0.model {
+            Kind::Svm(model) => model.settings().scaling.name(),
+            Kind::Perceptron(model) => model.settings().scaling.name(),
+        }
+    }
+
+    #[getter]
+    fn imputes(&self) -> bool {
+        self.0.model.imputes()
+    }
+
     /// The names of the features that are text.
     #[getter]
     fn text_features(&self) -> Vec<String> {
@@ -157,6 +193,9 @@ impl Model {
         table: PyTable,
     ) -> Result<(Bound<'py, PyAny>, Vec<String>)> {
         let query = Query::new(table.data()?, &self.0, None)?;
-        Ok((pack(py, &query.features)?, query.warnings))
+        Ok((
+            pack(py, &query.features)?,
+            query.warnings.iter().map(|text| SPELLING.apply(text)).collect(),
+        ))
     }
 }

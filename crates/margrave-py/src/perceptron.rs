@@ -6,7 +6,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::error::Result;
+use crate::error::{Result, named};
 use crate::input::{Rows, pack};
 use crate::model::Model;
 use crate::run::Run;
@@ -19,6 +19,7 @@ pub struct Settings {
     target_error: Option<f64>,
     shuffle: bool,
     seed: u64,
+    scale: String,
     start: Option<Vec<(Vec<f64>, f64)>>,
 }
 
@@ -27,11 +28,12 @@ pub fn fit_perceptron(py: Python, settings: Settings, rows: Rows, run: Run) -> R
     let mut perceptron = Perceptron::default().threshold(settings.threshold).seed(settings.seed);
     (perceptron.steps, perceptron.target_error) = (settings.steps, settings.target_error);
     perceptron.start = settings.start;
+    perceptron.scaling = named("scale", &settings.scale)?;
     if settings.shuffle {
         perceptron.order = RowOrder::Random;
     }
     let data = rows.dataset()?;
-    Ok(Model::unnamed(run.perform(py, usize::MAX, |options| perceptron.fit(&data, options))?))
+    Ok(Model::new_of(run.perform(py, usize::MAX, |options| perceptron.fit(&data, options))?, &rows))
 }
 
 /// The constructor's arguments, as far as the model knows them.

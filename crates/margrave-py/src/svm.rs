@@ -1,6 +1,6 @@
 //! Fitting support vector machines, and describing them.
 
-use margrave::internal::{SweepFit, sweep};
+use margrave::internal::{SweepFit, Wanted, sweep};
 use margrave::{ClassWeight, Gamma, Kernel, Status, Svm, SvmModel};
 use margrave_io::{LearnerName, Named, Setting};
 use numpy::IntoPyArray;
@@ -8,7 +8,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::error::{Failure, Result, invalid, named};
+use crate::error::{Failure, NoSolutionError, Result, invalid, named};
 use crate::input::{Array, PyLabel, Rows, pack, quality_warnings, slice};
 use crate::model::Model;
 use crate::run::Run;
@@ -67,6 +67,7 @@ pub struct Settings {
     class_weight: Option<PyClassWeight>,
     quality_mode: String,
     quality_strength: Option<f64>,
+    scale: String,
 }
 
 impl Settings {
@@ -88,6 +89,7 @@ impl Settings {
             (self.probability_seed.is_some(), self.probability_seed.unwrap_or(0));
         svm.quality_mode = named("quality_mode", &self.quality_mode)?;
         svm.quality_strength = self.quality_strength;
+        svm.scaling = named("scale", &self.scale)?;
         Ok(svm)
     }
 }
@@ -102,8 +104,16 @@ pub fn fit_svm(
 ) -> Result<(Model, Vec<String>)> {
     let (svm, data) = (settings.svm()?, rows.dataset()?);
     // Even a few rows can take long, so the fit is always watched.
-    let model = run.perform(py, usize::MAX, |options| svm.fit(&data, options))?;
-    Ok((Model::unnamed(model), quality_warnings(&data)))
+    let model = run.perform(py, usize::MAX, |options| {
+        svm.fit(&data, options).map_err(|error| match error {
+            margrave::Error::NoSolution(_) => {
+                NoSolutionError::new_err(svm.explain(&error, &data, options)).into()
+            }
+            other => Failure::from(other),
+        })
+    })?;
+    let warnings = [&quality_warnings(&data), model.warnings()].concat();
+    Ok((Model::new_of(model, &rows), warnings))
 }
 
 /// For each candidate and split, an exception or (classes, predicted numbers or positions, status,
@@ -120,27 +130,26 @@ pub fn sweep_svm<'py>(
     let candidates: Vec<Svm> = candidates.into_iter().map(Settings::svm).collect::<Result<_>>()?;
     let splits = splits.iter().map(|(train, test)| Ok((slice(train)?, slice(test)?)));
     let (data, splits) = (rows.dataset()?, splits.collect::<PyResult<Vec<_>>>()?);
+    let wanted = if wants_models { Wanted::Models } else { Wanted::Predictions };
     let results = run.perform(py, usize::MAX, |options| {
-        sweep(&candidates, &data, &splits, (options, wants_models), &|mut fit| {
-            let values = match fit.classes.len() {
-                0 => std::mem::take(&mut fit.values),
-                _ => fit.winners().into_iter().map(|class| class as f64).collect(),
-            };
-            Ok((values, SweepFit { values: Vec::new(), ..fit }))
-        })
+        let keep = |fit: SweepFit| Ok((fit.predicted(), SweepFit { summaries: Vec::new(), ..fit }));
+        sweep(&candidates, &data, &splits, (options, wanted), &keep)
     })?;
+    let first = results.iter().flatten().flatten().next();
+    let warnings =
+        [quality_warnings(&data), first.map(|fit| fit.1.warnings.clone()).unwrap_or_default()]
+            .concat();
     let convert = |result: margrave::Result<(Vec<f64>, SweepFit)>| match result {
         Err(error) => PyErr::from(Failure::from(error)).into_bound_py_any(py),
         Ok((predicted, fit)) => {
             let classes: Vec<PyLabel> = fit.classes.iter().map(PyLabel::from).collect();
-            let model = fit.model.map(Model::unnamed);
+            let model = fit.model.map(|model| Model::new_of(model, &rows));
             (classes, predicted.into_pyarray(py), fit.status.name(), fit.seconds, model)
                 .into_bound_py_any(py)
         }
     };
     let results = results.into_iter().map(|splits| splits.into_iter().map(convert).collect());
-    Ok((results.collect::<PyResult<Vec<Vec<_>>>>()?, quality_warnings(&data))
-        .into_bound_py_any(py)?)
+    Ok((results.collect::<PyResult<Vec<Vec<_>>>>()?, warnings).into_bound_py_any(py)?)
 }
 
 /// The constructor's arguments, as far as the model knows them.
@@ -203,8 +212,14 @@ pub fn fact<'py>(
         "class_weights" => model.class_weights().into_bound_py_any(py),
         "support_rows" => model.support_rows().to_vec().into_pyarray(py).into_bound_py_any(py),
         "support_counts" => parts.support_counts.clone().into_bound_py_any(py),
-        "support_vectors" => pack(py, &parts.support_vectors),
-        "linear_weights" => pack(py, &parts.linear_weights()),
+        "support_vectors" => pack(py, &model.support_vectors()),
+        "linear_weights" => model
+            .linear_weights()
+            .map(|weights| pack(py, &weights))
+            .transpose()?
+            .into_bound_py_any(py),
+        "is_sparse" => parts.support_vectors.sparsity().is_some().into_bound_py_any(py),
+        "gamma" => model.settings().kernel.gamma().into_bound_py_any(py),
         "sigmoids" => {
             Vec::from_iter(parts.sigmoids.iter().map(|s| (s.slope, s.offset))).into_bound_py_any(py)
         }

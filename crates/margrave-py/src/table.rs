@@ -1,10 +1,11 @@
 //! Columns from Python as a table.
 
-use margrave_io::{Cells, Column, Data, Origin, Table, Texts};
+use margrave::internal::Encoding;
+use margrave_io::{Cells, Column, Data, Missing, Origin, Roles, Table, Target, Texts};
 use pyo3::prelude::*;
 
 use crate::error::Result;
-use crate::input::{Array, PackedMatrix, slice};
+use crate::input::{Array, PackedMatrix, pack, slice};
 
 /// `_columns.Cells`: numbers, or the distinct texts and each row's position among them.
 #[derive(FromPyObject)]
@@ -42,4 +43,31 @@ impl PyTable<'_> {
         }
         Ok(Data::Table(table))
     }
+}
+
+/// What a fit and its model need to know of the columns that [`prepare`] has made features of.
+#[pyclass(frozen, module = "margrave._core")]
+pub struct Schema(pub margrave_io::Schema);
+
+impl Schema {
+    pub fn encoding(schema: Option<&Self>, imputes: bool) -> Encoding {
+        let categorical = schema.iter().flat_map(|schema| schema.0.categories.keys().copied());
+        Encoding { categorical: categorical.collect(), imputes }
+    }
+}
+
+/// Every column as a feature, with each text as the position of its category.
+#[pyfunction]
+pub fn prepare<'py>(
+    py: Python<'py>,
+    table: PyTable,
+    categorical: Vec<String>,
+    imputes: bool,
+) -> Result<(Bound<'py, PyAny>, Schema)> {
+    let features = table.columns.iter().map(|column| column.0.clone()).collect();
+    let missing = if imputes { Missing::Median } else { Missing::Error };
+    let roles =
+        Roles { target: Target::Nothing, features, categorical, missing, ..Roles::default() };
+    let training = roles.apply(&mut table.data()?, false)?;
+    Ok((pack(py, training.dataset.features())?, Schema(training.schema)))
 }

@@ -8,6 +8,7 @@ use margrave_io::{
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::arguments::SPELLING;
 use crate::error::{Result, invalid, named};
 use crate::input::PyLabel;
 use crate::model::Model;
@@ -110,11 +111,20 @@ impl Options {
             nested: self.nested,
             truth: None,
         };
-        Ok((StudyOptions { roles, precomputed: model.is_precomputed(), folds, scores }, model))
+        Ok((
+            StudyOptions {
+                roles,
+                precomputed: model.is_precomputed(),
+                folds,
+                scores,
+                spelling: SPELLING,
+            },
+            model,
+        ))
     }
 }
 
-/// The model, and what was found. `report` is a file to write, and the call that reproduces it.
+/// The model, and what was found. `report` is the file that a page is wanted for, and the call that reproduces it.
 #[pyfunction]
 pub fn tune<'py>(
     py: Python<'py>,
@@ -125,19 +135,19 @@ pub fn tune<'py>(
     run: Run,
 ) -> Result<(Model, Bound<'py, PyDict>)> {
     let (options, model) = options.divide()?;
-    report.iter().try_for_each(|(path, _)| check_output(path, &[]))?;
+    report.iter().try_for_each(|(path, _)| check_output(path, &[], &["html", "htm"]))?;
     let (data, test) = (table.data()?, test.map(PyTable::data).transpose()?);
-    let (study, (file, findings)) = run.perform(py, usize::MAX, |run| {
+    let (study, file, findings, page) = run.perform(py, usize::MAX, |run| {
         let study = Study::new(data, test, options)?;
         let (file, findings) = study.tune(&model, run)?;
-        let written = report
-            .iter()
-            .try_for_each(|(path, call)| study.write_report(&findings, call, run, path));
-        written.map(|()| (study, (file, findings)))
+        let page = report.map(|(_, call)| study.report(&findings, &call, run));
+        Ok::<_, margrave_io::Error>((study, file, findings, page))
     })?;
     let found = PyDict::new(py);
     let json = serde_json::to_string(&findings).map_err(|error| invalid(error.to_string()))?;
-    let idle = model.idle_flags(&study.training);
+    let idle =
+        Vec::from_iter(model.idle_flags(&study.training).iter().map(|text| SPELLING.apply(text)));
+    found.set_item("page", page)?;
     found.set_item("json", json)?;
     found.set_item("text", findings.to_string())?;
     found
@@ -145,4 +155,9 @@ pub fn tune<'py>(
     found.set_item("shortfall", findings.shortfall())?;
     found.set_item("out_of_fold", study.out_of_fold(&findings))?;
     Ok((Model(file), found))
+}
+
+#[pyfunction]
+pub fn write_page(path: PathBuf, page: &str) -> Result<()> {
+    Ok(margrave_io::write_atomically(&path, page.as_bytes())?)
 }

@@ -71,6 +71,17 @@ pub enum NoSolution {
         /// A few of the rows that hold the margin.
         rows: Vec<usize>,
     },
+    /// Regression with an infinite C, and no function keeps every row within ε of its target.
+    #[error(
+        "no function keeps every row within epsilon of its target (rows {} are in conflict), as an \
+         infinite C demands; use a finite C, or a larger epsilon",
+        list(rows)
+    )]
+    #[non_exhaustive]
+    TubeTooNarrow {
+        /// A few of the rows in conflict.
+        rows: Vec<usize>,
+    },
     /// Hard margin, and the quality values ask for more room than there is.
     #[error(
         "the quality values ask for a wider margin than the classes leave room for; lower the \
@@ -102,7 +113,9 @@ impl Error {
         match self {
             Self::Value { row, .. } => std::slice::from_ref(row),
             Self::NoSolution(
-                NoSolution::Overlap { rows } | NoSolution::BeyondPrecision { rows },
+                NoSolution::Overlap { rows }
+                | NoSolution::BeyondPrecision { rows }
+                | NoSolution::TubeTooNarrow { rows },
             ) => rows,
             _ => &[],
         }
@@ -113,7 +126,9 @@ impl Error {
         let rows = match &mut self {
             Self::Value { row, .. } => std::slice::from_mut(row),
             Self::NoSolution(
-                NoSolution::Overlap { rows } | NoSolution::BeyondPrecision { rows },
+                NoSolution::Overlap { rows }
+                | NoSolution::BeyondPrecision { rows }
+                | NoSolution::TubeTooNarrow { rows },
             ) => rows,
             _ => &mut [],
         };

@@ -25,6 +25,7 @@ mod solver;
 mod svm;
 mod threads;
 mod validation;
+mod words;
 
 pub use data::{Dataset, Label, Labels, Matrix, Quality, Scaling, Targets, Values};
 pub use error::{Error, NoSolution, Result};
@@ -46,5 +47,6 @@ pub mod internal {
     pub use crate::path::Path;
     pub use crate::perceptron::{PerceptronParts, Units};
     pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak};
-    pub use crate::svm::{Machine, Sigmoid, SvmParts, SweepFit, centre_and_spread, sweep};
+    pub use crate::svm::{Machine, Sigmoid, SvmParts, SweepFit, Wanted, centre_and_spread, sweep};
+    pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

@@ -15,6 +15,8 @@ pub enum Path {
     Double,
     /// A linear problem starts through w.
     ThroughW,
+    /// A hard problem is first solved within smaller bounds.
+    Ladder,
     /// Rows are admitted to a cache.
     Cache,
     /// A full cache moves to a level.

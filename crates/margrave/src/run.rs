@@ -147,6 +147,19 @@ impl Run<'_> {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
+    pub fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// The same run, with only this share of the time that is left.
+    pub fn with_share_of_time(self, share: f64) -> Self {
+        let left = self.time_left().filter(|_| share < 1.0);
+        Self {
+            deadline: left.map(|left| Instant::now() + left.mul_f64(share)).or(self.deadline),
+            ..self
+        }
+    }
+
     pub fn should_stop(&self) -> bool {
         self.check_cancelled().is_err() || self.out_of_time()
     }

@@ -59,7 +59,7 @@ impl RunArgs {
 
     /// A given flag that only an SVM heeds.
     pub fn svm_flag(&self) -> Option<&'static str> {
-        self.tol.map(|_| "--tol").or(self.cache_mb.map(|_| "--cache-mb"))
+        self.tol.map(|_| "tol").or(self.cache_mb.map(|_| "cache_mb"))
     }
 }
 

@@ -7,6 +7,7 @@ use clap::Args;
 use margrave::RunOptions;
 use margrave_io::{
     Error, Findings, LearnerName, ModelOptions, Reader, Result, Study, StudyOptions, check_output,
+    write_atomically,
 };
 
 use serde::Serialize;
@@ -15,6 +16,8 @@ use super::scores::ScoreArgs;
 use super::{ColumnArgs, DataArgs, FoldArgs, ModelArgs, RunArgs};
 use crate::commands::Outcome;
 use crate::console::{self, Console};
+use crate::flags::SPELLING;
+use crate::signals::undisturbed;
 
 #[derive(Args)]
 pub struct StudyArgs {
@@ -45,6 +48,7 @@ impl StudyArgs {
             precomputed: model.is_precomputed(),
             folds: self.folds.options(),
             scores: self.scores.options(),
+            spelling: SPELLING,
         }
     }
 
@@ -58,11 +62,16 @@ impl StudyArgs {
         let ScoreArgs { predictions, report, test, .. } = &self.scores;
         let test = test.as_deref();
         let inputs: Vec<&Path> = test.into_iter().chain([&*self.data.path]).collect();
-        let outputs: Vec<&Path> =
-            model.into_iter().chain(predictions.as_deref()).chain(report.as_deref()).collect();
-        for (at, output) in outputs.iter().enumerate() {
-            check_output(output, &inputs)?;
-            if outputs[..at].iter().any(|earlier| is_same_file(earlier, output)) {
+        let outputs: [(_, &[&str]); 3] = [
+            (model, &["safetensors"]),
+            (predictions.as_deref(), &["csv"]),
+            (report.as_deref(), &["html", "htm"]),
+        ];
+        let outputs =
+            Vec::from_iter(outputs.into_iter().filter_map(|(path, own)| Some((path?, own))));
+        for (at, (output, own)) in outputs.iter().enumerate() {
+            undisturbed(|| check_output(output, &inputs, own))?;
+            if outputs[..at].iter().any(|earlier| is_same_file(earlier.0, output)) {
                 return Err(Error::Usage(format!(
                     "two outputs would go to one file, {}; give each its own",
                     output.display()
@@ -109,12 +118,13 @@ impl StudyArgs {
         self.scores
             .predictions
             .iter()
-            .try_for_each(|path| study.write_predictions(findings, path))?;
+            .try_for_each(|path| undisturbed(|| study.write_predictions(findings, path)))?;
         if let Some(path) = &self.scores.report {
             let arguments =
                 std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
             let command = format!("margrave {}", shell_words::join(arguments));
-            study.write_report(findings, &command, &self.run.threads.options(), path)?;
+            let page = study.report(findings, &command, &self.run.threads.options());
+            undisturbed(|| write_atomically(path, page.as_bytes()))?;
         }
         self.console.show(result)?;
         self.console.warn(findings.shortfall());

@@ -7,6 +7,7 @@ use margrave_io::{Result, convert, printable};
 
 use super::Outcome;
 use crate::console::{self, Console};
+use crate::signals::undisturbed;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,7 +29,7 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self) -> Result<Outcome> {
-        let conversion = convert(&self.model, &self.output)?;
+        let conversion = undisturbed(|| convert(&self.model, &self.output))?;
         self.console.warn(&conversion.notes);
         match self.console.json {
             true => console::print_json(&conversion)?,

@@ -11,6 +11,7 @@ use margrave_io::{LearnerName, Model, ModelFile, ModelOptions, Result, Training,
 use super::Outcome;
 use crate::args::{ColumnArgs, DataArgs, ModelArgs, RunArgs};
 use crate::console::{self, Console};
+use crate::signals::undisturbed;
 use crate::summary::{Summary, TrainingRun, shortfall};
 
 const EXAMPLES: &str = "\
@@ -46,7 +47,7 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Result<Outcome> {
         let model = self.model.options(&self.run, self.seed.unwrap_or(0), false)?;
-        check_output(&self.output, &[&self.data.path])?;
+        undisturbed(|| check_output(&self.output, &[&self.data.path], &["safetensors"]))?;
         let roles = self.columns.roles(model.target(None));
         let mut data = self.data.read(&self.data.file.options().keeping(roles.as_text()))?;
         let training = roles.apply(&mut data, model.is_precomputed())?;
@@ -64,7 +65,8 @@ impl Train {
         bar.finish_and_clear();
 
         let file = ModelFile { model: fitted?, schema: training.schema };
-        file.save(&self.output)?;
+        undisturbed(|| file.save(&self.output))?;
+        self.console.warn(file.model.as_svm().map_or(&[][..], |svm| svm.warnings()));
         let training_accuracy =
             cheap_accuracy(&file.model, &training.dataset, &self.run.threads.options());
         let run = TrainingRun { intake: training.intake, fit_seconds, training_accuracy };
@@ -82,7 +84,15 @@ impl Train {
                 let options = options.on_progress(move |at| console::advance_by_steps(&bar, at));
                 model.perceptron(training).fit(data, &options).map(Model::from)
             }
-            _ => model.svm(training)?.fit(data, &options).map(Model::from),
+            _ => {
+                let svm = model.svm(training)?;
+                svm.fit(data, &options).map(Model::from).map_err(|error| match error {
+                    margrave::Error::NoSolution(margrave::NoSolution::NuTooSmall) => {
+                        margrave::Error::Data(svm.explain(&error, data, &options))
+                    }
+                    other => other,
+                })
+            }
         };
         fitted.map_err(|error| training.origin.locate(error))
     }

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use crate::args::StudyArgs;
+use crate::signals::undisturbed;
 use crate::summary::Summary;
 
 const EXAMPLES: &str = "\
@@ -36,7 +37,7 @@ impl Tune {
         let model = args.model(true)?;
         let study = args.prepare(args.options(&model), &model, Some(&self.output))?;
         let (file, findings) = args.watch(|run| study.tune(&model, run))?;
-        file.save(&self.output)?;
+        undisturbed(|| file.save(&self.output))?;
         let (model, refit) = (self.output.display().to_string(), Summary::new(&file, &self.output));
         args.finish(&study, &findings, &Tuned { findings: &findings, model, refit })
     }

@@ -27,7 +27,9 @@ fn a_one_class_model_needs_no_label() {
     let folder = Folder::with(&[("d", "x\n0\n1\n2\n3\n4\n"), ("t", "x\n2\n50\n")]);
     folder.run("train d --learner one-class --nu 0.3 --gamma 0.1 -o m");
     assert_eq!(folder.run("predict m t").stdout, "prediction\n1\n-1\n");
-    folder.fails(2, "tune d --learner one-class -o m", "rows of both kinds");
+    let tuned = folder.run("tune d --learner one-class --nu 0.3 -o m --json");
+    assert!(tuned.stderr.contains("nothing to choose"));
+    assert_eq!(tuned.json()["setting"]["nu"], 0.3);
 }
 
 #[test]

@@ -1,16 +1,16 @@
 //! What LIBSVM's format cannot hold, in a file beside the model.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use margrave::Label;
 use margrave::internal::ColumnScale;
+use margrave::{Kernel, Label, Scaling};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::export::integer_labels;
 use crate::error::{Error, Result};
 use crate::labels::label_json;
 use crate::model::ModelFile;
@@ -28,6 +28,12 @@ pub(super) struct Companion {
     pub first_index: Option<u32>,
     /// (column from 0, centre, spread).
     pub scales: Vec<(u32, f64, f64)>,
+    /// Whether those are the fit's own doing, and no scaling was asked for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_damped: bool,
+    /// Where they bear on the predicted class.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub class_weights: Vec<f64>,
 }
 
 impl Companion {
@@ -39,9 +45,15 @@ impl Companion {
             ColumnScale::Piecewise { .. } => None,
         };
         let scales: Vec<_> = parts.scaler.columns().filter_map(affine).collect();
-        let is_plain = integer_labels(&parts.classes).is_some()
+        let is_weighted = parts.settings.probability
+            && parts.class_weights.iter().any(|&w| w != parts.class_weights[0]);
+        let is_plain = parts.classes.iter().all(|class| matches!(class, Label::Integer(_)))
             && scales.is_empty()
-            && schema.features.is_none();
+            && !is_weighted
+            && schema.features.is_none()
+            && schema.first_index != Some(0)
+            && parts.settings.kernel != Kernel::Precomputed
+            && !parts.support_rows.is_empty();
         (!is_plain).then(|| Self {
             model_sha256: fingerprint(text),
             classes: parts.classes.iter().map(label_json).collect(),
@@ -49,7 +61,9 @@ impl Companion {
             feature_names: schema.features,
             label_name: schema.label,
             first_index: schema.first_index,
+            is_damped: parts.settings.scaling == Scaling::None && !scales.is_empty(),
             scales,
+            class_weights: if is_weighted { parts.class_weights.clone() } else { Vec::new() },
         })
     }
 
@@ -89,10 +103,20 @@ impl Companion {
 
     /// For `svm-scale -r`, which takes each range linearly to [−1, 1] and goes on beyond it.
     pub fn range_file(&self, file: &ModelFile) -> Option<String> {
+        // `svm-scale` drops a feature that has no range.
+        let vectors = &file.model.as_svm()?.parts().support_vectors;
+        let mut ranges: BTreeMap<u32, (f64, f64)> = match vectors.sparsity() {
+            Some((_, columns)) => columns.iter().map(|&column| (column, (-1.0, 1.0))).collect(),
+            None => (0..vectors.columns() as u32).map(|column| (column, (-1.0, 1.0))).collect(),
+        };
+        ranges.extend(
+            self.scales
+                .iter()
+                .map(|&(at, centre, spread)| (at, (centre - spread, centre + spread))),
+        );
         let mut text = String::from("x\n-1 1\n");
-        for (column, centre, spread) in &self.scales {
-            let index = u64::from(*column) + u64::from(file.schema.first_index.unwrap_or(1));
-            writeln!(text, "{index} {:?} {:?}", centre - spread, centre + spread).ok()?;
+        for (column, (low, high)) in ranges {
+            writeln!(text, "{} {low:?} {high:?}", u64::from(column) + 1).ok()?;
         }
         (!self.scales.is_empty()).then_some(text)
     }

@@ -3,6 +3,8 @@
 //! There a pair's decision value is Σ coefficient·k − rho, and speaks for its *earlier* class. A
 //! support vector of class i has a coefficient for each other class j, at j or, past i, at j − 1.
 
+use std::collections::HashSet;
+
 use margrave::internal::SvmParts;
 use margrave::{Kernel, Label, Scaling};
 
@@ -10,14 +12,19 @@ use super::TYPES;
 use crate::model::ModelFile;
 use crate::names::LearnerName;
 
-/// The classes as LIBSVM's labels, if they all are such.
-pub(super) fn integer_labels(classes: &[Label]) -> Option<Vec<i32>> {
-    let integer = |class: &Label| match *class {
-        Label::Integer(number) => number.try_into().ok(),
-        Label::Float(number) => Some(number as i32).filter(|&whole| f64::from(whole) == number),
-        _ => None,
+/// The classes as LIBSVM's labels: their values, or their positions if they are words.
+pub(super) fn labels(classes: &[Label]) -> Result<Vec<i32>, &'static str> {
+    let Some(numbers) = classes.iter().map(Label::as_number).collect::<Option<Vec<f64>>>() else {
+        return Ok((0..classes.len() as i32).collect());
     };
-    classes.iter().map(integer).collect()
+    let labels: Vec<i32> = numbers.iter().map(|&number| number as i32).collect();
+    let is_exact = labels.iter().zip(&numbers).all(|(&label, &number)| f64::from(label) == number);
+    match is_exact && HashSet::<&i32>::from_iter(&labels).len() == labels.len() {
+        true => Ok(labels),
+        false => Err(
+            "these labels, since its own are distinct whole numbers of 32 bits; number the classes",
+        ),
+    }
 }
 
 /// The text, or what stands in its way.
@@ -29,23 +36,33 @@ pub(super) fn text(file: &ModelFile) -> Result<String, &'static str> {
         );
     }
     if parts.scaler.scaling() == Scaling::Quantile {
-        return Err("quantile scaling; train with --scale standard or --scale none");
+        return Err("quantile scaling; train with `scale=standard` or `scale=none`");
     }
     let mut lines = header(parts)?;
     let first_index = file.schema.first_index.unwrap_or(1) as usize;
+    if first_index == 0 && parts.scaler.columns().next().is_some() {
+        return Err(
+            "scaling of features that count from 0, since svm-scale drops index 0; count them from 1, or train with `scale=none`",
+        );
+    }
     let (rivals, vectors) = (parts.support_counts.len() - 1, &parts.support_vectors);
     for (vector, coefficients) in coefficients(parts).chunks(rivals).enumerate() {
         let mut words: Vec<String> =
             coefficients.iter().map(|value| format!("{value:?}")).collect();
-        let columns: Vec<usize> = match vectors.sparsity() {
+        let mut columns: Vec<usize> = match vectors.sparsity() {
             Some((starts, columns)) => {
                 columns[starts[vector]..starts[vector + 1]].iter().map(|&c| c as usize).collect()
             }
             None => (0..vectors.columns()).collect(),
         };
-        let entries =
-            columns.into_iter().map(|column| (column + first_index, vectors.get(vector, column)));
-        for (index, value) in entries.filter(|entry| entry.1 != 0.0) {
+        columns.retain(|&column| vectors.get(vector, column) != 0.0);
+        // The format has no width but that of its last index.
+        let last = vectors
+            .columns()
+            .checked_sub(1)
+            .filter(|last| vector == 0 && columns.last() != Some(last));
+        for column in columns.into_iter().chain(last) {
+            let (index, value) = (column + first_index, vectors.get(vector, column));
             words.push(format!(
                 "{}:{value:?}",
                 i32::try_from(index).or(Err("a feature index over 2,147,483,647"))?
@@ -84,9 +101,7 @@ fn header(parts: &SvmParts) -> Result<Vec<String>, &'static str> {
         listed("rho", parts.machines.iter().map(|machine| -sign(parts) * machine.bias)),
     ];
     if settings.formulation.is_classifier() {
-        let positions = || (0..parts.classes.len() as i32).collect();
-        lines
-            .push(listed("label", integer_labels(&parts.classes).unwrap_or_else(positions).iter()));
+        lines.push(listed("label", labels(&parts.classes)?.iter()));
         if settings.probability {
             lines.push(listed("probA", parts.sigmoids.iter().map(|sigmoid| -sigmoid.slope)));
             lines.push(listed("probB", parts.sigmoids.iter().map(|sigmoid| sigmoid.offset)));

@@ -32,7 +32,42 @@ struct Header<'a> {
     origin: &'a Origin,
 }
 
-impl Header<'_> {
+const KEYS: [&str; 13] = [
+    "svm_type",
+    "kernel_type",
+    "degree",
+    "gamma",
+    "coef0",
+    "nr_class",
+    "total_sv",
+    "rho",
+    "label",
+    "probA",
+    "probB",
+    "prob_density_marks",
+    "nr_sv",
+];
+
+impl<'a> Header<'a> {
+    fn new(lines: impl Iterator<Item = (usize, &'a str)>, origin: &'a Origin) -> Result<Self> {
+        let mut entries = HashMap::new();
+        for (number, line) in lines.take_while(|(_, line)| *line != "SV") {
+            let (key, values) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            if !KEYS.contains(&key) {
+                let fault = format!(
+                    "{} is no line of a LIBSVM model's header; the model may be from a variant of LIBSVM \
+                     that predicts otherwise, so remove the line only if it changes nothing",
+                    quoted(line)
+                );
+                return Err(origin.line_error(number, fault));
+            }
+            if entries.insert(key, (number, values)).is_some() {
+                return Err(origin.line_error(number, format!("{key} is given twice; keep one")));
+            }
+        }
+        Ok(Self { entries, origin })
+    }
+
     fn list<T: FromStr>(&self, key: &str, length: usize) -> Result<Vec<T>> {
         let absent = || {
             self.origin.error(format!("the LIBSVM model has no {key} line; restore it from a copy"))
@@ -91,11 +126,7 @@ pub(super) fn model(
     let mut lines = (1..)
         .zip(text.trim_start_matches('\u{feff}').lines().map(str::trim))
         .filter(|(_, line)| !line.is_empty());
-    let entry = |(number, line): (usize, _)| {
-        str::split_once(line, ' ').map(|(key, rest)| (key, (number, rest)))
-    };
-    let entries = lines.by_ref().take_while(|(_, line)| *line != "SV").filter_map(entry).collect();
-    let header = Header { entries, origin: &origin };
+    let header = Header::new(lines.by_ref(), &origin)?;
     let settings = header.settings()?;
     let is_classifier = settings.formulation.is_classifier();
     if !is_classifier
@@ -264,12 +295,15 @@ fn sort_two_classes(parts: &mut SvmParts) {
 
 fn apply(companion: Companion, parts: &mut SvmParts, schema: &mut Schema) -> Result<()> {
     parts.classes = companion.classes();
-    if !companion.scales.is_empty() {
-        let scale = |(column, centre, spread)| (column, ColumnScale::Affine { centre, spread });
-        parts.settings.scaling = Scaling::Standard;
-        parts.scaler =
-            Scaler::new(Scaling::Standard, companion.scales.into_iter().map(scale).collect())?;
+    if !companion.class_weights.is_empty() {
+        parts.class_weights = companion.class_weights;
     }
+    let scale = |(column, centre, spread)| (column, ColumnScale::Affine { centre, spread });
+    if !companion.scales.is_empty() && !companion.is_damped {
+        parts.settings.scaling = Scaling::Standard;
+    }
+    parts.scaler =
+        Scaler::new(parts.settings.scaling, companion.scales.into_iter().map(scale).collect())?;
     (schema.features, schema.label, schema.first_index) =
         (companion.feature_names, companion.label_name, companion.first_index);
     Ok(())

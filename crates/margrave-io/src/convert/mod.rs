@@ -7,7 +7,7 @@ mod import;
 use std::path::{Path, PathBuf};
 
 use self::companion::Companion;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, abridged, quoted};
 use crate::model::ModelFile;
 use crate::output::{check_output, write_atomically};
 
@@ -23,27 +23,55 @@ pub struct Conversion {
     pub notes: Vec<String>,
 }
 
-/// Reads a model in either format, and writes it in LIBSVM's if `output` ends in `.libsvm`.
+/// Reads a model in either format, and writes it in the one that the name of `output` asks for.
 pub fn convert(input: &Path, output: &Path) -> Result<Conversion> {
-    check_output(output, &[input])?;
+    check_output(output, &[input], &["libsvm", "safetensors"])?;
+    let mut conversion = Conversion::default();
+    write(&open(input, &mut conversion.notes)?, output, &[input], &mut conversion)?;
+    Ok(conversion)
+}
+
+/// Reads a model in either format.
+pub fn open(input: &Path, notes: &mut Vec<String>) -> Result<ModelFile> {
     let bytes = std::fs::read(input).map_err(|cause| Error::io("read", input, cause))?;
-    let mut conversion = Conversion { written: vec![output.into()], notes: Vec::new() };
-    let file = match str::from_utf8(&bytes).ok().filter(|text| is_libsvm(text.as_bytes())) {
-        Some(text) => {
-            let companion = Companion::read(&beside(input, "json"), text, &mut conversion.notes)?;
-            import::model(text, &input.display().to_string(), companion, &mut conversion.notes)?
-        }
-        None => ModelFile::load(input)?,
+    let Some(text) = str::from_utf8(&bytes).ok().filter(|text| is_libsvm(text.as_bytes())) else {
+        return ModelFile::load(input);
     };
+    let companion = Companion::read(&beside(input, "json"), text, notes)?;
+    import::model(text, &input.display().to_string(), companion, notes)
+}
+
+/// Writes a model in the format that the name of `output` asks for, and over none of the `inputs`.
+pub fn write(
+    file: &ModelFile,
+    output: &Path,
+    inputs: &[&Path],
+    conversion: &mut Conversion,
+) -> Result<()> {
+    check_output(output, inputs, &["libsvm", "safetensors"])?;
+    conversion.written.push(output.into());
     if output.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("libsvm")) {
-        return file.save(output).map(|()| conversion);
+        return file.save(output);
     }
     let refuse =
-        |reason| Error::at(input.display(), format!("LIBSVM's format cannot hold {reason}"));
-    let text = export::text(&file).map_err(refuse)?;
+        |reason| Error::at(output.display(), format!("LIBSVM's format cannot hold {reason}"));
+    let text = export::text(file).map_err(refuse)?;
     let mut files = Vec::new();
-    if let Some(companion) = Companion::of(&file, &text) {
-        if let Some(range) = companion.range_file(&file) {
+    if let Some(companion) = Companion::of(file, &text) {
+        let classes = file.model.classes();
+        if classes.iter().any(|class| class.as_number().is_none()) {
+            let numbered = (0..)
+                .zip(classes)
+                .map(|(number, class)| format!("{number} for {}", quoted(&class.to_string())));
+            conversion
+                .notes
+                .push(format!("LIBSVM sees the classes as numbers: {}", abridged(numbered, 12)));
+        }
+        if !companion.class_weights.is_empty() {
+            let note = "svm-predict -b 1 takes the most probable class, without regard to the class weights";
+            conversion.notes.push(note.into());
+        }
+        if let Some(range) = companion.range_file(file) {
             let path = beside(output, "range");
             conversion.notes.push(format!(
                 "LIBSVM must get scaled rows: first run svm-scale -r {}",
@@ -55,13 +83,13 @@ pub fn convert(input: &Path, output: &Path) -> Result<Conversion> {
         conversion.notes.push(format!("{} holds the labels, names and scaling that the format cannot; keep it beside the model", path.display()));
         files.push((path, companion.to_json()));
     }
-    files.iter().try_for_each(|(path, _)| check_output(path, &[input]))?;
+    files.iter().try_for_each(|(path, _)| check_output(path, inputs, &["json"]))?;
     // The model comes last, so that it is never there without what belongs beside it.
     for (path, text) in files {
         write_atomically(&path, text.as_bytes())?;
         conversion.written.push(path);
     }
-    write_atomically(output, text.as_bytes()).map(|()| conversion)
+    write_atomically(output, text.as_bytes())
 }
 
 /// Reads the text of a LIBSVM model on its own.
@@ -70,11 +98,10 @@ pub fn from_libsvm(text: &str) -> Result<ModelFile> {
 }
 
 pub(crate) fn is_libsvm(bytes: &[u8]) -> bool {
-    bytes
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(bytes)
-        .trim_ascii_start()
-        .starts_with(b"svm_type")
+    let head = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut lines =
+        head.split(|&byte| byte == b'\n').take(16).take_while(|line| !line.contains(&0));
+    lines.any(|line| line.trim_ascii_start().starts_with(b"svm_type"))
 }
 
 fn beside(model: &Path, extension: &str) -> PathBuf {

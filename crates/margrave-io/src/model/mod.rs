@@ -31,9 +31,9 @@ pub struct ModelFile {
 /// Why some bytes are not a model, or a model cannot become bytes.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
-    #[error("this is not a margrave model file; `margrave train` writes one")]
+    #[error("this is not a margrave model file; training writes one")]
     Foreign,
-    #[error("this model is in LIBSVM's format; `margrave convert` makes a margrave model of it")]
+    #[error("this model is in LIBSVM's format; `convert` makes a margrave model of it")]
     Libsvm,
     #[error("the model file is damaged: {0}; restore it from a copy, or train again")]
     Damaged(String),

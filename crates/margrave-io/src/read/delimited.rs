@@ -142,7 +142,7 @@ impl Layout {
         format!(
             "this row has {width} cells but the {} has {}; give it one for each column, and put a \
              cell that holds a separator in quotes; if the table is not {}, or does not start \
-             where it seems to, say so with --delimiter or --skip-lines",
+             where it seems to, say so with `delimiter` or `skip_lines`",
             if self.header_line.is_some() { "header" } else { "table" },
             self.names.len(),
             self.dialect(),

@@ -60,7 +60,7 @@ impl<'a> Bytes<'a> {
         let known = |label: &str| {
             Encoding::for_label(label.as_bytes()).ok_or_else(|| {
                 Error::Usage(format!(
-                    "--encoding {} is unknown; try utf-8 or windows-1252",
+                    "`encoding` {} is unknown; try utf-8 or windows-1252",
                     quoted(label)
                 ))
             })
@@ -203,13 +203,13 @@ impl<'a> Text<'a> {
     }
 
     fn not_utf8(&self, valid: &[u8]) -> Error {
-        let fault = "the text is not UTF-8; name its encoding, as in --encoding windows-1252";
+        let fault = "the text is not UTF-8; name its encoding, as in `encoding=windows-1252`";
         Error::at_line(&self.name, self.line + line_ends(valid), fault)
     }
 }
 
 const NOT_TEXT: &str = "this is not a text file, an xlsx workbook or Parquet; save it as one of \
-                        those or, if it is UTF-16 without a mark, add --encoding utf-16le";
+                        those or, if it is UTF-16 without a mark, add `encoding=utf-16le`";
 
 fn check_size(unpacked: u64, held: usize, stored: u64, name: &str) -> Result<()> {
     if unpacked > limits::unpacked_bytes(stored) {

@@ -64,7 +64,7 @@ pub(super) fn sheet(bytes: &[u8], wanted: Option<&str>, file: &str) -> Result<Sh
     if filled.len() > 1 {
         let listed = names(&mut filled.iter().map(|sheet| &sheet.name));
         return Err(Error::Usage(format!(
-            "{file} has the sheets {listed}; choose one with --sheet"
+            "{file} has the sheets {listed}; choose one with `sheet`"
         )));
     }
     filled.pop().ok_or_else(|| Error::at(file, "the sheet is empty"))

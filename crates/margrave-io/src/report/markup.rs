@@ -1,6 +1,6 @@
 //! Pieces of HTML. Every text that enters a page passes through [`escaped`].
 
-use crate::text::printable;
+use margrave::internal::printable;
 
 /// A label in a chart is cut to this many characters.
 const LONGEST_LABEL: usize = 26;

@@ -14,19 +14,12 @@ use margrave::RunOptions;
 
 use self::held_out::HeldOut;
 use self::markup::{escaped, section};
-use crate::error::Result;
-use crate::output::write_atomically;
+
 use crate::study::{Findings, Study};
 
 impl Study {
-    /// Writes the report. `command` is what reproduces it.
-    pub fn write_report(
-        &self,
-        findings: &Findings,
-        command: &str,
-        run: &RunOptions,
-        path: &Path,
-    ) -> Result<()> {
+    /// The report. `command` is what reproduces it.
+    pub fn report(&self, findings: &Findings, command: &str, run: &RunOptions) -> String {
         let held_out = HeldOut::new(self, findings);
         let sections = [
             Some(verdict(self, findings)),
@@ -52,15 +45,14 @@ impl Study {
             Some(label) => format!("Predicting {label} from {source}"),
             None => format!("A model of {source}"),
         });
-        let page = format!(
+        format!(
             "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
              <title>{title}</title>\n<style>\n{}</style>\n<h1>{title}</h1>\n{}</html>\n",
             include_str!("page.css"),
             sections.into_iter().flatten().collect::<String>()
-        );
-        write_atomically(path, page.as_bytes())
+        )
     }
 }
 
@@ -90,8 +82,10 @@ fn verdict(study: &Study, findings: &Findings) -> String {
             metric.show(test.standard_error)
         )
     });
-    page +=
-        &format!("<p>The setting is <code>{}</code>.</p>\n", escaped(&findings.setting.flags()));
+    page += &format!(
+        "<p>The setting is <code>{}</code>.</p>\n",
+        escaped(&findings.setting.spelled(findings.spelling))
+    );
     let quality = findings.quality.as_ref().map(|quality| quality.sentence.clone());
     page.extend(
         tested.into_iter().chain(quality).map(|text| format!("<p>{}</p>\n", escaped(&text))),

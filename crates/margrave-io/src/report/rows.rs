@@ -7,7 +7,7 @@ use super::held_out::{Entry, HeldOut};
 use super::markup::{section, table};
 use crate::fold_table::Balance;
 use crate::study::{Findings, MetricName, Study};
-use crate::text::rounded;
+use margrave::internal::rounded;
 
 const BANDS: usize = 5;
 const SHOWN_FOLDS: usize = 10;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::charts::{Cell, Estimate, Side, error_bars, grid};
 use super::markup::section;
 use crate::study::{Candidate, Findings, Setting};
-use crate::text::rounded;
+use margrave::internal::rounded;
 
 /// The score by which the search selects, and its standard error.
 fn selection(findings: &Findings, candidate: &Candidate) -> Option<(f64, f64)> {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::markup::{escaped, short};
-use crate::text::rounded;
+use margrave::internal::rounded;
 
 pub(super) const BLUE: &str = "#1f5fa8";
 pub(super) const ORANGE: &str = "#d9730d";

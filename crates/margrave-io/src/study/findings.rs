@@ -1,5 +1,6 @@
 //! What a study found, as plain data. The fields are the JSON of `cv` and `tune`.
 
+use margrave::internal::Spelling;
 use margrave::{Dataset, Learner, Metric, Score, Split, Status, Svm, Trial, Validation};
 use serde::Serialize;
 use serde_json::Value;
@@ -64,6 +65,8 @@ pub struct Findings {
     /// How the fit of a tuned model ended.
     #[serde(skip)]
     pub refit_status: Option<&'static str>,
+    #[serde(skip)]
+    pub(crate) spelling: Spelling,
 }
 
 /// An error with its uncertainty.
@@ -148,8 +151,9 @@ impl Findings {
         let (data, schema) = (&study.training.dataset, &study.training.schema);
         let (search, validation) = (&searched.search, searched.search.validation());
         let sampled = searched.sample_trials.iter().map(|trial| (trial, searched.sample_rows));
+        let own_rows = searched.sample_rows.filter(|_| searched.sample_trials.is_empty());
         let mut candidates: Vec<Candidate> = sampled
-            .chain(search.trials().iter().map(|trial| (trial, None)))
+            .chain(search.trials().iter().map(|trial| (trial, own_rows)))
             .map(|(trial, sample_rows)| Candidate::new(trial, sample_rows))
             .collect();
         candidates[searched.sample_trials.len() + search.chosen()].chosen = true;
@@ -178,10 +182,16 @@ impl Findings {
             nested: None,
             test: None,
             seconds: 0.0,
-            warnings: [validation.warnings.clone(), mishaps(&candidates)].concat(),
+            warnings: [
+                validation.warnings.clone(),
+                mishaps(&candidates),
+                searched.warnings.clone(),
+            ]
+            .concat(),
             candidates,
             validation: validation.clone(),
             refit_status: None,
+            spelling: study.spelling,
             svm: searched.svm.clone(),
         })
     }

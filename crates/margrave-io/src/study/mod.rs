@@ -10,6 +10,8 @@ mod text;
 
 use std::time::Instant;
 
+use margrave::internal::Spelling;
+
 use margrave::{
     CrossValidation, Learner, Metric, Perceptron, RunOptions, Search, Split, Stratum, Svm, SvmGrid,
     Trial,
@@ -29,7 +31,7 @@ use crate::folds::{FoldOptions, FoldPlan};
 use crate::labels::Target;
 use crate::model::{Model, ModelFile};
 use crate::model_options::ModelOptions;
-use crate::names::{LearnerName, Named};
+use crate::names::Named;
 use crate::roles::Roles;
 use crate::training::Training;
 
@@ -53,6 +55,8 @@ pub struct StudyOptions {
     pub folds: FoldOptions,
     /// The scores.
     pub scores: ScoreOptions,
+    /// How messages write options.
+    pub spelling: Spelling,
 }
 
 /// Data that is ready to validate on. Whatever can be wrong with it is found before any fit.
@@ -71,21 +75,24 @@ pub struct Study {
     scores: ScoreOptions,
     metric: Metric,
     test: Option<TestSet>,
+    spelling: Spelling,
 }
 
 /// A search of any learner, with what only some searches have.
-struct Searched<L> {
+struct Searched<L: Learner> {
     search: Search<L>,
     quality: Option<QualityEffect>,
     sample_trials: Vec<Trial<L>>,
     sample_rows: Option<usize>,
     svm: Option<Svm>,
+    warnings: Vec<String>,
+    model: Option<L::Model>,
 }
 
 impl Study {
     /// `data` is already filtered. `test` is not, and may be the table that `data` came from.
     pub fn new(mut data: Data, test: Option<Data>, options: StudyOptions) -> Result<Self> {
-        let StudyOptions { mut roles, precomputed, folds, mut scores } = options;
+        let StudyOptions { mut roles, precomputed, folds, mut scores, spelling } = options;
         scores.metric = Some(scores.name(roles.target == Target::Numbers)?);
         if matches!(roles.target, Target::Inliers(_)) {
             scores.positive = None;
@@ -98,7 +105,7 @@ impl Study {
         let features = training.schema.features.as_deref().unwrap_or_default();
         if let Some(truth) = scores.truth.as_ref().filter(|truth| features.contains(truth)) {
             return Err(Error::Usage(format!(
-                "the column {} cannot be both the truth and a feature; add it to --ignore",
+                "the column {} cannot be both the truth and a feature; add it to `ignore`",
                 quoted(truth)
             )));
         }
@@ -130,7 +137,9 @@ impl Study {
             })
             .transpose()?;
         training.warnings.extend(test.iter().flat_map(|test| test.warnings.clone()));
+        training.warnings.iter_mut().for_each(|warning| *warning = spelling.apply(warning));
         Ok(Self {
+            spelling,
             training,
             repeats: folds.repeats,
             splits,
@@ -145,14 +154,13 @@ impl Study {
 
     /// Searches the grid that the options leave open, and trains the chosen setting on all rows.
     pub fn tune(&self, options: &ModelOptions, run: &RunOptions) -> Result<(ModelFile, Findings)> {
-        if options.learner == LearnerName::OneClass && self.training.class_sizes().contains(&0) {
-            return Err(Error::Usage(
-                "tuning a one-class model needs rows of both kinds: give a --label column, and with --positive the label of the ordinary rows; or use train".into(),
-            ));
-        }
         let favours_rare = matches!(self.metric, Metric::BalancedError | Metric::F1(_));
-        let (model, mut findings) =
-            self.examine((&options.grid(&self.training, favours_rare)?, options), true, run)?;
+        let (model, mut findings) = self.examine(
+            &options.grid(&self.training, favours_rare)?,
+            (options.seed, false),
+            true,
+            run,
+        )?;
         let model = model.expect("a model was asked for");
         findings.refit_status = Some(model.status().name());
         Ok((ModelFile { model, schema: self.training.schema.clone() }, findings))
@@ -160,19 +168,29 @@ impl Study {
 
     /// Validates one setting, and trains it on all rows only if there is a test set to score.
     pub fn cross_validate(&self, options: &ModelOptions, run: &RunOptions) -> Result<Findings> {
-        Ok(self.examine((&options.setting(&self.training)?, options), self.test.is_some(), run)?.1)
+        let (grid, calibration) =
+            (options.setting(&self.training)?, (options.seed, options.probability));
+        Ok(self.examine(&grid, calibration, self.test.is_some(), run)?.1)
     }
 
+    /// `calibrates` says whether the validated fits have probabilities too.
     fn examine(
         &self,
-        (grid, options): (&Grid, &ModelOptions),
+        grid: &Grid,
+        (seed, calibrates): (u64, bool),
         refits: bool,
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)> {
         let data = &self.training.dataset;
         match grid {
-            Grid::Svm(grid) => self.examine_with(refits, run, |splits| {
-                let tuning = self.svm_validation(options).tune(grid, data, splits, run)?;
+            Grid::Svm(grid) => self.examine_with(refits, run, |splits, refits| {
+                let seed = if grid.probability { seed } else { 0 };
+                let validation = self.validation().fixed(move |mut svm: Svm| {
+                    (svm.probability, svm.seed) = (calibrates, seed);
+                    svm
+                });
+                let mut tuning = validation.tune(grid, data, splits, run)?;
+                let model = refits.then(|| tuning.refit(data, run)).transpose()?;
                 let is_a_choice = grid
                     .quality_modes
                     .as_ref()
@@ -187,16 +205,20 @@ impl Study {
                     search: tuning.search,
                     sample_trials: tuning.sample_trials,
                     sample_rows: tuning.sample_rows,
+                    warnings: tuning.warnings,
+                    model,
                 })
             }),
-            Grid::Perceptron(candidates) => self.examine_with(refits, run, |splits| {
+            Grid::Perceptron(candidates) => self.examine_with(refits, run, |splits, refits| {
                 let search = self.validation().search(candidates, data, splits, run)?;
                 Ok(Searched {
+                    model: refits.then(|| search.refit(data, run)).transpose()?,
                     search,
                     quality: None,
                     sample_trials: Vec::new(),
                     sample_rows: None,
                     svm: None,
+                    warnings: Vec::new(),
                 })
             }),
         }
@@ -206,7 +228,7 @@ impl Study {
         &self,
         refits: bool,
         run: &RunOptions,
-        search: impl Fn(&[Split]) -> margrave::Result<Searched<L>>,
+        search: impl Fn(&[Split], bool) -> margrave::Result<Searched<L>>,
     ) -> Result<(Option<Model>, Findings)>
     where
         L: Learner<Model: Into<Model>>,
@@ -218,16 +240,16 @@ impl Study {
         let inner = self.splits.iter().filter(|_| self.scores.nested).map(inner_splits);
         let mut inner = inner.collect::<Result<Vec<Vec<Split>>>>()?.into_iter();
 
-        let searched = search(&self.splits).map_err(locate)?;
+        let searched = search(&self.splits, refits).map_err(locate)?;
         let mut findings = Findings::new(self, &searched)?;
         if self.scores.nested {
             let choose = |_: &[usize]| {
-                Ok(search(&inner.next().unwrap_or_default())?.search.candidate().clone())
+                Ok(search(&inner.next().unwrap_or_default(), false)?.search.candidate().clone())
             };
             let nested = self.validation().nested(choose, data, &self.splits, run);
             findings.nested = Some(Scores::new(&nested.map_err(locate)?, data, &self.splits)?);
         }
-        let model = refits.then(|| searched.search.refit(data, run)).transpose().map_err(locate)?;
+        let model = searched.model;
         if let (Some(model), Some(test)) = (&model, &self.test) {
             findings.test = Some(test.score::<L>(model, &self.validation(), run)?);
         }
@@ -261,14 +283,6 @@ impl Study {
 
     fn folds(&self) -> usize {
         self.splits.len() / self.repeats
-    }
-
-    fn svm_validation(&self, options: &ModelOptions) -> CrossValidation<Svm> {
-        let (probability, seed) = (options.probability, options.seed);
-        self.validation().fixed(move |mut svm: Svm| {
-            (svm.probability, svm.seed) = (probability, if probability { seed } else { 0 });
-            svm
-        })
     }
 
     fn validation<L: Learner>(&self) -> CrossValidation<L> {

@@ -5,7 +5,7 @@ use margrave::{Label, Metric};
 use crate::error::{Error, Result, abridged};
 use crate::labels::find_class;
 use crate::names::Named;
-use crate::text::rounded;
+use margrave::internal::rounded;
 
 /// How predictions are scored.
 #[derive(Clone, Debug, Default)]
@@ -110,7 +110,7 @@ impl ScoreOptions {
             (None, _) => Ok(if is_regression { RootMeanSquaredError } else { ErrorRate }),
             (Some(name @ (ErrorRate | BalancedError | F1 | RocAuc)), true)
             | (Some(name @ R2), false) => Err(Error::Usage(format!(
-                "--metric {} does not apply to this learner; try {}",
+                "`metric` {} does not apply to this learner; try {}",
                 name.name(),
                 if is_regression { "rmse, mae or r2" } else { "error-rate or balanced-error" }
             ))),
@@ -123,7 +123,7 @@ impl ScoreOptions {
         let named = |name: &String| {
             find_class(classes, name).ok_or_else(|| {
                 let classes = abridged(classes, 12);
-                Error::Usage(format!("--positive is {name}, but the classes are {classes}"))
+                Error::Usage(format!("`positive` is {name}, but the classes are {classes}"))
             })
         };
         // Spelled out, because a test set may bring further classes.

@@ -76,8 +76,8 @@ impl TestSet {
         }
         if rows.is_empty() {
             return Err(origin.error(
-                "every row with a true class is also a training row; keep some out of training \
-                 with --where, or test on another file",
+                "every row with a true class is also a training row; keep some out of training, \
+                 or test on other rows",
             ));
         }
         let seen: HashSet<u64> = trained.into_values().collect();

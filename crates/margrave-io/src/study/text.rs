@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Candidate, ClassRecall, Findings, MetricName, Scores, Setting};
 use crate::error::abridged;
 use crate::names::Named;
-use crate::text::{printable, rounded};
+use margrave::internal::{Spelling, printable, rounded};
 
 /// The most classes whose recall the text lists; the JSON has all.
 const LISTED_CLASSES: usize = 50;
@@ -68,7 +68,7 @@ impl Findings {
         let metric = self.metric_title();
         let mut lines = Vec::new();
         lines.extend(self.refit_status.map(|_| ("searched", search_text(&self.candidates))));
-        lines.push(("setting", self.setting.flags()));
+        lines.push(("setting", self.setting.spelled(self.spelling)));
         lines.push(("metric", format!("{metric}, ± one standard error")));
         lines.push(("cross-validated", self.both_scores(&self.scores)));
         lines.extend(self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested))));
@@ -103,7 +103,7 @@ impl Findings {
         }
         match classes.len().saturating_sub(LISTED_CLASSES) {
             0 => Ok(()),
-            others => writeln!(f, "  and {others} more, which --json lists"),
+            others => writeln!(f, "  and {others} more, which the JSON lists"),
         }
     }
 }
@@ -125,6 +125,9 @@ impl fmt::Display for Findings {
 fn search_text(candidates: &[Candidate]) -> String {
     let whole = candidates.iter().filter(|candidate| candidate.sample_rows.is_none()).count();
     match candidates.iter().find_map(|candidate| candidate.sample_rows) {
+        Some(rows) if whole == 0 => {
+            format!("{} candidates trained on samples of {rows} rows", candidates.len())
+        }
         Some(rows) => format!(
             "{} candidates trained on samples of {rows} rows, then {whole} on all rows",
             candidates.len() - whole
@@ -135,26 +138,27 @@ fn search_text(candidates: &[Candidate]) -> String {
 }
 
 impl Setting {
-    /// The flags with which `train` fits this setting.
-    pub(crate) fn flags(&self) -> String {
-        let flags = [
-            ("--learner", (self.learner != "svc").then(|| self.learner.into())),
-            ("--kernel", self.kernel.map(String::from)),
-            ("-C", self.c.as_ref().map(text)),
-            ("--nu", self.nu.map(exact)),
-            ("--epsilon", self.epsilon.map(exact)),
-            ("--gamma", self.gamma.as_ref().map(text)),
-            ("--degree", self.degree.map(|degree| degree.to_string())),
-            ("--coef0", self.coef0.map(exact)),
-            ("--steps", self.steps.map(|steps| steps.to_string())),
-            ("--class-weight", self.class_weight.clone()),
-            ("--scale", Some(self.scale.into())),
-            ("--quality-mode", self.quality_mode.map(String::from)),
-            ("--quality-strength", self.quality_strength.map(exact)),
+    /// The options that give this setting.
+    pub(crate) fn spelled(&self, spelling: Spelling) -> String {
+        let options = [
+            ("learner", (self.learner != "svc").then(|| self.learner.into())),
+            ("kernel", self.kernel.map(String::from)),
+            ("C", self.c.as_ref().map(text)),
+            ("nu", self.nu.map(exact)),
+            ("epsilon", self.epsilon.map(exact)),
+            ("gamma", self.gamma.as_ref().map(text)),
+            ("degree", self.degree.map(|degree| degree.to_string())),
+            ("coef0", self.coef0.map(exact)),
+            ("steps", self.steps.map(|steps| steps.to_string())),
+            ("class_weight", self.class_weight.clone()),
+            ("scale", Some(self.scale.into())),
+            ("quality_mode", self.quality_mode.map(String::from)),
+            ("quality_strength", self.quality_strength.map(exact)),
         ];
         let given =
-            flags.into_iter().filter_map(|(flag, value)| Some(format!("{flag} {}", value?)));
-        given.chain(self.probability.then(|| "--probability".into())).collect::<Vec<_>>().join(" ")
+            options.into_iter().filter_map(|(name, value)| Some(spelling.of(name, Some(&value?))));
+        let probability = self.probability.then(|| spelling.of("probability", Some("true")));
+        Vec::from_iter(given.chain(probability)).join(spelling.separator)
     }
 }
 

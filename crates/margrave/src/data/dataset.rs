@@ -110,6 +110,23 @@ impl<'a> Dataset<'a> {
         }
     }
 
+    /// The rows of positive weight in each class; none if the targets are numbers.
+    pub(crate) fn class_sizes(&self) -> Vec<usize> {
+        let Ok(labels) = self.targets.labels() else { return Vec::new() };
+        let mut sizes = vec![0; labels.classes().len()];
+        for (row, &class) in labels.indices().iter().enumerate() {
+            sizes[class] += usize::from(self.weights().is_none_or(|weights| weights[row] > 0.0));
+        }
+        sizes
+    }
+
+    /// The same data, in which every other row has the weight 0.
+    pub(crate) fn restricted_to(&self, rows: &[usize]) -> Dataset<'_> {
+        let mut weights = vec![0.0; self.rows()];
+        rows.iter().for_each(|&row| weights[row] = self.weights().map_or(1.0, |all| all[row]));
+        Dataset { weights: Some(weights), ..self.with_features(self.features.view()) }
+    }
+
     pub(crate) fn check_finite(&self) -> Result<()> {
         self.features.check_values(self.encoding.imputes)
     }

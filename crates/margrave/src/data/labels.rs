@@ -45,6 +45,21 @@ impl Label {
         }
     }
 
+    /// Its position among some classes: by itself, or else by its value as a number.
+    #[doc(hidden)]
+    pub fn position_in(&self, classes: &[Self]) -> Option<usize> {
+        // Long whole numbers differ in digits that a float does not keep.
+        let whole = |label: &Self| label.to_string().parse::<i128>().ok();
+        let has_its_value = |class: &Self| match (whole(self), whole(class)) {
+            (Some(own), Some(other)) => own == other,
+            _ => self.as_number().is_some() && self.as_number() == class.as_number(),
+        };
+        classes
+            .iter()
+            .position(|class| class == self)
+            .or_else(|| classes.iter().position(has_its_value))
+    }
+
     fn kind(&self) -> u8 {
         match self {
             Self::Bool(_) => 0,

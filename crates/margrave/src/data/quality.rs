@@ -10,17 +10,33 @@ pub struct Quality {
 pub(crate) struct QualityColumn {
     pub values: Vec<f64>,
     pub is_uncertainty: bool,
+    /// Whether its values were all negative, and have lost their sign.
+    was_negative: bool,
 }
 
 impl Quality {
     /// A column in which higher is more trustworthy, such as a label's confidence.
     pub fn new(values: impl Into<Vec<f64>>) -> Self {
-        Self { columns: vec![QualityColumn { values: values.into(), is_uncertainty: false }] }
+        Self {
+            columns: vec![QualityColumn {
+                values: values.into(),
+                is_uncertainty: false,
+                was_negative: false,
+            }],
+        }
     }
 
-    /// A column in which lower is more trustworthy, such as an error bar.
+    /// A column in which lower is more trustworthy, such as an error bar. One without a positive
+    /// value is taken for a lower error bar, and counts by its sizes.
     pub fn uncertainty(values: impl Into<Vec<f64>>) -> Self {
-        Self { columns: vec![QualityColumn { values: values.into(), is_uncertainty: true }] }
+        let mut column =
+            QualityColumn { values: values.into(), is_uncertainty: true, was_negative: false };
+        column.was_negative =
+            column.count(|value| value < 0.0) > 0 && column.count(|value| value > 0.0) == 0;
+        if column.was_negative {
+            column.values.iter_mut().for_each(|value| *value = value.abs());
+        }
+        Self { columns: vec![column] }
     }
 
     /// Adds the columns of `other`. Several columns combine by their mean rank.
@@ -32,12 +48,9 @@ impl Quality {
     /// What the user should know about these columns, one sentence each.
     #[doc(hidden)]
     pub fn warnings(&self) -> Vec<String> {
-        let count = |wanted: fn(&QualityColumn, f64) -> bool| -> usize {
-            let matching = |c: &QualityColumn| c.values.iter().filter(|&&v| wanted(c, v)).count();
-            self.columns.iter().map(matching).sum()
-        };
-        let missing = count(|_, value| value.is_nan());
-        let negative = count(|column, value| column.is_uncertainty && value < 0.0);
+        let uncertainties = || self.columns.iter().filter(|column| column.is_uncertainty);
+        let missing: usize = self.columns.iter().map(|column| column.count(f64::is_nan)).sum();
+        let negative: usize = uncertainties().map(|column| column.count(|value| value < 0.0)).sum();
         let values_are = |count| if count == 1 { "value is" } else { "values are" };
         let mut warnings = Vec::new();
         if missing > 0 {
@@ -53,6 +66,12 @@ impl Quality {
                 values_are(negative)
             ));
         }
+        // Beside an upper error bar there is no doubt about what it is.
+        if uncertainties().next().is_some() && uncertainties().all(|column| column.was_negative) {
+            let warning = "the uncertainty is negative throughout, so it counts by its size, as a lower \
+                error bar does; if it is a logarithm, undo that first";
+            warnings.push(warning.into());
+        }
         warnings
     }
 
@@ -65,7 +84,7 @@ impl Quality {
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let select = |column: &QualityColumn| QualityColumn {
             values: rows.iter().map(|&row| column.values[row]).collect(),
-            is_uncertainty: column.is_uncertainty,
+            ..*column
         };
         Self { columns: self.columns.iter().map(select).collect() }
     }
@@ -81,6 +100,10 @@ impl Quality {
 }
 
 impl QualityColumn {
+    fn count(&self, wanted: fn(f64) -> bool) -> usize {
+        self.values.iter().filter(|&&value| wanted(value)).count()
+    }
+
     fn mid_ranks(&self, rows: &[usize]) -> Vec<f64> {
         let sign = if self.is_uncertainty { -1.0 } else { 1.0 };
         let mut known: Vec<(f64, usize)> = (rows.iter().enumerate())
@@ -107,6 +130,13 @@ mod tests {
     fn ties_share_a_rank_and_missing_values_take_the_middle() {
         let quality = Quality::new([7.0, f64::NAN, 1.0, 7.0, 3.0]);
         assert_eq!(quality.mid_ranks(&[0, 1, 2, 3, 4]), [0.75, 0.5, 0.125, 0.75, 0.375]);
+    }
+
+    #[test]
+    fn a_negative_lower_error_bar_counts_by_its_size() {
+        let both = Quality::uncertainty([1.0, 2.0]).and(Quality::uncertainty([-1.0, -2.0]));
+        assert_eq!((both.ranks(), both.warnings()), (vec![0.75, 0.25], vec![]));
+        assert_eq!(Quality::uncertainty([-3.0, -2.0]).warnings().len(), 1);
     }
 
     #[test]

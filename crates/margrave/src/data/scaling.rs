@@ -95,6 +95,19 @@ impl Scaler {
         self.scaling
     }
 
+    /// Without a [`Scaling`], a fit may still have divided some columns. This is that division, or
+    /// its inverse.
+    pub(crate) fn damping(&self, inverse: bool) -> Option<Self> {
+        let mut damping =
+            (self.scaling == Scaling::None && !self.scales.is_empty()).then(|| self.clone())?;
+        for scale in damping.scales.iter_mut().filter(|_| inverse) {
+            if let ColumnScale::Affine { spread, .. } = scale {
+                *spread = spread.recip();
+            }
+        }
+        Some(damping)
+    }
+
     /// The scaled columns, in ascending order.
     pub fn columns(&self) -> impl Iterator<Item = (u32, &ColumnScale)> {
         self.columns.listed().iter().copied().zip(&self.scales)
@@ -139,7 +152,7 @@ impl Scaler {
         if self.scales.is_empty() { Ok(encoded) } else { self.scale(&encoded) }
     }
 
-    fn scale(&self, features: &Matrix) -> Result<Matrix<'static>> {
+    pub(crate) fn scale(&self, features: &Matrix) -> Result<Matrix<'static>> {
         let scaled = |column: usize, value: f64| match self.columns.slot(column) {
             Some(slot) => self.scales[slot].apply(value),
             None => value,

@@ -17,6 +17,15 @@ pub struct Stratum {
 }
 
 impl Stratum {
+    /// Of targets whose kind is not known: classes if all are whole numbers.
+    #[doc(hidden)]
+    pub fn of_target(values: &[f64]) -> Self {
+        match values.iter().all(|value| value.fract() == 0.0) {
+            true => Self::categorical(crate::data::Labels::new(values.iter().copied()).indices()),
+            false => Self::numeric(values),
+        }
+    }
+
     /// Categories of any type. Class labels belong here.
     pub fn categorical<T: Hash + Eq>(values: impl IntoIterator<Item = T>) -> Self {
         Self { levels: Some(Levels::new(values)), values: None }

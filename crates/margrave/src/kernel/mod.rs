@@ -34,7 +34,7 @@ pub(crate) use gram::{Gram, Precision, Rows};
 pub(crate) use held::{HeldLines, Line, Piece};
 pub(crate) use linear::LinearRows;
 pub(crate) use outputs::Output;
-pub(crate) use precomputed::check_precomputed;
+pub(crate) use precomputed::symmetrised;
 pub(crate) use rounding::CHECK_ERROR;
 pub(crate) use source::{Keeping, SKIP};
 pub(crate) use table::{Table, TableRows};

@@ -148,6 +148,8 @@ impl<'a, T: Real> BlockSolver<'a, T> {
             self.outcome.halt = Some(Status::IterationLimit);
         } else if self.limits.run.out_of_time() {
             self.outcome.halt = Some(Status::TimeLimit);
+            // A first burst costs less than the block did, and leaves a model that is of some use.
+            return Ok(self.outcome.steps > 0);
         } else if self.totals.noise() > WHOLE_MARGIN {
             self.outcome.halt = Some(Status::PrecisionLimit);
         }

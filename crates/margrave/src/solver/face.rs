@@ -125,10 +125,11 @@ impl<T: Real> BlockSolver<'_, T> {
                 slope[a] * slope[b] / totals.value() - pull[a] * target[b] - target[a] * pull[b]
             }
         };
+        // Rows of zeros must not set its size: they rely on it for all their curvature.
         let diagonal = free.iter().map(|&index| self.kernel.row(index)[index].into().abs());
-        let typical =
-            diagonal.map(|value| value.max(f64::MIN_POSITIVE).ln()).sum::<f64>() / size as f64;
-        let constant = typical.exp().max(1e-100);
+        let mut diagonal: Vec<f64> = diagonal.filter(|&value| value > 0.0).collect();
+        diagonal.sort_unstable_by(f64::total_cmp);
+        let constant = diagonal.get(diagonal.len() / 2).map_or(1.0, |median| median.max(1e-100));
         let mut ridge = RIDGE * T::ROUNDING * (size as f64).sqrt();
         for _ in 0..ATTEMPTS {
             self.outcome.work += cost(size);

@@ -12,9 +12,10 @@
 //! of variables that are between their bounds, and is inverted by conjugate gradients. As σ grows
 //! the band narrows to the free variables. The general solver then finishes, and gives the verdict.
 
-use super::Variables;
+use super::{Objective, Problem, Totals, Variables};
 use crate::error::Result;
-use crate::kernel::LinearRows;
+use crate::kernel::{LinearRows, View};
+use crate::path::Path;
 use crate::run::Run;
 use crate::simd::Isa;
 
@@ -56,13 +57,39 @@ struct Proximal<'a> {
     combined: Vec<f64>,
 }
 
+/// Moves a large linear problem near its optimum, unless that turns out no better than its start.
+pub(super) fn start(
+    problem: &Problem,
+    variables: &mut Variables,
+    view: &mut View,
+    run: &Run,
+) -> Result<()> {
+    let suits = problem.objective == Objective::Standard
+        && run.options.max_iter.is_none()
+        && variables.widths().all(f64::is_finite);
+    let Some(rows) = problem.gram.linear().filter(|_| suits) else { return Ok(()) };
+    if variables.len() < smallest(rows) {
+        return Ok(());
+    }
+    run.note(Path::ThroughW);
+    let squares: f64 = variables.row.iter().map(|&row| problem.gram.magnitude(row).powi(2)).sum();
+    let Some(beta) = approach(rows, variables, squares / variables.len() as f64, run)? else {
+        return Ok(());
+    };
+    let value =
+        |variables: &Variables| Totals::new(problem.objective, variables, problem.gram).value();
+    let (start, before) = (variables.beta.clone(), value(variables));
+    variables.move_to(&beta, view)?;
+    if value(variables) < before { variables.move_to(&start, view) } else { Ok(()) }
+}
+
 /// The fewest variables for which this start pays.
-pub(super) fn smallest(rows: LinearRows) -> usize {
+fn smallest(rows: LinearRows) -> usize {
     if rows.terms <= DENSEST_WIDE { rows.width().clamp(SMALLEST, SMALLEST_WIDE) } else { SMALLEST }
 }
 
-/// A β within the bounds that keeps the fixed sums, or `None` if rounding or a limit got in the way.
-pub(super) fn approach(
+/// A β within the bounds that keeps the fixed sums, or `None` if rounding got in the way.
+fn approach(
     rows: LinearRows,
     variables: &Variables,
     mean_square: f64,
@@ -91,10 +118,8 @@ pub(super) fn approach(
     };
     for round in 0..ROUNDS {
         let band = state.solve_round(0.05 * run.options.tol, run)?;
-        if run.out_of_time() {
-            return Ok(None);
-        }
-        if (round > 0 && band <= NARROW_BAND.max(rows.width() * 3 / 2))
+        if run.out_of_time()
+            || (round > 0 && band <= NARROW_BAND.max(rows.width() * 3 / 2))
             || state.shift() <= 0.25 * run.options.tol
         {
             break;

@@ -23,12 +23,14 @@ mod cached_steps;
 mod cholesky;
 mod descent;
 mod face;
+mod ladder;
 mod linear;
 mod newton_path;
 mod objective;
 mod pair_steps;
 mod plan;
 mod report;
+mod shrinkage;
 mod start;
 mod survey;
 #[cfg(test)]
@@ -44,10 +46,11 @@ pub(crate) use objective::Objective;
 use objective::Totals;
 pub use report::{FitReport, Status};
 pub(crate) use variables::{Equality, Variable, Variables};
+use verdict::Ending;
 
 use crate::error::{NoSolution, Result};
 use crate::kernel::{CHECK_ERROR, Gram, Memory, Precision, View};
-use crate::path::Path;
+
 use crate::run::Run;
 
 /// Each check in f64 corrects the sums that it looks at. If f32 has not got there after this many,
@@ -81,8 +84,7 @@ pub(crate) struct Problem<'a> {
 impl<'a> Problem<'a> {
     /// The kernel in the precision to start with, and with what an earlier problem has stored.
     pub fn view(&self, variables: &Variables, memory: Memory, run: &'a Run) -> View<'a> {
-        let reach = |(width, &row): (f64, &u32)| width * self.gram.magnitude(row).powi(2);
-        let squares: f64 = variables.widths().zip(&variables.row).map(|v| reach(v).powi(2)).sum();
+        let squares: f64 = variables.reaches(self.gram).map(|reach| reach * reach).sum();
         let is_quiet = f64::from(f32::EPSILON) * squares.sqrt() <= NOISIEST_IN_SINGLE;
         // Negative quality values can bring D near 0, which magnifies every error.
         let is_delicate = self.exact_finish || variables.has_negative_quality();
@@ -108,6 +110,12 @@ pub(crate) struct Solution {
     pub biases: [f64; 2],
     /// D.
     pub normaliser: f64,
+    /// The model is β times this.
+    pub shrinkage: f64,
+    /// The largest value of a variable that can grow.
+    pub top: f64,
+    /// The factor on `tol` that the spread of the decision values called for.
+    pub scale: f64,
     pub report: FitReport,
 }
 
@@ -121,11 +129,12 @@ pub(crate) fn solve(
 ) -> Result<Solution> {
     let tol = run.options.tol;
     let resolution = verdict::Resolution::new(problem, variables);
-    start_through_w(problem, variables, view, run)?;
     let mut descent = Descent::new(problem, (variables, view), run, progress);
+    let mut halt = ladder::climb(problem, (variables, view), &mut descent, run)?;
+    let checks = if halt.is_some() { 0 } else { CHECKS };
     let aim = if problem.exact_finish { EXACT.min(tol) } else { AIM * tol };
-    let (mut audit, mut scale, mut halt) = (Audit::new(), 1.0, None);
-    for check in 1..=CHECKS {
+    let (mut audit, mut scale) = (Audit::new(), 1.0);
+    for check in 1..=checks {
         let in_single = view.is_single();
         let tolerance = if in_single { TIGHTEST_IN_SINGLE.max(aim * audit.share()) } else { aim };
         halt = descent.descend(variables, view, tolerance * scale)?;
@@ -170,39 +179,12 @@ pub(crate) fn solve(
     {
         return Err(NoSolution::NuTooSmall.into());
     }
-    Ok(verdict::solution(
-        problem,
-        variables,
-        &descent.totals,
-        descent.iterations,
+    let ending = Ending {
+        iterations: descent.iterations,
         halt,
-        (tol * gap, audit.share()),
-    ))
-}
-
-/// Moves a large linear problem near its optimum, unless that turns out no better than its start.
-fn start_through_w(
-    problem: &Problem,
-    variables: &mut Variables,
-    view: &mut View,
-    run: &Run,
-) -> Result<()> {
-    let suits = problem.objective == Objective::Standard
-        && run.options.max_iter.is_none()
-        && variables.widths().all(f64::is_finite);
-    let Some(rows) = problem.gram.linear().filter(|_| suits) else { return Ok(()) };
-    if variables.len() < linear::smallest(rows) {
-        return Ok(());
-    }
-    run.note(Path::ThroughW);
-    let squares: f64 = variables.row.iter().map(|&row| problem.gram.magnitude(row).powi(2)).sum();
-    let Some(beta) = linear::approach(rows, variables, squares / variables.len() as f64, run)?
-    else {
-        return Ok(());
+        tol: tol * gap,
+        share: audit.share(),
+        scale,
     };
-    let value =
-        |variables: &Variables| Totals::new(problem.objective, variables, problem.gram).value();
-    let (start, before) = (variables.beta.clone(), value(variables));
-    variables.move_to(&beta, view)?;
-    if value(variables) < before { variables.move_to(&start, view) } else { Ok(()) }
+    Ok(verdict::solution(problem, variables, &descent.totals, ending))
 }

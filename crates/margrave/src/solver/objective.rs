@@ -103,6 +103,12 @@ impl Totals {
         }
     }
 
+    /// Whether the standard objective is higher at β times a factor above 1. Where few variables are
+    /// at their bound it is not: a larger C then changes little.
+    pub fn gains_from_scaling(&self, factor: f64) -> bool {
+        (1.0 + factor) * self.q <= 2.0 * self.s
+    }
+
     /// The step that maximises the objective along an uphill direction; infinite if none does.
     #[inline]
     pub fn best_step(&self, direction: &Direction) -> f64 {

@@ -17,6 +17,13 @@ pub enum Status {
     Imported,
 }
 
+impl Status {
+    /// Whether a limit on steps or time ended the fit.
+    pub(crate) fn is_cut_off(self) -> bool {
+        matches!(self, Self::IterationLimit | Self::TimeLimit)
+    }
+}
+
 /// How a fit ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

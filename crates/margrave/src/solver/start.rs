@@ -27,9 +27,8 @@ impl Variables {
         let mut beta: Vec<f64> =
             self.widths().enumerate().map(|(i, width)| share(i) * width).collect();
         if factors.iter().all(|factor| (factor / factors[0] - 1.0).abs() <= SAME) {
-            let Totals { s, q, .. } = Totals::new(problem.objective, &earlier, problem.gram);
-            // Where few variables are at their bound, a larger C changes little: staying is better.
-            if factors[0] > 1.0 && (1.0 + factors[0]) * q > 2.0 * s {
+            let totals = Totals::new(problem.objective, &earlier, problem.gram);
+            if factors[0] > 1.0 && !totals.gains_from_scaling(factors[0]) {
                 (self.beta, self.sum, self.error) = (earlier.beta, earlier.sum, earlier.error);
                 return Ok(());
             }

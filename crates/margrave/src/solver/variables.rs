@@ -2,7 +2,7 @@
 
 use super::plan::LARGEST_UNCACHED;
 use crate::error::Result;
-use crate::kernel::{Keeping, Precision, SKIP, Targets, View};
+use crate::kernel::{Gram, Keeping, Precision, SKIP, Targets, View};
 
 /// One variable, which starts at 0. With both bounds 0 it stays there, and its kernel sum is
 /// still kept.
@@ -82,6 +82,25 @@ impl Variables {
 
     pub(super) fn widths(&self) -> impl Iterator<Item = f64> {
         self.upper.iter().zip(&self.lower).map(|(upper, lower)| upper - lower)
+    }
+
+    /// How far each variable can move its own sum.
+    pub(super) fn reaches(&self, gram: &Gram) -> impl Iterator<Item = f64> {
+        self.widths().zip(&self.row).map(|(width, &row)| width * gram.magnitude(row).powi(2))
+    }
+
+    pub(super) fn touch_a_bound(&self) -> bool {
+        (0..self.len()).any(|index| self.beta[index] != 0.0 && !self.is_free(index))
+    }
+
+    pub(super) fn scale_bounds(&mut self, factor: f64) {
+        self.lower.iter_mut().chain(&mut self.upper).for_each(|bound| *bound *= factor);
+    }
+
+    /// Multiplies β by a power of two.
+    pub(super) fn scale(&mut self, factor: f64) {
+        let all = self.beta.iter_mut().chain(&mut self.sum).chain(&mut self.error);
+        all.for_each(|value| *value *= factor);
     }
 
     pub(super) fn has_negative_quality(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Says what the solver has reached.
 
+use super::shrinkage::{Shrinkage, shrinkage};
 use super::survey::Survey;
 use super::{FitReport, Objective, Problem, Solution, Status, Totals, Unit, Variables};
 use crate::kernel::Kernel;
@@ -21,8 +22,7 @@ pub(super) struct Resolution {
 
 impl Resolution {
     pub fn new(problem: &Problem, variables: &Variables) -> Self {
-        let reach = |(width, &row): (f64, &u32)| width * problem.gram.magnitude(row).powi(2);
-        let largest = variables.widths().zip(&variables.row).map(reach).fold(0.0, f64::max);
+        let largest = variables.reaches(problem.gram).fold(0.0, f64::max);
         let floor = if largest > 0.0 { largest.min(1.0) } else { 1.0 };
         let floor = if problem.unit == Unit::Spread { LEAST_SPREAD * floor } else { floor };
         let can_collapse = variables.has_negative_quality();
@@ -77,15 +77,49 @@ fn half_spread(variables: &Variables, totals: &Totals) -> f64 {
     (most - least).max(0.0) / (2.0 * totals.d)
 }
 
-/// The sums show convergence if their violation is within this `share` of `tol`.
+/// How the descent ended.
+#[derive(Clone, Copy)]
+pub(super) struct Ending {
+    pub iterations: u64,
+    pub halt: Option<Status>,
+    pub tol: f64,
+    /// The sums show convergence if their violation is within this share of `tol`.
+    pub share: f64,
+    /// As [`Resolution::scale`] last gave it.
+    pub scale: f64,
+}
+
 pub(super) fn solution(
     problem: &Problem,
     variables: &Variables,
     totals: &Totals,
-    iterations: u64,
-    halt: Option<Status>,
-    (tol, share): (f64, f64),
+    ending: Ending,
 ) -> Solution {
+    let found = as_it_stands(problem, variables, totals, ending);
+    let has_loss = problem.objective == Objective::Standard
+        && problem.unit == Unit::Margin
+        && variables.widths().all(f64::is_finite);
+    let (bias, status) = (found.biases[0].midpoint(found.biases[1]), found.report.status);
+    let is_short = has_loss && status != Status::Converged;
+    let Some(Shrinkage { factor, bias }) =
+        is_short.then(|| shrinkage(variables, bias, totals.noise())).flatten()
+    else {
+        return found;
+    };
+    let mut shrunk = variables.clone();
+    shrunk.scale(factor);
+    let totals = Totals::new(problem.objective, &shrunk, problem.gram);
+    let report = FitReport { status, ..as_it_stands(problem, &shrunk, &totals, ending).report };
+    Solution { biases: [bias; 2], shrinkage: factor, report, ..found }
+}
+
+fn as_it_stands(
+    problem: &Problem,
+    variables: &Variables,
+    totals: &Totals,
+    ending: Ending,
+) -> Solution {
+    let Ending { iterations, halt, tol, share, scale } = ending;
     let survey = Survey::new(variables, totals);
     let biases = [0, variables.groups() - 1].map(|group| survey.groups[group].bias);
     let support = (0..variables.len()).filter(|&index| variables.beta[index] != 0.0);
@@ -105,7 +139,8 @@ pub(super) fn solution(
         has_primal.then(|| duality_gap(variables, totals, &survey.values, biases)).flatten();
     let report =
         FitReport { status, iterations, violation, objective: totals.value(), duality_gap };
-    Solution { biases, normaliser: totals.d, report }
+    let top = survey.groups[0].top;
+    Solution { biases, normaliser: totals.d, shrinkage: 1.0, top, scale, report }
 }
 
 /// Nothing is known of a precomputed or custom kernel.

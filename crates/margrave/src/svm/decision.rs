@@ -13,6 +13,10 @@ use crate::threads;
 /// A whole number of panels on every instruction set. The rows of a task share each support vector
 /// that they fetch, but more would leave a few hundred rows to one thread.
 const ROWS_PER_TASK: usize = 128;
+/// With more machines than this, a copy of their terms and a task's decision values would take many
+/// times the model's memory. They are summed from the model itself, for a few rows at a time.
+const MOST_COPIED: usize = 1 << 15;
+const FEW_ROWS: usize = 8;
 
 /// A model's machines in the form that evaluates fastest. It is built at the first prediction,
 /// since many models are only saved.
@@ -27,7 +31,7 @@ impl Evaluator {
         rows: &Matrix,
         options: &RunOptions,
         (need, width): (Need, usize),
-        summarise: impl Fn(&[f64], &mut [T]) + Sync,
+        summarise: impl Fn(usize, &[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
         let run = options.start()?;
         check_width(parts, rows)?;
@@ -49,7 +53,7 @@ impl Evaluator {
                 .ok();
         }
         self.0.wait().evaluate(
-            &parts.support_vectors,
+            (&parts.support_vectors, &parts.machines),
             &parts.scaler.apply(rows)?,
             &run,
             (need, width),
@@ -64,6 +68,8 @@ pub(super) struct Decider {
     expansion: Expansion,
     /// Under the linear kernel, each machine's w stands in for the support vectors.
     weights: Option<Matrix<'static>>,
+    /// Whether the expansion gives only the kernel value of each support vector.
+    is_bare: bool,
 }
 
 impl Decider {
@@ -75,44 +81,57 @@ impl Decider {
         machines: &[Machine],
         tol: f64,
     ) -> Self {
-        if *kernel != Kernel::Linear || !goes_through_w(vectors, machines) {
-            let expansion = Expansion::new(kernel, vectors, rows, outputs(machines), tol);
-            return Self { expansion, weights: None };
+        let single_term = |index: u32, bias: f64| Output { terms: vec![(index, 1.0)], bias };
+        if *kernel == Kernel::Linear && goes_through_w(vectors, machines) {
+            let outputs =
+                (0..).zip(machines).map(|(index, machine)| single_term(index, machine.bias));
+            let weights = linear_weights(vectors, machines);
+            let expansion = Expansion::of_weights(&weights, outputs.collect());
+            return Self { expansion, weights: Some(weights), is_bare: false };
         }
-        let outputs = (machines.iter().zip(0..))
-            .map(|(machine, index)| Output { terms: vec![(index, 1.0)], bias: machine.bias });
-        let weights = linear_weights(vectors, machines);
-        let expansion = Expansion::of_weights(&weights, outputs.collect());
-        Self { expansion, weights: Some(weights) }
+        let is_bare = machines.len() > MOST_COPIED.max(rows.len()) && !rows.is_empty();
+        let expansion = if is_bare {
+            let outputs = (0..rows.len() as u32).map(|index| single_term(index, 0.0));
+            Expansion::new(kernel, vectors, rows, outputs.collect(), 0.0)
+        } else {
+            Expansion::new(kernel, vectors, rows, outputs(machines), tol)
+        };
+        Self { expansion, weights: None, is_bare }
     }
 
-    /// Evaluates rows in batches. `summarise` turns a batch's decision values into `width` results for
-    /// each row.
+    /// `summarise` turns a row's position and its decision values into its `width` results.
     pub fn evaluate<T: Clone + Default + Send>(
         &self,
-        vectors: &Matrix,
+        (vectors, machines): (&Matrix, &[Machine]),
         rows: &Matrix,
         run: &Run,
         (need, width): (Need, usize),
-        summarise: impl Fn(&[f64], &mut [T]) + Sync,
+        summarise: impl Fn(usize, &[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
         let (expansion, vectors) = (&self.expansion, self.weights.as_ref().unwrap_or(vectors));
+        let (need, batch) =
+            if self.is_bare { (Need::Values, FEW_ROWS) } else { (need, ROWS_PER_TASK) };
         let mut results = vec![T::default(); rows.rows() * width];
         let first_overflow = AtomicUsize::new(usize::MAX);
-        let tasks = results.chunks_mut(ROWS_PER_TASK * width).enumerate();
-        let work = if rows.rows() > ROWS_PER_TASK { rows.rows() * expansion.cost() } else { 0 };
+        let tasks = results.chunks_mut(batch * width).zip((0..).step_by(batch));
+        let cost = expansion.cost() + machines.len();
+        let work = if rows.rows() > batch { rows.rows() * cost } else { 0 };
         threads::install(run.options.threads, work, || {
             expansion.prepare(vectors, need);
-            threads::for_each(work, tasks, |(task, results)| {
+            threads::for_each(work, tasks, |(results, first)| {
                 if run.check_cancelled().is_err() {
                     return;
                 }
-                let (first, count) = (task * ROWS_PER_TASK, results.len() / width);
+                let count = results.len() / width;
                 let mut values = vec![0.0; count * expansion.outputs()];
                 expansion.evaluate(vectors, (rows, first..first + count), need, &mut values);
-                summarise(&values, results);
+                if self.is_bare {
+                    values = weighted_sums(machines, &values, count);
+                }
+                let each = values.chunks(machines.len()).zip(results.chunks_mut(width));
+                (first..).zip(each).for_each(|(row, (values, out))| summarise(row, values, out));
                 if let Some(at) = values.iter().position(|value| !value.is_finite()) {
-                    first_overflow.fetch_min(first + at / expansion.outputs(), Ordering::Relaxed);
+                    first_overflow.fetch_min(first + at / machines.len(), Ordering::Relaxed);
                 }
             });
         });
@@ -123,6 +142,27 @@ impl Decider {
             row => Err(Error::value(row, "the decision value", f64::NAN, remedy)),
         }
     }
+}
+
+/// The decision values of up to [`FEW_ROWS`] rows, from their kernel values, both row after row.
+fn weighted_sums(machines: &[Machine], kernel: &[f64], rows: usize) -> Vec<f64> {
+    let vectors = kernel.len() / rows;
+    let column =
+        |vector: usize| std::array::from_fn(|row| kernel[row.min(rows - 1) * vectors + vector]);
+    let columns: Vec<[f64; FEW_ROWS]> = (0..vectors).map(column).collect();
+    let mut values = vec![0.0; rows * machines.len()];
+    for (index, machine) in machines.iter().enumerate() {
+        let mut sums = [0.0; FEW_ROWS];
+        for (&vector, multiplier) in machine.support.iter().zip(&machine.multipliers) {
+            sums.iter_mut()
+                .zip(&columns[vector as usize])
+                .for_each(|(sum, k)| *sum += multiplier * k);
+        }
+        for (row, sum) in sums.iter().enumerate().take(rows) {
+            values[row * machines.len() + index] = sum / machine.normaliser + machine.bias;
+        }
+    }
+    values
 }
 
 pub(super) fn outputs(machines: &[Machine]) -> Vec<Output> {

@@ -44,7 +44,7 @@ pub(super) struct Solved {
 impl Solved {
     /// Sets the bias, and makes the model's outputs `factor` times the solver's.
     pub fn rescale(&mut self, bias: f64, factor: f64) {
-        let Solution { biases, normaliser, report } = &mut self.solution;
+        let Solution { biases, normaliser, report, .. } = &mut self.solution;
         (*biases, *normaliser) = ([bias * factor; 2], 1.0 / factor);
         report.violation *= factor;
         report.objective *= factor * factor;
@@ -126,7 +126,8 @@ impl Dual {
         let memory = view.into_memory();
         match solution {
             Ok(solution) => {
-                let support = self.share_out(variables.beta(), terms);
+                let mut support = self.share_out(variables.beta(), terms);
+                support.iter_mut().for_each(|term| term.1 *= solution.shrinkage);
                 Ok((Solved { solution, support }, State { variables, memory: Some(memory) }))
             }
             Err(Error::NoSolution(reason)) => Err(self.explain(reason, &problem, memory, run)),

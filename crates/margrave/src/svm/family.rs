@@ -10,11 +10,11 @@ use super::parts::class_pairs;
 use super::row_terms::RowTerms;
 use super::training::Training;
 use super::{Formulation, Svm};
-use crate::data::{Dataset, Labels, Matrix};
+use crate::data::{Dataset, Matrix};
 use crate::error::{Error, Result, require};
 use crate::kernel::TableRows;
 use crate::run::{Progress, Run};
-use crate::solver::Budget;
+use crate::solver::{Budget, Objective, Status};
 use crate::threads;
 
 /// Machines grow with the square of the classes; this many make two million.
@@ -22,7 +22,7 @@ const MOST_CLASSES: usize = 2000;
 /// Beyond this many classes, the state of all pairs is too large to keep for a warm start.
 const MOST_WARM_CLASSES: usize = 32;
 
-const NO_WEIGHT: &str = "every weight is zero; give some rows a positive weight";
+const NO_WEIGHT: &str = "every `weight` is zero; give some rows a positive one";
 
 /// The rows of each class that have a positive weight. Without classes there are two lists, of
 /// which the second has every row.
@@ -48,10 +48,7 @@ impl Members {
                 rows[class].push(row);
             }
         }
-        check_classes(
-            labels,
-            &(0..rows.len()).filter(|&c| !rows[c].is_empty()).collect::<Vec<_>>(),
-        )?;
+        check_classes(data, &(0..rows.len()).filter(|&c| !rows[c].is_empty()).collect::<Vec<_>>())?;
         Ok(Self { weights, rows })
     }
 }
@@ -70,6 +67,16 @@ pub(super) struct Fitted {
     pub classes: Vec<usize>,
     pub class_weights: Vec<f64>,
     pub pairs: Vec<Solved>,
+}
+
+/// The problems of one setting.
+#[derive(Clone, Copy)]
+struct Pairs<'a> {
+    formulation: Formulation,
+    terms: &'a RowTerms,
+    members: &'a [[&'a [usize]; 2]],
+    /// Whether another fit will start from their solutions.
+    keeps_state: bool,
 }
 
 impl<'a> Family<'a> {
@@ -94,7 +101,7 @@ impl<'a> Family<'a> {
         let mut classes = vec![0, 1];
         if settings.formulation.is_classifier() {
             classes = (0..rows.len()).filter(takes_part).collect();
-            check_classes(self.data.targets().labels()?, &classes)?;
+            check_classes(self.data, &classes)?;
         }
         if let Formulation::NuSvc(nu) = settings.formulation {
             let total = |&class: &usize| rows[class].iter().map(|&row| terms.rows[row].bound).sum();
@@ -107,23 +114,46 @@ impl<'a> Family<'a> {
             self.previous = (classes.clone(), members.iter().map(|_| Mutex::default()).collect());
         }
         let keeps_state = has_successor && classes.len() <= MOST_WARM_CLASSES;
-        let pairs = self.solve_pairs((settings.formulation, &terms), &members, keeps_state, run)?;
+        let pairs = self.solve_pairs(
+            Pairs {
+                formulation: settings.formulation,
+                terms: &terms,
+                members: &members,
+                keeps_state,
+            },
+            run,
+        )?;
         let class_weights = classes.iter().map(|&class| terms.class_weights[class]).collect();
         Ok(Fitted { classes, class_weights, pairs })
     }
 
-    fn solve_pairs(
-        &self,
-        (formulation, terms): (Formulation, &RowTerms),
-        members: &[[&[usize]; 2]],
-        keeps_state: bool,
-        run: &Run,
-    ) -> Result<Vec<Solved>> {
+    /// Under a time limit, the pairs that ran out of their share go on with what the others left.
+    fn solve_pairs(&self, pairs: Pairs, run: &Run) -> Result<Vec<Solved>> {
+        let mut solved = self.solve_some(pairs, &Vec::from_iter(0..pairs.members.len()), run)?;
+        // The other objectives would start again from nothing.
+        while pairs.terms.objective == Objective::Standard && !run.out_of_time() {
+            let is_late =
+                |&index: &usize| solved[index].solution.report.status == Status::TimeLimit;
+            let late: Vec<usize> = (0..solved.len()).filter(is_late).collect();
+            if late.is_empty() {
+                break;
+            }
+            for (&index, mut next) in late.iter().zip(self.solve_some(pairs, &late, run)?) {
+                next.solution.report.iterations += solved[index].solution.report.iterations;
+                solved[index] = next;
+            }
+        }
+        Ok(solved)
+    }
+
+    /// `wanted` is ascending.
+    fn solve_some(&self, pairs: Pairs, wanted: &[usize], run: &Run) -> Result<Vec<Solved>> {
+        let Pairs { formulation, terms, members, keeps_state } = pairs;
         let is_regression = formulation.is_regression();
         let values = if is_regression { self.data.targets().numbers()? } else { &[] };
         let size = |index: usize| members[index][0].len() + members[index][1].len();
         // Largest first, so that the threads finish together.
-        let mut order: Vec<usize> = (0..members.len()).collect();
+        let mut order = wanted.to_vec();
         order.sort_by_key(|&index| std::cmp::Reverse(size(index)));
         let gram = &self.training.gram;
         let total = run.cache_bytes() - gram.shared_bytes();
@@ -136,8 +166,10 @@ impl<'a> Family<'a> {
         // Caches outlive their fit only if all pairs could run at once.
         let keeps_values = members.len() == 1
             || order.iter().map(|&index| budget(index).bytes()).sum::<usize>() <= total;
-        let (done, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
-        let results = threads::map(members.len(), at_once, |place| {
+        let shares = shares_of_time(order.iter().map(|&index| size(index)), at_once);
+        let done = AtomicUsize::new(members.len() - order.len());
+        let first_failure = AtomicUsize::new(usize::MAX);
+        let results = threads::map(order.len(), at_once, |place| {
             if place > first_failure.load(Ordering::Relaxed) {
                 return Err(Error::Cancelled);
             }
@@ -154,7 +186,7 @@ impl<'a> Family<'a> {
                 values,
                 start,
                 budget: budget(order[place]),
-                run,
+                run: &run.with_share_of_time(shares[place]),
                 progress: &report,
             };
             let (solved, mut end) = (task.solve(formulation))
@@ -163,7 +195,8 @@ impl<'a> Family<'a> {
                 gram.recycle(memory);
             }
             if let Ok(mut state) = state.lock() {
-                *state = keeps_state.then_some(end);
+                let is_late = solved.solution.report.status == Status::TimeLimit;
+                *state = (keeps_state || is_late).then_some(end);
             }
             done.fetch_add(1, Ordering::Relaxed);
             Ok(solved)
@@ -183,6 +216,20 @@ impl<'a> Family<'a> {
     }
 }
 
+/// For problems of these sizes that start in this order, the share that each gets of the time that
+/// is then left. Their work grows about as the square of their size.
+fn shares_of_time(sizes: impl DoubleEndedIterator<Item = usize>, at_once: usize) -> Vec<f64> {
+    let (runners, mut later) = (at_once.clamp(1, threads::available()) as f64, 0.0);
+    let share = |size: usize| {
+        let work = (size as f64).powi(2);
+        later += work;
+        runners * work / later
+    };
+    let mut shares: Vec<f64> = sizes.rev().map(share).collect();
+    shares.reverse();
+    shares
+}
+
 /// Each class of a pair must supply half of the pair's Σα.
 fn check_feasible(nu: f64, totals: &[f64]) -> Result<()> {
     let (least, most) =
@@ -196,12 +243,14 @@ fn check_feasible(nu: f64, totals: &[f64]) -> Result<()> {
     require(nu <= largest * (1.0 + 1e-12), "nu", nu, &range)
 }
 
-fn check_classes(labels: &Labels, classes: &[usize]) -> Result<()> {
+fn check_classes(data: &Dataset, classes: &[usize]) -> Result<()> {
+    let weight = if data.weights().is_some() { "`weight`" } else { "weight" };
     let fault = match classes {
-        [] => NO_WEIGHT.into(),
+        [] if data.weights().is_some() => NO_WEIGHT.into(),
+        [] => "every class weight is zero; give some classes a positive one".into(),
         [only] => format!(
-            "there is only one class, {}, among the rows of positive weight; a classifier needs two",
-            labels.classes()[*only]
+            "there is only one class, {}, among the rows of positive {weight}; a classifier needs two",
+            data.targets().labels()?.classes()[*only]
         ),
         _ if classes.len() > MOST_CLASSES => format!(
             "the labels have {} different values, and the limit is {MOST_CLASSES} classes; check \

@@ -1,15 +1,15 @@
 //! From settings and data to a model.
 
+use super::calibration::calibrate;
 use super::decision::{goes_through_w, linear_weights};
 use super::dual::Solved;
 use super::family::{Family, Fitted, Members};
-use super::probability::{Calibration, calibrate};
-use super::training::check_features;
-use super::{Formulation, Machine, QualityMode, Svm, SvmModel, SvmParts};
+use super::training::{Symmetric, check_features};
+use super::{Formulation, Machine, QualityMode, Svm, SvmModel, SvmParts, damping};
 use crate::data::{Dataset, Label, Matrix, Scaler};
-use crate::error::Result;
+use crate::error::{Error, NoSolution, Result};
 use crate::kernel::Kernel;
-use crate::run::RunOptions;
+use crate::run::{Run, RunOptions};
 use crate::solver::{Solution, Status};
 use crate::threads;
 
@@ -22,14 +22,70 @@ impl Svm {
         threads::install(options.threads, fit_work(data), || {
             check_features(data, &self.kernel)?;
             let members = Members::new(data, self.formulation)?;
-            let calibration =
-                self.probability.then(|| calibrate(&[self], data, options)?.remove(0));
-            let scaler = Scaler::learn(self.scaling, data, &members.weights)?;
-            let features = scaler.apply(data.features())?;
-            let mut family = Family::new(self, data, &members, (&features, None), &run)?;
-            let fitted = family.fit(self, false, &run)?;
-            family.model(self, (&fitted, calibration.transpose()?.as_ref()), &scaler, options.tol)
+            let Symmetric { data: mended, warning } = Symmetric::new(data, &self.kernel)?;
+            let data = mended.as_ref().unwrap_or(data);
+            let mut parts =
+                self.fit_plainly((data, &members), &run.with_share_of_time(self.share_of_time()))?;
+            if self.probability {
+                let (sigmoids, status) =
+                    calibrate(&[self], data, options, run.time_left())?.remove(0)?;
+                parts.calibrate(sigmoids, status);
+            }
+            let warnings = warning.into_iter().chain(self.rare_class_warning(data)).collect();
+            Ok(SvmModel::from_parts(parts)?.with_warnings(warnings))
         })
+    }
+
+    /// Without the probabilities.
+    fn fit_plainly(&self, (data, members): (&Dataset, &Members), run: &Run) -> Result<SvmParts> {
+        let attempt = |scaler: &Scaler| {
+            let features = scaler.apply(data.features())?;
+            let mut family = Family::new(self, data, members, (&features, None), run)?;
+            let fitted = family.fit(self, false, run)?;
+            family.parts(self, &fitted, scaler, run.options.tol)
+        };
+        let first = attempt(&Scaler::learn(self.scaling, data, &members.weights)?);
+        let damped = damping::scaler(self, data, first.as_ref().map(SvmParts::status));
+        match damped.map(|scaler| attempt(&scaler)) {
+            Some(Ok(mut parts)) => {
+                parts.worsen_status(Status::PrecisionLimit);
+                Ok(parts)
+            }
+            Some(Err(Error::Cancelled)) => Err(Error::Cancelled),
+            _ => first,
+        }
+    }
+
+    /// The message of an error of this setting, with the remedy that takes further fits to find.
+    #[doc(hidden)]
+    pub fn explain(&self, error: &Error, data: &Dataset, options: &RunOptions) -> String {
+        let is_about_nu = *error == NoSolution::NuTooSmall.into();
+        match is_about_nu.then(|| self.smallest_nu(data, options)) {
+            Some(Ok(Some(nu))) => format!("{error}: the smallest that would do is {nu}"),
+            Some(Ok(None)) => {
+                "the classes leave no margin at any feasible nu, and the model would be \
+                a constant; balance the class weights, or use another kernel"
+                    .into()
+            }
+            _ => error.to_string(),
+        }
+    }
+
+    /// For ν-SVC, the smallest ν above its own at which the classes leave a margin, to two
+    /// significant digits; `None` if no feasible one does. It takes about ten fits.
+    pub fn smallest_nu(&self, data: &Dataset, options: &RunOptions) -> Result<Option<f64>> {
+        let Formulation::NuSvc(own) = self.formulation else { return Ok(None) };
+        let digits =
+            |power: i32| (10..100).map(move |digits| f64::from(digits) / 10f64.powi(power));
+        let values: Vec<f64> =
+            (2..9).rev().flat_map(digits).chain([1.0]).filter(|&nu| nu > own).collect();
+        let fit = |nu: f64| self.clone().formulation(Formulation::NuSvc(nu)).fit(data, options);
+        let first =
+            values.partition_point(|&nu| fit(nu).err() == Some(NoSolution::NuTooSmall.into()));
+        match values.get(first).map(|&nu| fit(nu).map(|_| nu)) {
+            None | Some(Err(Error::Parameter { .. })) => Ok(None),
+            Some(found) => found.map(Some),
+        }
     }
 }
 
@@ -60,29 +116,28 @@ impl Family<'_> {
         })
     }
 
-    pub fn model(
+    /// They lack their sigmoids.
+    pub fn parts(
         &self,
         settings: &Svm,
-        (fitted, calibration): (&Fitted, Option<&Calibration>),
+        fitted: &Fitted,
         scaler: &Scaler,
         tol: f64,
-    ) -> Result<SvmModel> {
-        let mut support = self.support(&fitted.pairs.iter().collect::<Vec<_>>())?;
-        let (sigmoids, status) = calibration.cloned().unwrap_or((Vec::new(), Status::Converged));
-        support.machines.iter_mut().for_each(|m| m.report.status = m.report.status.max(status));
+    ) -> Result<SvmParts> {
+        let support = self.support(&fitted.pairs.iter().collect::<Vec<_>>())?;
         let has_quality = self.data.quality().is_some();
         let mut effective = settings.clone().kernel(self.training.gram.kernel().clone());
         effective.quality_mode =
             if has_quality { settings.quality_mode } else { QualityMode::None };
         effective.quality_strength = Some(if has_quality { settings.strength() } else { 0.0 });
-        SvmModel::from_parts(SvmParts {
+        Ok(SvmParts {
             settings: effective,
             tol,
             scaler: scaler.clone(),
             training_rows: self.data.rows(),
             features: self.data.features().columns(),
             classes: self.classes(settings, fitted)?,
-            sigmoids,
+            sigmoids: Vec::new(),
             class_weights: fitted.class_weights.clone(),
             support_counts: fitted.classes.iter().map(|&class| support.counts[class]).collect(),
             support_rows: support.rows,
@@ -132,6 +187,6 @@ fn machine(pair: &Solved, position: &[u32]) -> Machine {
         pair.support.iter().map(|&(row, beta)| (position[row], beta)).collect();
     terms.sort_unstable_by_key(|term| term.0);
     let (support, multipliers) = terms.into_iter().unzip();
-    let Solution { biases: [bias, _], normaliser, report } = pair.solution;
+    let Solution { biases: [bias, _], normaliser, report, .. } = pair.solution;
     Machine { support, multipliers, bias, normaliser, report }
 }

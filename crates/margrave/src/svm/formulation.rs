@@ -17,10 +17,13 @@ use super::row_terms::RowTerms;
 use super::training::Training;
 use crate::error::{Error, NoSolution, Result, require};
 use crate::run::Run;
-use crate::solver::{Budget, Equality, Unit};
+use crate::solver::{Budget, Equality, Solution, Unit};
 
 /// Targets that vary by more than this are solved for in larger units, and by less than 1 in smaller.
 const WIDEST_SPREAD: f64 = 128.0;
+/// In tolerances, how far inside a one-class boundary the rows on it lie: more than prediction
+/// rounds by.
+const CLEARANCE: f64 = 0.25;
 
 /// What a support vector machine learns, and what holds it back.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -130,17 +133,19 @@ impl Task<'_> {
             dual.solve(self, Unit::Gap, Equality::EachSign, Some(each / unit))?;
         let [above, below] = solved.solution.biases;
         let margin = (below - above) / 2.0;
-        if margin.is_nan() || margin <= 0.0 {
+        // Until the fit has converged, the lack of a margin says nothing about ν.
+        if (margin.is_nan() || margin <= 0.0) && !solved.solution.report.status.is_cut_off() {
             return Err(NoSolution::NuTooSmall.into());
         }
-        solved.rescale(above.midpoint(below), 1.0 / margin);
+        solved.rescale(above.midpoint(below), if margin > 0.0 { 1.0 / margin } else { 1.0 });
         Ok((solved, end))
     }
 
     fn regress(self, epsilon: f64, nu: Option<f64>) -> Result<(Solved, State)> {
         let (rows, values, terms) = (self.rows[1], self.values, self.terms);
+        let weight = |row: usize| Some(terms.rows[row].bound).filter(|bound| bound.is_finite());
         let (centre, spread) =
-            centre_and_spread(rows.iter().map(|&row| (values[row], terms.rows[row].bound)));
+            centre_and_spread(rows.iter().map(|&row| (values[row], weight(row).unwrap_or(1.0))));
         if !spread.is_finite() {
             return Err(Error::Data(
                 "the targets are too large to work with; divide them first".into(),
@@ -153,12 +158,14 @@ impl Task<'_> {
         };
         let each = nu.map(|nu| nu * self.total_bound(rows) / (2.0 * unit));
         let equality = if nu.is_some() { Equality::EachSign } else { Equality::Total };
-        let (mut solved, end) = Dual::new(&self, [rows, rows], unit, target).solve(
-            self,
-            Unit::Margin,
-            equality,
-            each,
-        )?;
+        let dual = Dual::new(&self, [rows, rows], unit, target);
+        let (mut solved, end) =
+            dual.solve(self, Unit::Margin, equality, each).map_err(|error| match error {
+                Error::NoSolution(
+                    NoSolution::Overlap { rows } | NoSolution::BeyondPrecision { rows },
+                ) => NoSolution::TubeTooNarrow { rows }.into(),
+                other => other,
+            })?;
         let [above, below] = solved.solution.biases;
         solved.rescale(above.midpoint(below) + centre / unit, unit);
         Ok((solved, end))
@@ -171,10 +178,17 @@ impl Task<'_> {
         let (gram, total) = (&self.training.gram, total / unit);
         let (along_centre, centre_squared) = gram.products_with_centre();
         let target = |row: usize, _| -total * along_centre.get(row).unwrap_or(&0.0);
-        let dual = Dual::new(&self, [&[], self.rows[1]], unit, target);
+        let (dual, tol) =
+            (Dual::new(&self, [&[], self.rows[1]], unit, target), self.run.options.tol);
         let (mut solved, end) = dual.solve(self, Unit::Spread, Equality::Total, Some(total))?;
         solved.solution.report.objective -= total * total * centre_squared / 2.0;
-        solved.rescale(solved.solution.biases[0], unit);
+        // Only rows at their bound may be outliers, so the boundary goes just outside all others.
+        let Solution { biases: [bias, _], top, scale, .. } = solved.solution;
+        let (tolerance, resolution) = (tol * scale, power_of_two(scale));
+        solved.rescale(top.max(bias).min(bias + 2.0 * tolerance) + CLEARANCE * tolerance, unit);
+        // The normaliser tells prediction how finely it must resolve the outputs.
+        solved.solution.normaliser /= resolution;
+        solved.support.iter_mut().for_each(|term| term.1 /= resolution);
         Ok((solved, end))
     }
 }

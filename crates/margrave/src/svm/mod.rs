@@ -1,11 +1,14 @@
 //! Support vector machines: from settings and data to dual problems, and from their solutions to
 //! a model.
 
+mod calibration;
+mod damping;
 mod decision;
 mod dual;
 mod family;
 mod fit;
 mod formulation;
+mod job;
 mod model;
 mod params;
 mod parts;
@@ -21,5 +24,7 @@ pub use model::SvmModel;
 pub use params::{ClassWeight, QualityMode, Svm};
 pub use parts::{Machine, SvmParts};
 pub use probability::Sigmoid;
-pub(crate) use readout::Readout;
-pub use sweep::{SweepFit, sweep};
+
+pub use job::{SweepFit, Wanted};
+pub(crate) use readout::summary_width;
+pub use sweep::sweep;

@@ -1,10 +1,12 @@
 //! A fitted support vector machine.
 
-use super::decision::Evaluator;
-use super::{Formulation, Readout, Svm, SvmParts};
+use super::decision::{Evaluator, linear_weights};
+use super::probability::couple;
+use super::readout::{Readout, summary_width, vote_scores};
+use super::{Formulation, Machine, Svm, SvmParts};
 use crate::data::{Label, Matrix};
 use crate::error::{Error, Result};
-use crate::kernel::Need;
+use crate::kernel::{Kernel, Need};
 use crate::run::RunOptions;
 use crate::solver::FitReport;
 
@@ -13,6 +15,7 @@ use crate::solver::FitReport;
 pub struct SvmModel {
     parts: SvmParts,
     evaluator: Evaluator,
+    warnings: Vec<String>,
 }
 
 impl SvmModel {
@@ -37,7 +40,36 @@ impl SvmModel {
         &self.parts.support_rows
     }
 
-    /// The bias b of each pair of classes.
+    /// The support vectors, in the order of [`support_rows`](Self::support_rows), encoded and scaled
+    /// as the settings ask. They have no columns if the kernel is precomputed.
+    pub fn support_vectors(&self) -> Matrix<'_> {
+        let SvmParts { support_vectors, scaler, .. } = &self.parts;
+        let undamped = scaler.damping(true).and_then(|inverse| inverse.scale(support_vectors).ok());
+        undamped.unwrap_or_else(|| support_vectors.view())
+    }
+
+    /// For each pair of classes, the (position of a support vector, coefficient) of its decision
+    /// value, Σ coefficient·k(support vector, x) + b.
+    pub fn coefficients(&self) -> Vec<Vec<(usize, f64)>> {
+        let terms =
+            |machine: &Machine| machine.coefficients().map(|(at, c)| (at as usize, c)).collect();
+        self.parts.machines.iter().map(terms).collect()
+    }
+
+    /// Under the linear kernel, a row for each pair of classes: the w of its decision value, w·x + b.
+    pub fn linear_weights(&self) -> Option<Matrix<'static>> {
+        let SvmParts { settings, support_vectors, machines, scaler, .. } = &self.parts;
+        let weights = (settings.kernel == Kernel::Linear)
+            .then(|| linear_weights(support_vectors, machines))?;
+        scaler.damping(false).and_then(|damping| damping.scale(&weights).ok()).or(Some(weights))
+    }
+
+    /// What the fit found doubtful in its data, one sentence each. They are not saved.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The bias b, or intercept, of each pair of classes.
     pub fn biases(&self) -> Vec<f64> {
         self.parts.machines.iter().map(|machine| machine.bias).collect()
     }
@@ -77,8 +109,12 @@ impl SvmModel {
             return Err(Error::Incompatible(fault.into()));
         }
         let need = if self.settings().probability { Need::Values } else { Need::Signs };
-        self.evaluator.evaluate(&self.parts, rows, options, (need, 1), |values, out| {
-            self.readout(values).winners(out)
+        let (readout, classes) = (self.readout(), self.classes().len());
+        self.evaluator.evaluate(&self.parts, rows, options, (need, 1), |_, values, out| {
+            out[0] = match classes {
+                2 => readout.winner(values, &mut [0.0; 2]),
+                _ => readout.winner(values, &mut vec![0.0; classes]),
+            }
         })
     }
 
@@ -89,17 +125,42 @@ impl SvmModel {
             let fault = "the model was trained without probabilities; train it again with them";
             return Err(Error::Incompatible(fault.into()));
         }
+        self.read_out(rows, options, self.classes().len(), |values, out| {
+            couple(&self.parts.sigmoids, values, out)
+        })
+    }
+
+    /// For each row of a classifier, each class's votes, with ties broken by the decision values.
+    #[doc(hidden)]
+    pub fn vote_scores(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
+        self.read_out(rows, options, self.parts.support_counts.len(), vote_scores)
+    }
+
+    /// Each row's [summary](Readout::summarise).
+    pub(crate) fn summaries(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
+        let (readout, width) = (self.readout(), summary_width(self.classes().len()));
+        self.read_out(rows, options, width, |values, out| readout.summarise(values, out))
+    }
+
+    fn read_out(
+        &self,
+        rows: &Matrix,
+        options: &RunOptions,
+        width: usize,
+        read: impl Fn(&[f64], &mut [f64]) + Sync,
+    ) -> Result<Vec<f64>> {
         self.evaluator.evaluate(
             &self.parts,
             rows,
             options,
-            (Need::Values, self.classes().len()),
-            |values, out| self.readout(values).probabilities(out),
+            (Need::Values, width),
+            |_, values, out| read(values, out),
         )
     }
 
-    pub(crate) fn readout<'a>(&'a self, values: &'a [f64]) -> Readout<'a> {
-        Readout { classes: self.classes().len(), sigmoids: &self.parts.sigmoids, values }
+    fn readout(&self) -> Readout<'_> {
+        let SvmParts { classes, sigmoids, class_weights, .. } = &self.parts;
+        Readout { classes: classes.len(), sigmoids, class_weights }
     }
 
     /// For each row, one decision value for each pair of classes, in the order (0, 1), (0, 2), …,
@@ -107,8 +168,7 @@ impl SvmModel {
     /// value is the prediction.
     /// Of the options, only the threads and the cancellation flag apply.
     pub fn decision_values(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
-        let pairs = self.parts.machines.len();
-        self.evaluator.evaluate(&self.parts, rows, options, (Need::Values, pairs), |values, out| {
+        self.read_out(rows, options, self.parts.machines.len(), |values, out| {
             out.copy_from_slice(values)
         })
     }
@@ -123,6 +183,10 @@ impl SvmModel {
     #[doc(hidden)]
     pub fn from_parts(parts: SvmParts) -> Result<Self> {
         parts.check()?;
-        Ok(Self { parts, evaluator: Evaluator::default() })
+        Ok(Self { parts, evaluator: Evaluator::default(), warnings: Vec::new() })
+    }
+
+    pub(super) fn with_warnings(self, warnings: Vec<String>) -> Self {
+        Self { warnings, ..self }
     }
 }

@@ -24,7 +24,7 @@ pub struct Svm {
     /// How features are scaled. The model stores the scaling and applies it when it predicts.
     pub scaling: Scaling,
     /// Whether a classifier gives probabilities, at the price of five more fits. It then predicts
-    /// the most probable class.
+    /// the class with the largest probability times class weight.
     pub probability: bool,
     /// Decides the folds on which the probabilities are fitted (default 0).
     pub seed: u64,
@@ -144,10 +144,10 @@ impl Svm {
         require(self.c > 0.0, "C", self.c, "positive, or inf for a hard margin")?;
         self.formulation.check()?;
         require(
-            self.c.is_finite() || !self.formulation.is_regression(),
+            self.c.is_finite() || !matches!(self.formulation, Formulation::NuSvr(_)),
             "C",
             self.c,
-            "finite in regression",
+            "finite in regression with nu",
         )?;
         if !self.formulation.is_classifier()
             && (self.probability || self.class_weight != ClassWeight::Equal)

@@ -1,11 +1,10 @@
 //! A fitted model as plain data, for the crates that store it or hand it to another language.
 
-use super::decision::linear_weights;
 use super::{Formulation, Sigmoid, Svm};
 use crate::data::{Label, Matrix, Scaler};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
-use crate::solver::FitReport;
+use crate::solver::{FitReport, Status};
 
 /// Everything that prediction needs, and how the fit ended.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,10 +58,28 @@ pub(crate) fn class_pairs(classes: usize) -> impl Iterator<Item = (usize, usize)
     (0..classes).flat_map(move |first| (first + 1..classes).map(move |second| (first, second)))
 }
 
+/// The position among those of the pair of two different classes.
+pub(super) fn pair_position(one: usize, other: usize, classes: usize) -> usize {
+    let (first, second) = (one.min(other), one.max(other));
+    first * (2 * classes - first - 1) / 2 + second - first - 1
+}
+
 impl SvmParts {
-    /// Under the linear kernel, w of each machine, one to a row.
-    pub fn linear_weights(&self) -> Matrix<'static> {
-        linear_weights(&self.support_vectors, &self.machines)
+    pub(super) fn status(&self) -> Status {
+        self.machines
+            .iter()
+            .map(|machine| machine.report.status)
+            .fold(Status::Converged, Status::max)
+    }
+
+    pub(super) fn worsen_status(&mut self, status: Status) {
+        self.machines.iter_mut().for_each(|m| m.report.status = m.report.status.max(status));
+    }
+
+    /// `status` is the worst of the fits behind the sigmoids.
+    pub(super) fn calibrate(&mut self, sigmoids: Vec<Sigmoid>, status: Status) {
+        self.sigmoids = sigmoids;
+        self.worsen_status(status);
     }
 
     /// Parts may come from a file, so nothing that prediction relies on is taken on trust.

@@ -2,15 +2,7 @@
 //! out-of-fold values, and then coupled over the pairs (Wu, Lin and Weng, JMLR 2004).
 
 use super::parts::class_pairs;
-use super::sweep::sweep;
-use super::{Svm, SweepFit};
-use crate::data::{Dataset, Label};
-use crate::error::{Error, Result};
-use crate::folds::{Splitter, Stratum};
-use crate::run::RunOptions;
-use crate::solver::Status;
 
-const FOLDS: usize = 5;
 /// Values that say nothing, or the opposite, still give probabilities that rise by this slope.
 const LEAST_SLOPE: f64 = 1e-3;
 /// No pair is surer than this, so that the coupling has a single solution.
@@ -25,57 +17,8 @@ pub struct Sigmoid {
     pub offset: f64,
 }
 
-/// The sigmoids of one setting, and the worst way in which a fit behind them ended.
-pub(super) type Calibration = (Vec<Sigmoid>, Status);
-
 /// A held-out row's decision value, whether it is of the later class, and its weight.
-type Sample = (f64, bool, f64);
-
-/// One result for each of the settings, which share their folds and their work.
-pub(super) fn calibrate(
-    settings: &[&Svm],
-    data: &Dataset,
-    options: &RunOptions,
-) -> Result<Vec<Result<Calibration>>> {
-    let (labels, weights) = (data.targets().labels()?, data.row_weights());
-    let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
-    let mut counts = vec![0; labels.classes().len()];
-    rows.iter().for_each(|&row| counts[labels.indices()[row]] += 1);
-    if let Some(class) = counts.iter().position(|&count| count == 1) {
-        return Err(Error::Data(format!(
-            "too few rows for probabilities: the class {} has one, and needs two; add rows, or go without probabilities",
-            labels.classes()[class]
-        )));
-    }
-    let splitter =
-        Splitter::new(FOLDS.min(rows.len())).stratify(Stratum::categorical(labels.indices()));
-    let splits = splitter.shuffle(settings[0].seed).splits_within(&rows)?;
-    let plain: Vec<Svm> = settings.iter().map(|&svm| svm.clone().probability(false)).collect();
-    let parts: Vec<_> = splits.iter().map(|split| (&split.train[..], &split.test[..])).collect();
-    let quiet = RunOptions { progress: None, ..options.clone() };
-
-    let of_setting = |fits: Vec<Result<SweepFit>>| {
-        let fits: Vec<SweepFit> = fits.into_iter().collect::<Result<_>>()?;
-        let classes = &fits[0].classes;
-        let place = |class: &Label| classes.iter().position(|known| known == class);
-        let places: Vec<Option<usize>> = labels.classes().iter().map(place).collect();
-        let mut samples: Vec<Vec<Sample>> =
-            class_pairs(classes.len()).map(|_| Vec::new()).collect();
-        for (fit, split) in fits.iter().zip(&splits) {
-            for (values, &row) in fit.values.chunks(samples.len()).zip(&split.test) {
-                let Some(own) = places[labels.indices()[row]] else { continue };
-                for other in (0..classes.len()).filter(|&other| other != own) {
-                    let (first, second) = (own.min(other), own.max(other));
-                    let pair = first * (2 * classes.len() - first - 1) / 2 + second - first - 1;
-                    samples[pair].push((values[pair], own == second, weights[row]));
-                }
-            }
-        }
-        let status = fits.iter().map(|fit| fit.status).fold(Status::Converged, Status::max);
-        Ok((samples.iter().map(|samples| Sigmoid::fit(samples)).collect(), status))
-    };
-    Ok(sweep(&plain, data, &parts, (&quiet, false), &Ok)?.into_iter().map(of_setting).collect())
-}
+pub(super) type Sample = (f64, bool, f64);
 
 impl Sigmoid {
     fn at(self, value: f64) -> f64 {
@@ -83,7 +26,7 @@ impl Sigmoid {
     }
 
     /// Maximum likelihood, on targets that a uniform prior keeps away from 0 and 1.
-    fn fit(samples: &[Sample]) -> Self {
+    pub(super) fn fit(samples: &[Sample]) -> Self {
         let total = |class: bool| samples.iter().filter(|s| s.1 == class).map(|s| s.2).sum::<f64>();
         let size = samples.iter().map(|s| s.0.abs()).sum::<f64>() / samples.len() as f64;
         let size = if size.is_normal() { size } else { 1.0 };

@@ -3,73 +3,66 @@
 use super::parts::class_pairs;
 use super::probability::{Sigmoid, couple};
 
-/// The decision values of some rows, one for each pair of classes and row after row.
+/// Reads the decision values of one row, one for each pair of classes.
 #[derive(Clone, Copy)]
-pub(crate) struct Readout<'a> {
+pub(super) struct Readout<'a> {
+    /// None in regression.
     pub classes: usize,
     /// None, unless the model gives probabilities.
     pub sigmoids: &'a [Sigmoid],
-    pub values: &'a [f64],
+    pub class_weights: &'a [f64],
 }
 
-impl<'a> Readout<'a> {
-    fn rows(self) -> impl Iterator<Item = &'a [f64]> {
-        self.values.chunks_exact(self.classes * (self.classes - 1) / 2)
+/// The numbers in a row's summary.
+pub(crate) fn summary_width(classes: usize) -> usize {
+    if classes == 2 { 2 } else { 1 + classes }
+}
+
+impl Readout<'_> {
+    /// The class that wins most of its pairs or, with probabilities, that has the largest probability
+    /// times class weight. Of equals, the earliest. `merits` is left with the votes or probabilities.
+    pub fn winner(self, values: &[f64], merits: &mut [f64]) -> usize {
+        match self.sigmoids {
+            [] => count_votes(values, merits),
+            sigmoids => couple(sigmoids, values, merits),
+        }
+        // Votes have the weights in them already. Probabilities are true to the data, and have not.
+        let weight =
+            |at: usize| if self.sigmoids.is_empty() { 1.0 } else { self.class_weights[at] };
+        let merit = |at: usize| merits[at] * weight(at);
+        (1..merits.len()).fold(0, |best, at| if merit(at) > merit(best) { at } else { best })
     }
 
-    /// The most probable class of each row or, without probabilities, the one that wins most of its
-    /// pairs. Of equals, the earliest.
-    pub fn winners(self, out: &mut [usize]) {
-        let mut merits = vec![0.0; self.classes];
-        for (winner, values) in out.iter_mut().zip(self.rows()) {
-            match self.sigmoids {
-                [] => count_votes(values, &mut merits),
-                sigmoids => couple(sigmoids, values, &mut merits),
+    /// In regression, the prediction. Otherwise the position of the winner, followed by the decision
+    /// value of two classes, or by each class's probability, or by its [`vote_scores`].
+    pub fn summarise(self, values: &[f64], summary: &mut [f64]) {
+        match self.classes {
+            0 => summary[0] = values[0],
+            2 => summary.copy_from_slice(&[self.winner(values, &mut [0.0; 2]) as f64, values[0]]),
+            _ => {
+                summary[0] = self.winner(values, &mut summary[1..]) as f64;
+                if self.sigmoids.is_empty() {
+                    break_ties(values, &mut summary[1..]);
+                }
             }
-            *winner = (1..merits.len())
-                .fold(0, |best, at| if merits[at] > merits[best] { at } else { best });
         }
     }
+}
 
-    pub fn to_winners(self) -> Vec<usize> {
-        let mut winners = vec![0; self.rows().count()];
-        self.winners(&mut winners);
-        winners
-    }
+/// Each class's votes, with ties broken by its summed decision values.
+pub(super) fn vote_scores(values: &[f64], scores: &mut [f64]) {
+    count_votes(values, scores);
+    break_ties(values, scores);
+}
 
-    pub fn probabilities(self, out: &mut [f64]) {
-        out.chunks_mut(self.classes)
-            .zip(self.rows())
-            .for_each(|(p, row)| couple(self.sigmoids, row, p));
+fn break_ties(values: &[f64], votes: &mut [f64]) {
+    let mut sums = vec![0.0; votes.len()];
+    for ((first, second), value) in class_pairs(votes.len()).zip(values) {
+        sums[first] -= value;
+        sums[second] += value;
     }
-
-    /// With two classes the decision value. Otherwise each class's probability, or else its votes
-    /// with ties broken by its summed decision values.
-    pub fn scores(self) -> Vec<f64> {
-        if self.classes == 2 {
-            return self.values.to_vec();
-        }
-        let mut scores = vec![0.0; self.rows().count() * self.classes];
-        if !self.sigmoids.is_empty() {
-            self.probabilities(&mut scores);
-            return scores;
-        }
-        let mut sums = vec![0.0; self.classes];
-        for (scores, values) in scores.chunks_mut(self.classes).zip(self.rows()) {
-            count_votes(values, scores);
-            sums.fill(0.0);
-            for ((first, second), value) in class_pairs(self.classes).zip(values) {
-                sums[first] -= value;
-                sums[second] += value;
-            }
-            // Squeezed into ±⅓, a sum cannot outweigh a vote.
-            scores
-                .iter_mut()
-                .zip(&sums)
-                .for_each(|(score, sum)| *score += sum / (3.0 * (sum.abs() + 1.0)));
-        }
-        scores
-    }
+    // Squeezed into ±⅓, a sum cannot outweigh a vote.
+    votes.iter_mut().zip(&sums).for_each(|(vote, sum)| *vote += sum / (3.0 * (sum.abs() + 1.0)));
 }
 
 fn count_votes(mut values: &[f64], votes: &mut [f64]) {

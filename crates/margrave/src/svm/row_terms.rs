@@ -82,10 +82,7 @@ fn class_weights(
         }
         ClassWeight::Given(given) => {
             for (label, weight) in given {
-                let same_number =
-                    |number: f64| classes.iter().position(|c| c.as_number() == Some(number));
-                let position = classes.iter().position(|class| class == label);
-                let Some(class) = position.or_else(|| same_number(label.as_number()?)) else {
+                let Some(class) = label.position_in(classes) else {
                     return Err(Error::Incompatible(format!(
                         "there is a class weight for {label}, but the classes are {}",
                         list(classes)

@@ -8,45 +8,15 @@
 use std::mem::discriminant;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::decision::{Decider, outputs};
-use super::family::{Family, Fitted, Members};
+use super::Svm;
 use super::fit::fit_work;
-use super::probability::{Calibration, calibrate};
+use super::job::{Job, SweepFit, Wanted};
 use super::training::{check_features, share_of_budget};
-use super::{Readout, Sigmoid, Svm, SvmModel};
-use crate::data::{Dataset, Encoding, Label, Matrix, Scaler, Scaling};
+use crate::data::{Dataset, Encoding, Scaling};
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Need, Table, TableRows};
+use crate::kernel::{Kernel, Table};
 use crate::run::{Progress, Run, RunOptions};
-use crate::solver::Status;
 use crate::threads;
-
-/// One setting on one split.
-pub struct SweepFit {
-    /// The classes that it was trained on.
-    pub classes: Vec<Label>,
-    /// The decision values of the held-out rows, as [`SvmModel::decision_values`] gives them.
-    pub values: Vec<f64>,
-    /// Its sigmoids, if it gives probabilities.
-    pub sigmoids: Vec<Sigmoid>,
-    /// How the fit ended.
-    pub status: Status,
-    /// The time that the fit took.
-    pub seconds: f64,
-    /// The model, if it was asked for.
-    pub model: Option<SvmModel>,
-}
-
-impl SweepFit {
-    /// The class of each held-out row, as a position among its classes.
-    pub fn winners(&self) -> Vec<usize> {
-        self.readout().to_winners()
-    }
-
-    pub(crate) fn readout(&self) -> Readout<'_> {
-        Readout { classes: self.classes.len(), sigmoids: &self.sigmoids, values: &self.values }
-    }
-}
 
 /// For each candidate and each (training rows, held-out rows), what `keep` makes of that fit. The
 /// limits on time and steps apply to each fit, and progress counts fits.
@@ -54,7 +24,7 @@ pub fn sweep<T: Send + Sync>(
     candidates: &[Svm],
     data: &Dataset,
     splits: &[(&[usize], &[usize])],
-    (options, wants_models): (&RunOptions, bool),
+    (options, wanted): (&RunOptions, Wanted),
     keep: &(dyn Fn(SweepFit) -> Result<T> + Sync),
 ) -> Result<Vec<Vec<Result<T>>>> {
     let run = options.start()?;
@@ -68,6 +38,9 @@ pub fn sweep<T: Send + Sync>(
     };
     let jobs = threads::install(options.threads, fit_work(data).saturating_mul(total), || {
         kernels.iter().try_for_each(|kernel| check_features(data, kernel))?;
+        if kernels.contains(&&Kernel::Precomputed) {
+            data.check_finite()?;
+        }
         let count = families.len() * splits.len();
         let firsts: Vec<&Svm> = families.iter().map(|family| &candidates[family[0]]).collect();
         let table = shared_table(&firsts, splits.len(), data, &run)?;
@@ -81,13 +54,8 @@ pub fn sweep<T: Send + Sync>(
                 (&families[job / splits.len()], splits[job % splits.len()]);
             let settings: Vec<&Svm> = family.iter().map(|&index| &candidates[index]).collect();
             let table = table.as_ref().filter(|_| is_unscaled(settings[0], data));
-            let job = Job {
-                settings: &settings,
-                table,
-                options: &quiet,
-                wants_models,
-                count_fit: &count_fit,
-            };
+            let job =
+                Job { settings: &settings, table, options: &quiet, wanted, count_fit: &count_fit };
             let fits = job
                 .run(data, train, test)
                 .unwrap_or_else(|error| family.iter().map(|_| Err(error.clone())).collect());
@@ -169,111 +137,4 @@ fn families(candidates: &[Svm]) -> Vec<Vec<usize>> {
     // The largest gamma is usually the slowest, and comes last in a grid.
     families.reverse();
     families
-}
-
-/// One family on one split.
-struct Job<'a> {
-    settings: &'a [&'a Svm],
-    table: Option<&'a Table>,
-    options: &'a RunOptions,
-    wants_models: bool,
-    count_fit: &'a (dyn Fn() + Sync),
-}
-
-impl Job<'_> {
-    fn run(
-        &self,
-        data: &Dataset,
-        train: &[usize],
-        test: &[usize],
-    ) -> Result<Vec<Result<SweepFit>>> {
-        let (first, run) = (self.settings[0], self.options.start()?);
-        run.check_cancelled()?;
-        first.check_kernel()?;
-        let (mut data, mut held_out) = (data.select(train), data.features().select(test));
-        if first.kernel == Kernel::Precomputed {
-            held_out = select_columns(&held_out, train)?;
-            data = data.with_features(select_columns(data.features(), train)?);
-        }
-        let members = Members::new(&data, first.formulation)?;
-        let calibrations: Vec<Result<Calibration>> = if first.probability {
-            calibrate(self.settings, &data, self.options)?
-        } else {
-            Vec::new()
-        };
-        let scaler = Scaler::learn(first.scaling, &data, &members.weights)?;
-        let features = scaler.apply(data.features())?;
-        let table = self.table.map(|table| TableRows { table, rows: train });
-        let mut family = Family::new(first, &data, &members, (&features, table), &run)?;
-        let mut fits: Vec<Result<(Fitted, f64)>> = Vec::new();
-        for (index, settings) in self.settings.iter().enumerate() {
-            let (started, has_successor) =
-                (std::time::Instant::now(), index + 1 < self.settings.len());
-            let fit = settings
-                .check()
-                .and_then(|()| family.fit(settings, has_successor, &self.options.start()?));
-            fits.push(fit.map(|fitted| (fitted, started.elapsed().as_secs_f64())));
-            run.check_cancelled()?;
-            (self.count_fit)();
-        }
-
-        let pairs: Vec<_> = fits.iter().flatten().flat_map(|(fitted, _)| &fitted.pairs).collect();
-        let width = pairs.len();
-        let support = family.support(&pairs)?;
-        let (gram, tol) =
-            (&family.training.gram, first.output_tolerance(self.options.tol, &support.machines));
-        let evaluate = || {
-            let decider = Decider::new(
-                gram.kernel(),
-                &support.vectors,
-                &support.rows,
-                &support.machines,
-                tol,
-            );
-            let copy = |values: &[f64], out: &mut [f64]| out.copy_from_slice(values);
-            let values = decider.evaluate(
-                &support.vectors,
-                &scaler.apply(&held_out)?,
-                &run,
-                (Need::Values, width),
-                copy,
-            );
-            values.map_err(|error| {
-                Error::Data(format!("a held-out row cannot be scored: {}", error.renumbered(test)))
-            })
-        };
-        let values = match width {
-            0 => Vec::new(),
-            _ => (gram.tabled_outputs((&support.rows, &outputs(&support.machines)), test, tol))
-                .map_or_else(evaluate, Ok)?,
-        };
-        let (mut calibrations, mut offset) = (calibrations.into_iter(), 0);
-        let finish = |(settings, fit): (&&Svm, Result<(Fitted, f64)>)| {
-            let calibration = calibrations.next().transpose();
-            let (fitted, seconds) = fit?;
-            let own = offset..offset + fitted.pairs.len();
-            offset = own.end;
-            let calibration = calibration?;
-            let model = self.wants_models.then(|| {
-                family.model(settings, (&fitted, calibration.as_ref()), &scaler, self.options.tol)
-            });
-            let statuses = fitted.pairs.iter().map(|pair| pair.solution.report.status);
-            let (sigmoids, status) = calibration.unwrap_or((Vec::new(), Status::Converged));
-            Ok(SweepFit {
-                sigmoids,
-                classes: family.classes(settings, &fitted)?,
-                values: values.chunks(width).flat_map(|row| &row[own.clone()]).copied().collect(),
-                status: statuses.fold(status, Status::max),
-                seconds,
-                model: model.transpose()?,
-            })
-        };
-        Ok(self.settings.iter().zip(fits).map(finish).collect())
-    }
-}
-
-fn select_columns(kernel: &Matrix, columns: &[usize]) -> Result<Matrix<'static>> {
-    let cells = (0..kernel.rows())
-        .flat_map(|row| columns.iter().map(move |&column| kernel.get(row, column)));
-    Matrix::dense(cells.collect::<Vec<f64>>(), kernel.rows(), columns.len())
 }

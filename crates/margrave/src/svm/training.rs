@@ -3,7 +3,7 @@
 use super::family::Members;
 use crate::data::{Dataset, Encoding, Matrix, first_copies};
 use crate::error::{Error, Result};
-use crate::kernel::{Gram, Kernel, Rows, TableRows, check_precomputed, whole_cache_bytes};
+use crate::kernel::{Gram, Kernel, Rows, TableRows, symmetrised, whole_cache_bytes};
 use crate::run::Run;
 use crate::solver::{Budget, Objective, Problem, Unit};
 
@@ -72,7 +72,8 @@ pub(super) fn share_of_budget(
     Budget::new(total, trainings, variables, wanted).bytes().min(total)
 }
 
-pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
+/// The values of a precomputed kernel are left to [`Symmetric`], which reads them anyway.
+pub(super) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
     let features = data.features();
     let (rows, columns) = (features.rows(), features.columns());
     if rows == 0 || columns == 0 {
@@ -92,5 +93,20 @@ pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
             "a precomputed kernel must be a square matrix, but it has {rows} rows and {columns} columns"
         )));
     }
-    check_precomputed(features)
+    Ok(())
+}
+
+/// The data with its precomputed kernel made symmetric, if it was not.
+pub(super) struct Symmetric {
+    pub data: Option<Dataset<'static>>,
+    pub warning: Option<String>,
+}
+
+impl Symmetric {
+    pub fn new(data: &Dataset, kernel: &Kernel) -> Result<Self> {
+        let mended =
+            if *kernel == Kernel::Precomputed { symmetrised(data.features())? } else { None };
+        let (features, warning) = mended.unzip();
+        Ok(Self { data: features.map(|features| data.with_features(features)), warning })
+    }
 }

@@ -38,6 +38,11 @@ pub(crate) fn install<R: Send>(
     }
 }
 
+/// The threads that the functions below have here.
+pub(crate) fn available() -> usize {
+    if IS_WORKER.get() { rayon::current_num_threads() } else { 1 }
+}
+
 fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }

@@ -5,7 +5,7 @@ use crate::data::{Dataset, Label, Labels, Matrix, Targets};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
-use crate::svm::{Readout, Svm, SvmModel, sweep};
+use crate::svm::{Svm, SvmModel, Wanted, summary_width, sweep};
 
 /// A learning method together with its parameters.
 pub trait Learner: Clone + Send + Sync {
@@ -68,12 +68,14 @@ pub struct HeldOut {
     pub predictions: Predictions,
     /// How the fit ended.
     pub status: Status,
+    /// What the fit found doubtful, one sentence each.
+    pub warnings: Vec<String>,
 }
 
 impl HeldOut {
     /// Predictions, and how the fit behind them ended.
     pub fn new(predictions: Predictions, status: Status) -> Self {
-        Self { predictions, status }
+        Self { predictions, status, warnings: Vec::new() }
     }
 }
 
@@ -108,7 +110,7 @@ impl Learner for Svm {
     }
 
     fn predict(model: &SvmModel, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
-        svm_predictions(model.classes(), model.readout(&model.decision_values(rows, options)?))
+        svm_predictions(model.classes(), &model.summaries(rows, options)?)
     }
 
     fn status(model: &SvmModel) -> Status {
@@ -123,16 +125,19 @@ impl Learner for Svm {
     ) -> Result<Vec<Vec<Result<HeldOut>>>> {
         let splits: Vec<_> =
             splits.iter().map(|split| (&split.train[..], &split.test[..])).collect();
-        sweep(candidates, data, &splits, (options, false), &|fit| {
-            Ok(HeldOut::new(svm_predictions(&fit.classes, fit.readout())?, fit.status))
+        sweep(candidates, data, &splits, (options, Wanted::Predictions), &|fit| {
+            let predictions = svm_predictions(&fit.classes, &fit.summaries)?;
+            Ok(HeldOut { predictions, status: fit.status, warnings: fit.warnings })
         })
     }
 }
 
-fn svm_predictions(classes: &[Label], readout: Readout) -> Result<Predictions> {
+fn svm_predictions(classes: &[Label], summaries: &[f64]) -> Result<Predictions> {
     if classes.is_empty() {
-        return Ok(Predictions::new(Targets::values(readout.values, 1)?));
+        return Ok(Predictions::new(Targets::values(summaries, 1)?));
     }
-    let labels = Labels::from_indices(classes.to_vec(), readout.to_winners())?;
-    Ok(Predictions::new(labels).with_scores(readout.scores()))
+    let rows = || summaries.chunks(summary_width(classes.len()));
+    let labels =
+        Labels::from_indices(classes.to_vec(), rows().map(|row| row[0] as usize).collect())?;
+    Ok(Predictions::new(labels).with_scores(rows().flat_map(|row| &row[1..]).copied().collect()))
 }

@@ -143,11 +143,7 @@ fn positives(truth: &Labels, named: Option<&Label>) -> Result<std::ops::Range<us
     let Some(named) = named else {
         return Ok(if classes.len() == 2 { 1..2 } else { 0..classes.len() });
     };
-    let same_number = || {
-        let number = named.as_number()?;
-        classes.iter().position(|class| class.as_number() == Some(number))
-    };
-    match classes.iter().position(|class| class == named).or_else(same_number) {
+    match named.position_in(classes) {
         Some(class) => Ok(class..class + 1),
         None => Err(Error::Incompatible(format!(
             "the positive class is {named}, but the classes are {}",

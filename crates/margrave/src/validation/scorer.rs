@@ -54,7 +54,7 @@ impl<'a> Scorer<'a> {
             return Err(Error::Data("the learner did not give one result for each split".into()));
         }
         let (mut predictions, mut status) = (Vec::new(), Status::Converged);
-        let (mut rows, mut parts) = (Vec::new(), Vec::new());
+        let (mut rows, mut parts, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
         for (split, held_out) in self.splits.iter().zip(held_out) {
             let held_out = held_out.map_err(|error| self.explained(error))?;
             let predicted = self.aligned(&split.test, &held_out.predictions)?;
@@ -64,6 +64,10 @@ impl<'a> Scorer<'a> {
             parts.push(aligned::select(&predicted, &positions));
             predictions.push(predicted);
             status = status.max(held_out.status);
+            // The folds would all say much the same.
+            if doubts.is_empty() {
+                doubts = held_out.warnings;
+            }
         }
         let pooled = aligned::concat(self.truth, &parts)?;
         let score = |weights| self.measure(&rows, &parts, &pooled, weights);
@@ -93,7 +97,7 @@ impl<'a> Scorer<'a> {
             predictions,
             recall: recall(&self.truth.select(&rows.concat()), &pooled.targets),
             status,
-            warnings: self.missing_classes.iter().cloned().chain(left_out).collect(),
+            warnings: self.missing_classes.iter().cloned().chain(left_out).chain(doubts).collect(),
         })
     }
 

@@ -22,6 +22,8 @@ pub struct Trial<L> {
 pub struct Search<L> {
     trials: Vec<Trial<L>>,
     chosen: usize,
+    /// The rows to refit on, unless that is all of them.
+    pub(super) refit_rows: Option<Vec<usize>>,
 }
 
 impl<L: Learner> CrossValidation<L> {
@@ -39,7 +41,7 @@ impl<L: Learner> CrossValidation<L> {
         check_splits(splits, data.rows())?;
         let trials = self.trials(candidates.to_vec(), data, splits, options)?;
         let chosen = best(&trials, 0..trials.len())?;
-        Ok(Search { trials, chosen })
+        Ok(Search::new(trials, chosen))
     }
 
     /// The splits are checked.
@@ -64,7 +66,7 @@ impl<L: Learner> CrossValidation<L> {
 impl<L: Learner> Search<L> {
     /// The chosen trial has succeeded.
     pub(super) fn new(trials: Vec<Trial<L>>, chosen: usize) -> Self {
-        Self { trials, chosen }
+        Self { trials, chosen, refit_rows: None }
     }
 
     /// Every candidate, in the order in which they were given.
@@ -87,9 +89,13 @@ impl<L: Learner> Search<L> {
         self.trials[self.chosen].result.as_ref().expect("a failed candidate is never chosen")
     }
 
-    /// Trains the chosen candidate on all rows.
+    /// Trains the chosen candidate on all rows; or on a sample, if [tuning](CrossValidation::tune)
+    /// could only choose on samples.
     pub fn refit(&self, data: &Dataset, options: &RunOptions) -> Result<L::Model> {
-        self.candidate().fit(data, options)
+        match self.refit_rows.as_ref().filter(|rows| rows.iter().all(|&row| row < data.rows())) {
+            Some(rows) => self.candidate().fit(&data.restricted_to(rows), options),
+            None => self.candidate().fit(data, options),
+        }
     }
 }
 

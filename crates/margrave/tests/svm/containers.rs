@@ -81,7 +81,7 @@ fn a_faulty_kernel_is_refused() {
         table.fit(&Svm::default().kernel(undefined)).unwrap_err().to_string().contains("finite")
     );
     table.rows = vec![vec![1.0, 0.5], vec![0.0, 1.0]];
-    assert!(table.fit(&precomputed).unwrap_err().to_string().contains("symmetric"));
+    assert!(table.fit(&precomputed).unwrap().warnings()[0].contains("not symmetric"));
 }
 
 #[test]

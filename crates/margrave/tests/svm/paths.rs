@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use margrave::internal::{Path, instruction_set, instruction_sets, sweep};
+use margrave::internal::{Path, Wanted, instruction_set, instruction_sets, sweep};
 use margrave::{Dataset, Formulation, Kernel, RunOptions, Status, Svm, SvmModel, Targets};
 
 use crate::support::{Table, assert_close, assert_converged, decision_values, linear, rbf};
@@ -162,7 +162,9 @@ fn a_search_on_wide_rows_shares_a_table_of_products() {
         [vec![rbf(0.01, 1.0), rbf(0.01, 8.0), rbf(0.002, 30.0)], vec![poly(0.01), poly(0.02)]]
     {
         let search = |options: &RunOptions| {
-            sweep(&candidates, &data, &splits, (options, false), &|fit| Ok(fit.values))
+            sweep(&candidates, &data, &splits, (options, Wanted::Predictions), &|fit| {
+                Ok(Vec::from_iter(fit.summaries.chunks(2).map(|row| row[1])))
+            })
         };
         let [(values, paths), others @ ..] =
             [1, 2, 7].map(|threads| traced(RunOptions::default().threads(threads), search));
@@ -190,8 +192,12 @@ fn a_singular_problem_takes_newton_steps() {
     let data =
         Dataset::new(table.dense(), Targets::values(targets.collect::<Vec<_>>(), 1).unwrap())
             .unwrap();
-    let svm = linear(1e2).formulation(Formulation::NuSvr(0.1));
-    fit(&data, &svm, RunOptions::default(), &[Path::Newton], &[]);
+    let steps = |c: f64, paths: &[Path]| {
+        let svm = linear(c).formulation(Formulation::NuSvr(0.1));
+        fit(&data, &svm, RunOptions::default(), paths, &[]).report().iterations
+    };
+    assert!(steps(1e3, &[Path::Newton]) < 50_000);
+    assert!(steps(1e5, &[Path::Newton, Path::Ladder]) < 50_000);
 }
 
 #[test]

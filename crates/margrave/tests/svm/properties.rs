@@ -59,7 +59,9 @@ fn agrees_with_the_oracle(seed: u64, table: &Table, svm: &Svm) -> bool {
             let allowed = 1e-5 * audit.objective.abs() + 1e-7;
             assert!((report.objective - audit.objective).abs() <= allowed, "{context}");
             let has_primal = svm.quality_mode != QualityMode::VqQuadratic;
-            assert!(report.duality_gap.is_none_or(|gap| has_primal && gap <= allowed), "{context}");
+            // One row that is within the tolerance of its margin adds that much times its C.
+            let widest = allowed.max(if svm.c == HARD { 0.0 } else { tol * svm.c });
+            assert!(report.duality_gap.is_none_or(|gap| has_primal && gap <= widest), "{context}");
             assert!(report.duality_gap.is_some() || !has_primal || svm.c == HARD, "{context}");
             match optimum {
                 _ if audit.objective > 1e5 => return false,

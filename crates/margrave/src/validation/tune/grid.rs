@@ -26,6 +26,8 @@ pub struct SvmGrid {
     pub quality_strengths: Option<Vec<f64>>,
     /// The class weights (default: equal).
     pub class_weights: Vec<ClassWeight>,
+    /// Whether the chosen setting is to give probabilities (default: no). The search goes without.
+    pub probability: bool,
 }
 
 impl Default for SvmGrid {
@@ -39,6 +41,7 @@ impl Default for SvmGrid {
             quality_modes: None,
             quality_strengths: None,
             class_weights: vec![ClassWeight::default()],
+            probability: false,
         }
     }
 }
@@ -55,6 +58,7 @@ impl From<Svm> for SvmGrid {
             formulations: vec![svm.formulation],
             kernels: vec![svm.kernel],
             class_weights: vec![svm.class_weight],
+            probability: svm.probability,
         }
     }
 }
@@ -72,6 +76,26 @@ impl SvmGrid {
             self.quality_strengths.as_ref().map(Vec::len),
         ];
         if lengths.contains(&Some(0)) { Err(empty_grid()) } else { Ok(()) }
+    }
+
+    /// The first value of each list, and the default where there is none.
+    pub(super) fn first_setting(&self) -> Self {
+        fn first<T: Clone>(list: Option<&[T]>, default: T) -> Vec<T> {
+            vec![list.and_then(<[T]>::first).cloned().unwrap_or(default)]
+        }
+        let quality_modes = first(self.quality_modes.as_deref(), QualityMode::default());
+        let strength = quality_modes[0].default_strength();
+        Self {
+            formulations: self.formulations[..1].to_vec(),
+            kernels: self.kernels[..1].to_vec(),
+            scalings: self.scalings[..1].to_vec(),
+            class_weights: self.class_weights[..1].to_vec(),
+            c: Some(first(self.c.as_deref(), 1.0)),
+            gamma: Some(first(self.gamma.as_deref(), Gamma::default())),
+            quality_strengths: Some(first(self.quality_strengths.as_deref(), strength)),
+            quality_modes: Some(quality_modes),
+            probability: self.probability,
+        }
     }
 
     /// Each formulation and kernel with each scaling and class weight, and no use of quality.

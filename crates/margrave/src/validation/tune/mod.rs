@@ -4,36 +4,23 @@ mod grid;
 mod plane;
 mod sample;
 mod stage;
+mod tuning;
 
 pub use self::grid::SvmGrid;
 use self::plane::Plane;
 use self::stage::Stage;
+pub use self::tuning::Tuning;
 use super::cross_validation::check_splits;
-use super::scorer::rows_in_use;
-use super::{CrossValidation, Search, Split, Trial};
+use super::scorer::{by_class, rows_in_use};
+use super::{CrossValidation, Split};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::run::RunOptions;
-use crate::svm::Svm;
+use crate::svm::{Formulation, Svm};
 
 /// The steps in C and gamma, from the best point on a sample, that are tried on all rows. More
 /// rows act like a larger C, and bear a more local kernel.
 const FINALISTS: [(i32, i32); 3] = [(-1, 0), (-1, 1), (0, 0)];
-
-/// The result of tuning an SVM.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Tuning {
-    /// The candidates that were trained on whole training parts, and the choice among them.
-    pub search: Search<Svm>,
-    /// If quality was tried: the positions in the search's trials of the best candidate that
-    /// ignores it, and of the one that uses it: the chosen one, or else the best.
-    pub quality_contest: Option<(usize, usize)>,
-    /// On a large table, the candidates that were first trained on samples.
-    pub sample_trials: Vec<Trial<Svm>>,
-    /// The rows in the largest of those samples.
-    pub sample_rows: Option<usize>,
-}
 
 impl CrossValidation<Svm> {
     /// Searches a grid, choosing from the data the values that it leaves open.
@@ -42,6 +29,9 @@ impl CrossValidation<Svm> {
     /// favourite is the best candidate in `weight` mode at strength 3 or more. Otherwise, or if it
     /// gains over one standard error on that, it is the best that ignores quality. Another is
     /// chosen only if it gains over two.
+    ///
+    /// If a limit cuts off every fit on whole training parts, the choice is made on the samples of
+    /// a large table. A one-class model without labelled outliers keeps the grid's first setting.
     pub fn tune(
         &self,
         grid: &SvmGrid,
@@ -52,7 +42,31 @@ impl CrossValidation<Svm> {
         grid.check()?;
         check_splits(splits, data.rows())?;
         let rows = rows_in_use(data, splits);
-        let plane = |base| Plane::new(self.fix(base), grid, data, &rows);
+        let is_one_class =
+            grid.formulations.iter().all(|form| matches!(form, Formulation::OneClass(_)));
+        let kinds = by_class(data.targets(), &rows).iter().filter(|rows| !rows.is_empty()).count();
+        if !is_one_class || kinds > 1 {
+            return self.tune_rows(grid, (data, &rows), splits, options);
+        }
+        // Every outlier that it finds would count as an error, so the loosest region would win.
+        let mut tuning = self.tune_rows(&grid.first_setting(), (data, &rows), splits, options)?;
+        tuning.quality_contest = None;
+        if *grid != grid.first_setting() {
+            let warning = "without rows of both kinds, ordinary and outlying, there is nothing to choose \
+                a one-class setting by; nu and the rest stay as they were given";
+            tuning.warnings.push(warning.into());
+        }
+        Ok(tuning)
+    }
+
+    fn tune_rows(
+        &self,
+        grid: &SvmGrid,
+        (data, rows): (&Dataset, &[usize]),
+        splits: &[Split],
+        options: &RunOptions,
+    ) -> Result<Tuning> {
+        let plane = |base| Plane::new(self.fix(base), grid, data, rows);
         let planes: Vec<Plane> = grid.bases().into_iter().map(plane).collect::<Result<_>>()?;
         let quality = if data.quality().is_some() { grid.quality_settings() } else { Vec::new() };
         let samples = sample::sampled(data, splits).filter(|_| planes.iter().any(Plane::is_open));
@@ -67,26 +81,21 @@ impl CrossValidation<Svm> {
             is_telling: true,
         };
 
-        let (mut whole, mut sample_trials) = (stage(splits), Vec::new());
-        if let Some(samples) = &samples {
-            let mut scout = stage(samples);
-            scout.explore(&quality)?;
-            confirm(&scout, &mut whole, grid)?;
-            sample_trials = scout.trials;
-        } else {
+        let mut whole = stage(splits);
+        let Some(samples) = &samples else {
             whole.explore(&quality)?;
-        }
-
-        let champion = whole.champion_of_quality();
-        let quality_contest = whole.best(false).ok().zip(champion.clone().ok());
-        let chosen = if quality.is_empty() || grid.may_ignore_quality() {
-            whole.choice()
-        } else {
-            champion
-        }?;
-        let sample_rows = samples.iter().flatten().map(|split| split.train.len()).max();
-        let search = Search::new(whole.trials, chosen);
-        Ok(Tuning { search, quality_contest, sample_trials, sample_rows })
+            return Ok(Tuning::new(whole, grid, !quality.is_empty())?.or_else_on_samples(None));
+        };
+        let mut scout = stage(samples);
+        scout.explore(&quality)?;
+        confirm(&scout, &mut whole, grid)?;
+        let mut tuning = Tuning::new(whole, grid, !quality.is_empty())?;
+        tuning.sample_trials = scout.trials.clone();
+        tuning.sample_rows = samples.iter().map(|split| split.train.len()).max();
+        let mut on_samples = Tuning::new(scout, grid, !quality.is_empty())?;
+        on_samples.search.refit_rows = Some(sample::sample(data, rows));
+        on_samples.sample_rows = tuning.sample_rows;
+        Ok(tuning.or_else_on_samples(Some(on_samples)))
     }
 }
 

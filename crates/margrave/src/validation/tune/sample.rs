@@ -19,7 +19,7 @@ pub(super) fn sampled(data: &Dataset, splits: &[Split]) -> Option<Vec<Split>> {
     cut.iter().all(|split| !split.train.is_empty()).then_some(cut)
 }
 
-fn sample(data: &Dataset, rows: &[usize]) -> Vec<usize> {
+pub(super) fn sample(data: &Dataset, rows: &[usize]) -> Vec<usize> {
     let is_present = |&row: &usize| data.weights().is_none_or(|weights| weights[row] > 0.0);
     let rows: Vec<usize> = rows.iter().copied().filter(is_present).collect();
     let mut sample = Vec::new();

@@ -1,0 +1,280 @@
+//! One family of settings, fitted on one training part and evaluated on its held-out rows.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use super::calibration::{Calibration, calibrate};
+use super::decision::{Decider, outputs};
+use super::family::{Family, Fitted, Members};
+use super::parts::pair_position;
+use super::readout::{Readout, summary_width};
+use super::training::Symmetric;
+use super::{Svm, SvmModel, damping};
+use crate::data::{Dataset, Label, Matrix, Scaler};
+use crate::error::{Error, Result};
+use crate::kernel::{Kernel, Need, Table, TableRows};
+use crate::run::RunOptions;
+use crate::solver::Status;
+
+/// A table gives all decision values at once, so it is used only up to this many.
+const MOST_TABLED_VALUES: usize = 1 << 24;
+
+/// What a sweep keeps of each fit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    /// For each held-out row: the predicted number; or the position of its class, and its scores.
+    Predictions,
+    /// Those, and the model.
+    Models,
+    /// For each held-out row, the decision value of its own class with each class.
+    OwnPairs,
+}
+
+/// One setting on one split.
+pub struct SweepFit {
+    /// The classes that it was trained on.
+    pub classes: Vec<Label>,
+    /// What was [`Wanted`], row after row.
+    pub summaries: Vec<f64>,
+    /// How the fit ended.
+    pub status: Status,
+    /// The time that the fit took.
+    pub seconds: f64,
+    /// The model, if it was asked for.
+    pub model: Option<SvmModel>,
+    /// What was doubtful in the training rows.
+    pub warnings: Vec<String>,
+}
+
+impl SweepFit {
+    /// For each held-out row, the predicted number or position of its class.
+    pub fn predicted(&self) -> Vec<f64> {
+        self.summaries.iter().copied().step_by(summary_width(self.classes.len())).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub settings: &'a [&'a Svm],
+    pub table: Option<&'a Table>,
+    pub options: &'a RunOptions,
+    pub wanted: Wanted,
+    pub count_fit: &'a (dyn Fn() + Sync),
+}
+
+/// A copy of one split's rows.
+struct Part<'a> {
+    data: &'a Dataset<'a>,
+    held_out: Dataset<'a>,
+    /// Their rows in the whole data.
+    train: &'a [usize],
+    test: &'a [usize],
+    warning: Option<String>,
+}
+
+/// A setting that has been fitted.
+struct Done {
+    fitted: Fitted,
+    classes: Vec<Label>,
+    calibration: Calibration,
+    seconds: f64,
+}
+
+impl Job<'_> {
+    pub fn run(
+        &self,
+        data: &Dataset,
+        train: &[usize],
+        test: &[usize],
+    ) -> Result<Vec<Result<SweepFit>>> {
+        let first = self.settings[0];
+        self.options.start()?.check_cancelled()?;
+        first.check_kernel()?;
+        let [data, held_out] = [train, test].map(|rows| part_of(data, rows, train, &first.kernel));
+        let (data, held_out) = (data?, held_out?);
+        let Symmetric { data: mended, warning } = Symmetric::new(&data, &first.kernel)?;
+        let part = Part { data: mended.as_ref().unwrap_or(&data), held_out, train, test, warning };
+        let scaler = Scaler::learn(first.scaling, part.data, &part.data.row_weights())?;
+        let mut fits = self.run_scaled(&part, &scaler)?;
+        for (fit, &settings) in fits.iter_mut().zip(self.settings) {
+            let ending = fit.as_ref().map(|fit| fit.status);
+            let Some(scaler) = damping::scaler(settings, part.data, ending) else { continue };
+            let alone = Job { settings: &[settings], table: None, count_fit: &|| (), ..*self };
+            if let Ok(Some(Ok(damped))) =
+                alone.run_scaled(&part, &scaler).map(|mut fits| fits.pop())
+            {
+                *fit = Ok(damped);
+            }
+        }
+        Ok(fits)
+    }
+
+    fn run_scaled(&self, part: &Part, scaler: &Scaler) -> Result<Vec<Result<SweepFit>>> {
+        let (first, run) = (self.settings[0], self.options.start()?);
+        let members = Members::new(part.data, first.formulation)?;
+        let features = scaler.apply(part.data.features())?;
+        let table = self.table.map(|table| TableRows { table, rows: part.train });
+        let mut family = Family::new(first, part.data, &members, (&features, table), &run)?;
+        let fits = self.fit_all(&mut family)?;
+        let mut summaries = self
+            .summaries(&family, &Vec::from_iter(fits.iter().flatten()), part, scaler)?
+            .into_iter();
+        let least = if scaler.damping(false).is_some() {
+            Status::PrecisionLimit
+        } else {
+            Status::Converged
+        };
+        let finish = |(settings, done): (&&Svm, Result<Done>)| {
+            let Done { fitted, classes, calibration: (sigmoids, status), seconds } = done?;
+            let (summaries, status) = (summaries.next().unwrap_or_default(), status.max(least));
+            let model = (self.wanted == Wanted::Models).then(|| {
+                let mut parts = family.parts(settings, &fitted, scaler, self.options.tol)?;
+                parts.calibrate(sigmoids, status);
+                SvmModel::from_parts(parts)
+            });
+            let statuses = fitted.pairs.iter().map(|pair| pair.solution.report.status);
+            Ok(SweepFit {
+                classes,
+                summaries,
+                status: statuses.fold(status, Status::max),
+                seconds,
+                model: model.transpose()?,
+                warnings: part
+                    .warning
+                    .iter()
+                    .cloned()
+                    .chain(settings.rare_class_warning(part.data))
+                    .collect(),
+            })
+        };
+        Ok(self.settings.iter().zip(fits).map(finish).collect())
+    }
+
+    fn fit_all(&self, family: &mut Family) -> Result<Vec<Result<Done>>> {
+        let (share, mut calibrations) = (self.settings[0].share_of_time(), Vec::new().into_iter());
+        if self.settings[0].probability {
+            let time = self.options.time_limit.map(|limit| limit.mul_f64(1.0 - share));
+            calibrations = calibrate(self.settings, family.data, self.options, time)?.into_iter();
+        }
+        let mut fits = Vec::new();
+        for (index, settings) in self.settings.iter().enumerate() {
+            let (started, run) = (Instant::now(), self.options.start()?.with_share_of_time(share));
+            let calibration = calibrations.next().unwrap_or(Ok((Vec::new(), Status::Converged)));
+            let has_successor = index + 1 < self.settings.len();
+            fits.push(settings.check().and_then(|()| {
+                let fitted = family.fit(settings, has_successor, &run)?;
+                let (classes, seconds) =
+                    (family.classes(settings, &fitted)?, started.elapsed().as_secs_f64());
+                Ok(Done { fitted, classes, calibration: calibration?, seconds })
+            }));
+            run.check_cancelled()?;
+            (self.count_fit)();
+        }
+        Ok(fits)
+    }
+
+    /// What is wanted of each fit, from one pass over the held-out rows.
+    fn summaries(
+        &self,
+        family: &Family,
+        fits: &[&Done],
+        part: &Part,
+        scaler: &Scaler,
+    ) -> Result<Vec<Vec<f64>>> {
+        let Some(first) = self.settings.first().filter(|_| !fits.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let width_of = |done: &Done| match self.wanted {
+            Wanted::OwnPairs => done.classes.len(),
+            _ => summary_width(done.classes.len()),
+        };
+        let value_spans = spans(fits.iter().map(|done| done.fitted.pairs.len()));
+        let summary_spans = spans(fits.iter().map(|done| width_of(done)));
+        let width = summary_spans[fits.len() - 1].end;
+        let summarise = |row: usize, values: &[f64], summary: &mut [f64]| {
+            for ((done, own), out) in fits.iter().zip(&value_spans).zip(&summary_spans) {
+                self.summarise(
+                    done,
+                    (&part.held_out, row),
+                    &values[own.clone()],
+                    &mut summary[out.clone()],
+                );
+            }
+        };
+
+        let support =
+            family.support(&Vec::from_iter(fits.iter().flat_map(|done| &done.fitted.pairs)))?;
+        let (gram, machines) = (&family.training.gram, &support.machines);
+        let tol = first.output_tolerance(self.options.tol, machines);
+        let is_tabled =
+            self.table.is_some() && machines.len() * part.test.len() <= MOST_TABLED_VALUES;
+        let tabled = is_tabled
+            .then(|| gram.tabled_outputs((&support.rows, &outputs(machines)), part.test, tol));
+        let all = if let Some(values) = tabled.flatten() {
+            let mut all = vec![0.0; part.test.len() * width];
+            let rows = values.chunks(machines.len()).zip(all.chunks_mut(width));
+            rows.enumerate().for_each(|(row, (values, out))| summarise(row, values, out));
+            all
+        } else {
+            let decider =
+                Decider::new(gram.kernel(), &support.vectors, &support.rows, machines, tol);
+            let (rows, run) = (scaler.apply(part.held_out.features())?, self.options.start()?);
+            let all = decider.evaluate(
+                (&support.vectors, machines),
+                &rows,
+                &run,
+                (Need::Values, width),
+                summarise,
+            );
+            all.map_err(|error| match error.renumbered(part.test) {
+                Error::Cancelled => Error::Cancelled,
+                error => Error::Data(format!("a held-out row cannot be scored: {error}")),
+            })?
+        };
+        let own = |span: &Range<usize>| {
+            all.chunks(width).flat_map(|row| &row[span.clone()]).copied().collect()
+        };
+        Ok(summary_spans.iter().map(own).collect())
+    }
+
+    fn summarise(
+        &self,
+        done: &Done,
+        (data, row): (&Dataset, usize),
+        values: &[f64],
+        out: &mut [f64],
+    ) {
+        let (classes, class_weights) = (done.classes.len(), &done.fitted.class_weights);
+        if self.wanted != Wanted::OwnPairs {
+            return Readout { classes, sigmoids: &done.calibration.0, class_weights }
+                .summarise(values, out);
+        }
+        let Ok(labels) = data.targets().labels() else { return };
+        let Ok(own) = done.fitted.classes.binary_search(&labels.indices()[row]) else { return };
+        for other in (0..classes).filter(|&other| other != own) {
+            out[other] = values[pair_position(own, other, classes)];
+        }
+    }
+}
+
+/// Where runs of these lengths lie, end to end.
+fn spans(lengths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
+}
+
+/// Some rows, and of a precomputed kernel only the columns of the training rows.
+fn part_of(
+    data: &Dataset,
+    rows: &[usize],
+    train: &[usize],
+    kernel: &Kernel,
+) -> Result<Dataset<'static>> {
+    let part = data.select(rows);
+    if *kernel != Kernel::Precomputed {
+        return Ok(part);
+    }
+    let values = part.features();
+    let cells =
+        (0..rows.len()).flat_map(|row| train.iter().map(move |&column| values.get(row, column)));
+    Ok(part.with_features(Matrix::dense(cells.collect::<Vec<f64>>(), rows.len(), train.len())?))
+}
