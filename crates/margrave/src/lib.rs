@@ -43,10 +43,10 @@ pub use validation::{
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Scaler};
+    pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Scaler, centre_and_spread};
     pub use crate::path::Path;
     pub use crate::perceptron::{PerceptronParts, Units};
     pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak};
-    pub use crate::svm::{Machine, Sigmoid, SvmParts, SweepFit, Wanted, centre_and_spread, sweep};
+    pub use crate::svm::{Machine, Sigmoid, SvmParts, SweepFit, Wanted, sweep};
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

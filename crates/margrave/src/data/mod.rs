@@ -1,5 +1,6 @@
 //! The training data: matrix views, labels, weights, quality, and scaling.
 
+mod column_scale;
 mod columns;
 mod dataset;
 mod duplicates;
@@ -9,8 +10,10 @@ mod matrix;
 mod quality;
 mod quantiles;
 mod scaling;
+mod spread;
 mod targets;
 
+pub use column_scale::ColumnScale;
 pub(crate) use columns::Columns;
 pub use dataset::Dataset;
 pub(crate) use duplicates::first_copies;
@@ -18,5 +21,6 @@ pub use encoding::{ColumnCode, Encoder, Encoding};
 pub use labels::{Label, Labels};
 pub use matrix::{Matrix, Values};
 pub use quality::Quality;
-pub use scaling::{ColumnScale, Scaler, Scaling};
+pub use scaling::{Scaler, Scaling};
+pub use spread::centre_and_spread;
 pub use targets::Targets;

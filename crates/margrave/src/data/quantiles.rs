@@ -1,5 +1,6 @@
 //! Maps a column to its ranks, so that a heavy tail cannot crowd the other rows together.
 
+use super::column_scale::interpolate;
 use super::{ColumnScale, Columns, Matrix};
 
 /// A column with more distinct values than this keeps about this many as knots.
@@ -60,18 +61,6 @@ fn knots(mut cells: Vec<(f64, f64)>, total: f64) -> (Vec<f64>, Vec<f64>) {
         below += weight;
     }
     (knots, levels)
-}
-
-/// Linear between the knots, and constant beyond them.
-pub(super) fn interpolate(knots: &[f64], levels: &[f64], value: f64) -> f64 {
-    let above = knots.partition_point(|&knot| knot <= value);
-    if above == 0 || above == knots.len() {
-        return levels[above.saturating_sub(1)];
-    }
-    let (low, high) = (knots[above - 1], knots[above]);
-    let shrink = if (high - low).is_finite() { 1.0 } else { 0.5 };
-    let share = (value * shrink - low * shrink) / (high * shrink - low * shrink);
-    (levels[above - 1] + share * (levels[above] - levels[above - 1])).min(levels[above])
 }
 
 #[cfg(test)]

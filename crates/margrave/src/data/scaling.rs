@@ -1,6 +1,6 @@
 //! Puts features on one scale, learned from the training rows and stored with the model.
 
-use super::{Columns, Dataset, Encoder, Matrix, quantiles};
+use super::{ColumnScale, Columns, Dataset, Encoder, Matrix, quantiles};
 use crate::error::{Error, Result};
 
 /// Sparse data with more columns than this is scaled without filling in its zeros.
@@ -19,50 +19,6 @@ pub enum Scaling {
     /// Each value becomes its rank in the training column, spread over ±√3, which tames heavy
     /// tails. In sparse data with over 1,024 columns, ranks count from that of 0.
     Quantile,
-}
-
-/// What is done to the values of one column.
-#[derive(Clone, Debug, PartialEq)]
-pub enum ColumnScale {
-    /// (x − centre) / spread.
-    Affine {
-        /// Subtracted first.
-        centre: f64,
-        /// The divisor, positive.
-        spread: f64,
-    },
-    /// Linear between the knots, and constant beyond them.
-    Piecewise {
-        /// Values of the column, ascending; at least one.
-        knots: Vec<f64>,
-        /// What each becomes, never descending.
-        levels: Vec<f64>,
-    },
-}
-
-impl ColumnScale {
-    #[inline]
-    fn apply(&self, value: f64) -> f64 {
-        match self {
-            Self::Affine { centre, spread } => (value - centre) / spread,
-            Self::Piecewise { knots, levels } => quantiles::interpolate(knots, levels, value),
-        }
-    }
-
-    fn is_valid(&self) -> bool {
-        match self {
-            Self::Affine { centre, spread } => {
-                centre.is_finite() && spread.is_finite() && *spread > 0.0
-            }
-            Self::Piecewise { knots, levels } => {
-                !knots.is_empty()
-                    && knots.len() == levels.len()
-                    && knots.iter().chain(levels).all(|value| value.is_finite())
-                    && knots.is_sorted_by(|a, b| a < b)
-                    && levels.is_sorted()
-            }
-        }
-    }
 }
 
 /// A learned [`Scaling`], after a learned encoding. Columns that it does not list pass through unchanged.

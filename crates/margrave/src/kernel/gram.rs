@@ -216,7 +216,7 @@ impl<'a> Gram<'a> {
         }
     }
 
-    pub(super) fn table(&self) -> Option<&Tabled<'a>> {
+    pub fn table(&self) -> Option<&Tabled<'a>> {
         self.table.as_ref()
     }
 

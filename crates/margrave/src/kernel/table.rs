@@ -10,7 +10,7 @@ use super::outputs::{Output, Outputs};
 use super::rounding::{self, Dot};
 use super::source::{Keeping, Source, Strip, square};
 use super::tiles::Tiles;
-use super::{Block, Gram, Kernel, Memory};
+use super::{Block, Kernel, Memory};
 use crate::data::Matrix;
 use crate::error::Result;
 use crate::run::Run;
@@ -70,7 +70,7 @@ impl Table {
 
 /// One kernel's values from a table.
 #[derive(Clone)]
-pub(super) struct Tabled<'a> {
+pub(crate) struct Tabled<'a> {
     rows: TableRows<'a>,
     formula: Formula,
     /// The factor on a product.
@@ -152,41 +152,35 @@ impl<T: Real> Source<T> for Tabled<'_> {
     }
 }
 
-impl Gram<'_> {
-    /// For a problem with nothing stored.
-    pub fn blank_memory(&self) -> Memory {
-        self.table()
-            .and_then(|tabled| tabled.rows.table.spares.lock().ok()?.pop())
-            .unwrap_or_default()
+impl Tabled<'_> {
+    /// Memory that an earlier problem has left, with nothing stored.
+    pub fn spare_memory(&self) -> Option<Memory> {
+        self.rows.table.spares.lock().ok()?.pop()
     }
 
     pub fn recycle(&self, memory: Memory) {
-        if let Some(mut spares) =
-            self.table().and_then(|tabled| tabled.rows.table.spares.lock().ok())
-        {
+        if let Ok(mut spares) = self.rows.table.spares.lock() {
             spares.push(memory.cleared());
         }
     }
 
-    /// The outputs of some other rows of the table, row after row, if there is one and it gives
+    /// The outputs of some other rows of the table, row after row, if it gives
     /// them within `tol`. The terms of the outputs refer to the `support`, which are training rows.
-    pub fn tabled_outputs(
+    pub fn outputs(
         &self,
         (support, outputs): (&[usize], &[Output]),
         held_out: &[usize],
         tol: f64,
     ) -> Option<Vec<f64>> {
-        let tabled = self.table().filter(|_| Output::are_modest(outputs, tol))?;
+        if !Output::are_modest(outputs, tol) {
+            return None;
+        }
         let sums = Outputs::<f64>::new(support.iter().map(|&row| row as u32).collect(), outputs);
         let mut values = vec![0.0; held_out.len() * outputs.len()];
         let tasks = held_out.chunks(HELD_OUT_PER_TASK);
         let tasks = tasks.zip(values.chunks_mut(HELD_OUT_PER_TASK * outputs.len()));
         threads::for_each(COST * held_out.len() * support.len(), tasks, |(rows, out)| {
-            sums.evaluate(
-                rows.len(),
-                tabled.strip_of(rows.iter().map(|&r| r as u32).collect()),
-                out,
-            );
+            sums.evaluate(rows.len(), self.strip_of(rows.iter().map(|&r| r as u32).collect()), out);
         });
         values.iter().all(|value| value.is_finite()).then_some(values)
     }

@@ -1,7 +1,9 @@
 //! The kernel as the solver of one problem sees it: in one precision, and through its own cache.
 //! No other problem shares that cache, so what it holds never depends on the threads.
 
+use super::Memory;
 use super::cache::{Cache, STREAM_COST, Standing};
+use super::memory::FEWEST_HELD;
 use super::source::{CHEAPEST_KEPT, Keeping, SKIP, Source, fill, square};
 use super::{Block, Gram, HeldLines, Precision, mutual};
 use crate::error::{Error, Result};
@@ -9,24 +11,8 @@ use crate::path::Path;
 use crate::run::Run;
 use crate::simd::Real;
 
-/// A cache that cannot hold this many rows does not repay its upkeep.
-const FEWEST_HELD: usize = 512;
 /// From this cost on, a value is better stored and used for both its rows than computed for each.
 const CHEAPEST_MUTUAL: usize = 64;
-
-/// What a view has stored, which can serve a later problem on the same rows.
-#[derive(Default)]
-pub(crate) struct Memory {
-    single: Cache<f32>,
-    double: Cache<f64>,
-}
-
-impl Memory {
-    /// Forgets the values, and keeps some storage.
-    pub(super) fn cleared(self) -> Self {
-        Self { single: self.single.cleared(), ..Self::default() }
-    }
-}
 
 pub(crate) struct View<'a> {
     pub gram: &'a Gram<'a>,
@@ -42,11 +28,6 @@ pub(crate) struct Targets<'t> {
     pub rows: &'t [u32],
     pub sums: &'t mut [f64],
     pub errors: &'t mut [f64],
-}
-
-/// The bytes with which a cache can hold every value among so many rows.
-pub(crate) fn whole_cache_bytes<T: Real>(rows: usize) -> usize {
-    Cache::<T>::bytes_for_side(rows.max(FEWEST_HELD))
 }
 
 /// Evaluates `$body` with the source and the cache of the view's precision.

@@ -8,6 +8,7 @@ mod aligned;
 mod avx512;
 mod careful;
 mod formula;
+mod isa;
 mod mirror;
 mod peak;
 mod points;
@@ -23,101 +24,15 @@ mod tile;
 mod unit;
 mod vector;
 
-use std::sync::LazyLock;
-
 pub(crate) use aligned::{Aligned, zeros};
 pub(crate) use careful::{DENSE_RUN, Measure, SPARSE_RUN, STRETCHED_LENGTH};
-use fearless_simd::{Level, Simd};
 pub(crate) use formula::{EXP_ROUNDINGS, Formula, NARROWED_ROUNDINGS};
+pub(crate) use isa::{Isa, PADDING};
+pub use isa::{instruction_set, instruction_sets};
 pub use peak::multiply_add_peak;
-pub(crate) use points::{Panels, Points, SparseEntries, SparsePattern, squared_norm};
+pub(crate) use points::{Panels, Points, SparsePattern, squared_norm};
+pub(crate) use postings::SparseEntries;
 pub(crate) use prefetch::{prefetch, prefetch_far};
 pub(crate) use real::Real;
 pub(crate) use scan::{Partner, Top};
 pub(crate) use vector::{NARROW_TERMS, UPDATED_ROWS, WeighedTable};
-
-/// Two of the widest vectors, in f32 lanes. Arrays that must hold whole vectors are padded to it.
-pub(crate) const PADDING: usize = 32;
-
-/// An instruction set that this processor has.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Isa {
-    name: &'static str,
-    level: Level,
-    /// For the tiles. On the first processors with AVX-512, `level` is only AVX2.
-    #[cfg(target_arch = "x86_64")]
-    avx512: Option<avx512::Avx512>,
-}
-
-impl Isa {
-    /// The best one, unless the environment variable `MARGRAVE_SIMD` names another.
-    pub fn chosen() -> Self {
-        static CHOSEN: LazyLock<Isa> = LazyLock::new(|| {
-            let wanted = std::env::var("MARGRAVE_SIMD").unwrap_or_default();
-            let available = Isa::available();
-            *available.iter().find(|isa| isa.name == wanted).unwrap_or(&available[0])
-        });
-        *CHOSEN
-    }
-
-    /// Best first.
-    fn available() -> Vec<Self> {
-        let best = Level::new();
-        #[cfg(target_arch = "x86_64")]
-        let wide = [
-            ("avx512", avx512::Avx512::detect().map(|_| best)),
-            ("avx2", best.as_avx2().map(Simd::level)),
-            ("sse4.2", best.as_sse4_2().map(Simd::level)),
-        ];
-        #[cfg(target_arch = "aarch64")]
-        let wide = [("neon", best.as_neon().map(Simd::level))];
-        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-        let wide = [("best", Some(best))];
-        let named = |(name, level): (_, Option<Level>)| {
-            Some(Self {
-                name,
-                level: level?,
-                #[cfg(target_arch = "x86_64")]
-                avx512: avx512::Avx512::detect().filter(|_| name == "avx512"),
-            })
-        };
-        wide.into_iter().chain([("baseline", Some(Level::baseline()))]).filter_map(named).collect()
-    }
-
-    /// Runs plain loops, which the compiler vectorises for this instruction set as far as they are
-    /// inlined. No result depends on it.
-    #[inline(always)]
-    pub fn vectorised<R>(self, loops: impl FnOnce() -> R) -> R {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = self.level.as_avx2() {
-            return avx2.vectorize(loops);
-        }
-        loops()
-    }
-
-    /// The number of `T` in two of a tile's vectors.
-    pub fn pair_lanes<T: Real>(self) -> usize {
-        fn lanes<U: unit::Unit, T: Real>(_: U) -> usize {
-            unit::lanes::<U, T>()
-        }
-        2 * unit::with_unit!(self, unit => lanes::<_, T>(unit))
-    }
-
-    /// Whether a tile's multiply-add rounds once, not twice.
-    pub fn is_fused(self) -> bool {
-        fn is_fused<U: unit::Unit>(_: U) -> bool {
-            U::IS_FUSED
-        }
-        unit::with_unit!(self, unit => is_fused(unit))
-    }
-}
-
-/// The name of the instruction set in use.
-pub fn instruction_set() -> &'static str {
-    Isa::chosen().name
-}
-
-/// The names of all that this processor has, best first.
-pub fn instruction_sets() -> Vec<&'static str> {
-    Isa::available().iter().map(|isa| isa.name).collect()
-}

@@ -1,6 +1,6 @@
 //! The two operands of a kernel tile: rows that stream past, and panels that lie across the lanes.
 
-use super::postings::Postings;
+use super::postings::{Postings, SparseEntries};
 use super::{Aligned, Isa, Real};
 
 /// The width of a panel, in vectors.
@@ -23,20 +23,6 @@ pub(crate) struct Points<T> {
 pub(crate) struct SparsePattern {
     pub starts: Vec<usize>,
     pub slots: Vec<u32>,
-}
-
-#[derive(Debug)]
-pub(crate) struct SparseEntries<T> {
-    pub width: usize,
-    pub starts: Vec<usize>,
-    pub entries: Vec<(u32, T)>,
-}
-
-impl<T> SparseEntries<T> {
-    #[inline(always)]
-    pub(super) fn row(&self, row: u32) -> &[(u32, T)] {
-        &self.entries[self.starts[row as usize]..self.starts[row as usize + 1]]
-    }
 }
 
 impl<T: Real> Points<T> {

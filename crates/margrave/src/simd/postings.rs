@@ -2,7 +2,20 @@
 //! for one or two values, and wide data would then not fit in any cache.
 
 use super::Real;
-use super::points::SparseEntries;
+
+#[derive(Debug)]
+pub(crate) struct SparseEntries<T> {
+    pub width: usize,
+    pub starts: Vec<usize>,
+    pub entries: Vec<(u32, T)>,
+}
+
+impl<T> SparseEntries<T> {
+    #[inline(always)]
+    pub(super) fn row(&self, row: u32) -> &[(u32, T)] {
+        &self.entries[self.starts[row as usize]..self.starts[row as usize + 1]]
+    }
+}
 
 #[derive(Debug)]
 pub(super) struct Postings<T> {

@@ -1,15 +1,13 @@
 //! Which part of a level to solve next.
 
 use super::survey::Survey;
+use super::variables::LARGEST_UNCACHED;
 use super::working_set::{self, WorkingSets};
 use super::{Objective, Problem, Unit, Variables};
 use crate::error::Result;
 use crate::kernel::{Keeping, Kernel, Standing, View};
 use crate::path::Path;
 
-/// Up to this many variables with dear values are one block, which computes each value once
-/// without the upkeep of a cache.
-pub(super) const LARGEST_UNCACHED: usize = 384;
 /// Rows are admitted to the cache in batches of this share of those that it holds. Larger batches
 /// admit more rows that will never support; smaller ones take more rounds, each a pass over the cache.
 const BATCH_SHARE: f64 = 0.4;

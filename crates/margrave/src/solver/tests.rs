@@ -6,6 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use super::survey::Survey;
 use super::*;
 use crate::data::Matrix;
+use crate::kernel::{Gram, Memory};
 use crate::kernel::{Kernel, Rows};
 use crate::run::RunOptions;
 

@@ -1,8 +1,11 @@
 //! The variables of a dual problem, with the kernel sums that go with them.
 
-use super::plan::LARGEST_UNCACHED;
 use crate::error::Result;
 use crate::kernel::{Gram, Keeping, Precision, SKIP, Targets, View};
+
+/// Up to this many variables with dear values are one block, which computes each value once
+/// without the upkeep of a cache.
+pub(super) const LARGEST_UNCACHED: usize = 384;
 
 /// One variable, which starts at 0. With both bounds 0 it stays there, and its kernel sum is
 /// still kept.

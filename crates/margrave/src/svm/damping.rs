@@ -5,8 +5,8 @@
 //! factor's square. So the largest features are *damped*, as far as their price stays negligible.
 //! That is not the problem that was asked for, so the status remains the precision limit.
 
-use super::{Formulation, Svm, centre_and_spread};
-use crate::data::{ColumnScale, Dataset, Scaler, Scaling};
+use super::{Formulation, Svm};
+use crate::data::{ColumnScale, Dataset, Scaler, Scaling, centre_and_spread};
 use crate::error::Error;
 use crate::kernel::Kernel;
 use crate::solver::Status;

@@ -1,11 +1,13 @@
 //! One dual problem, with each set of identical rows on one side as one variable.
 
-use super::formulation::Task;
 use super::row_terms::RowTerms;
+use super::training::Training;
 use crate::error::{Error, NoSolution, Result};
 use crate::kernel::Memory;
 use crate::run::Run;
-use crate::solver::{self, Equality, Objective, Problem, Solution, Unit, Variable, Variables};
+use crate::solver::{
+    self, Budget, Equality, Objective, Problem, Solution, Unit, Variable, Variables,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -17,6 +19,21 @@ impl Side {
     pub fn sign(self) -> f64 {
         if self == Self::Positive { 1.0 } else { -1.0 }
     }
+}
+
+/// One machine to be fitted.
+pub(super) struct Task<'a> {
+    pub training: &'a Training<'a>,
+    pub terms: &'a RowTerms,
+    /// The rows on the negative and the positive side. Without classes, the second has them all.
+    pub rows: [&'a [usize]; 2],
+    /// For regression, the target of each row of the data.
+    pub values: &'a [f64],
+    /// Where the solver ended on a similar problem.
+    pub start: Option<State>,
+    pub budget: Budget,
+    pub run: &'a Run<'a>,
+    pub progress: &'a dyn Fn(u64, f64),
 }
 
 pub(super) struct Dual {
@@ -114,7 +131,7 @@ impl Dual {
         let (earlier, memory) = start.map(|state| (state.variables, state.memory)).unzip();
         let mut view = problem.view(
             &variables,
-            memory.flatten().unwrap_or_else(|| training.gram.blank_memory()),
+            memory.flatten().or_else(|| training.gram.table()?.spare_memory()).unwrap_or_default(),
             run,
         );
         match (total, earlier) {

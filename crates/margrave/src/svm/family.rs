@@ -4,9 +4,9 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::dual::{Solved, State};
-use super::formulation::Task;
-use super::parts::class_pairs;
+use super::dual::{Solved, State, Task};
+use super::members::{Members, check_classes};
+use super::pairs::class_pairs;
 use super::row_terms::RowTerms;
 use super::training::Training;
 use super::{Formulation, Svm};
@@ -17,41 +17,8 @@ use crate::run::{Progress, Run};
 use crate::solver::{Budget, Objective, Status};
 use crate::threads;
 
-/// Machines grow with the square of the classes; this many make two million.
-const MOST_CLASSES: usize = 2000;
 /// Beyond this many classes, the state of all pairs is too large to keep for a warm start.
 const MOST_WARM_CLASSES: usize = 32;
-
-const NO_WEIGHT: &str = "every `weight` is zero; give some rows a positive one";
-
-/// The rows of each class that have a positive weight. Without classes there are two lists, of
-/// which the second has every row.
-pub(super) struct Members {
-    pub weights: Vec<f64>,
-    pub rows: Vec<Vec<usize>>,
-}
-
-impl Members {
-    pub fn new(data: &Dataset, formulation: Formulation) -> Result<Self> {
-        if !formulation.is_classifier() {
-            let weights = data.row_weights();
-            let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
-            if rows.is_empty() {
-                return Err(Error::Data(NO_WEIGHT.into()));
-            }
-            return Ok(Self { weights, rows: vec![Vec::new(), rows] });
-        }
-        let (labels, weights) = (data.targets().labels()?, data.row_weights());
-        let mut rows = vec![Vec::new(); labels.classes().len()];
-        for (row, &class) in labels.indices().iter().enumerate() {
-            if weights[row] > 0.0 {
-                rows[class].push(row);
-            }
-        }
-        check_classes(data, &(0..rows.len()).filter(|&c| !rows[c].is_empty()).collect::<Vec<_>>())?;
-        Ok(Self { weights, rows })
-    }
-}
 
 pub(super) struct Family<'a> {
     pub data: &'a Dataset<'a>,
@@ -191,8 +158,9 @@ impl<'a> Family<'a> {
             };
             let (solved, mut end) = (task.solve(formulation))
                 .inspect_err(|_| _ = first_failure.fetch_min(place, Ordering::Relaxed))?;
-            if let Some(memory) = end.memory.take_if(|_| !(keeps_state && keeps_values)) {
-                gram.recycle(memory);
+            let spent = end.memory.take_if(|_| !(keeps_state && keeps_values));
+            if let Some((table, memory)) = gram.table().zip(spent) {
+                table.recycle(memory);
             }
             if let Ok(mut state) = state.lock() {
                 let is_late = solved.solution.report.status == Status::TimeLimit;
@@ -241,23 +209,4 @@ fn check_feasible(nu: f64, totals: &[f64]) -> Result<()> {
         "above 0 and at most {shown}: a larger one is infeasible with classes of these sizes"
     );
     require(nu <= largest * (1.0 + 1e-12), "nu", nu, &range)
-}
-
-fn check_classes(data: &Dataset, classes: &[usize]) -> Result<()> {
-    let weight = if data.weights().is_some() { "`weight`" } else { "weight" };
-    let fault = match classes {
-        [] if data.weights().is_some() => NO_WEIGHT.into(),
-        [] => "every class weight is zero; give some classes a positive one".into(),
-        [only] => format!(
-            "there is only one class, {}, among the rows of positive {weight}; a classifier needs two",
-            data.targets().labels()?.classes()[*only]
-        ),
-        _ if classes.len() > MOST_CLASSES => format!(
-            "the labels have {} different values, and the limit is {MOST_CLASSES} classes; check \
-             that the label column holds classes, not measurements or identifiers",
-            classes.len()
-        ),
-        _ => return Ok(()),
-    };
-    Err(Error::Data(fault))
 }

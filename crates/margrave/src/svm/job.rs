@@ -1,12 +1,13 @@
 //! One family of settings, fitted on one training part and evaluated on its held-out rows.
 
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::calibration::{Calibration, calibrate};
 use super::decision::{Decider, outputs};
-use super::family::{Family, Fitted, Members};
-use super::parts::pair_position;
+use super::family::{Family, Fitted};
+use super::members::Members;
+use super::pairs::pair_position;
+use super::probability::Calibration;
 use super::readout::{Readout, summary_width};
 use super::training::Symmetric;
 use super::{Svm, SvmModel, damping};
@@ -53,12 +54,17 @@ impl SweepFit {
     }
 }
 
+/// Fits the probabilities of some settings in so much time, by a sweep of its own.
+type Calibrate =
+    fn(&[&Svm], &Dataset, &RunOptions, Option<Duration>) -> Result<Vec<Result<Calibration>>>;
+
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
     pub settings: &'a [&'a Svm],
     pub table: Option<&'a Table>,
     pub options: &'a RunOptions,
     pub wanted: Wanted,
+    pub calibrate: Calibrate,
     pub count_fit: &'a (dyn Fn() + Sync),
 }
 
@@ -154,7 +160,8 @@ impl Job<'_> {
         let (share, mut calibrations) = (self.settings[0].share_of_time(), Vec::new().into_iter());
         if self.settings[0].probability {
             let time = self.options.time_limit.map(|limit| limit.mul_f64(1.0 - share));
-            calibrations = calibrate(self.settings, family.data, self.options, time)?.into_iter();
+            calibrations =
+                (self.calibrate)(self.settings, family.data, self.options, time)?.into_iter();
         }
         let mut fits = Vec::new();
         for (index, settings) in self.settings.iter().enumerate() {
@@ -206,11 +213,10 @@ impl Job<'_> {
             family.support(&Vec::from_iter(fits.iter().flat_map(|done| &done.fitted.pairs)))?;
         let (gram, machines) = (&family.training.gram, &support.machines);
         let tol = first.output_tolerance(self.options.tol, machines);
-        let is_tabled =
-            self.table.is_some() && machines.len() * part.test.len() <= MOST_TABLED_VALUES;
-        let tabled = is_tabled
-            .then(|| gram.tabled_outputs((&support.rows, &outputs(machines)), part.test, tol));
-        let all = if let Some(values) = tabled.flatten() {
+        let table = gram.table().filter(|_| machines.len() * part.test.len() <= MOST_TABLED_VALUES);
+        let tabled = table
+            .and_then(|table| table.outputs((&support.rows, &outputs(machines)), part.test, tol));
+        let all = if let Some(values) = tabled {
             let mut all = vec![0.0; part.test.len() * width];
             let rows = values.chunks(machines.len()).zip(all.chunks_mut(width));
             rows.enumerate().for_each(|(row, (values, out))| summarise(row, values, out));

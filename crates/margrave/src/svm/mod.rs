@@ -1,6 +1,7 @@
 //! Support vector machines: from settings and data to dual problems, and from their solutions to
 //! a model.
 
+mod adapters;
 mod calibration;
 mod damping;
 mod decision;
@@ -9,17 +10,19 @@ mod family;
 mod fit;
 mod formulation;
 mod job;
+mod members;
 mod model;
+mod pairs;
 mod params;
 mod parts;
 mod probability;
 mod readout;
 mod row_terms;
+mod support;
 mod sweep;
 mod training;
 
 pub use formulation::Formulation;
-pub use formulation::centre_and_spread;
 pub use model::SvmModel;
 pub use params::{ClassWeight, QualityMode, Svm};
 pub use parts::{Machine, SvmParts};

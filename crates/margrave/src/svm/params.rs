@@ -60,6 +60,16 @@ pub enum QualityMode {
     VqQuadratic,
 }
 
+impl Formulation {
+    pub(crate) fn takes(self, mode: QualityMode) -> bool {
+        match mode {
+            QualityMode::None | QualityMode::Weight => true,
+            QualityMode::Margin => matches!(self, Self::Svc | Self::Svr(_)),
+            QualityMode::Vq | QualityMode::VqQuadratic => self == Self::Svc,
+        }
+    }
+}
+
 impl QualityMode {
     /// The strength that applies when none is given.
     pub(crate) fn default_strength(self) -> f64 {

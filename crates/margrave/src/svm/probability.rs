@@ -1,7 +1,14 @@
 //! Probabilities: for each pair of classes a sigmoid of its decision value (Platt, 1999), fitted to
 //! out-of-fold values, and then coupled over the pairs (Wu, Lin and Weng, JMLR 2004).
 
-use super::parts::class_pairs;
+use super::Svm;
+use super::pairs::class_pairs;
+use crate::data::{Dataset, Label};
+use crate::solver::Status;
+use crate::words::abridged;
+
+/// A class with no more rows than this is left with one or none in some fold.
+const RARE: usize = 2;
 
 /// Values that say nothing, or the opposite, still give probabilities that rise by this slope.
 const LEAST_SLOPE: f64 = 1e-3;
@@ -16,6 +23,9 @@ pub struct Sigmoid {
     /// The log-odds where that is 0.
     pub offset: f64,
 }
+
+/// The sigmoids of one setting, and the worst way in which a fit behind them ended.
+pub(super) type Calibration = (Vec<Sigmoid>, Status);
 
 /// A held-out row's decision value, whether it is of the later class, and its weight.
 pub(super) type Sample = (f64, bool, f64);
@@ -114,5 +124,25 @@ pub(super) fn couple(sigmoids: &[Sigmoid], values: &[f64], p: &mut [f64]) {
                 .for_each(|(slope, q)| *slope = (*slope + change * q) / (1.0 + change));
             p.iter_mut().for_each(|share| *share /= 1.0 + change);
         }
+    }
+}
+
+impl Svm {
+    /// The share of a time limit that goes to the model itself, and not to its probabilities.
+    pub(super) fn share_of_time(&self) -> f64 {
+        if self.probability { 0.5 } else { 1.0 }
+    }
+
+    pub(crate) fn rare_class_warning(&self, data: &Dataset) -> Option<String> {
+        let classes = data.targets().labels().ok().filter(|_| self.probability)?.classes();
+        let sized = classes.iter().zip(data.class_sizes());
+        let rare: Vec<&Label> =
+            sized.filter(|class| (1..=RARE).contains(&class.1)).map(|class| class.0).collect();
+        (!rare.is_empty()).then(|| {
+            format!(
+                "the probability of a class with one or two rows to train on is a rough guess: {}",
+                abridged(rare, 8)
+            )
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! From a row's decision values to what a model says of it.
 
-use super::parts::class_pairs;
+use super::pairs::class_pairs;
 use super::probability::{Sigmoid, couple};
 
 /// Reads the decision values of one row, one for each pair of classes.

@@ -7,11 +7,13 @@
 
 use std::mem::discriminant;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use super::Svm;
-use super::fit::fit_work;
+use super::calibration::Folds;
 use super::job::{Job, SweepFit, Wanted};
-use super::training::{check_features, share_of_budget};
+use super::probability::Calibration;
+use super::training::{check_features, fit_work, share_of_budget};
 use crate::data::{Dataset, Encoding, Scaling};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Table};
@@ -54,8 +56,14 @@ pub fn sweep<T: Send + Sync>(
                 (&families[job / splits.len()], splits[job % splits.len()]);
             let settings: Vec<&Svm> = family.iter().map(|&index| &candidates[index]).collect();
             let table = table.as_ref().filter(|_| is_unscaled(settings[0], data));
-            let job =
-                Job { settings: &settings, table, options: &quiet, wanted, count_fit: &count_fit };
+            let job = Job {
+                settings: &settings,
+                table,
+                options: &quiet,
+                wanted,
+                calibrate,
+                count_fit: &count_fit,
+            };
             let fits = job
                 .run(data, train, test)
                 .unwrap_or_else(|error| family.iter().map(|_| Err(error.clone())).collect());
@@ -73,6 +81,24 @@ pub fn sweep<T: Send + Sync>(
             .for_each(|(&index, fit)| results[index].push(fit));
     }
     Ok(results)
+}
+
+/// One result for each of the settings, which share their folds and their work. The folds of each
+/// share `time`.
+pub(super) fn calibrate(
+    settings: &[&Svm],
+    data: &Dataset,
+    options: &RunOptions,
+    time: Option<Duration>,
+) -> Result<Vec<Result<Calibration>>> {
+    let folds = Folds::new(data, settings[0].seed)?;
+    let plain: Vec<Svm> = settings.iter().map(|&svm| svm.clone().probability(false)).collect();
+    let splits =
+        Vec::from_iter(folds.splits.iter().map(|split| (&split.train[..], &split.test[..])));
+    let time_limit = time.map(|time| folds.time_for_each(time));
+    let quiet = RunOptions { progress: None, time_limit, ..options.clone() };
+    let fits = sweep(&plain, data, &splits, (&quiet, Wanted::OwnPairs), &Ok)?;
+    Ok(fits.into_iter().map(|fits| folds.calibration(fits)).collect())
 }
 
 /// Whether every split sees the features as they are.

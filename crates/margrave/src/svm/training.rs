@@ -1,6 +1,6 @@
 //! What every formulation needs of its training rows: their checks, kernel and duplicates.
 
-use super::family::Members;
+use super::members::Members;
 use crate::data::{Dataset, Encoding, Matrix, first_copies};
 use crate::error::{Error, Result};
 use crate::kernel::{Gram, Kernel, Rows, TableRows, symmetrised, whole_cache_bytes};
@@ -109,4 +109,9 @@ impl Symmetric {
         let (features, warning) = mended.unzip();
         Ok(Self { data: features.map(|features| data.with_features(features)), warning })
     }
+}
+
+/// A rough count of a fit's multiply-adds.
+pub(super) fn fit_work(data: &Dataset) -> usize {
+    data.rows().saturating_mul(data.features().stored() + 16 * data.rows())
 }

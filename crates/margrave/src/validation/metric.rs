@@ -2,9 +2,9 @@
 
 use super::error_model::jackknife;
 use super::{ErrorModel, Predictions, aligned};
+use crate::data::centre_and_spread;
 use crate::data::{Label, Labels, Targets};
 use crate::error::{Error, Result, list};
-use crate::svm::centre_and_spread;
 
 /// The usual error models. Less is better in all of them, and a row of weight n counts n times.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use super::SvmGrid;
-use crate::data::{Dataset, Scaler};
+use crate::data::{Dataset, Scaler, centre_and_spread};
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel};
-use crate::svm::{Svm, centre_and_spread};
+use crate::svm::Svm;
 
 /// The ratio of neighbouring values on an axis that tuning chooses.
 const STEP: f64 = 4.0;
