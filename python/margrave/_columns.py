@@ -28,6 +28,11 @@ def is_missing(value: object) -> bool:
 
 def as_array(column: Any) -> NDArray[Any]:
     """With None for whatever pandas counts as missing."""
+    if getattr(getattr(column, "dtype", None), "kind", "") == "M":
+        # NumPy would turn nanoseconds into numbers.
+        return np.array(
+            [None if str(time) == "NaT" else str(time) for time in column], dtype=object
+        )
     if hasattr(column, "isna") and not isinstance(column.dtype, np.dtype):
         return np.asarray(column.to_numpy(dtype=object, na_value=None))
     # NumPy would turn a list of numbers and text into text.

@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::time::Duration;
 
+use crate::error::{Error, Result};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use margrave::Progress;
-use margrave_io::{Error, Result, printable};
+use margrave::internal::printable;
 use serde::Serialize;
 
 use crate::flags::SPELLING;
@@ -102,7 +103,7 @@ pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<bo
     match write(&mut out).and_then(|()| out.flush()) {
         Ok(()) => Ok(true),
         Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(false),
-        Err(cause) => Err(Error::Io { action: "write", file: "the standard output".into(), cause }),
+        Err(cause) => Err(Error::Data(format!("cannot write the standard output: {cause}"))),
     }
 }
 
@@ -113,8 +114,10 @@ pub fn print_json(document: &impl Serialize) -> Result<()> {
     })
 }
 
-pub fn error(error: &Error) {
-    to_stderr(format!("error: {error}"));
+/// Prints the message, and gives back the exit status.
+pub fn error(message: &str, status: u8) -> u8 {
+    to_stderr(format!("error: {message}"));
+    status
 }
 
 fn to_stderr(message: impl Display) {

@@ -1,12 +1,12 @@
 //! The libraries' options, written as flags.
 
-use margrave_io::Spelling;
+use margrave::internal::Spelling;
 
 pub const SPELLING: Spelling = Spelling { option: flag, separator: " " };
 
 fn flag(name: &str, value: Option<&str>) -> Option<String> {
-    if ["tune", "convert"].contains(&name) {
-        return Some(format!("`margrave {name}`"));
+    if name == "tune" {
+        return Some("`margrave tune`".into());
     }
     let is_name = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
     let flag = if name == "C" { "-C".into() } else { format!("--{}", name.replace('_', "-")) };

@@ -3,16 +3,18 @@
 mod args;
 mod commands;
 mod console;
+mod error;
 mod flags;
 mod signals;
 mod summary;
 
 use std::process::ExitCode;
 
+use crate::error::{Error, Outcome};
 use clap::{Parser, Subcommand};
-use margrave_io::Error;
+use margrave_table::internal::GUARDED_THREAD;
 
-use crate::commands::{Outcome, convert, cv, folds, inspect, predict, train, tune};
+use crate::commands::{convert, cv, folds, inspect, predict, train, tune};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -48,6 +50,7 @@ enum Command {
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     signals::listen();
+    hush_guarded_panics();
     let result = match command {
         Command::Tune(tune) => tune.run(),
         Command::Cv(cv) => cv.run(),
@@ -60,14 +63,17 @@ fn main() -> ExitCode {
     ExitCode::from(match result {
         Ok(Outcome::Done) => 0,
         Ok(Outcome::StoppedByLimit) => 3,
-        Err(error) => {
-            console::error(&error);
-            if is_usage(&error) { 2 } else { 1 }
-        }
+        Err(Error::Data(message)) => console::error(&message, 1),
+        Err(Error::Usage(message)) => console::error(&message, 2),
     })
 }
 
-fn is_usage(error: &Error) -> bool {
-    use margrave::Error::{Incompatible, Parameter};
-    matches!(error, Error::Usage(_) | Error::Core(Parameter { .. } | Incompatible(_)))
+/// The readers of binary formats panic on some damage, which then gets an error of its own.
+fn hush_guarded_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::thread::current().name() != Some(GUARDED_THREAD) {
+            report(panic);
+        }
+    }));
 }

@@ -1,6 +1,6 @@
 //! The libraries' options, written as Python's arguments.
 
-use margrave_io::Spelling;
+use margrave::internal::Spelling;
 
 pub const SPELLING: Spelling = Spelling { option: argument, separator: ", " };
 

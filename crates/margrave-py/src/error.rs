@@ -12,7 +12,7 @@ pyo3::create_exception!(
     "The problem has no solution. The message says what to change."
 );
 
-/// Lets `?` convert the errors of all three libraries.
+/// Lets `?` convert the errors of all the libraries.
 pub struct Failure(PyErr);
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -39,20 +39,27 @@ impl From<margrave::Error> for Failure {
     }
 }
 
-impl From<margrave_io::Error> for Failure {
-    fn from(error: margrave_io::Error) -> Self {
+impl From<margrave_table::Error> for Failure {
+    fn from(error: margrave_table::Error) -> Self {
         match error {
-            margrave_io::Error::Core(error) => error.into(),
-            margrave_io::Error::Io { ref cause, .. } => {
-                Self(std::io::Error::new(cause.kind(), error.to_string()).into())
-            }
+            margrave_table::Error::Core(error) => error.into(),
+            _ => invalid(SPELLING.apply(&error.to_string())),
+        }
+    }
+}
+
+impl From<margrave_model::Error> for Failure {
+    fn from(error: margrave_model::Error) -> Self {
+        match error {
+            margrave_model::Error::Core(error) => error.into(),
+            margrave_model::Error::Io(cause) => Self(cause.into()),
             _ => invalid(SPELLING.apply(&error.to_string())),
         }
     }
 }
 
 /// The value of this name.
-pub fn named<T: margrave_io::Named>(parameter: &str, name: &str) -> Result<T> {
+pub fn named<T: margrave::internal::Named>(parameter: &str, name: &str) -> Result<T> {
     T::from_name(name).ok_or_else(|| {
         let known: Vec<&str> = T::NAMES.iter().map(|entry| entry.0).collect();
         invalid(format!("{parameter} is {name:?}, but it must be one of {known:?}"))

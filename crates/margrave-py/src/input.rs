@@ -1,12 +1,12 @@
 //! NumPy's arrays as margrave's views, without a copy.
 
+use margrave::internal::Encoding;
 use margrave::{Dataset, Label, Labels, Matrix, Quality, Targets, Values};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::error::Result;
-use crate::table::Schema;
 
 pub type Array<'py, T> = PyReadonlyArray1<'py, T>;
 
@@ -101,6 +101,17 @@ impl PackedTargets<'_> {
             }
             Self::Values(values, outputs) => Targets::values(slice(values)?, *outputs)?,
         })
+    }
+}
+
+/// What a fit and its model need to know of the columns that [`prepare`] has made features of.
+#[pyclass(frozen, module = "margrave._core")]
+pub struct Schema(pub margrave::Schema);
+
+impl Schema {
+    pub fn encoding(schema: Option<&Self>, imputes: bool) -> Encoding {
+        let categorical = schema.iter().flat_map(|schema| schema.0.categories.keys().copied());
+        Encoding { categorical: categorical.collect(), imputes }
     }
 }
 

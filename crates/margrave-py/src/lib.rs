@@ -16,7 +16,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
-    use margrave_io::Named;
+    use margrave::internal::Named;
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -24,13 +24,15 @@ mod _core {
     #[pymodule_export]
     use crate::folds::Splitter;
     #[pymodule_export]
+    use crate::input::Schema;
+    #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
     use crate::perceptron::fit_perceptron;
     #[pymodule_export]
     use crate::svm::{fit_svm, sweep_svm};
     #[pymodule_export]
-    use crate::table::{Schema, prepare};
+    use crate::table::prepare;
     #[pymodule_export]
     use crate::tune::{tune, write_page};
     #[pymodule_export]
@@ -47,7 +49,7 @@ mod _core {
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
         module.add(
             "METRICS",
-            Vec::from_iter(margrave_io::MetricName::NAMES.iter().map(|entry| entry.0)),
+            Vec::from_iter(margrave_study::internal::MetricName::NAMES.iter().map(|entry| entry.0)),
         )?;
         module.add("INSTRUCTION_SET", margrave::internal::instruction_set())
     }

@@ -2,8 +2,12 @@
 
 use std::path::PathBuf;
 
+use margrave::internal::{LearnerName, Named};
 use margrave::{Matrix, RunOptions};
-use margrave_io::{LearnerName, Model as Kind, ModelFile, Named, Query};
+use margrave_model::Model as Saved;
+use margrave_model::internal::Fitted;
+use margrave_model::internal::open;
+use margrave_table::internal::Query;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
@@ -17,12 +21,12 @@ use crate::table::PyTable;
 use crate::{perceptron, svm};
 
 #[pyclass(frozen, module = "margrave._core")]
-pub struct Model(pub ModelFile);
+pub struct Model(pub Saved);
 
 impl Model {
-    pub fn new_of(model: impl Into<Kind>, rows: &Rows) -> Self {
+    pub fn new_of(model: impl Into<Fitted>, rows: &Rows) -> Self {
         let schema = rows.schema.as_ref().map(|schema| schema.get().0.clone());
-        Self(ModelFile { model: model.into(), schema: schema.unwrap_or_default() })
+        Self(Saved { fitted: model.into(), schema: schema.unwrap_or_default() })
     }
 
     fn evaluate<T: Send>(
@@ -33,9 +37,9 @@ impl Model {
         task: impl FnOnce(&Matrix, &RunOptions) -> margrave::Result<T> + Send,
     ) -> Result<T> {
         let rows = rows.view()?;
-        let vectors = match &self.0.model {
-            Kind::Svm(model) => model.support_rows().len(),
-            Kind::Perceptron(model) => model.thresholds().len(),
+        let vectors = match &self.0.fitted {
+            Fitted::Svm(model) => model.support_rows().len(),
+            Fitted::Perceptron(model) => model.thresholds().len(),
         };
         let work = rows.rows().saturating_mul(vectors).saturating_mul(rows.columns());
         run.perform(py, work, |options| task(&rows, options))
@@ -47,7 +51,7 @@ impl Model {
     /// From the bytes of a model file.
     #[new]
     fn new(bytes: &[u8]) -> Result<Self> {
-        Ok(Self(ModelFile::from_bytes(bytes)?))
+        Ok(Self(Saved::from_bytes(bytes)?))
     }
 
     fn __getnewargs__(&self) -> Result<(Vec<u8>,)> {
@@ -57,7 +61,7 @@ impl Model {
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> Result<(Self, Vec<String>)> {
         let mut notes = Vec::new();
-        Ok((Self(py.detach(|| margrave_io::open(&path, &mut notes))?), notes))
+        Ok((Self(py.detach(|| open(&path, &mut notes))?), notes))
     }
 
     /// `feature_names` are stored if the model has none of its own.
@@ -68,25 +72,24 @@ impl Model {
         feature_names: Option<Vec<String>>,
     ) -> Result<Vec<String>> {
         let save = || {
-            let mut file = ModelFile::from_bytes(&self.0.to_bytes()?)?;
+            let mut file = Saved::from_bytes(&self.0.to_bytes()?)?;
             file.schema.features = file.schema.features.or(feature_names);
-            let mut conversion = margrave_io::Conversion::default();
-            margrave_io::write(&file, &path, &[], &mut conversion).map(|()| conversion.notes)
+            file.save(&path).map(|saved| saved.notes)
         };
         Ok(py.detach(save)?)
     }
 
     #[getter]
     fn learner(&self) -> &'static str {
-        match self.0.model {
-            Kind::Svm(ref model) => LearnerName::of(model.settings().formulation).name(),
-            Kind::Perceptron(_) => "perceptron",
+        match self.0.fitted {
+            Fitted::Svm(ref model) => LearnerName::of(model.settings().formulation).name(),
+            Fitted::Perceptron(_) => "perceptron",
         }
     }
 
     #[getter]
     fn features(&self) -> usize {
-        self.0.features()
+        self.0.input().width
     }
 
     #[getter]
@@ -96,20 +99,20 @@ impl Model {
 
     #[getter]
     fn classes(&self) -> Vec<PyLabel> {
-        self.0.model.classes().iter().map(PyLabel::from).collect()
+        self.0.fitted.classes().iter().map(PyLabel::from).collect()
     }
 
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        match &self.0.model {
-            Kind::Svm(model) => svm::parameters(py, model),
-            Kind::Perceptron(model) => perceptron::parameters(py, model),
+        match &self.0.fitted {
+            Fitted::Svm(model) => svm::parameters(py, model),
+            Fitted::Perceptron(model) => perceptron::parameters(py, model),
         }
     }
 
     fn fact<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        let fact = match &self.0.model {
-            Kind::Svm(model) => svm::fact(py, model, name)?,
-            Kind::Perceptron(model) => perceptron::fact(py, model, name)?,
+        let fact = match &self.0.fitted {
+            Fitted::Svm(model) => svm::fact(py, model, name)?,
+            Fitted::Perceptron(model) => perceptron::fact(py, model, name)?,
         };
         fact.ok_or_else(|| PyKeyError::new_err(name.to_string()))
     }
@@ -121,7 +124,7 @@ impl Model {
         run: Run,
     ) -> Result<Bound<'py, PyArray1<f64>>> {
         Ok(self
-            .evaluate(py, rows, run, |rows, run| self.0.model.decision_values(rows, run))?
+            .evaluate(py, rows, run, |rows, run| self.0.fitted.decision_values(rows, run))?
             .into_pyarray(py))
     }
 
@@ -133,7 +136,7 @@ impl Model {
         run: Run,
     ) -> Result<Bound<'py, PyArray1<usize>>> {
         Ok(self
-            .evaluate(py, rows, run, |rows, run| self.0.model.predict_indices(rows, run))?
+            .evaluate(py, rows, run, |rows, run| self.0.fitted.predict_indices(rows, run))?
             .into_pyarray(py))
     }
 
@@ -145,7 +148,7 @@ impl Model {
     ) -> Result<Bound<'py, PyArray1<f64>>> {
         let model = self
             .0
-            .model
+            .fitted
             .as_svm()
             .ok_or_else(|| PyTypeError::new_err("a perceptron has no probabilities"))?;
         Ok(self
@@ -161,7 +164,7 @@ impl Model {
     ) -> Result<Bound<'py, PyArray1<f64>>> {
         let model = self
             .0
-            .model
+            .fitted
             .as_svm()
             .ok_or_else(|| PyTypeError::new_err("a perceptron has no votes"))?;
         Ok(self.evaluate(py, rows, run, |rows, run| model.vote_scores(rows, run))?.into_pyarray(py))
@@ -169,21 +172,22 @@ impl Model {
 
     #[getter]
     fn scale(&self) -> &'static str {
-        match &self.0.model {
-            Kind::Svm(model) => model.settings().scaling.name(),
-            Kind::Perceptron(model) => model.settings().scaling.name(),
+        match &self.0.fitted {
+            Fitted::Svm(model) => model.settings().scaling.name(),
+            Fitted::Perceptron(model) => model.settings().scaling.name(),
         }
     }
 
     #[getter]
     fn imputes(&self) -> bool {
-        self.0.model.imputes()
+        self.0.fitted.imputes()
     }
 
     /// The names of the features that are text.
     #[getter]
     fn text_features(&self) -> Vec<String> {
-        self.0.schema.reading(Default::default()).as_text.names
+        let names = self.0.schema.features.as_deref().unwrap_or_default();
+        self.0.schema.categories.keys().filter_map(|&at| names.get(at).cloned()).collect()
     }
 
     /// The features of a table as the model takes them, and warnings about them.
@@ -192,7 +196,7 @@ impl Model {
         py: Python<'py>,
         table: PyTable,
     ) -> Result<(Bound<'py, PyAny>, Vec<String>)> {
-        let query = Query::new(table.data()?, &self.0, None)?;
+        let query = Query::new(table.data()?, self.0.input().into(), None)?;
         Ok((
             pack(py, &query.features)?,
             query.warnings.iter().map(|text| SPELLING.apply(text)).collect(),

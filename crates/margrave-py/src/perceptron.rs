@@ -1,7 +1,7 @@
 //! Fitting perceptrons, and describing them.
 
+use margrave::internal::Named;
 use margrave::{Perceptron, PerceptronModel, RowOrder};
-use margrave_io::Named;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;

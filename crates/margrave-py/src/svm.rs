@@ -1,8 +1,9 @@
 //! Fitting support vector machines, and describing them.
 
+use margrave::internal::{LearnerName, Named};
 use margrave::internal::{SweepFit, Wanted, sweep};
 use margrave::{ClassWeight, Gamma, Kernel, Status, Svm, SvmModel};
-use margrave_io::{LearnerName, Named, Setting};
+use margrave_study::internal::Setting;
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;

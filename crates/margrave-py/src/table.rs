@@ -1,11 +1,12 @@
 //! Columns from Python as a table.
 
-use margrave::internal::Encoding;
-use margrave_io::{Cells, Column, Data, Missing, Origin, Roles, Table, Target, Texts};
+use margrave_table::internal::{
+    Cells, Column, Data, Declared, LONG, Missing, Origin, Roles, Table, Target, Texts,
+};
 use pyo3::prelude::*;
 
 use crate::error::Result;
-use crate::input::{Array, PackedMatrix, pack, slice};
+use crate::input::{Array, PackedMatrix, Schema, pack, slice};
 
 /// `_columns.Cells`: numbers, or the distinct texts and each row's position among them.
 #[derive(FromPyObject)]
@@ -26,15 +27,23 @@ impl PyTable<'_> {
     pub fn data(self) -> Result<Data> {
         let mut columns = Vec::new();
         for (name, cells) in self.columns {
-            let cells = match cells {
-                PyCells::Numbers(values) => Cells::Numbers(slice(&values)?.to_vec().into()),
+            let (cells, declared) = match cells {
+                PyCells::Numbers(values) => {
+                    (Cells::Numbers(slice(&values)?.to_vec().into()), Declared::Nothing)
+                }
                 PyCells::Texts(levels, codes) => {
-                    let mut texts = Texts::default();
-                    slice(&codes)?.iter().for_each(|&code| texts.push(&levels[code]));
-                    Cells::Texts(texts)
+                    let mut texts = Texts::literal();
+                    slice(&codes)?.iter().for_each(|&code| _ = texts.push(&levels[code]));
+                    // Whole numbers come as text where a float would lose digits.
+                    let is_long = |text: &String| {
+                        texts.number(text).is_some_and(|number| number.abs() >= LONG)
+                    };
+                    let declared =
+                        if levels.iter().any(is_long) { Declared::Nothing } else { Declared::Text };
+                    (Cells::Texts(texts), declared)
                 }
             };
-            columns.push(Column { name, cells });
+            columns.push(Column::new(name, cells, declared));
         }
         let mut table = Table::new(Origin::new(&self.name), columns)?;
         if let Some(features) = &self.features {
@@ -42,17 +51,6 @@ impl PyTable<'_> {
             table = table.with_features(features.select(&Vec::from_iter(0..features.rows())));
         }
         Ok(Data::Table(table))
-    }
-}
-
-/// What a fit and its model need to know of the columns that [`prepare`] has made features of.
-#[pyclass(frozen, module = "margrave._core")]
-pub struct Schema(pub margrave_io::Schema);
-
-impl Schema {
-    pub fn encoding(schema: Option<&Self>, imputes: bool) -> Encoding {
-        let categorical = schema.iter().flat_map(|schema| schema.0.categories.keys().copied());
-        Encoding { categorical: categorical.collect(), imputes }
     }
 }
 

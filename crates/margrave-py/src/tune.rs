@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use margrave_io::{
-    FoldOptions, ModelOptions, Named, Roles, ScoreOptions, Study, StudyOptions, check_output,
-};
+use margrave::internal::Named;
+use margrave_model::internal::check_output;
+use margrave_study::internal::{FoldOptions, ModelOptions, ScoreOptions, Study, StudyOptions};
+use margrave_table::internal::Roles;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -140,13 +141,13 @@ pub fn tune<'py>(
     let (study, file, findings, page) = run.perform(py, usize::MAX, |run| {
         let study = Study::new(data, test, options)?;
         let (file, findings) = study.tune(&model, run)?;
-        let page = report.map(|(_, call)| study.report(&findings, &call, run));
-        Ok::<_, margrave_io::Error>((study, file, findings, page))
+        let page = report.map(|(_, call)| study.report(&findings, Some(&call), run));
+        Ok::<_, margrave_table::Error>((study, file, findings, page))
     })?;
     let found = PyDict::new(py);
     let json = serde_json::to_string(&findings).map_err(|error| invalid(error.to_string()))?;
     let idle =
-        Vec::from_iter(model.idle_flags(&study.training).iter().map(|text| SPELLING.apply(text)));
+        Vec::from_iter(model.idle_options(&study.training).iter().map(|text| SPELLING.apply(text)));
     found.set_item("page", page)?;
     found.set_item("json", json)?;
     found.set_item("text", findings.to_string())?;
@@ -159,5 +160,5 @@ pub fn tune<'py>(
 
 #[pyfunction]
 pub fn write_page(path: PathBuf, page: &str) -> Result<()> {
-    Ok(margrave_io::write_atomically(&path, page.as_bytes())?)
+    Ok(margrave_model::internal::write_atomically(&path, page.as_bytes())?)
 }

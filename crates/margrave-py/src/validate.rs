@@ -6,7 +6,7 @@ use margrave::{
     Aggregate, CrossValidation, Dataset, Error, ErrorModel, HeldOut, Learner, Matrix, Predictions,
     RunOptions, Split, Status, Targets,
 };
-use margrave_io::ScoreOptions;
+use margrave_study::internal::ScoreOptions;
 use pyo3::prelude::*;
 
 use crate::error::{Result, invalid, named};

@@ -17,6 +17,7 @@ mod data;
 mod error;
 mod folds;
 mod kernel;
+mod names;
 mod path;
 mod perceptron;
 mod run;
@@ -27,7 +28,7 @@ mod threads;
 mod validation;
 mod words;
 
-pub use data::{Dataset, Label, Labels, Matrix, Quality, Scaling, Targets, Values};
+pub use data::{Dataset, Input, Label, Labels, Matrix, Quality, Scaling, Schema, Targets, Values};
 pub use error::{Error, NoSolution, Result};
 pub use folds::{Allocation, Split, Splitter, Stratum};
 pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
@@ -44,6 +45,7 @@ pub use validation::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Scaler, centre_and_spread};
+    pub use crate::names::{KernelName, LearnerName, Named};
     pub use crate::path::Path;
     pub use crate::perceptron::{PerceptronParts, Units};
     pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak};

@@ -1,7 +1,7 @@
 //! The flags that give the columns of a table their roles.
 
 use clap::Args;
-use margrave_io::{Missing, Roles, Target};
+use margrave_table::internal::{Missing, Roles, Target};
 
 use super::choice;
 

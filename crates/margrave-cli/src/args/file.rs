@@ -1,7 +1,8 @@
 //! The flags that override what is guessed about a data file.
 
 use clap::Args;
-use margrave_io::{Decimal, Delimiter, Format, Named, ReadOptions};
+use margrave::internal::Named;
+use margrave_table::internal::{Decimal, Delimiter, Format, ReadOptions};
 
 use super::choice;
 

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use margrave::Allocation;
-use margrave_io::FoldOptions;
+use margrave_study::internal::FoldOptions;
 
 use super::choice;
 

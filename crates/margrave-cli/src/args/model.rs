@@ -1,8 +1,11 @@
 //! The flags that describe the model to fit.
 
+use crate::error::Result;
 use clap::Args;
+use margrave::internal::{KernelName, LearnerName};
 use margrave::{ClassWeight, Gamma, QualityMode, Scaling};
-use margrave_io::{KernelName, LearnerName, ModelOptions, Result};
+use margrave_study::internal::ModelOptions;
+use margrave_study::internal::refusal;
 
 use super::perceptron::PerceptronArgs;
 use super::{RunArgs, choice, finite, number};
@@ -105,7 +108,7 @@ impl ModelArgs {
         };
         options.check(takes_lists)?;
         match run.svm_flag().filter(|_| learner == LearnerName::Perceptron) {
-            Some(flag) => Err(learner.refuse(flag)),
+            Some(flag) => Err(refusal(learner, flag).into()),
             None => Ok(options),
         }
     }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::error::Result;
 use clap::Args;
-use margrave_io::{Condition, Data, ReadOptions, Reader, Result};
+use margrave_table::internal::{Condition, Data, ReadOptions, Reader};
 
 use super::file::FileArgs;
 
@@ -24,6 +25,7 @@ impl DataArgs {
     /// The rows that meet the conditions.
     pub fn read(&self, options: &ReadOptions) -> Result<Data> {
         let mut data = Reader::open(&self.path, options)?.all()?;
-        data.filter(&self.conditions, true).map(|()| data)
+        data.filter(&self.conditions, true)?;
+        Ok(data)
     }
 }

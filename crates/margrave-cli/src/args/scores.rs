@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use margrave_io::{MetricName, ScoreOptions, ScoreWeights};
+use margrave_study::internal::{MetricName, ScoreOptions, ScoreWeights};
 
 use super::choice;
 

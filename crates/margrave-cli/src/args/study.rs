@@ -3,19 +3,20 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use crate::error::{Error, Result};
 use clap::Args;
 use margrave::RunOptions;
-use margrave_io::{
-    Error, Findings, LearnerName, ModelOptions, Reader, Result, Study, StudyOptions, check_output,
-    write_atomically,
-};
+use margrave::internal::LearnerName;
+use margrave_model::internal::{check_output, write_atomically};
+use margrave_study::internal::{Findings, ModelOptions, Study, StudyOptions};
+use margrave_table::internal::Reader;
 
 use serde::Serialize;
 
 use super::scores::ScoreArgs;
 use super::{ColumnArgs, DataArgs, FoldArgs, ModelArgs, RunArgs};
-use crate::commands::Outcome;
 use crate::console::{self, Console};
+use crate::error::Outcome;
 use crate::flags::SPELLING;
 use crate::signals::undisturbed;
 
@@ -79,8 +80,8 @@ impl StudyArgs {
             }
         }
 
-        let reading = self.data.file.options().keeping(options.roles.as_text());
-        let data = self.data.read(&reading.clone().keeping(options.folds.identifiers()))?;
+        let reading = options.reading(self.data.file.options());
+        let data = self.data.read(&reading)?;
         let reading = reading.keeping(&options.scores.truth).keeping(data.text_columns());
         let test = test.map(|path| Reader::open(path, &reading)?.all()).transpose()?;
         let idle_positive = options.scores.positive.is_some()
@@ -89,7 +90,7 @@ impl StudyArgs {
 
         let study = Study::new(data, test, options)?;
         self.console.warn(&study.training.warnings);
-        self.console.warn(asked.idle_flags(&study.training));
+        self.console.warn(asked.idle_options(&study.training));
         self.console.warn(idle_positive.then_some("--positive has no effect with this metric"));
         Ok(study)
     }
@@ -115,15 +116,16 @@ impl StudyArgs {
         result: &(impl Serialize + Display),
     ) -> Result<Outcome> {
         self.console.warn(&findings.warnings);
-        self.scores
-            .predictions
-            .iter()
-            .try_for_each(|path| undisturbed(|| study.write_predictions(findings, path)))?;
+        if let Some(path) = &self.scores.predictions {
+            let csv =
+                study.predictions_csv(findings).map_err(|cause| Error::Data(cause.to_string()))?;
+            undisturbed(|| write_atomically(path, &csv))?;
+        }
         if let Some(path) = &self.scores.report {
             let arguments =
                 std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
             let command = format!("margrave {}", shell_words::join(arguments));
-            let page = study.report(findings, &command, &self.run.threads.options());
+            let page = study.report(findings, Some(&command), &self.run.threads.options());
             undisturbed(|| write_atomically(path, page.as_bytes()))?;
         }
         self.console.show(result)?;

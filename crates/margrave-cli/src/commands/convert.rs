@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::error::Result;
 use clap::Args;
-use margrave_io::{Result, convert, printable};
+use margrave::internal::printable;
+use margrave_model::internal::convert;
 
-use super::Outcome;
 use crate::console::{self, Console};
+use crate::error::Outcome;
 use crate::signals::undisturbed;
 
 const EXAMPLES: &str = "\

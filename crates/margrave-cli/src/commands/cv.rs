@@ -1,10 +1,10 @@
 //! `margrave cv`.
 
+use crate::error::Result;
 use clap::Args;
-use margrave_io::Result;
 
-use super::Outcome;
 use crate::args::StudyArgs;
+use crate::error::Outcome;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,11 +1,13 @@
 //! `margrave folds`.
 
+use crate::error::Result;
 use clap::Args;
-use margrave_io::{FoldTable, Result, Roles};
+use margrave_study::internal::FoldTable;
+use margrave_table::internal::Roles;
 
-use super::Outcome;
 use crate::args::{DataArgs, FoldArgs};
 use crate::console::{self, Console};
+use crate::error::Outcome;
 
 /// Wider tables would not fit a terminal.
 const SHOWN_FOLDS: usize = 12;

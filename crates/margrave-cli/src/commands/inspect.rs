@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::error::Result;
 use clap::Args;
-use margrave_io::{ModelFile, Result};
+use margrave_model::Model;
 
-use super::Outcome;
 use crate::console::Console;
+use crate::error::Outcome;
 use crate::summary::Summary;
 
 /// Show what a model is and how its fit ended
@@ -21,7 +22,7 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<Outcome> {
-        let file = ModelFile::load(&self.model)?;
+        let file = Model::load(&self.model)?;
         self.console.show(&Summary::new(&file, &self.model))?;
         Ok(Outcome::Done)
     }

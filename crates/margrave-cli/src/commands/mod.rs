@@ -7,10 +7,3 @@ pub mod inspect;
 pub mod predict;
 pub mod train;
 pub mod tune;
-
-/// How a command ended, if not in an error.
-pub enum Outcome {
-    Done,
-    /// The model is written, but its fit did not converge.
-    StoppedByLimit,
-}

@@ -3,16 +3,17 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use crate::error::{Error, Result};
 use clap::Args;
-use margrave_io::{
-    Batch, Error, Missing, ModelFile, PredictOptions, Predictor, Reader, Result, Score, io_cause,
-    neutralise, rounded,
-};
+use margrave::internal::rounded;
+use margrave_model::Model;
+use margrave_study::internal::{Batch, PredictOptions, Predictor, Score, io_cause};
+use margrave_table::internal::{Missing, Reader, neutralise};
 use serde_json::{Map, Value};
 
-use super::Outcome;
 use crate::args::{DataArgs, ThreadArgs, choice};
 use crate::console::{self, Console};
+use crate::error::Outcome;
 use crate::summary::{percent, shortfall};
 
 const EXAMPLES: &str = "\
@@ -54,10 +55,10 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<Outcome> {
-        let file = ModelFile::load(&self.model)?;
+        let file = Model::load(&self.model)?;
         let Self { label, id, decision_values, probability, missing, data, console, .. } = self;
         let kept = id.iter().flat_map(|entry| entry.split(',').chain([&**entry]));
-        let reading = file.schema.reading(data.file.options()).keeping(kept);
+        let reading = data.file.options().expecting(&file.schema).keeping(kept);
         let reading = reading.keeping([label.as_deref().unwrap_or(file.schema.label_name())]);
         let options = PredictOptions {
             label,
@@ -68,7 +69,7 @@ impl Predict {
         };
         let (mut predictor, run) = (Predictor::new(&file, options)?, self.threads.options());
         let mut reader = Reader::open(&data.path, &reading)?;
-        console.warn(shortfall(&file.model));
+        console.warn(shortfall(&file.fitted));
 
         let (mut is_first, mut rows_written) = (true, 0);
         while is_first || !reader.is_spent() {
@@ -85,10 +86,7 @@ impl Predict {
             (is_first, rows_written) = (false, rows_written + batch.cells.len());
         }
         if rows_written == 0 && !data.conditions.is_empty() {
-            return Err(Error::Content {
-                place: data.path.display().to_string(),
-                fault: "--where leaves no row".into(),
-            });
+            return Err(Error::Data(format!("{}: --where leaves no row", data.path.display())));
         }
         let (score, warnings) = predictor.finish();
         if console.json {

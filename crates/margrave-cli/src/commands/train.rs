@@ -3,14 +3,19 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use crate::error::Result;
 use clap::Args;
 use indicatif::ProgressBar;
+use margrave::internal::LearnerName;
 use margrave::{Dataset, RunOptions, Status};
-use margrave_io::{LearnerName, Model, ModelFile, ModelOptions, Result, Training, check_output};
+use margrave_model::Model;
+use margrave_model::internal::{Fitted, check_output};
+use margrave_study::internal::ModelOptions;
+use margrave_table::internal::Training;
 
-use super::Outcome;
 use crate::args::{ColumnArgs, DataArgs, ModelArgs, RunArgs};
 use crate::console::{self, Console};
+use crate::error::Outcome;
 use crate::signals::undisturbed;
 use crate::summary::{Summary, TrainingRun, shortfall};
 
@@ -53,7 +58,7 @@ impl Train {
         let training = roles.apply(&mut data, model.is_precomputed())?;
         drop(data);
         self.console.warn(&training.warnings);
-        self.console.warn(model.idle_flags(&training));
+        self.console.warn(model.idle_options(&training));
         if self.seed.is_some() && model.learner != LearnerName::Perceptron && !model.probability {
             self.console.warn(["--seed has no effect on an SVM without --probability"]);
         }
@@ -64,29 +69,29 @@ impl Train {
         let fit_seconds = started.elapsed().as_secs_f64();
         bar.finish_and_clear();
 
-        let file = ModelFile { model: fitted?, schema: training.schema };
+        let file = Model { fitted: fitted?, schema: training.schema };
         undisturbed(|| file.save(&self.output))?;
-        self.console.warn(file.model.as_svm().map_or(&[][..], |svm| svm.warnings()));
+        self.console.warn(file.fitted.as_svm().map_or(&[][..], |svm| svm.warnings()));
         let training_accuracy =
-            cheap_accuracy(&file.model, &training.dataset, &self.run.threads.options());
+            cheap_accuracy(&file.fitted, &training.dataset, &self.run.threads.options());
         let run = TrainingRun { intake: training.intake, fit_seconds, training_accuracy };
         self.console.show(&Summary::new(&file, &self.output).with_run(run))?;
-        self.console.warn(shortfall(&file.model));
-        let converged = file.model.status() == Status::Converged;
+        self.console.warn(shortfall(&file.fitted));
+        let converged = file.fitted.status() == Status::Converged;
         Ok(if converged { Outcome::Done } else { Outcome::StoppedByLimit })
     }
 
-    fn fit(&self, model: &ModelOptions, training: &Training, bar: &ProgressBar) -> Result<Model> {
+    fn fit(&self, model: &ModelOptions, training: &Training, bar: &ProgressBar) -> Result<Fitted> {
         let (data, options) = (&training.dataset, self.run.options(bar));
         let fitted = match model.learner {
             LearnerName::Perceptron => {
                 let bar = bar.clone();
                 let options = options.on_progress(move |at| console::advance_by_steps(&bar, at));
-                model.perceptron(training).fit(data, &options).map(Model::from)
+                model.perceptron(training).fit(data, &options).map(Fitted::from)
             }
             _ => {
                 let svm = model.svm(training)?;
-                svm.fit(data, &options).map(Model::from).map_err(|error| match error {
+                svm.fit(data, &options).map(Fitted::from).map_err(|error| match error {
                     margrave::Error::NoSolution(margrave::NoSolution::NuTooSmall) => {
                         margrave::Error::Data(svm.explain(&error, data, &options))
                     }
@@ -94,12 +99,12 @@ impl Train {
                 })
             }
         };
-        fitted.map_err(|error| training.origin.locate(error))
+        fitted.map_err(|error| training.origin.locate(error).into())
     }
 }
 
 /// The unweighted accuracy on the rows of positive weight, unless it would take noticeable time.
-fn cheap_accuracy(model: &Model, data: &Dataset, options: &RunOptions) -> Option<f64> {
+fn cheap_accuracy(model: &Fitted, data: &Dataset, options: &RunOptions) -> Option<f64> {
     // A perceptron's fit has made many passes over the rows already.
     let per_row = model.as_svm().map_or(0.0, |svm| {
         svm.support_rows().len() as f64 * model.features() as f64 + svm.biases().len() as f64

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::error::Result;
 use clap::Args;
-use margrave_io::{Findings, Result, printable};
+use margrave::internal::printable;
+use margrave_study::internal::Findings;
 use serde::Serialize;
 
-use super::Outcome;
 use crate::args::StudyArgs;
+use crate::error::Outcome;
 use crate::signals::undisturbed;
 use crate::summary::Summary;
 

@@ -1,13 +1,18 @@
 //! What a model is and how its fit ended, as text and as JSON.
 
+mod lines;
 mod perceptron;
 mod svm;
 
 use std::fmt;
 use std::path::Path;
 
+use self::lines::line;
+use margrave::internal::{abridged, rounded};
 use margrave::{Label, Status};
-use margrave_io::{Intake, Model, ModelFile, abridged, label_json, printable, rounded};
+use margrave_model::Model;
+use margrave_model::internal::{Fitted, label_json};
+use margrave_table::internal::Intake;
 use serde::{Serialize, Serializer};
 
 use self::perceptron::PerceptronSummary;
@@ -46,22 +51,22 @@ pub struct TrainingRun {
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(file: &'a ModelFile, path: &Path) -> Self {
-        let (rows, learner) = match &file.model {
-            Model::Svm(model) => {
+    pub fn new(file: &'a Model, path: &Path) -> Self {
+        let (rows, learner) = match &file.fitted {
+            Fitted::Svm(model) => {
                 (model.parts().training_rows, Learner::Svm(Box::new(SvmSummary::new(model))))
             }
-            Model::Perceptron(model) => {
+            Fitted::Perceptron(model) => {
                 (model.parts().training_rows, Learner::Perceptron(PerceptronSummary::new(model)))
             }
         };
         Self {
             model: path.display().to_string(),
-            rows: (file.model.status() != Status::Imported).then_some(rows),
-            features: file.features(),
+            rows: (file.fitted.status() != Status::Imported).then_some(rows),
+            features: file.input().width,
             feature_names: file.schema.features.as_deref(),
             label: file.schema.label.as_deref(),
-            classes: file.model.classes(),
+            classes: file.fitted.classes(),
             learner,
             run: None,
         }
@@ -104,15 +109,11 @@ impl fmt::Display for Summary<'_> {
     }
 }
 
-fn line(f: &mut fmt::Formatter<'_>, name: &str, value: &str) -> fmt::Result {
-    writeln!(f, "{name:<19}{}", printable(value))
-}
-
 /// The warning that a model deserves if its fit was cut short.
-pub fn shortfall(model: &Model) -> Option<String> {
+pub fn shortfall(model: &Fitted) -> Option<String> {
     let (cause, remedy) = match model.status() {
         Status::Converged | Status::Imported => return None,
-        Status::IterationLimit if matches!(model, Model::Perceptron(_)) => {
+        Status::IterationLimit if matches!(model, Fitted::Perceptron(_)) => {
             ("the limit on steps", "a higher --steps, --max-iter or --target-error")
         }
         Status::IterationLimit => ("the limit on steps", "a higher --max-iter"),

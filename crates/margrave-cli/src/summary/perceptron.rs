@@ -3,10 +3,12 @@
 use std::fmt;
 
 use margrave::PerceptronModel;
-use margrave_io::Named;
+use margrave::internal::Named;
 use serde::Serialize;
 
-use super::{line, rounded};
+use margrave::internal::rounded;
+
+use super::lines::line;
 
 #[derive(Serialize)]
 pub struct PerceptronSummary {

@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+use margrave::internal::{Named, abridged};
 use margrave::{Status, SvmModel};
-use margrave_io::{Named, Setting, abridged};
+use margrave_study::internal::Setting;
 use serde::Serialize;
 
-use super::{line, rounded};
+use margrave::internal::rounded;
+
+use super::lines::line;
 
 #[derive(Serialize)]
 pub struct SvmSummary<'a> {

@@ -38,7 +38,7 @@ fn what_libsvm_cannot_hold_goes_beside_the_model_or_is_refused() {
     folder.run("train d -o m");
     let written = folder.run("convert m -o m.libsvm --json").json()["written"].clone();
     assert_eq!(written, json!(["m.libsvm", "m.libsvm.range", "m.libsvm.json"]));
-    folder.fails(1, "predict m.libsvm d", "margrave convert");
+    assert_eq!(folder.run("predict m.libsvm d").stdout, folder.run("predict m d").stdout);
     folder.run("convert m.libsvm -o again");
     let values = |model: &str| folder.run(&format!("predict {model} d --decision-values")).stdout;
     assert_eq!(values("again"), values("m"));

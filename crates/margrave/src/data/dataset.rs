@@ -111,7 +111,8 @@ impl<'a> Dataset<'a> {
     }
 
     /// The rows of positive weight in each class; none if the targets are numbers.
-    pub(crate) fn class_sizes(&self) -> Vec<usize> {
+    #[doc(hidden)]
+    pub fn class_sizes(&self) -> Vec<usize> {
         let Ok(labels) = self.targets.labels() else { return Vec::new() };
         let mut sizes = vec![0; labels.classes().len()];
         for (row, &class) in labels.indices().iter().enumerate() {

@@ -10,6 +10,7 @@ mod matrix;
 mod quality;
 mod quantiles;
 mod scaling;
+mod schema;
 mod spread;
 mod targets;
 
@@ -22,5 +23,6 @@ pub use labels::{Label, Labels};
 pub use matrix::{Matrix, Values};
 pub use quality::Quality;
 pub use scaling::{Scaler, Scaling};
+pub use schema::{Input, Schema};
 pub use spread::centre_and_spread;
 pub use targets::Targets;

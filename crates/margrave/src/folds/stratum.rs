@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
+use crate::data::{Dataset, Labels, Quality};
+
 /// Numbers with more distinct values than this are measurements, unless they are whole.
 const FEW_VALUES: usize = 20;
 /// Where a measurement must count as categories, it is cut into this many bands of equal size.
@@ -17,11 +19,26 @@ pub struct Stratum {
 }
 
 impl Stratum {
+    /// What a data set's folds are stratified on before all else: its targets, and then its quality.
+    #[doc(hidden)]
+    pub fn of_data(data: &Dataset) -> Vec<Self> {
+        let targets = match data.targets().labels() {
+            Ok(labels) => Some(Self::categorical(labels.indices())),
+            Err(_) => data.targets().numbers().ok().map(Self::continuous),
+        };
+        targets.into_iter().chain(data.quality().map(Self::of_quality)).collect()
+    }
+
+    #[doc(hidden)]
+    pub fn of_quality(quality: &Quality) -> Self {
+        Self::numeric(quality.ranks())
+    }
+
     /// Of targets whose kind is not known: classes if all are whole numbers.
     #[doc(hidden)]
     pub fn of_target(values: &[f64]) -> Self {
         match values.iter().all(|value| value.fract() == 0.0) {
-            true => Self::categorical(crate::data::Labels::new(values.iter().copied()).indices()),
+            true => Self::categorical(Labels::new(values.iter().copied()).indices()),
             false => Self::numeric(values),
         }
     }

@@ -95,7 +95,7 @@ impl<'a> Tabled<'a> {
     }
 
     /// Of each training row.
-    pub fn dots(&self) -> Vec<Dot> {
+    pub(super) fn dots(&self) -> Vec<Dot> {
         let roundings = f64::ROUNDING * (self.rows.table.terms + 3) as f64;
         let dot = |square: f64| Dot { square, error: 2.0 * roundings * square };
         self.rows.rows.iter().map(|&row| dot(self.squares[row])).collect()

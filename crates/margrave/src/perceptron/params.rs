@@ -106,6 +106,17 @@ impl Perceptron {
         self
     }
 
+    /// What tuning tries on so many rows: several lengths of training, unless it is told when to stop.
+    #[doc(hidden)]
+    pub fn usual_lengths(&self, rows: usize) -> Vec<Self> {
+        match (self.steps, self.target_error) {
+            (None, None) => {
+                [1, 10, 100].map(|passes| self.clone().steps(passes * rows.max(100) as u64)).into()
+            }
+            _ => vec![self.clone()],
+        }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let target = self.target_error.unwrap_or(0.0);
         let valid = target.is_finite() && target >= 0.0;

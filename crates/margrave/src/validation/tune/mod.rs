@@ -5,6 +5,7 @@ mod plane;
 mod sample;
 mod stage;
 mod tuning;
+mod usual;
 
 pub use self::grid::SvmGrid;
 use self::plane::Plane;

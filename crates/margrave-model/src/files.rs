@@ -1,0 +1,118 @@
+//! Reads a model in any format, and writes it in the one that a file's name asks for.
+
+use std::path::{Path, PathBuf};
+
+use margrave::internal::{abridged, quoted};
+
+use crate::error::{Error, Result};
+use crate::format;
+use crate::libsvm::{self, Companion};
+use crate::model::Model;
+use crate::output::{check_output, write_atomically};
+
+/// Of the suffixes that stand for a format, those that a model can be written in.
+pub const MODEL_SUFFIXES: &[&str] = &["safetensors", "libsvm"];
+
+/// What saving a model did.
+#[derive(Debug, Default, serde::Serialize)]
+#[non_exhaustive]
+pub struct Saved {
+    /// The files that were written, the model first.
+    pub written: Vec<PathBuf>,
+    /// What the user should know, one sentence each.
+    pub notes: Vec<String>,
+}
+
+impl Model {
+    /// Reads a model file of margrave's or of LIBSVM's.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        open(path.as_ref(), &mut Vec::new())
+    }
+
+    /// Writes a model file: in LIBSVM's format if its name ends in `.libsvm`, and else in margrave's.
+    /// An earlier file of that name stays whole unless this succeeds.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<Saved> {
+        self.save_beside(path.as_ref(), &[])
+    }
+
+    /// Reads the content of a file in margrave's format.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        format::decode(bytes).map_err(|fault| Error::at("the stored model", fault))
+    }
+
+    /// The content of the model's file. Equal models give equal bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        format::encode(self).map_err(|fault| Error::Usage(fault.to_string()))
+    }
+
+    /// Writes over none of the `inputs`.
+    fn save_beside(&self, path: &Path, inputs: &[&Path]) -> Result<Saved> {
+        check_output(path, inputs, MODEL_SUFFIXES)?;
+        let mut saved = Saved { written: vec![path.into()], notes: Vec::new() };
+        if path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("libsvm")) {
+            return write_atomically(path, &self.to_bytes()?).map(|()| saved);
+        }
+        let refuse =
+            |reason| Error::at(path.display(), format!("LIBSVM's format cannot hold {reason}"));
+        let text = libsvm::text(self).map_err(refuse)?;
+        let files = Companion::of(self, &text)
+            .map(|companion| self.files_of(&companion, path, &mut saved.notes));
+        files.iter().flatten().try_for_each(|(path, _)| check_output(path, inputs, &["json"]))?;
+        // The model comes last, so that it is never there without what belongs beside it.
+        for (path, text) in files.into_iter().flatten() {
+            write_atomically(&path, text.as_bytes())?;
+            saved.written.push(path);
+        }
+        write_atomically(path, text.as_bytes()).map(|()| saved)
+    }
+
+    fn files_of(
+        &self,
+        companion: &Companion,
+        path: &Path,
+        notes: &mut Vec<String>,
+    ) -> Vec<(PathBuf, String)> {
+        if self.classes().iter().any(|class| class.as_number().is_none()) {
+            let numbered = (0..)
+                .zip(self.classes())
+                .map(|(number, class)| format!("{number} for {}", quoted(&class.to_string())));
+            notes.push(format!("LIBSVM sees the classes as numbers: {}", abridged(numbered, 12)));
+        }
+        if !companion.class_weights.is_empty() {
+            let note = "svm-predict -b 1 takes the most probable class, without regard to the class weights";
+            notes.push(note.into());
+        }
+        let [range, json] = ["range", "json"].map(|extension| path.with_added_extension(extension));
+        let ranges = companion.range_file(self);
+        notes.extend(ranges.iter().map(|_| {
+            format!("LIBSVM must get scaled rows: first run svm-scale -r {}", range.display())
+        }));
+        notes.push(format!("{} holds the labels, names and scaling that the format cannot; keep it beside the model", json.display()));
+        ranges.map(|text| (range, text)).into_iter().chain([(json, companion.to_json())]).collect()
+    }
+}
+
+/// As [`Model::load`], with notes on what an import leaves out.
+pub fn open(path: &Path, notes: &mut Vec<String>) -> Result<Model> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, cause))?;
+    if !libsvm::is_libsvm(&bytes) {
+        return format::decode(&bytes).map_err(|fault| Error::at(path.display(), fault));
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    let companion = Companion::read(&path.with_added_extension("json"), &text, notes)?;
+    libsvm::model(&text, &path.display().to_string(), companion, notes)
+}
+
+/// Reads a model, and writes it in another file's format.
+pub fn convert(input: &Path, output: &Path) -> Result<Saved> {
+    check_output(output, &[input], MODEL_SUFFIXES)?;
+    let mut notes = Vec::new();
+    let mut saved = open(input, &mut notes)?.save_beside(output, &[input])?;
+    saved.notes.splice(0..0, notes);
+    Ok(saved)
+}
+
+/// Reads the text of a LIBSVM model on its own.
+pub fn from_libsvm(text: &str) -> Result<Model> {
+    libsvm::model(text, "the model", None, &mut Vec::new())
+}

@@ -1,0 +1,95 @@
+//! The kinds of model that a file can hold, and what they have in common.
+
+use margrave::{Label, Matrix, PerceptronModel, RunOptions, Status, SvmModel};
+use serde_json::Value;
+
+/// A fitted model of any kind.
+#[derive(Debug)]
+pub enum Fitted {
+    /// A support vector machine.
+    Svm(Box<SvmModel>),
+    /// A perceptron.
+    Perceptron(Box<PerceptronModel>),
+}
+
+impl From<SvmModel> for Fitted {
+    fn from(model: SvmModel) -> Self {
+        Self::Svm(Box::new(model))
+    }
+}
+
+impl From<PerceptronModel> for Fitted {
+    fn from(model: PerceptronModel) -> Self {
+        Self::Perceptron(Box::new(model))
+    }
+}
+
+impl Fitted {
+    /// The support vector machine, if that is what it is.
+    pub fn as_svm(&self) -> Option<&SvmModel> {
+        match self {
+            Self::Svm(model) => Some(model),
+            Self::Perceptron(_) => None,
+        }
+    }
+
+    /// The number of features that it was trained on.
+    pub fn features(&self) -> usize {
+        match self {
+            Self::Svm(model) => model.parts().features,
+            Self::Perceptron(model) => model.parts().features,
+        }
+    }
+
+    /// Whether it fills in missing features.
+    pub fn imputes(&self) -> bool {
+        match self {
+            Self::Svm(model) => model.parts().scaler.encoder.imputes(),
+            Self::Perceptron(model) => model.parts().scaler.encoder.imputes(),
+        }
+    }
+
+    /// Its classes; none if it predicts numbers.
+    pub fn classes(&self) -> &[Label] {
+        match self {
+            Self::Svm(model) => model.classes(),
+            Self::Perceptron(model) => model.classes(),
+        }
+    }
+
+    /// How its fit ended.
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Svm(model) => model.report().status,
+            Self::Perceptron(model) => model.status(),
+        }
+    }
+
+    /// Each row's decision values.
+    pub fn decision_values(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<f64>> {
+        match self {
+            Self::Svm(model) => model.decision_values(rows, run),
+            Self::Perceptron(model) => model.decision_values(rows, run),
+        }
+    }
+
+    /// The class of each row, as a position in [`classes`](Self::classes).
+    pub fn predict_indices(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<usize>> {
+        match self {
+            Self::Svm(model) => model.predict_indices(rows, run),
+            Self::Perceptron(model) => {
+                Ok(model.predict(rows, run)?.targets.labels()?.indices().to_vec())
+            }
+        }
+    }
+}
+
+/// A label as JSON: a number or a boolean if it is one, and else text.
+pub fn label_json(label: &Label) -> Value {
+    match *label {
+        Label::Bool(value) => value.into(),
+        Label::Integer(value) => value.into(),
+        Label::Float(value) if value.is_finite() => value.into(),
+        _ => label.to_string().into(),
+    }
+}

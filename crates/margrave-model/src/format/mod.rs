@@ -1,0 +1,12 @@
+//! The model file, which `docs/file-formats.md` describes.
+
+mod container;
+mod fault;
+mod features;
+mod header;
+mod perceptron;
+mod svm;
+mod whole;
+
+use fault::Fault;
+pub(crate) use whole::{decode, encode};

@@ -1,0 +1,50 @@
+//! A model as the bytes of its file.
+
+use margrave::{PerceptronModel, SvmModel};
+
+use super::container::{self, Reader, Writer};
+use super::header::{Header, Input, Learner};
+use super::{Fault, perceptron, svm};
+use crate::fitted::Fitted;
+use crate::model::Model;
+
+pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
+    if !model.fits_its_schema() {
+        return Err(Fault::Unstorable("feature names that do not match its features".into()));
+    }
+    let (mut tensors, schema) = (Writer::default(), model.schema.clone());
+    let header = Header {
+        format_version: container::VERSION,
+        input: Input {
+            feature_names: schema.features,
+            label_name: schema.label,
+            first_index: schema.first_index,
+            categories: schema.categories.into_iter().collect(),
+        },
+        model: match &model.fitted {
+            Fitted::Svm(model) => Learner::Svm(svm::write(model.parts(), &mut tensors)?),
+            Fitted::Perceptron(model) => {
+                Learner::Perceptron(perceptron::write(model.parts(), &mut tensors)?)
+            }
+        },
+    };
+    tensors.finish(&header)
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
+    let (Header { input, model, .. }, tensors) = Reader::open(bytes)?;
+    let mut model: Model = match model {
+        Learner::Svm(stored) => SvmModel::from_parts(svm::read(stored, &tensors)?)?.into(),
+        Learner::Perceptron(stored) => {
+            PerceptronModel::from_parts(perceptron::read(stored, &tensors)?)?.into()
+        }
+    };
+    let schema = &mut model.schema;
+    (schema.features, schema.label) = (input.feature_names, input.label_name);
+    (schema.first_index, schema.categories) =
+        (input.first_index, input.categories.into_iter().collect());
+    match model.fits_its_schema() {
+        true => Ok(model),
+        false => Err(Fault::Damaged("its input does not match its features".into())),
+    }
+}

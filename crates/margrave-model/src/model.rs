@@ -1,0 +1,78 @@
+//! A fitted model, with what is known of the data that it expects.
+
+use margrave::{Input, Kernel, Label, Matrix, PerceptronModel, RunOptions, Schema, SvmModel};
+
+use crate::error::Result;
+use crate::fitted::Fitted;
+
+/// A fitted model, with what is known of the data that it expects. It applies its own encoding and
+/// scaling.
+#[derive(Debug)]
+pub struct Model {
+    #[doc(hidden)]
+    pub fitted: Fitted,
+    #[doc(hidden)]
+    pub schema: Schema,
+}
+
+impl From<SvmModel> for Model {
+    fn from(model: SvmModel) -> Self {
+        Self { fitted: model.into(), schema: Schema::default() }
+    }
+}
+
+impl From<PerceptronModel> for Model {
+    fn from(model: PerceptronModel) -> Self {
+        Self { fitted: model.into(), schema: Schema::default() }
+    }
+}
+
+impl Model {
+    /// Says which columns of a table its features are.
+    pub fn with_schema(self, schema: Schema) -> Self {
+        Self { schema, ..self }
+    }
+
+    /// The names of its features and its label, and the categories of text features.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// All that a reader needs to find its features in a file.
+    pub fn input(&self) -> Input<'_> {
+        let is_precomputed =
+            self.svm().is_some_and(|svm| svm.settings().kernel == Kernel::Precomputed);
+        Input::new(&self.schema, self.fitted.features(), is_precomputed, self.fitted.imputes())
+    }
+
+    /// The support vector machine, if that is what it is: its support vectors, coefficients,
+    /// intercepts and probabilities.
+    pub fn svm(&self) -> Option<&SvmModel> {
+        self.fitted.as_svm()
+    }
+
+    /// Its classes; none if it predicts numbers.
+    pub fn classes(&self) -> &[Label] {
+        self.fitted.classes()
+    }
+
+    /// The class of each row.
+    pub fn predict(&self, rows: &Matrix) -> Result<Vec<&Label>> {
+        let classes = self.fitted.predict_indices(rows, &RunOptions::default())?;
+        Ok(classes.into_iter().map(|class| &self.classes()[class]).collect())
+    }
+
+    /// Each row's decision values, row after row. In regression the one value is the prediction.
+    pub fn decision_values(&self, rows: &Matrix) -> Result<Vec<f64>> {
+        Ok(self.fitted.decision_values(rows, &RunOptions::default())?)
+    }
+
+    /// Whether its schema describes as many features as it has.
+    pub(crate) fn fits_its_schema(&self) -> bool {
+        let (Schema { features, categories, first_index, .. }, width) =
+            (&self.schema, self.fitted.features());
+        features.as_ref().is_none_or(|names| names.len() == width)
+            && categories.keys().all(|&at| features.is_some() && at < width)
+            && first_index.is_none_or(|index| index <= 1)
+    }
+}

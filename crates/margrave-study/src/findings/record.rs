@@ -1,0 +1,215 @@
+//! What a study found, as plain data. The fields are the JSON of `cv` and `tune`.
+
+use crate::findings::{QualityEffect, Setting};
+use margrave::internal::{Named, Spelling};
+use margrave::{Dataset, Score, Split, Status, Svm, Trial, Validation};
+use margrave_model::internal::label_json;
+use margrave_table::Result;
+use margrave_table::internal::Intake;
+use serde::Serialize;
+use serde_json::Value;
+
+/// What a study found.
+#[derive(Clone, Debug, Serialize)]
+pub struct Findings {
+    /// The rows of the training data.
+    pub rows: usize,
+    /// Its features.
+    pub features: usize,
+    /// Their names.
+    pub feature_names: Option<Vec<String>>,
+    /// The name of the label column.
+    pub label: Option<String>,
+    /// The classes.
+    pub classes: Vec<Value>,
+    /// What was made of the file.
+    #[serde(flatten)]
+    pub intake: Intake,
+    /// The folds of one repeat.
+    pub folds: usize,
+    /// The number of repeats.
+    pub repeats: usize,
+    /// The name of the error.
+    pub metric: &'static str,
+    /// Its positive class, if it has one.
+    pub positive: Option<Value>,
+    /// What weights the rows of a weighted score: `weight`, `quality`, both, or nothing.
+    pub score_weights: Vec<&'static str>,
+    /// The score that decided: `weighted` or `unweighted`.
+    pub selected_by: &'static str,
+    /// The setting that was validated or chosen.
+    pub setting: Setting,
+    /// Its cross-validated scores.
+    #[serde(flatten)]
+    pub scores: Scores,
+    /// Whether the quality column helped, if that was tried.
+    pub quality: Option<QualityEffect>,
+    /// The scores of the whole search, if it was cross-validated.
+    pub nested: Option<Scores>,
+    /// The scores of the refitted model on the test set.
+    pub test: Option<TestScores>,
+    /// Everything that was tried.
+    pub candidates: Vec<Candidate>,
+    /// The time of all fits.
+    pub seconds: f64,
+    /// What the search gave cause to warn of, one sentence each.
+    pub warnings: Vec<String>,
+    /// The setting's own result, with its out-of-fold predictions.
+    #[serde(skip)]
+    pub validation: Validation,
+    /// The setting, if it is an SVM.
+    #[serde(skip)]
+    pub svm: Option<Svm>,
+    /// How the fit of a tuned model ended.
+    #[serde(skip)]
+    pub refit_status: Option<&'static str>,
+    #[serde(skip)]
+    pub(crate) spelling: Spelling,
+}
+
+/// An error with its uncertainty.
+#[derive(Clone, Debug, Serialize)]
+pub struct Estimate {
+    /// The mean over the folds.
+    pub error: f64,
+    /// Its standard error over rows.
+    pub standard_error: f64,
+    /// The error on each fold; NaN, or `null` in JSON, where it is not defined.
+    pub fold_errors: Vec<f64>,
+}
+
+/// How good some predictions are.
+#[derive(Clone, Debug, Serialize)]
+pub struct Scores {
+    /// With every row counting the same.
+    #[serde(flatten)]
+    pub unweighted: Estimate,
+    /// With weighted rows.
+    pub weighted: Option<Estimate>,
+    /// For each class with scored rows.
+    pub recall: Vec<ClassRecall>,
+    /// The worst way in which a fit ended.
+    pub status: &'static str,
+}
+
+/// How many rows of one class were predicted correctly.
+#[derive(Clone, Debug, Serialize)]
+pub struct ClassRecall {
+    /// The class.
+    pub class: Value,
+    /// Its scored rows.
+    pub rows: usize,
+    /// The share of them that were predicted correctly.
+    pub recall: f64,
+}
+
+/// How a model did on the test set.
+#[derive(Clone, Debug, Serialize)]
+pub struct TestScores {
+    /// The rows that were scored.
+    pub rows: usize,
+    /// The rows with a truth value that were left out because the model was trained on them.
+    pub trained_rows_left_out: usize,
+    /// The error.
+    pub error: f64,
+    /// Its standard error.
+    pub standard_error: f64,
+    /// For each class with scored rows.
+    pub recall: Vec<ClassRecall>,
+    /// How the model's fit ended.
+    pub status: &'static str,
+}
+
+/// One setting that was tried.
+#[derive(Clone, Debug, Serialize)]
+pub struct Candidate {
+    /// The setting.
+    #[serde(flatten)]
+    pub setting: Setting,
+    /// If it was trained on samples of the training parts, their size.
+    pub sample_rows: Option<usize>,
+    /// Whether it is the chosen one.
+    pub chosen: bool,
+    /// The worst way in which a fit ended, or `failed`.
+    pub status: &'static str,
+    /// Why it failed.
+    pub failure: Option<String>,
+    /// Its scores, unless it failed.
+    #[serde(flatten)]
+    pub unweighted: Option<Estimate>,
+    /// Those with weighted rows.
+    pub weighted: Option<Estimate>,
+}
+
+/// Warnings about the candidates that were passed over.
+pub(crate) fn mishaps(candidates: &[Candidate]) -> Vec<String> {
+    let all = candidates.len();
+    let failures: Vec<&String> = candidates.iter().flat_map(|each| &each.failure).collect();
+    let failed = failures.first().map(|first| {
+        format!("{} of {all} candidates failed, the first thus: {first}", failures.len())
+    });
+    let is_limited =
+        |each: &&Candidate| each.failure.is_none() && each.status != Status::Converged.name();
+    let count = candidates.iter().filter(is_limited).count();
+    let limited = (count > 0 && all > 1).then(|| {
+        format!(
+            "a limit stopped {count} of {all} candidates before they converged; those that \
+             converged are preferred"
+        )
+    });
+    failed.into_iter().chain(limited).collect()
+}
+
+impl From<&Score> for Estimate {
+    fn from(score: &Score) -> Self {
+        let (error, standard_error) = (score.error, score.standard_error);
+        Self { error, standard_error, fold_errors: score.fold_errors.clone() }
+    }
+}
+
+impl Scores {
+    pub(crate) fn new(validation: &Validation, data: &Dataset, splits: &[Split]) -> Result<Self> {
+        let mut scored = vec![false; data.rows()];
+        splits.iter().flat_map(|split| &split.test).for_each(|&row| scored[row] = true);
+        let is_scored = |&row: &usize| scored[row] && data.weights().is_none_or(|w| w[row] > 0.0);
+        Ok(Self {
+            unweighted: (&validation.unweighted).into(),
+            weighted: validation.weighted.as_ref().map(Estimate::from),
+            recall: recall(validation, data, (0..data.rows()).filter(is_scored)),
+            status: validation.status.name(),
+        })
+    }
+}
+
+pub(crate) fn recall(
+    validation: &Validation,
+    data: &Dataset,
+    scored: impl Iterator<Item = usize>,
+) -> Vec<ClassRecall> {
+    let Ok(labels) = data.targets().labels() else { return Vec::new() };
+    let mut counts = vec![0; labels.classes().len()];
+    scored.for_each(|row| counts[labels.indices()[row]] += 1);
+    let classes = labels.classes().iter().zip(counts).zip(&validation.recall);
+    let entry = |((class, rows), recall): (_, &Option<f64>)| {
+        Some(ClassRecall { class: label_json(class), rows, recall: (*recall)? })
+    };
+    classes.filter_map(entry).collect()
+}
+
+impl Candidate {
+    pub(crate) fn new<L>(trial: &Trial<L>, sample_rows: Option<usize>) -> Self
+    where
+        for<'a> &'a L: Into<Setting>,
+    {
+        let validation = trial.result.as_ref().ok();
+        Self {
+            setting: (&trial.candidate).into(),
+            sample_rows,
+            chosen: false,
+            status: validation.map_or("failed", |validation| validation.status.name()),
+            failure: trial.result.as_ref().err().map(ToString::to_string),
+            unweighted: validation.map(|validation| (&validation.unweighted).into()),
+            weighted: validation.and_then(|found| found.weighted.as_ref()).map(Estimate::from),
+        }
+    }
+}

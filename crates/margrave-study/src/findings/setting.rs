@@ -1,0 +1,92 @@
+//! A candidate's parameters as plain data.
+
+use margrave::{ClassWeight, Formulation, Gamma, Kernel, Perceptron, QualityMode, Svm};
+use serde::Serialize;
+use serde_json::Value;
+
+use margrave::internal::{LearnerName, Named};
+
+/// The parameters that a search may vary, named as their options are. Some do not apply.
+#[derive(Clone, Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "the manual describes the options")]
+pub struct Setting {
+    pub learner: &'static str,
+    pub kernel: Option<&'static str>,
+    /// A number, or "inf".
+    #[serde(rename = "C")]
+    pub c: Option<Value>,
+    pub nu: Option<f64>,
+    pub epsilon: Option<f64>,
+    pub probability: bool,
+    /// A number, "scale" or "auto".
+    pub gamma: Option<Value>,
+    pub degree: Option<u32>,
+    pub coef0: Option<f64>,
+    /// "balanced", or CLASS=WEIGHT pairs.
+    pub class_weight: Option<String>,
+    pub scale: &'static str,
+    pub quality_mode: Option<&'static str>,
+    pub quality_strength: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<u64>,
+}
+
+impl From<&Svm> for Setting {
+    fn from(svm: &Svm) -> Self {
+        let (kernel, gamma, degree, coef0) = match svm.kernel {
+            Kernel::Linear => ("linear", None, None, None),
+            Kernel::Poly { gamma, degree, coef0 } => {
+                ("poly", Some(gamma), Some(degree), Some(coef0))
+            }
+            Kernel::Rbf { gamma } => ("rbf", Some(gamma), None, None),
+            Kernel::Sigmoid { gamma, coef0 } => ("sigmoid", Some(gamma), None, Some(coef0)),
+            Kernel::Precomputed => ("precomputed", None, None, None),
+            _ => ("custom", None, None, None),
+        };
+        let (nu, epsilon) = match svm.formulation {
+            Formulation::NuSvc(nu) | Formulation::NuSvr(nu) | Formulation::OneClass(nu) => {
+                (Some(nu), None)
+            }
+            Formulation::Svr(epsilon) => (None, Some(epsilon)),
+            _ => (None, None),
+        };
+        Self {
+            learner: LearnerName::of(svm.formulation).name(),
+            nu,
+            epsilon,
+            probability: svm.probability,
+            kernel: Some(kernel),
+            c: svm
+                .formulation
+                .has_c()
+                .then(|| if svm.c.is_finite() { svm.c.into() } else { "inf".into() }),
+            gamma: gamma.map(|gamma| match gamma {
+                Gamma::Value(value) => value.into(),
+                Gamma::Auto => "auto".into(),
+                _ => "scale".into(),
+            }),
+            degree,
+            coef0,
+            class_weight: match &svm.class_weight {
+                ClassWeight::Balanced => Some("balanced".into()),
+                ClassWeight::Given(given) => Some(
+                    Vec::from_iter(given.iter().map(|(class, w)| format!("{class}={w}"))).join(","),
+                ),
+                _ => None,
+            },
+            scale: svm.scaling.name(),
+            quality_mode: Some(svm.quality_mode.name()),
+            quality_strength: svm
+                .quality_strength
+                .filter(|_| svm.quality_mode != QualityMode::None),
+            steps: None,
+        }
+    }
+}
+
+impl From<&Perceptron> for Setting {
+    fn from(perceptron: &Perceptron) -> Self {
+        let (scale, steps) = (perceptron.scaling.name(), perceptron.steps);
+        Self { learner: "perceptron", scale, steps, ..Self::default() }
+    }
+}

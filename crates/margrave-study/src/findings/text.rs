@@ -1,0 +1,174 @@
+//! What a study found, in words.
+
+use std::fmt;
+
+use margrave::Status;
+use serde_json::Value;
+
+use crate::findings::{Candidate, ClassRecall, Findings, Scores, Setting};
+use crate::options::MetricName;
+use margrave::internal::{Named, Spelling, abridged, printable, rounded};
+
+/// The most classes whose recall the text lists; the JSON has all.
+const LISTED_CLASSES: usize = 50;
+
+impl Findings {
+    /// The warning that is due if a fit behind the reported scores or the model did not converge.
+    pub fn shortfall(&self) -> Option<String> {
+        let Self { scores, nested, test, .. } = self;
+        let statuses = [
+            self.refit_status,
+            Some(scores.status),
+            nested.as_ref().map(|nested| nested.status),
+            test.as_ref().map(|test| test.status),
+        ];
+        let status = statuses.into_iter().flatten().find(|&s| s != Status::Converged.name())?;
+        Some(format!(
+            "a fit behind this result ended before it converged ({status}); raise that limit, or \
+             choose a setting that is easier to fit"
+        ))
+    }
+
+    pub(crate) fn metric_name(&self) -> MetricName {
+        MetricName::from_name(self.metric).unwrap_or_default()
+    }
+
+    pub(crate) fn metric_title(&self) -> String {
+        let positive = self.positive.as_ref().map(|class| format!(" of {}", text(class)));
+        format!("{}{}", self.metric_name().title(), positive.unwrap_or_default())
+    }
+
+    fn estimate(&self, error: f64, standard_error: f64) -> String {
+        format!("{} ± {}", self.metric_name().show(error), self.metric_name().show(standard_error))
+    }
+
+    fn both_scores(&self, scores: &Scores) -> String {
+        let plain = self.estimate(scores.unweighted.error, scores.unweighted.standard_error);
+        let Some(weighted) = &scores.weighted else { return format!("{plain} unweighted") };
+        let by = self.score_weights.join(" and ").replace("weight", "row weight");
+        let weighted = self.estimate(weighted.error, weighted.standard_error);
+        format!("{plain} unweighted; {weighted} weighted by {by}")
+    }
+
+    fn data_lines(&self) -> Vec<(&'static str, String)> {
+        let names = self.feature_names.as_ref().map(|names| format!(": {}", abridged(names, 40)));
+        let repeats = (self.repeats > 1).then(|| format!(", repeated {} times", self.repeats));
+        let mut lines = vec![
+            ("rows", self.rows.to_string()),
+            ("features", format!("{}{}", self.features, names.unwrap_or_default())),
+        ];
+        lines.extend(self.label.clone().map(|label| ("label", label)));
+        lines.extend(self.intake.lines());
+        lines.push(("folds", format!("{}{}", self.folds, repeats.unwrap_or_default())));
+        lines
+    }
+
+    fn result_lines(&self) -> Vec<(&'static str, String)> {
+        let metric = self.metric_title();
+        let mut lines = Vec::new();
+        lines.extend(self.refit_status.map(|_| ("searched", search_text(&self.candidates))));
+        lines.push(("setting", self.setting.spelled(self.spelling)));
+        lines.push(("metric", format!("{metric}, ± one standard error")));
+        lines.push(("cross-validated", self.both_scores(&self.scores)));
+        lines.extend(self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested))));
+        if let Some(test) = &self.test {
+            let left_out = match test.trained_rows_left_out {
+                0 => String::new(),
+                rows => format!(", leaving out {rows} that were trained on"),
+            };
+            let estimate = self.estimate(test.error, test.standard_error);
+            lines.push(("test", format!("{estimate} unweighted, on {} rows{left_out}", test.rows)));
+        }
+        lines.push(("time", format!("{:.2} s", self.seconds)));
+        lines
+    }
+
+    fn write_recall(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (held_out, test) = (&self.scores.recall, self.test.as_ref());
+        let test = test.map_or(&[][..], |test| &test.recall);
+        let of = |list: &'_ [ClassRecall], class: &Value| {
+            let entry = list.iter().find(|entry| entry.class == *class);
+            entry.map(|entry| format!("{:6.2}% of {}", 100.0 * entry.recall, entry.rows))
+        };
+        let only_tested = test.iter().filter(|entry| of(held_out, &entry.class).is_none());
+        let classes: Vec<&Value> = held_out.iter().chain(only_tested).map(|e| &e.class).collect();
+        let mut line = |class: &str, held_out: &str, test: &str| {
+            writeln!(f, "{}", format!("{class:<18} {held_out:<20}{test}").trim_end())
+        };
+        line("recall", "cross-validated", if test.is_empty() { "" } else { "test" })?;
+        for class in classes.iter().take(LISTED_CLASSES) {
+            let [held_out, test] = [held_out, test].map(|list| of(list, class).unwrap_or_default());
+            line(&format!("  {}", printable(&text(class))), &held_out, &test)?;
+        }
+        match classes.len().saturating_sub(LISTED_CLASSES) {
+            0 => Ok(()),
+            others => writeln!(f, "  and {others} more, which the JSON lists"),
+        }
+    }
+}
+
+impl fmt::Display for Findings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, value) in self.data_lines().into_iter().chain(self.result_lines()) {
+            writeln!(f, "{name:<19}{}", printable(&value))?;
+        }
+        if !self.classes.is_empty() {
+            writeln!(f)?;
+            self.write_recall(f)?;
+        }
+        let Some(quality) = &self.quality else { return Ok(()) };
+        writeln!(f, "\n{}", quality.sentence)
+    }
+}
+
+fn search_text(candidates: &[Candidate]) -> String {
+    let whole = candidates.iter().filter(|candidate| candidate.sample_rows.is_none()).count();
+    match candidates.iter().find_map(|candidate| candidate.sample_rows) {
+        Some(rows) if whole == 0 => {
+            format!("{} candidates trained on samples of {rows} rows", candidates.len())
+        }
+        Some(rows) => format!(
+            "{} candidates trained on samples of {rows} rows, then {whole} on all rows",
+            candidates.len() - whole
+        ),
+        None if whole == 1 => "1 candidate".into(),
+        None => format!("{whole} candidates"),
+    }
+}
+
+impl Setting {
+    /// The options that give this setting.
+    pub(crate) fn spelled(&self, spelling: Spelling) -> String {
+        let options = [
+            ("learner", (self.learner != "svc").then(|| self.learner.into())),
+            ("kernel", self.kernel.map(String::from)),
+            ("C", self.c.as_ref().map(text)),
+            ("nu", self.nu.map(exact)),
+            ("epsilon", self.epsilon.map(exact)),
+            ("gamma", self.gamma.as_ref().map(text)),
+            ("degree", self.degree.map(|degree| degree.to_string())),
+            ("coef0", self.coef0.map(exact)),
+            ("steps", self.steps.map(|steps| steps.to_string())),
+            ("class_weight", self.class_weight.clone()),
+            ("scale", Some(self.scale.into())),
+            ("quality_mode", self.quality_mode.map(String::from)),
+            ("quality_strength", self.quality_strength.map(exact)),
+        ];
+        let given =
+            options.into_iter().filter_map(|(name, value)| Some(spelling.of(name, Some(&value?))));
+        let probability = self.probability.then(|| spelling.of("probability", Some("true")));
+        Vec::from_iter(given.chain(probability)).join(spelling.separator)
+    }
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Number(number) if number.is_f64() => exact(number.as_f64().unwrap_or_default()),
+        other => other.to_string(),
+    }
+}
+
+fn exact(number: f64) -> String {
+    rounded(number, 17)
+}

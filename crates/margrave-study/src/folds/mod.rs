@@ -1,0 +1,9 @@
+//! From the columns of a table to folds, and how evenly they came out.
+
+mod plan;
+mod table;
+
+pub use plan::FoldOptions;
+pub(crate) use plan::{FoldPlan, stratum};
+pub use table::{Balance, FoldTable, io_cause};
+pub(crate) use table::{bands, shown_levels};

@@ -1,0 +1,144 @@
+//! Which rows go to which fold.
+
+use std::collections::HashMap;
+
+use margrave::{Allocation, Split, Splitter, Stratum};
+
+use margrave_table::internal::{Column, Data, LONG, Origin, Table, no_named_columns};
+use margrave_table::{Error, Result};
+
+/// How rows are divided into folds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FoldOptions {
+    /// The number of folds.
+    pub folds: usize,
+    /// How each cell's rows are dealt.
+    pub allocation: Allocation,
+    /// `None` leaves the rows in their order.
+    pub seed: Option<u64>,
+    /// How often the rows are divided.
+    pub repeats: usize,
+    /// A column that gives the folds, in place of all else.
+    pub fold_column: Option<String>,
+    /// Columns to stratify on.
+    pub stratify: Vec<String>,
+    /// Rows that agree in this column stay together.
+    pub group: Option<String>,
+}
+
+impl Default for FoldOptions {
+    fn default() -> Self {
+        Self {
+            folds: 5,
+            allocation: Allocation::default(),
+            seed: Some(0),
+            repeats: 1,
+            fold_column: None,
+            stratify: Vec::new(),
+            group: None,
+        }
+    }
+}
+
+/// Folds that are ready to be drawn, of all rows or of some.
+#[derive(Debug)]
+pub(crate) struct FoldPlan {
+    pub splitter: Splitter,
+    /// Each row's fold, if a column gives it.
+    given: Option<Vec<usize>>,
+    rows: usize,
+    origin: Origin,
+}
+
+impl FoldOptions {
+    /// The columns that have a role here, and so are no features by default.
+    pub fn role_columns(&self) -> Vec<String> {
+        self.stratify.iter().chain(&self.group).chain(&self.fold_column).cloned().collect()
+    }
+
+    /// The columns of which every digit counts.
+    pub fn identifiers(&self) -> impl Iterator<Item = &str> {
+        self.group.iter().chain(&self.fold_column).map(String::as_str)
+    }
+
+    /// The `leading` strata come before the named ones.
+    pub(crate) fn plan(&self, data: &Data, leading: Vec<Stratum>) -> Result<FoldPlan> {
+        let splitter = Splitter::new(self.folds).allocation(self.allocation).repeats(self.repeats);
+        let splitter = self.seed.into_iter().fold(splitter, Splitter::shuffle);
+        let mut splitter = leading.into_iter().fold(splitter, Splitter::stratify);
+        let (mut given, origin) = (None, data.origin().clone());
+        match data {
+            Data::Sparse(_) if self.role_columns().is_empty() => {}
+            Data::Sparse(_) => return Err(no_named_columns(&origin)),
+            Data::Table(table) => {
+                let strata = table.matching(&self.stratify)?.into_iter().map(stratum);
+                splitter = strata.fold(splitter, Splitter::stratify);
+                let groups = self.group.as_ref().map(|name| identities(table, name)).transpose()?;
+                given =
+                    self.fold_column.as_ref().map(|name| identities(table, name)).transpose()?;
+                if let (Some(groups), Some(folds)) = (&groups, &given) {
+                    check_undivided(groups, folds, &origin)?;
+                }
+                splitter = groups.into_iter().fold(splitter, Splitter::groups);
+            }
+        }
+        Ok(FoldPlan { splitter, given, rows: data.rows(), origin })
+    }
+}
+
+impl FoldPlan {
+    pub fn splits(&self) -> Result<Vec<Split>> {
+        self.splits_within(&Vec::from_iter(0..self.rows))
+    }
+
+    pub fn splits_within(&self, rows: &[usize]) -> Result<Vec<Split>> {
+        let given = self.given.as_ref().map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
+        // One of two given folds has none within it.
+        let given = given.filter(|own| rows.len() == self.rows || own.iter().any(|&f| f != own[0]));
+        let splits = match given {
+            Some(folds) => Split::from_folds(&folds)
+                .map(|splits| splits.into_iter().map(|split| split.renumbered(rows)).collect()),
+            None => self.splitter.splits_within(rows),
+        };
+        splits.map_err(|error| self.origin.locate(error))
+    }
+}
+
+pub(crate) fn stratum(column: &Column) -> Stratum {
+    // Long identifiers would run together as floats.
+    let is_long = |value: f64| value.abs() >= LONG;
+    let repeats = || 2 * column.texts().levels().len() <= column.rows();
+    match column.numbers().ok().filter(|values| !(values.iter().any(is_long) && repeats())) {
+        Some(values) => Stratum::numeric(Vec::from_iter(values.iter())),
+        None => Stratum::categorical(column.texts().codes()),
+    }
+}
+
+/// A number for each distinct value. If all values are numbers, the order is theirs.
+fn identities(table: &Table, name: &str) -> Result<Vec<usize>> {
+    let column = table.column(name)?;
+    let texts = column.texts();
+    if let Some(&row) = texts.missing_labels().first() {
+        let fault = "the value is missing; fill it in, or leave such rows out";
+        return Err(table.origin().cell_error(row, &column.name, fault));
+    }
+    let mut order: Vec<usize> = (0..texts.levels().len()).collect();
+    let number = |code: usize| texts.number(&texts.levels()[code]).unwrap_or(0.0);
+    order.sort_by(|&a, &b| number(a).total_cmp(&number(b)));
+    let mut place = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(at, &code)| place[code] = at);
+    Ok(texts.codes().iter().map(|&code| place[code]).collect())
+}
+
+fn check_undivided(groups: &[usize], folds: &[usize], origin: &Origin) -> Result<(), Error> {
+    let mut fold_of = HashMap::new();
+    let strays = |&row: &usize| *fold_of.entry(groups[row]).or_insert(folds[row]) != folds[row];
+    match (0..groups.len()).find(strays) {
+        None => Ok(()),
+        Some(row) => Err(origin.row_error(
+            row,
+            "the fold column puts this row apart from an earlier one of its group; correct the \
+             folds, or leave out `group`",
+        )),
+    }
+}

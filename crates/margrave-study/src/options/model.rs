@@ -1,0 +1,255 @@
+//! What a user asks of the model, and the setting or the grid that follows for some data.
+
+use margrave::internal::{KernelName, LearnerName, Named, abridged};
+use margrave_table::internal::{Target, Training, find_class};
+use margrave_table::{Error, Result};
+
+use margrave::{
+    ClassWeight, Gamma, Kernel, Label, Metric, Perceptron, QualityMode, RowOrder, Scaling, Svm,
+    SvmGrid,
+};
+
+/// The most candidates that lists may multiply to.
+const LARGEST_GRID: usize = 100_000;
+
+const DEFAULT_NU: f64 = 0.5;
+const DEFAULT_EPSILON: f64 = 0.1;
+
+/// What is to be validated.
+#[derive(Clone, Debug)]
+pub enum Grid {
+    /// Support vector machines.
+    Svm(SvmGrid),
+    /// These perceptrons.
+    Perceptron(Vec<Perceptron>),
+}
+
+/// The options of the model. An empty list is one that was not given.
+#[derive(Clone, Debug, Default)]
+#[expect(missing_docs, reason = "the manual describes the options")]
+pub struct ModelOptions {
+    pub learner: LearnerName,
+    pub kernel: Vec<KernelName>,
+    pub c: Vec<f64>,
+    pub nu: Vec<f64>,
+    pub epsilon: Vec<f64>,
+    pub probability: bool,
+    pub gamma: Vec<Gamma>,
+    pub degree: Vec<u32>,
+    pub coef0: Vec<f64>,
+    /// Classes may be named by their text.
+    pub class_weight: Option<ClassWeight>,
+    pub quality_mode: Vec<QualityMode>,
+    pub quality_strength: Vec<f64>,
+    pub scale: Vec<Scaling>,
+    pub steps: Option<u64>,
+    pub target_error: Option<f64>,
+    pub order: Option<RowOrder>,
+    pub no_threshold: bool,
+    pub seed: u64,
+}
+
+impl ModelOptions {
+    /// Each option, the number of its values, and whether the learner takes it.
+    fn options(&self) -> Vec<(&'static str, usize, bool)> {
+        use LearnerName::{NuSvc, NuSvr, OneClass, Svc, Svr};
+        let is = |names: &[LearnerName]| names.contains(&self.learner);
+        let is_svm = self.learner != LearnerName::Perceptron;
+        vec![
+            ("kernel", self.kernel.len(), is_svm),
+            ("C", self.c.len(), is(&[Svc, Svr, NuSvr])),
+            ("nu", self.nu.len(), is(&[NuSvc, NuSvr, OneClass])),
+            ("epsilon", self.epsilon.len(), is(&[Svr])),
+            ("probability", usize::from(self.probability), is(&[Svc, NuSvc])),
+            ("gamma", self.gamma.len(), is_svm),
+            ("degree", self.degree.len(), is_svm),
+            ("coef0", self.coef0.len(), is_svm),
+            ("class_weight", self.class_weight.iter().len(), is(&[Svc, NuSvc])),
+            ("quality_mode", self.quality_mode.len(), is_svm),
+            ("quality_strength", self.quality_strength.len(), is_svm),
+            ("scale", self.scale.len(), true),
+            ("steps", self.steps.iter().len(), !is_svm),
+            ("target_error", self.target_error.iter().len(), !is_svm),
+            ("order", self.order.iter().len(), !is_svm),
+            ("no_threshold", usize::from(self.no_threshold), !is_svm),
+        ]
+    }
+
+    /// Fails if an option belongs to another learner, or has a list where none is taken.
+    pub fn check(&self, takes_lists: bool) -> Result<()> {
+        let mut size: usize = 1;
+        for (option, values, applies) in self.options() {
+            if values > 0 && !applies {
+                return Err(refusal(self.learner, option));
+            }
+            if values > 1 && !takes_lists {
+                let fault = "takes one value here; `tune` chooses among several";
+                return Err(Error::Usage(format!("`{option}` {fault}")));
+            }
+            size = size.saturating_mul(values.max(1));
+        }
+        if size > LARGEST_GRID {
+            return Err(Error::Usage(format!(
+                "the lists make {size} candidates, and the limit is {LARGEST_GRID}; shorten them"
+            )));
+        }
+        if self.is_precomputed() && self.kernel.iter().any(|&k| k != KernelName::Precomputed) {
+            let fault = "a precomputed kernel takes other data than the rest; tune it on its own";
+            return Err(Error::Usage(fault.into()));
+        }
+        Ok(())
+    }
+
+    /// What the label column holds for this learner. `ordinary` is the label of a one-class
+    /// model's inliers.
+    pub fn target(&self, ordinary: Option<&str>) -> Target {
+        match self.learner {
+            LearnerName::Svr | LearnerName::NuSvr => Target::Numbers,
+            LearnerName::OneClass => Target::Inliers(ordinary.map(String::from)),
+            _ => Target::Classes,
+        }
+    }
+
+    /// Whether the features are the values of a kernel.
+    pub fn is_precomputed(&self) -> bool {
+        self.kernel.contains(&KernelName::Precomputed)
+    }
+
+    /// The one setting, as a grid.
+    pub fn setting(&self, training: &Training) -> Result<Grid> {
+        Ok(match self.learner {
+            LearnerName::Perceptron => Grid::Perceptron(vec![self.perceptron(training)]),
+            _ => Grid::Svm(self.svm(training)?.into()),
+        })
+    }
+
+    /// The grid that the lists set. What they leave open, tuning chooses.
+    pub fn grid(&self, training: &Training, metric: &Metric) -> Result<Grid> {
+        let data = &training.dataset;
+        if self.learner == LearnerName::Perceptron {
+            let scaled =
+                |scaling| self.perceptron(training).scaling(scaling).usual_lengths(data.rows());
+            return Ok(Grid::Perceptron(
+                self.scalings(training).into_iter().flat_map(scaled).collect(),
+            ));
+        }
+        let mut grid = SvmGrid::from(self.svm(training)?);
+        (grid.kernels, grid.scalings) = (self.kernels(), self.scalings(training));
+        (grid.c, grid.gamma) = (given(&self.c), given(&self.gamma));
+        (grid.quality_modes, grid.quality_strengths) =
+            (given(&self.quality_mode), given(&self.quality_strength));
+        match given(&self.nu).or(given(&self.epsilon)) {
+            Some(all) => {
+                grid.formulations =
+                    all.into_iter().map(|each| self.learner.formulation(each)).collect()
+            }
+            None => grid.choose_nu_and_epsilon(data),
+        }
+        if self.class_weight.is_none() {
+            grid.choose_class_weights(data, metric);
+        }
+        Ok(Grid::Svm(grid))
+    }
+
+    /// The perceptron, with the scaling that `training` implies.
+    pub fn perceptron(&self, training: &Training) -> Perceptron {
+        // Files are often sorted by class, and in sequence the last class would prevail.
+        let order = self.order.unwrap_or(RowOrder::Random);
+        let mut perceptron = Perceptron::default().threshold(!self.no_threshold).order(order);
+        (perceptron.steps, perceptron.target_error) = (self.steps, self.target_error);
+        perceptron.seed(self.seed).scaling(self.scalings(training)[0])
+    }
+
+    /// The settings, with the defaults and the classes that `training` implies.
+    pub fn svm(&self, training: &Training) -> Result<Svm> {
+        let usual = if self.learner == LearnerName::Svr { DEFAULT_EPSILON } else { DEFAULT_NU };
+        let parameter = self.nu.first().or(self.epsilon.first()).copied().unwrap_or(usual);
+        let mut svm = Svm::default()
+            .formulation(self.learner.formulation(parameter))
+            .probability(self.probability)
+            .kernel(self.kernels().swap_remove(0))
+            .c(self.c.first().copied().unwrap_or(1.0))
+            .class_weight(self.class_weight(training.classes())?)
+            .quality_mode(self.quality_mode.first().copied().unwrap_or_default())
+            .scaling(self.scalings(training)[0]);
+        svm.seed = self.seed;
+        svm.quality_strength = self.quality_strength.first().copied();
+        Ok(svm)
+    }
+
+    /// A warning for each option that was given and changes nothing.
+    pub fn idle_options(&self, training: &Training) -> Vec<String> {
+        use KernelName::{Poly, Rbf, Sigmoid};
+        let (kernel, no_column) = ("with this kernel", "without `quality` or `uncertainty`");
+        let uses = |names: &[KernelName]| or(&self.kernel, Rbf).iter().any(|k| names.contains(k));
+        let has_quality = training.dataset.quality().is_some();
+        [
+            ("gamma", !self.gamma.is_empty(), uses(&[Rbf, Poly, Sigmoid]), kernel),
+            ("degree", !self.degree.is_empty(), uses(&[Poly]), kernel),
+            ("coef0", !self.coef0.is_empty(), uses(&[Poly, Sigmoid]), kernel),
+            ("quality_mode", !self.quality_mode.is_empty(), has_quality, no_column),
+            ("quality_strength", !self.quality_strength.is_empty(), has_quality, no_column),
+        ]
+        .into_iter()
+        .filter(|&(_, given, applies, _)| given && !applies)
+        .map(|(option, _, _, reason)| format!("`{option}` has no effect {reason}"))
+        .collect()
+    }
+
+    /// At least one, each with the first gamma.
+    fn kernels(&self) -> Vec<Kernel> {
+        let gamma = self.gamma.first().copied().unwrap_or_default();
+        let (degrees, constants) = (or(&self.degree, 3), or(&self.coef0, 0.0));
+        let poly = |&degree| constants.iter().map(move |&coef0| Kernel::poly(degree, gamma, coef0));
+        let of_name = |name| match name {
+            KernelName::Rbf => vec![Kernel::rbf(gamma)],
+            KernelName::Linear => vec![Kernel::Linear],
+            KernelName::Poly => degrees.iter().flat_map(poly).collect(),
+            KernelName::Sigmoid => constants.iter().map(|&c| Kernel::sigmoid(gamma, c)).collect(),
+            KernelName::Precomputed => vec![Kernel::Precomputed],
+        };
+        or(&self.kernel, KernelName::Rbf).into_iter().flat_map(of_name).collect()
+    }
+
+    /// At least one.
+    fn scalings(&self, training: &Training) -> Vec<Scaling> {
+        or(&self.scale, training.default_scaling)
+    }
+
+    /// The option names classes by their text; the library wants the labels themselves.
+    fn class_weight(&self, classes: &[Label]) -> Result<ClassWeight> {
+        let Some(ClassWeight::Given(named)) = &self.class_weight else {
+            return Ok(self.class_weight.clone().unwrap_or_default());
+        };
+        let mut weights: Vec<(Label, f64)> = Vec::new();
+        for (name, weight) in named {
+            let Some(class) = find_class(classes, &name.to_string()) else {
+                return Err(Error::Usage(format!(
+                    "`class_weight` names the class {name}, but the classes are {}",
+                    abridged(classes, 12)
+                )));
+            };
+            if weights.iter().any(|(earlier, _)| *earlier == classes[class]) {
+                return Err(Error::Usage(format!("`class_weight` names the class {name} twice")));
+            }
+            weights.push((classes[class].clone(), *weight));
+        }
+        Ok(ClassWeight::Given(weights))
+    }
+}
+
+/// The error for an option that a learner does not take.
+pub fn refusal(learner: LearnerName, option: &str) -> Error {
+    let learner = learner.name();
+    Error::Usage(format!(
+        "`{option}` does not apply to `learner={learner}`; leave it out, or choose another"
+    ))
+}
+
+fn given<T: Clone>(list: &[T]) -> Option<Vec<T>> {
+    (!list.is_empty()).then(|| list.to_vec())
+}
+
+fn or<T: Clone>(list: &[T], default: T) -> Vec<T> {
+    given(list).unwrap_or_else(|| vec![default])
+}

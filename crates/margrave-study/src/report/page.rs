@@ -1,0 +1,98 @@
+//! The page, and the verdict at its top.
+
+use std::path::Path;
+
+use margrave::RunOptions;
+use margrave::internal::printable;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::held_out::HeldOut;
+use super::markup::section;
+use super::{boundary, rows, search};
+
+use crate::findings::Findings;
+use crate::study::Study;
+
+impl Study {
+    /// The report. `command` is what reproduces it.
+    pub fn report(&self, findings: &Findings, command: Option<&str>, run: &RunOptions) -> String {
+        let held_out = HeldOut::new(self, findings);
+        let sections = [
+            Some(verdict(self, findings)),
+            search::heat_map(findings),
+            search::quality_modes(findings),
+            rows::quality_bands(&held_out),
+            Some(rows::fold_balance(self, findings)),
+            held_out.confusion(),
+            held_out.roc(),
+            held_out.residuals(),
+            boundary::section(&self.training, findings, run),
+            rows::suspects(&held_out),
+            command.map(|command| {
+                let note = "With the same data, this gives the same results.";
+                section(
+                    "command",
+                    "To reproduce this",
+                    note,
+                    &html! { pre { (printable(command)) } },
+                )
+            }),
+        ];
+        let source =
+            Path::new(&self.training.origin.name).file_name().unwrap_or_default().display();
+        let title = printable(&match &findings.label {
+            Some(label) => format!("Predicting {label} from {source}"),
+            None => format!("A model of {source}"),
+        });
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (title) }
+                style { (PreEscaped(include_str!("page.css"))) }
+                h1 { (title) }
+                @for section in sections.iter().flatten() { (section) }
+            }
+        };
+        page.into_string() + "\n"
+    }
+}
+
+fn verdict(study: &Study, findings: &Findings) -> Markup {
+    let metric = findings.metric_name();
+    let best = &findings.nested.as_ref().unwrap_or(&findings.scores).unweighted;
+    let (error, spread) = (metric.show(best.error), metric.show_difference(best.standard_error));
+    let source = match (&findings.nested, findings.candidates.len()) {
+        (Some(_), _) => {
+            "from nested cross-validation, which the choice of setting cannot flatter".into()
+        }
+        (None, 1) => format!("from {}-fold cross-validation", findings.folds),
+        (None, count) => format!(
+            "from {}-fold cross-validation. The best of {count} settings looks a little better than it is; nested validation measures how much",
+            findings.folds
+        ),
+    };
+    html! {
+        section #verdict {
+            p.lead {
+                "On new rows like these, expect the " (printable(&findings.metric_title()))
+                " to be " b { (error) } ", give or take " (spread) "."
+            }
+            p { "The setting is " code { (printable(&findings.setting.spelled(findings.spelling))) } "." }
+            @if let Some(test) = &findings.test {
+                p {
+                    "On the " (test.rows) " test rows it was " (metric.show(test.error))
+                    " ± " (metric.show(test.standard_error)) "."
+                }
+            }
+            @if let Some(quality) = &findings.quality { p { (quality.sentence) } }
+            p.note {
+                "“Give or take” is one standard error, " (source) ". The data has "
+                (findings.rows) " rows and " (findings.features) " features."
+            }
+        }
+        @for warning in study.warnings(findings) { p.warning { "Warning: " (printable(&warning)) "." } }
+    }
+}

@@ -1,0 +1,143 @@
+//! What the candidates of a search scored.
+
+use serde_json::Value;
+
+use super::charts::{Cell, Estimate, Side, error_bars, grid};
+use super::markup::section;
+use crate::findings::{Candidate, Findings, Setting};
+use margrave::internal::rounded;
+use maud::Markup;
+
+/// The score by which the search selects, and its standard error.
+fn selection(findings: &Findings, candidate: &Candidate) -> Option<(f64, f64)> {
+    let is_weighted = findings.validation.selects_by_weighted;
+    let estimate =
+        if is_weighted { &candidate.weighted } else { &candidate.unweighted }.as_ref()?;
+    Some((estimate.error, estimate.standard_error))
+}
+
+fn score_title(findings: &Findings) -> String {
+    format!(
+        "{}{}",
+        if findings.validation.selects_by_weighted { "weighted " } else { "" },
+        findings.metric_title()
+    )
+}
+
+fn sample_note(rows: Option<usize>) -> String {
+    rows.map(|rows| format!(" These were trained on samples of {rows} rows.")).unwrap_or_default()
+}
+
+/// C, or ν where there is no C; and gamma. Rules for gamma sort last.
+fn place(setting: &Setting) -> [(f64, String); 2] {
+    let key = |value: Option<&Value>| match value {
+        Some(Value::String(word)) => (f64::INFINITY, word.clone()),
+        value => value
+            .and_then(Value::as_f64)
+            .map_or((0.0, "none".into()), |number| (number, rounded(number, 3))),
+    };
+    [key(setting.c.clone().or(setting.nu.map(Value::from)).as_ref()), key(setting.gamma.as_ref())]
+}
+
+pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
+    let chosen = &findings.setting;
+    let rest = |s: &Setting| {
+        (
+            s.kernel,
+            s.degree,
+            s.coef0,
+            s.scale,
+            s.class_weight.clone(),
+            s.epsilon,
+            s.nu.filter(|_| s.c.is_some()),
+        )
+    };
+    let sample_rows = findings.candidates.iter().find_map(|candidate| candidate.sample_rows);
+    let is_shown = |each: &&Candidate| {
+        each.sample_rows == sample_rows
+            && each.setting.quality_strength.is_none()
+            && rest(&each.setting) == rest(chosen)
+    };
+    let shown: Vec<&Candidate> = findings.candidates.iter().filter(is_shown).collect();
+    if shown.len() < 2 || chosen.kernel.is_none() {
+        return None;
+    }
+    let [rows, columns] = [0, 1].map(|axis| {
+        let mut keys: Vec<_> =
+            shown.iter().map(|each| place(&each.setting)[axis].clone()).collect();
+        keys.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        keys.dedup();
+        keys
+    });
+    let mut errors: Vec<f64> =
+        shown.iter().filter_map(|each| Some(selection(findings, each)?.0)).collect();
+    errors.sort_by(f64::total_cmp);
+    let cell = |row: usize, column: usize| {
+        let here = [rows[row].clone(), columns[column].clone()];
+        let error = selection(findings, shown.iter().find(|each| place(&each.setting) == here)?)
+            .map(|score| score.0);
+        // By rank, so that one poor setting does not wash out the differences among the good.
+        let rank = |error: f64| {
+            errors.partition_point(|&other| other < error) as f64 / errors.len() as f64
+        };
+        Some(Cell {
+            text: error.map_or("failed".into(), |error| findings.metric_name().show(error)),
+            shade: error.map_or(0.0, |error| (1.0 - rank(error)).powi(2)),
+            is_marked: place(chosen) == here,
+        })
+    };
+    let [row_labels, column_labels] =
+        [&rows, &columns].map(|keys| Vec::from_iter(keys.iter().map(|key| key.1.clone())));
+    let price = if chosen.c.is_some() { "C" } else { "nu" };
+    let sampled = sample_note(sample_rows);
+    let ignoring = if findings.quality.is_some() {
+        ", with the quality column playing no part in training"
+    } else {
+        ""
+    };
+    let note = format!(
+        "The {} of each setting{ignoring}. Darker is better, and the chosen point is outlined.{sampled}",
+        score_title(findings)
+    );
+    let chart = grid(
+        Side { title: price, labels: &row_labels },
+        Side { title: "gamma", labels: &column_labels },
+        cell,
+        "heat map",
+    );
+    Some(section("grid", &format!("The search over {price} and gamma"), &note, &chart))
+}
+
+pub(super) fn quality_modes(findings: &Findings) -> Option<Markup> {
+    findings.quality.as_ref()?;
+    let mut estimates: Vec<Estimate> = Vec::new();
+    // On a large table, only the samples have seen every mode.
+    let sample_rows = findings.candidates.iter().find_map(|candidate| candidate.sample_rows);
+    let is_chosen = |other: &Setting| {
+        let chosen = &findings.setting;
+        (other.quality_mode, other.quality_strength)
+            == (chosen.quality_mode, chosen.quality_strength)
+    };
+    for candidate in findings.candidates.iter().filter(|each| each.sample_rows == sample_rows) {
+        let Some((value, standard_error)) = selection(findings, candidate) else { continue };
+        let Setting { quality_mode, quality_strength, .. } = &candidate.setting;
+        let label = quality_strength.map_or("none".into(), |strength| {
+            format!("{}, strength {strength}", quality_mode.unwrap_or_default())
+        });
+        let estimate =
+            Estimate { label, value, standard_error, is_marked: is_chosen(&candidate.setting) };
+        match estimates.iter_mut().find(|known| known.label == estimate.label) {
+            Some(known) if value < known.value => *known = estimate,
+            Some(_) => {}
+            None => estimates.push(estimate),
+        }
+    }
+    let note = format!(
+        "Each mode and strength at its best setting, ± one standard error; the chosen one is orange. All are \
+         scored on the same rows, so their differences are known better than the bars suggest.{}",
+        sample_note(sample_rows)
+    );
+    let chart =
+        error_bars(&estimates, |value| findings.metric_name().show(value), &score_title(findings));
+    Some(section("quality-modes", "The quality modes", &note, &chart))
+}

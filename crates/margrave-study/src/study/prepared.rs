@@ -1,0 +1,139 @@
+//! Data that is ready to validate on: its roles, its folds and its test set.
+
+use margrave::internal::{Spelling, quoted};
+use margrave::{Metric, Split, Stratum};
+use margrave_table::internal::{Data, ReadOptions, Roles, Target, Texts, Training};
+use margrave_table::{Error, Result};
+
+use super::test_set::TestSet;
+use crate::folds::{FoldOptions, FoldPlan, bands, shown_levels};
+use crate::options::ScoreOptions;
+
+/// How data is read, split and scored.
+#[derive(Clone, Debug, Default)]
+pub struct StudyOptions {
+    /// The roles of the columns.
+    pub roles: Roles,
+    /// Whether the features are the values of a kernel.
+    pub precomputed: bool,
+    /// The folds. They are stratified on class and quality before any other column.
+    pub folds: FoldOptions,
+    /// The scores.
+    pub scores: ScoreOptions,
+    /// How messages write options.
+    pub spelling: Spelling,
+}
+
+impl StudyOptions {
+    /// The options for reading, with the columns whose spelling matters.
+    pub fn reading(&self, options: ReadOptions) -> ReadOptions {
+        options.keeping(self.roles.as_text()).keeping(self.folds.identifiers())
+    }
+}
+
+/// Data that is ready to validate on. Whatever can be wrong with it is found before any fit.
+#[derive(Debug)]
+pub struct Study {
+    /// The rows. Its warnings include those about the folds and the test set.
+    pub training: Training,
+    /// The folds, one repeat after another.
+    pub splits: Vec<Split>,
+    /// Where each row stood in the data as it was read.
+    pub(crate) positions: Vec<usize>,
+    /// The columns of `--stratify`, in the levels that a report shows.
+    strata: Vec<(String, Texts)>,
+    pub(super) plan: FoldPlan,
+    pub(super) repeats: usize,
+    pub(super) scores: ScoreOptions,
+    pub(super) metric: Metric,
+    pub(super) test: Option<TestSet>,
+    pub(super) spelling: Spelling,
+}
+
+impl Study {
+    /// `data` is already filtered. `test` is not, and may be the table that `data` came from.
+    pub fn new(mut data: Data, test: Option<Data>, options: StudyOptions) -> Result<Self> {
+        let StudyOptions { mut roles, precomputed, folds, mut scores, spelling } = options;
+        scores.metric = Some(scores.name(roles.target == Target::Numbers)?);
+        if matches!(roles.target, Target::Inliers(_)) {
+            scores.positive = None;
+        }
+        roles.reserved.extend(folds.role_columns());
+        if matches!(data, Data::Table(_)) {
+            roles.reserved.extend(scores.truth.clone());
+        }
+        let mut training = roles.apply(&mut data, precomputed)?;
+        let features = training.schema.features.as_deref().unwrap_or_default();
+        if let Some(truth) = scores.truth.as_ref().filter(|truth| features.contains(truth)) {
+            return Err(Error::Usage(format!(
+                "the column {} cannot be both the truth and a feature; add it to `ignore`",
+                quoted(truth)
+            )));
+        }
+
+        let (metric, strata) =
+            (scores.metric(training.classes())?, Stratum::of_data(&training.dataset));
+        if folds.fold_column.is_some() && folds.repeats > 1 {
+            return Err(Error::Usage("a fold column gives one set of folds, so no repeats".into()));
+        }
+        let plan = folds.plan(&data, strata)?;
+        let splits = plan.splits()?;
+
+        let strata = match &data {
+            Data::Table(table) => table
+                .matching(&folds.stratify)?
+                .into_iter()
+                .map(|c| (c.name.clone(), shown_levels(c)))
+                .collect(),
+            Data::Sparse(_) => Vec::new(),
+        };
+        let (positions, truth) = (data.positions(), scores.truth.as_deref());
+        let test = test
+            .map(|test| {
+                TestSet::new(test, (truth, &roles), &training, &positions, precomputed, &metric)
+            })
+            .transpose()?;
+        training.warnings.extend(test.iter().flat_map(|test| test.warnings.clone()));
+        training.warnings.iter_mut().for_each(|warning| *warning = spelling.apply(warning));
+        Ok(Self {
+            spelling,
+            training,
+            repeats: folds.repeats,
+            splits,
+            positions,
+            strata,
+            plan,
+            scores,
+            metric,
+            test,
+        })
+    }
+
+    /// Every column that the folds are stratified on, by name.
+    pub(crate) fn shown_strata(&self) -> Vec<(String, Texts)> {
+        let (data, mut classes) = (&self.training.dataset, Texts::default());
+        let label = match data.targets().labels() {
+            Ok(labels) => {
+                labels
+                    .indices()
+                    .iter()
+                    .for_each(|&class| _ = classes.push(&labels.classes()[class].to_string()));
+                classes
+            }
+            Err(_) => bands(data.targets().numbers().unwrap_or_default()),
+        };
+        let quarters = data.quality().map(|quality| {
+            let mut texts = Texts::default();
+            quality
+                .ranks()
+                .iter()
+                .for_each(|rank| _ = texts.push(&format!("{} of 4", 1 + (4.0 * rank) as usize)));
+            ("quality".into(), texts)
+        });
+        [("label".into(), label)].into_iter().chain(quarters).chain(self.strata.clone()).collect()
+    }
+
+    pub(super) fn folds(&self) -> usize {
+        self.splits.len() / self.repeats
+    }
+}

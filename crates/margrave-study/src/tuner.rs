@@ -1,0 +1,137 @@
+//! The `tune` command, for a Rust program.
+
+use std::fmt;
+use std::path::Path;
+
+use margrave::RunOptions;
+use margrave::internal::LearnerName;
+use margrave_model::Model;
+use margrave_table::Result;
+use margrave_table::internal::{Data, Missing, ReadOptions, Reader};
+
+use crate::findings::Findings;
+use crate::options::ModelOptions;
+use crate::study::{Study, StudyOptions};
+
+/// What to learn from a table. All else is as the command's defaults.
+///
+/// A list of columns has names, or patterns such as `f_*`, with commas between them. For a grid,
+/// folds or a metric of your own, use [`margrave::CrossValidation::tune`] on the rows of
+/// [`margrave_table::read_labelled`].
+#[derive(Clone, Debug)]
+pub struct Tuner {
+    study: StudyOptions,
+    model: ModelOptions,
+    run: RunOptions,
+}
+
+/// A tuned model, and what was found on the way. It prints as the command's summary.
+#[derive(Debug)]
+pub struct Tuned {
+    /// The chosen setting, trained on the table.
+    pub model: Model,
+    study: Study,
+    findings: Findings,
+    run: RunOptions,
+}
+
+impl Tuner {
+    /// To learn the classes in this column. LIBSVM text has its labels in front.
+    pub fn new(label: &str) -> Self {
+        let mut study = StudyOptions::default();
+        study.roles.label = Some(label.into());
+        Self { study, model: ModelOptions::default(), run: RunOptions::default() }
+    }
+
+    /// Learns that column as a number, with ε-SVR.
+    pub fn regression(mut self) -> Self {
+        self.model.learner = LearnerName::Svr;
+        self
+    }
+
+    /// Lets the classifier give probabilities.
+    pub fn probability(mut self) -> Self {
+        self.model.probability = true;
+        self
+    }
+
+    /// Leaves out these columns.
+    pub fn ignore(mut self, columns: &str) -> Self {
+        self.study.roles.ignore.push(columns.into());
+        self
+    }
+
+    /// Names columns in which higher is more trustworthy.
+    pub fn quality(mut self, columns: &str) -> Self {
+        self.study.roles.quality.push(columns.into());
+        self
+    }
+
+    /// Names columns in which lower is more trustworthy.
+    pub fn uncertainty(mut self, columns: &str) -> Self {
+        self.study.roles.uncertainty.push(columns.into());
+        self
+    }
+
+    /// Names the column of row weights.
+    pub fn weight(mut self, column: &str) -> Self {
+        self.study.roles.weight = Some(column.into());
+        self
+    }
+
+    /// Keeps rows that agree in this column in one fold.
+    pub fn group(mut self, column: &str) -> Self {
+        self.study.folds.group = Some(column.into());
+        self
+    }
+
+    /// Fills in a missing feature with the training rows' median, instead of failing.
+    pub fn fill_missing(mut self) -> Self {
+        self.study.roles.missing = Missing::Median;
+        self
+    }
+
+    /// Sets the limits, threads and callbacks of the fits.
+    pub fn run_options(self, run: RunOptions) -> Self {
+        Self { run, ..self }
+    }
+
+    /// Reads a file, searches for the best setting by cross-validation, and refits it.
+    pub fn tune(&self, path: impl AsRef<Path>) -> Result<Tuned> {
+        let mut options = self.study.clone();
+        let data = Reader::open(path.as_ref(), &options.reading(ReadOptions::default()))?.all()?;
+        options.roles.label.take_if(|_| matches!(data, Data::Sparse(_)));
+        options.roles.target = self.model.target(None);
+        let study = Study::new(data, None, options)?;
+        let (model, findings) = study.tune(&self.model, &self.run)?;
+        Ok(Tuned { model, study, findings, run: self.run.clone() })
+    }
+}
+
+impl Tuned {
+    /// The cross-validated error: the share of wrong rows, or in regression the RMSE.
+    pub fn error(&self) -> f64 {
+        self.findings.scores.unweighted.error
+    }
+
+    /// Its standard error.
+    pub fn standard_error(&self) -> f64 {
+        self.findings.scores.unweighted.standard_error
+    }
+
+    /// What is doubtful in the table or in the result, one sentence each.
+    pub fn warnings(&self) -> Vec<String> {
+        self.study.warnings(&self.findings)
+    }
+
+    /// The evidence, as one page of HTML that needs nothing else.
+    pub fn report(&self) -> String {
+        self.study.report(&self.findings, None, &self.run)
+    }
+}
+
+impl fmt::Display for Tuned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.findings.fmt(f)
+    }
+}

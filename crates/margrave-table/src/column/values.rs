@@ -1,0 +1,156 @@
+//! One column of a table: numbers, or text.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::{Numbers, Texts};
+
+/// One column of a table.
+#[derive(Clone, Debug)]
+pub struct Column {
+    /// A table gives an unnamed column the name of its position.
+    pub name: String,
+    pub is_unnamed: bool,
+    pub cells: Cells,
+    pub declared: Declared,
+    /// Why cells are missing, if the reader knows better than the user would.
+    pub gap_note: Option<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cells {
+    /// Every cell is a number or is missing.
+    Numbers(Numbers),
+    Texts(Texts),
+}
+
+/// What a file says of a column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Declared {
+    /// The cells must tell.
+    Nothing,
+    /// It holds strings, even if they are digits.
+    Text,
+    /// It holds one of a list of values.
+    Categories,
+    /// It is no feature, for this reason, unless it is asked for by name.
+    Unfit(&'static str),
+}
+
+impl Declared {
+    pub const TIME: Self = Self::Unfit("holds dates or times");
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, cells: Cells, declared: Declared) -> Self {
+        let name = name.into();
+        Self { is_unnamed: name.is_empty(), name, cells, declared, gap_note: None }
+    }
+
+    pub fn rows(&self) -> usize {
+        match &self.cells {
+            Cells::Numbers(numbers) => numbers.len(),
+            Cells::Texts(texts) => texts.codes().len(),
+        }
+    }
+
+    /// Its name as its file has it.
+    pub fn given_name(&self) -> &str {
+        if self.is_unnamed { "" } else { &self.name }
+    }
+
+    pub fn texts(&self) -> Cow<'_, Texts> {
+        let numbers = match &self.cells {
+            Cells::Texts(texts) => return Cow::Borrowed(texts),
+            Cells::Numbers(numbers) => numbers,
+        };
+        let (mut texts, mut known) = (Texts::default(), HashMap::new());
+        for (row, value) in numbers.iter().enumerate() {
+            match known.get(&value.to_bits()) {
+                Some(&code) if numbers.is_exact() => texts.repeat(code),
+                _ => _ = known.insert(value.to_bits(), texts.push(&numbers.spelling(row))),
+            }
+        }
+        Cow::Owned(texts)
+    }
+
+    /// Its values, or the first row that is neither a number nor missing.
+    pub fn numbers(&self) -> Result<Cow<'_, Numbers>, usize> {
+        match &self.cells {
+            Cells::Numbers(numbers) => Ok(Cow::Borrowed(numbers)),
+            Cells::Texts(texts) => texts.to_numbers().map(Cow::Owned),
+        }
+    }
+
+    /// The finite number in a row, if it has one.
+    pub fn number(&self, row: usize) -> Option<f64> {
+        match &self.cells {
+            Cells::Numbers(numbers) => Some(numbers.get(row)).filter(|value| value.is_finite()),
+            Cells::Texts(texts) => texts.number(texts.get(row)),
+        }
+    }
+
+    pub fn spelling(&self, row: usize) -> String {
+        match &self.cells {
+            Cells::Numbers(numbers) => numbers.spelling(row),
+            Cells::Texts(texts) => texts.get(row).into(),
+        }
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let cells = match &self.cells {
+            Cells::Numbers(numbers) => Cells::Numbers(numbers.select(rows)),
+            Cells::Texts(texts) => Cells::Texts(texts.select(rows)),
+        };
+        Self { name: self.name.clone(), cells, ..*self }
+    }
+
+    /// Makes it a column of numbers if its cells are, and nothing says otherwise.
+    pub fn retype(&mut self) {
+        if let (Cells::Texts(texts), Declared::Nothing) = (&self.cells, self.declared)
+            && let Ok(numbers) = texts.to_numbers()
+        {
+            self.cells = Cells::Numbers(numbers);
+        }
+    }
+
+    pub fn missing_labels(&self) -> Vec<usize> {
+        match &self.cells {
+            Cells::Numbers(numbers) => {
+                (0..numbers.len()).filter(|&row| numbers.get(row).is_nan()).collect()
+            }
+            Cells::Texts(texts) => texts.missing_labels(),
+        }
+    }
+
+    /// How a message goes on after "is missing".
+    pub fn gap(&self, row: usize) -> String {
+        match (self.spelling(row), self.gap_note) {
+            (text, _) if !text.is_empty() => format!(" ({text:?})"),
+            (_, note) => note.map(|note| format!(" (the column {note})")).unwrap_or_default(),
+        }
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.rows() > 0 && (0..self.rows()).all(|row| self.spelling(row).is_empty())
+    }
+
+    pub fn is_constant(&self) -> bool {
+        match &self.cells {
+            Cells::Texts(texts) => texts.levels().len() < 2,
+            Cells::Numbers(numbers)
+                if numbers.iter().any(|value| value.total_cmp(&numbers.get(0)).is_ne()) =>
+            {
+                false
+            }
+            Cells::Numbers(numbers) => {
+                numbers.iter().all(f64::is_nan) || self.texts().levels().len() < 2
+            }
+        }
+    }
+
+    /// The row index that pandas and R write has no name, and they read it back under these.
+    pub fn is_row_index(&self) -> bool {
+        self.is_unnamed || self.name.starts_with("Unnamed: 0") || self.name == "...1"
+    }
+}

@@ -1,0 +1,20 @@
+//! From a file to rows: unpack, decode, tell the format and the layout, parse.
+
+mod arff;
+mod delimited;
+mod dialect;
+mod guard;
+mod header;
+mod libsvm;
+mod options;
+mod parquet;
+mod parquet_column;
+mod reader;
+mod records;
+mod sheet;
+mod source;
+mod workbook;
+
+pub use guard::GUARDED_THREAD;
+pub use options::{Delimiter, Format, ReadOptions};
+pub use reader::Reader;

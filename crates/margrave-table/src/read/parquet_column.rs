@@ -1,0 +1,254 @@
+//! One column of a Parquet file, as the type that it declares.
+
+use std::any::Any;
+
+use half::f16;
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit as Unit, Type as Physical};
+use parquet::column::reader::ColumnReaderImpl;
+use parquet::data_type::{
+    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type,
+    Int64Type, Int96Type,
+};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::reader::FileReader;
+use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
+
+use crate::column::{Cells, Column, Declared, Form, Numbers, Texts, TimeUnit, one_line};
+
+/// Values are decoded this many at a time, which stay in the processor's cache.
+const RUN: usize = 8192;
+
+pub(super) struct ColumnSource {
+    pub name: String,
+    pub declared: Declared,
+    /// Its position among the file's leaves, and its type; `None` if it is nested.
+    leaf: Option<(usize, ColumnDescPtr)>,
+    /// Where reading has got to: a `ColumnReaderImpl` of the column's type.
+    reader: Option<Box<dyn Any + Send>>,
+    next_group: usize,
+}
+
+/// What the stored values stand for.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Plain,
+    Unsigned,
+    /// With so many digits after the point.
+    Decimal(i32),
+    Time(TimeUnit),
+    Half,
+    Uuid,
+}
+
+impl ColumnSource {
+    /// One for each field at the top of the schema.
+    pub fn all(schema: &SchemaDescriptor) -> Vec<Self> {
+        let nested = |name: &str| Self {
+            name: one_line(name),
+            declared: Declared::Unfit("holds lists or records"),
+            leaf: None,
+            reader: None,
+            next_group: 0,
+        };
+        let mut all = Vec::from_iter(
+            schema.root_schema().get_fields().iter().map(|field| nested(field.name())),
+        );
+        for (position, leaf) in schema.columns().iter().enumerate() {
+            if leaf.max_rep_level() == 0 && leaf.path().parts().len() == 1 {
+                let source = &mut all[schema.get_column_root_idx(position)];
+                (source.leaf, source.declared) =
+                    (Some((position, leaf.clone())), Declared::Nothing);
+            }
+        }
+        all
+    }
+
+    /// The next so many rows.
+    pub fn read(&mut self, file: &dyn FileReader, rows: usize) -> Result<Column> {
+        let Some((_, leaf)) = self.leaf.clone() else {
+            return Ok(Column::new(
+                &self.name,
+                Cells::Numbers(vec![f32::NAN; rows].into()),
+                self.declared,
+            ));
+        };
+        let (meaning, wanted) = (meaning(&leaf), (file, rows));
+        let mut sink = Sink {
+            meaning,
+            numbers: Numbers::default(),
+            counts: Vec::new(),
+            texts: Texts::literal(),
+        };
+        let (mut single, mut double) = (Vec::new(), Vec::new());
+        match (leaf.physical_type(), meaning) {
+            (Physical::DOUBLE, _) => {
+                self.each::<DoubleType>(wanted, |v| double.push(v.copied().unwrap_or(f64::NAN)))
+            }
+            (Physical::FLOAT, _) => {
+                self.each::<FloatType>(wanted, |v| single.push(v.copied().unwrap_or(f32::NAN)))
+            }
+            (Physical::BOOLEAN, _) => {
+                self.each::<BoolType>(wanted, |v| sink.integer(v.map(|&v| v.into())))
+            }
+            (Physical::INT32, Meaning::Unsigned) => self
+                .each::<Int32Type>(wanted, |v| sink.integer(v.map(|v| v.cast_unsigned().into()))),
+            (Physical::INT64, Meaning::Unsigned) => self
+                .each::<Int64Type>(wanted, |v| sink.integer(v.map(|v| v.cast_unsigned().into()))),
+            (Physical::INT32, _) => {
+                self.each::<Int32Type>(wanted, |v| sink.integer(v.map(|&v| v.into())))
+            }
+            (Physical::INT64, _) => {
+                self.each::<Int64Type>(wanted, |v| sink.integer(v.map(|&v| v.into())))
+            }
+            (Physical::INT96, _) => {
+                self.each::<Int96Type>(wanted, |v| sink.integer(v.map(|v| v.to_micros().into())))
+            }
+            (Physical::BYTE_ARRAY, _) => {
+                self.each::<ByteArrayType>(wanted, |v| sink.bytes(v.map(|v| v.data())))
+            }
+            (Physical::FIXED_LEN_BYTE_ARRAY, Meaning::Half) => {
+                self.each::<FixedLenByteArrayType>(wanted, |v| {
+                    let bytes = v.and_then(|v| v.data().try_into().ok());
+                    single.push(bytes.map_or(f32::NAN, |bytes| f16::from_le_bytes(bytes).into()));
+                })
+            }
+            (Physical::FIXED_LEN_BYTE_ARRAY, _) => {
+                self.each::<FixedLenByteArrayType>(wanted, |v| sink.bytes(v.map(|v| v.data())))
+            }
+        }?;
+        let numbers =
+            |numbers: Numbers, form| (Cells::Numbers(numbers.in_form(form)), Declared::Nothing);
+        let (cells, declared) = match (leaf.physical_type(), meaning) {
+            (Physical::DOUBLE, _) => numbers(double.into(), Form::Float),
+            (Physical::FLOAT, _) | (_, Meaning::Half) => numbers(single.into(), Form::Float),
+            (Physical::BOOLEAN, _) => numbers(sink.numbers, Form::Boolean),
+            (_, Meaning::Time(unit)) => {
+                (numbers(sink.numbers, Form::Time(unit, sink.counts)).0, Declared::TIME)
+            }
+            _ if sink.numbers.len() == 0 && rows > 0 => (Cells::Texts(sink.texts), Declared::Text),
+            _ => numbers(sink.numbers, Form::Plain),
+        };
+        Ok(Column::new(
+            &self.name,
+            cells,
+            if self.declared == Declared::Nothing { declared } else { self.declared },
+        ))
+    }
+
+    /// Visits the next so many values, with `None` for a null.
+    fn each<T: DataType>(
+        &mut self,
+        (file, rows): (&dyn FileReader, usize),
+        mut visit: impl FnMut(Option<&T::T>),
+    ) -> Result<()> {
+        let (mut left, mut levels, mut values) = (rows, Vec::new(), Vec::new());
+        while left > 0 {
+            levels.clear();
+            values.clear();
+            let reader = self.reader::<T>(file)?;
+            let (read, ..) =
+                reader.read_records(left.min(RUN), Some(&mut levels), None, &mut values)?;
+            if values.len() == read {
+                values.iter().for_each(|value| visit(Some(value)));
+            } else {
+                let mut present = values.iter();
+                levels
+                    .iter()
+                    .take(read)
+                    .for_each(|&level| visit(if level > 0 { present.next() } else { None }));
+            }
+            self.reader.take_if(|_| read == 0);
+            left = left.saturating_sub(read);
+        }
+        Ok(())
+    }
+
+    fn reader<T: DataType>(&mut self, file: &dyn FileReader) -> Result<&mut ColumnReaderImpl<T>> {
+        if let (None, Some((position, _))) = (&self.reader, &self.leaf)
+            && self.next_group < file.num_row_groups()
+        {
+            let reader = file.get_row_group(self.next_group)?.get_column_reader(*position)?;
+            self.reader = T::get_column_reader(reader).map(|reader| Box::new(reader) as _);
+            self.next_group += 1;
+        }
+        let reader = self.reader.as_mut().and_then(|reader| reader.downcast_mut());
+        reader.ok_or_else(|| ParquetError::EOF(format!("the column {:?} ends early", self.name)))
+    }
+}
+
+fn meaning(leaf: &ColumnDescPtr) -> Meaning {
+    let nanoseconds = |unit: &Unit| match unit {
+        Unit::MILLIS => 1_000_000,
+        Unit::MICROS => 1000,
+        Unit::NANOS => 1,
+    };
+    // Older writers give only the converted type, which has no nanoseconds.
+    match (leaf.logical_type_ref(), leaf.converted_type()) {
+        _ if leaf.physical_type() == Physical::INT96 => Meaning::Time(TimeUnit::Instant(1000)),
+        (Some(LogicalType::Timestamp(time)), _) => {
+            Meaning::Time(TimeUnit::Instant(nanoseconds(&time.unit)))
+        }
+        (Some(LogicalType::Time(time)), _) => {
+            Meaning::Time(TimeUnit::OfDay(nanoseconds(&time.unit)))
+        }
+        (Some(LogicalType::Float16), _) => Meaning::Half,
+        (Some(LogicalType::Uuid), _) => Meaning::Uuid,
+        (_, ConvertedType::TIMESTAMP_MILLIS) => Meaning::Time(TimeUnit::Instant(1_000_000)),
+        (_, ConvertedType::TIMESTAMP_MICROS) => Meaning::Time(TimeUnit::Instant(1000)),
+        (_, ConvertedType::TIME_MILLIS) => Meaning::Time(TimeUnit::OfDay(1_000_000)),
+        (_, ConvertedType::TIME_MICROS) => Meaning::Time(TimeUnit::OfDay(1000)),
+        (_, ConvertedType::DATE) => Meaning::Time(TimeUnit::Days),
+        (_, ConvertedType::DECIMAL) => Meaning::Decimal(leaf.type_scale()),
+        (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Meaning::Unsigned,
+        _ => Meaning::Plain,
+    }
+}
+
+/// Takes the values that are not floats.
+struct Sink {
+    meaning: Meaning,
+    numbers: Numbers,
+    counts: Vec<i64>,
+    texts: Texts,
+}
+
+impl Sink {
+    fn integer(&mut self, value: Option<i128>) {
+        match self.meaning {
+            Meaning::Decimal(scale @ 1..) => {
+                self.numbers.push(value.map_or(f64::NAN, |value| value as f64 / 10f64.powi(scale)))
+            }
+            Meaning::Time(_) => {
+                self.counts.push(value.unwrap_or(0) as i64);
+                self.numbers.push(value.map_or(f64::NAN, |value| value as i64 as f64));
+            }
+            _ => self.numbers.push_integer(value),
+        }
+    }
+
+    fn bytes(&mut self, bytes: Option<&[u8]>) {
+        match (self.meaning, bytes.unwrap_or_default()) {
+            (Meaning::Decimal(_), []) => self.integer(None),
+            // Two's complement, with the highest byte first.
+            (Meaning::Decimal(scale), [first, rest @ ..]) => {
+                let shifted =
+                    |sum: i128, &byte: &u8| Some(sum.checked_mul(256)? + i128::from(byte));
+                let roughly = || {
+                    rest.iter().fold(f64::from(first.cast_signed()), |sum, &byte| {
+                        256.0 * sum + f64::from(byte)
+                    })
+                };
+                match rest.iter().try_fold(first.cast_signed().into(), shifted) {
+                    Some(value) => self.integer(Some(value)),
+                    None => self.numbers.push(roughly() / 10f64.powi(scale)),
+                }
+            }
+            (Meaning::Uuid, bytes) => {
+                _ = self
+                    .texts
+                    .push(&String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}"))))
+            }
+            (_, bytes) => _ = self.texts.push(&one_line(&String::from_utf8_lossy(bytes))),
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! What each column is for, and the training set that follows.
+
+use std::collections::{HashMap, HashSet};
+
+use margrave::internal::Encoding;
+use margrave::{Dataset, Label, Quality, Scaling};
+
+use super::features::{Categories, Features, Missing};
+use super::labels::Target;
+use super::training::{Intake, LeftOut, Training};
+use crate::column::Kind;
+use crate::column::{Cells, Column};
+use crate::error::{Error, Result, quoted};
+use crate::rows::Data;
+use crate::rows::Table;
+use crate::rows::no_named_columns;
+use margrave::Schema;
+
+const REMEDIES: (&str, &str) = (
+    "fill it in, or choose `missing=drop` or `missing=median`",
+    "correct the cell, or name the column in `categorical` or `ignore`",
+);
+
+/// The part that each column of a table plays. The lists are those of [`Table::matching`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Roles {
+    /// What is to be learned; by default the column named `label`.
+    pub label: Option<String>,
+    /// What that column holds.
+    pub target: Target,
+    /// The classes that it spells, if the caller knows their types.
+    pub classes: Vec<Label>,
+    /// The features; by default every named column without another role.
+    pub features: Vec<String>,
+    /// Columns that are not features.
+    pub ignore: Vec<String>,
+    /// Features whose values are categories, even if they are numbers.
+    pub categorical: Vec<String>,
+    /// What is done about missing features.
+    pub missing: Missing,
+    /// The row weights.
+    pub weight: Option<String>,
+    /// Columns in which higher is more trustworthy.
+    pub quality: Vec<String>,
+    /// Columns in which lower is more trustworthy.
+    pub uncertainty: Vec<String>,
+    /// Columns with a role elsewhere, such as groups or folds, which are not features by default.
+    /// An entry that the table lacks is passed over.
+    pub reserved: Vec<String>,
+}
+
+/// The columns of one table, by role.
+struct Cast<'a> {
+    label: Option<&'a Column>,
+    weight: Option<&'a Column>,
+    quality: Vec<&'a Column>,
+    uncertainty: Vec<&'a Column>,
+    /// Each with whether it holds categories.
+    features: Vec<(&'a Column, bool)>,
+    left_out: Vec<LeftOut>,
+    warnings: Vec<String>,
+}
+
+impl Roles {
+    /// The name of the label column.
+    pub fn label_name(&self) -> &str {
+        self.label.as_deref().unwrap_or("label")
+    }
+
+    /// The columns whose spelling matters.
+    pub fn as_text(&self) -> Vec<String> {
+        let names = self.categorical.iter().flat_map(|entry| entry.split(',').map(String::from));
+        names.chain([self.label_name().into()]).collect()
+    }
+
+    /// Makes a training set. With `precomputed`, the features are the values of a kernel.
+    ///
+    /// Rows that are dropped leave `data`, and LIBSVM text gives up its entries.
+    pub fn apply(&self, data: &mut Data, precomputed: bool) -> Result<Training> {
+        let table = match data {
+            Data::Table(table) => table,
+            Data::Sparse(rows) => {
+                let Self { target, missing, .. } = self.clone();
+                if *self != (Self { target, missing, ..Self::default() }) {
+                    return Err(no_named_columns(&rows.origin));
+                }
+                return Training::from_sparse(rows, &self.target, precomputed);
+            }
+        };
+        let rows_read = table.rows();
+        if self.missing == Missing::Drop {
+            let cast = self.cast(table)?;
+            let mut gaps =
+                table.gaps(&Vec::from_iter(cast.features.iter().map(|feature| feature.0)));
+            cast.label
+                .iter()
+                .flat_map(|label| label.missing_labels())
+                .for_each(|row| gaps[row] = true);
+            table.keep(&Vec::from_iter((0..rows_read).filter(|&row| !gaps[row])));
+            if table.rows() == 0 {
+                return Err(table.origin().error("every row lacks a value; try `missing=median`"));
+            }
+        }
+        self.apply_to_table(table, rows_read - table.rows(), precomputed)
+    }
+
+    fn apply_to_table(
+        &self,
+        table: &Table,
+        dropped_rows: usize,
+        precomputed: bool,
+    ) -> Result<Training> {
+        let Cast { label, weight, quality, uncertainty, features, left_out, mut warnings } =
+            self.cast(table)?;
+        let origin = table.origin().clone();
+        let targets =
+            self.target.read(label, &self.classes, &origin, table.rows(), &mut warnings)?;
+
+        let text_features = features.iter().enumerate().filter(|(_, feature)| feature.1);
+        let categories: Categories = text_features
+            .map(|(position, feature)| Ok((position, table.categories_of(feature.0)?)))
+            .collect::<Result<_>>()?;
+        let imputes = self.missing == Missing::Median;
+        let encoding = Encoding { categorical: categories.keys().copied().collect(), imputes };
+        let columns: Vec<&Column> = features.into_iter().map(|feature| feature.0).collect();
+        let names: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
+        let features = Features {
+            columns,
+            categories: &categories,
+            may_be_missing: imputes,
+            remedies: REMEDIES,
+        };
+        let mut dataset =
+            Dataset::new(table.matrix(&features, &mut warnings)?, targets)?.with_encoding(encoding);
+
+        if let Some(column) = weight {
+            let valid = |weight: f64| weight.is_finite() && weight >= 0.0;
+            let remedy = "a weight must be a finite number and not negative";
+            dataset = dataset
+                .with_weights(Vec::from_iter(table.numbers(column, valid, remedy)?.iter()))?;
+        }
+        if let Some(quality) = combined_quality(table, &quality, &uncertainty)? {
+            warnings.extend(quality.warnings());
+            dataset = dataset.with_quality(quality)?;
+        }
+        warnings.extend(
+            (dropped_rows > 0)
+                .then(|| format!("rows left out for a missing value: {dropped_rows}")),
+        );
+        let is_sparse = dataset.features().sparsity().is_some();
+        let intake = Intake {
+            read: origin.form.clone(),
+            one_hot: categories.keys().map(|&position| names[position].clone()).collect(),
+            left_out,
+            dropped_rows,
+        };
+        let mut schema = Schema::default();
+        (schema.features, schema.categories) =
+            (table.unnamed.is_none().then_some(names), categories);
+        schema.label = label.map(|label| label.name.clone());
+        let default_scaling =
+            if precomputed || is_sparse { Scaling::None } else { Scaling::Standard };
+        Ok(Training { dataset, schema, origin, default_scaling, intake, warnings }
+            .checked_for_leaks(precomputed))
+    }
+
+    fn cast<'a>(&self, table: &'a Table) -> Result<Cast<'a>> {
+        let label = match (&self.label, table.find(self.label_name())) {
+            _ if self.target == Target::Nothing => None,
+            (Some(name), _) => Some(table.column(name)?),
+            (None, None) if self.target.is_needed() => {
+                return Err(Error::Usage(format!(
+                    "say which column of {} holds the label, with `label`; {}",
+                    table.origin().name,
+                    table.names()
+                )));
+            }
+            (None, found) => found,
+        };
+        let weight = self.weight.as_ref().map(|name| table.column(name)).transpose()?;
+        let spared: Vec<&str> = weight.iter().chain(&label).map(|c| c.name.as_str()).collect();
+        let quality = table.matching_except(&self.quality, &spared)?;
+        let uncertainty = table.matching_except(&self.uncertainty, &spared)?;
+        let taken = one_role_each(&[
+            ("the label", label.as_slice()),
+            ("the weight", weight.as_slice()),
+            ("a quality", &quality),
+            ("an uncertainty", &uncertainty),
+        ])?;
+        if table.rows() == 0 {
+            return Err(table.origin().error("there are no rows below the header"));
+        }
+        let (features, left_out, warnings) = (Vec::new(), Vec::new(), table.warnings());
+        let mut cast = Cast { label, weight, quality, uncertainty, features, left_out, warnings };
+        if table.unnamed.is_none() {
+            self.cast_features(table, &taken, &mut cast)?;
+        }
+        Ok(cast)
+    }
+
+    fn cast_features<'a>(
+        &self,
+        table: &'a Table,
+        taken: &HashMap<&str, &str>,
+        cast: &mut Cast<'a>,
+    ) -> Result<()> {
+        let names = |columns: Vec<&'a Column>| -> HashSet<&'a String> {
+            columns.into_iter().map(|column| &column.name).collect()
+        };
+        let label = Vec::from_iter(cast.label.map(|label| &*label.name));
+        let mut candidates = table.matching_except(&self.features, &label)?;
+        one_role_each(&[("the label", cast.label.as_slice()), ("a feature", &candidates)])?;
+        let (ignored, categorical) =
+            (names(table.matching(&self.ignore)?), names(table.matching(&self.categorical)?));
+        if self.features.is_empty() {
+            let reserved = self.reserved.chunks(1).filter_map(|entry| table.matching(entry).ok());
+            let mut spent = names(reserved.flatten().collect());
+            spent.extend(table.filtered.iter().flat_map(|filtered| &filtered.constant));
+            candidates.extend(
+                table
+                    .columns()
+                    .iter()
+                    .filter(|c| !taken.contains_key(&*c.name) && !spent.contains(&c.name)),
+            );
+        }
+        for column in candidates.into_iter().filter(|column| !ignored.contains(&column.name)) {
+            let note = column.gap_note.filter(|_| column.kind() == Kind::Numbers);
+            cast.warnings
+                .extend(note.map(|note| format!("the column {} {note}", quoted(&column.name))));
+            let is_text = matches!(column.cells, Cells::Texts(_));
+            match column.kind() {
+                _ if column.is_row_index() && self.features.is_empty() => {
+                    cast.leave_out(column, "has no name, like an index of rows")
+                }
+                _ if categorical.contains(&column.name) => cast.features.push((column, true)),
+                Kind::Unfit(reason) if self.features.is_empty() => cast.leave_out(column, reason),
+                Kind::Unfit(reason) => {
+                    cast.warnings.push(format!("the feature {} {reason}", quoted(&column.name)));
+                    cast.features.push((column, is_text));
+                }
+                kind => {
+                    let doubt = column.doubt().filter(|_| self.features.is_empty());
+                    cast.warnings.extend(doubt.map(|doubt| {
+                        format!("the column {} {doubt}, and is used as a number; `ignore` leaves it out", quoted(&column.name))
+                    }));
+                    cast.features.push((column, kind == Kind::Categories));
+                }
+            }
+        }
+        let named = cast.left_out.iter().take(8).filter(|each| !each.column.is_empty());
+        let advice =
+            |each: &LeftOut| format!("the column {each}, is left out; `features` takes it by name");
+        cast.warnings.extend(named.map(advice));
+        if cast.features.is_empty() {
+            let reasons = cast.warnings.last().map(|last| format!(" ({last})")).unwrap_or_default();
+            return Err(table
+                .origin()
+                .error(format!("no column is left to serve as a feature{reasons}")));
+        }
+        Ok(())
+    }
+}
+
+impl Cast<'_> {
+    fn leave_out(&mut self, column: &Column, reason: &'static str) {
+        self.left_out.push(LeftOut { column: column.given_name().into(), reason });
+    }
+}
+
+/// The role of each of these columns, by name.
+fn one_role_each<'a>(
+    roles: &[(&'static str, &[&'a Column])],
+) -> Result<HashMap<&'a str, &'static str>> {
+    let mut taken = HashMap::new();
+    for &(role, columns) in roles {
+        for column in columns {
+            if let Some(earlier) = taken.insert(column.name.as_str(), role) {
+                let name = quoted(&column.name);
+                return Err(Error::Usage(if earlier == role {
+                    format!("the column {name} is named twice as {role}")
+                } else {
+                    format!("the column {name} cannot be both {earlier} and {role}")
+                }));
+            }
+        }
+    }
+    Ok(taken)
+}
+
+pub fn combined_quality(
+    table: &Table,
+    quality: &[&Column],
+    uncertainty: &[&Column],
+) -> Result<Option<Quality>> {
+    let remedy = "a quality or an uncertainty must be a number, or be left empty";
+    let values =
+        |column| table.numbers(column, |_| true, remedy).map(|all| Vec::from_iter(all.iter()));
+    let columns: Vec<Quality> = (quality.iter().map(|column| values(column).map(Quality::new)))
+        .chain(uncertainty.iter().map(|column| values(column).map(Quality::uncertainty)))
+        .collect::<Result<_>>()?;
+    Ok(columns.into_iter().reduce(Quality::and))
+}

@@ -1,0 +1,143 @@
+//! Columns as a matrix of features. A text feature becomes the position of its category.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use margrave::{Matrix, Values};
+
+use crate::column::{Cells, Column, Numbers, identity};
+use crate::error::{Result, abridged, quoted};
+use crate::limits;
+use crate::rows::Table;
+use margrave::internal::Named;
+
+/// For each text feature, by its position among the features, its categories.
+pub type Categories = BTreeMap<usize, Vec<String>>;
+
+/// What is done about a missing feature.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Missing {
+    /// It is an error.
+    #[default]
+    Error,
+    /// Its row is left out.
+    Drop,
+    /// It becomes the median, or the most frequent category, of the training rows.
+    Median,
+}
+
+impl Named for Missing {
+    const NAMES: &[(&str, Self)] =
+        &[("error", Self::Error), ("drop", Self::Drop), ("median", Self::Median)];
+}
+
+pub struct Features<'a> {
+    pub columns: Vec<&'a Column>,
+    pub categories: &'a Categories,
+    pub may_be_missing: bool,
+    /// The remedies for a missing value, and for any other that is no finite number.
+    pub remedies: (&'static str, &'static str),
+}
+
+impl Table {
+    /// Sorted, so that the order of the rows plays no part.
+    pub fn categories_of(&self, column: &Column) -> Result<Vec<String>> {
+        let texts = column.texts();
+        let mut levels = texts.levels().to_vec();
+        levels.retain(|text| !texts.is_missing(text));
+        levels.sort_unstable();
+        if levels.len() > limits::CATEGORIES {
+            return Err(self.origin().error(format!(
+                "the column {} has {} categories, and the limit is 1,000; merge some, or leave it out",
+                quoted(&column.name),
+                levels.len()
+            )));
+        }
+        Ok(levels)
+    }
+
+    /// For each row, whether one of these features is missing.
+    pub fn gaps(&self, columns: &[&Column]) -> Vec<bool> {
+        let mut gaps = vec![false; self.rows()];
+        for column in columns {
+            match &column.cells {
+                Cells::Numbers(numbers) => {
+                    gaps.iter_mut()
+                        .zip(numbers.iter())
+                        .for_each(|(gap, value)| *gap |= value.is_nan());
+                }
+                Cells::Texts(texts) => {
+                    gaps.iter_mut()
+                        .zip(texts.iter())
+                        .for_each(|(gap, text)| *gap |= texts.is_missing(text));
+                }
+            }
+        }
+        gaps
+    }
+
+    /// NaN stands for a missing value, and −1 for a category that is not listed.
+    pub fn matrix(
+        &self,
+        features: &Features,
+        warnings: &mut Vec<String>,
+    ) -> Result<Matrix<'static>> {
+        if let Some(unnamed) = &self.unnamed {
+            return Ok(unnamed.clone());
+        }
+        let mut columns: Vec<Cow<Numbers>> = Vec::new();
+        let is_valid = |value: f64| value.is_finite() || value.is_nan() && features.may_be_missing;
+        for (position, column) in features.columns.iter().enumerate() {
+            let numbers = match features.categories.get(&position) {
+                Some(categories) => Cow::Owned(positions(column, categories, warnings).into()),
+                None => self.numbers(column, |_| true, features.remedies.1)?,
+            };
+            if let Some(row) = numbers.iter().position(|value| !is_valid(value)) {
+                let (missing, other) = features.remedies;
+                return Err(self.value_error(
+                    column,
+                    row,
+                    if numbers.get(row).is_nan() { missing } else { other },
+                ));
+            }
+            columns.push(numbers);
+        }
+        let values: Values = match columns.iter().all(|column| column.is_single()) {
+            true => by_rows(&columns, self.rows(), |value| value as f32).into(),
+            false => by_rows(&columns, self.rows(), |value| value).into(),
+        };
+        Ok(Matrix::dense(values, self.rows(), columns.len())?)
+    }
+}
+
+fn by_rows<T>(columns: &[Cow<Numbers>], rows: usize, narrow: impl Fn(f64) -> T) -> Vec<T> {
+    let mut values = Vec::with_capacity(rows * columns.len());
+    for row in 0..rows {
+        values.extend(columns.iter().map(|column| narrow(column.get(row))));
+    }
+    values
+}
+
+fn positions(column: &Column, categories: &[String], warnings: &mut Vec<String>) -> Vec<f64> {
+    let (texts, mut unknown) = (column.texts(), Vec::new());
+    // An earlier release may have taken two spellings for two categories, so the exact one wins.
+    let numbered = || categories.iter().zip((0..).map(f64::from));
+    let loose = numbered().map(|(text, position)| (identity(text), position));
+    let exact = numbered().map(|(text, position)| (text.into(), position));
+    let known: HashMap<Cow<str>, f64> = loose.chain(exact).collect();
+    let mut position =
+        |text: &String| match known.get(&**text).or_else(|| known.get(&*identity(text))) {
+            Some(&position) => position,
+            None if texts.is_missing(text) => f64::NAN,
+            None => {
+                unknown.push(quoted(text));
+                -1.0
+            }
+        };
+    let levels: Vec<f64> = texts.levels().iter().map(&mut position).collect();
+    warnings.extend((!unknown.is_empty()).then(|| {
+        let (name, unknown) = (quoted(&column.name), abridged(unknown, 8));
+        format!("the column {name} has categories that training lacked, which count as none of the known ones: {unknown}")
+    }));
+    texts.codes().iter().map(|&code| levels[code]).collect()
+}

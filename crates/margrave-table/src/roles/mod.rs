@@ -1,0 +1,14 @@
+//! From columns to a data set to learn from, or to the features of a model.
+
+mod cast;
+mod features;
+mod labels;
+mod leak;
+mod query;
+mod training;
+
+pub use cast::{Roles, combined_quality};
+pub use features::Missing;
+pub use labels::{Target, find_class};
+pub use query::{Expected, Query};
+pub use training::{Intake, Training};

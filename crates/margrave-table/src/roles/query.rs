@@ -1,0 +1,168 @@
+//! Finds a model's features in new data.
+
+use margrave::{Input, Matrix};
+
+use super::features::Features;
+use crate::column::Column;
+use crate::error::{Result, abridged, quoted};
+use crate::origin::Origin;
+use crate::rows::{Data, SparseRows, Table, no_named_columns};
+
+const REMEDIES: (&str, &str) =
+    ("fill it in, leave such rows out, or train with `missing=median`", "correct the cell");
+
+/// Rows to predict, with their features in the model's order.
+#[derive(Debug)]
+pub struct Query {
+    /// The features.
+    pub features: Matrix<'static>,
+    /// Where the rows came from.
+    pub origin: Origin,
+    /// What is doubtful, one sentence each.
+    pub warnings: Vec<String>,
+    pub labels: Option<Column>,
+}
+
+/// The features that a model takes.
+#[derive(Clone, Copy)]
+pub struct Expected<'a> {
+    pub input: Input<'a>,
+    /// Columns that are no features, even if the model's have no names.
+    pub others: &'a [String],
+}
+
+impl<'a> From<Input<'a>> for Expected<'a> {
+    fn from(input: Input<'a>) -> Self {
+        Self { input, others: &[] }
+    }
+}
+
+impl Query {
+    /// Matches `data` to a model. `label` names the truth, in place of the model's label.
+    pub fn new(data: Data, expected: Expected, label: Option<&str>) -> Result<Self> {
+        match data {
+            Data::Table(table) => Self::from_table(&table, expected, label),
+            Data::Sparse(rows)
+                if label.is_none() && expected.input.schema.categories.is_empty() =>
+            {
+                Self::from_sparse(rows, expected)
+            }
+            Data::Sparse(rows) => Err(no_named_columns(&rows.origin)),
+        }
+    }
+
+    fn from_table(table: &Table, expected: Expected, label: Option<&str>) -> Result<Self> {
+        let (label, columns) = expected.columns(table, label)?;
+        let (categories, mut warnings) = (&expected.input.schema.categories, table.warnings());
+        let features = Features {
+            columns,
+            categories,
+            may_be_missing: expected.input.imputes,
+            remedies: REMEDIES,
+        };
+        Ok(Self {
+            features: table.matrix(&features, &mut warnings)?,
+            origin: table.origin().clone(),
+            warnings,
+            labels: label.cloned(),
+        })
+    }
+
+    fn from_sparse(mut rows: SparseRows, expected: Expected) -> Result<Self> {
+        let (known, width) = (expected.input.schema.first_index, expected.input.width);
+        let has_serial_numbers = known.map_or(rows.last_index() >= width, |first| first == 1);
+        if expected.input.is_precomputed && has_serial_numbers {
+            rows.drop_serial_numbers();
+        }
+        let first_index = known.unwrap_or_else(|| rows.first_index());
+        let mut warnings = Vec::new();
+        if rows.first_index() < first_index {
+            warnings.push(
+                "feature index 0 did not occur in training; check that both files count their \
+                 features from the same number"
+                    .into(),
+            );
+        }
+        if known.is_none() {
+            warnings.push(format!(
+                "the model was not trained on LIBSVM text; index {first_index} is taken as its \
+                 first feature"
+            ));
+        }
+        let (origin, labels) = (rows.origin.clone(), rows.labels.take());
+        Ok(Self { features: rows.take_matrix(first_index, width)?, origin, warnings, labels })
+    }
+}
+
+impl Expected<'_> {
+    /// The label column, and the features.
+    pub fn columns<'t>(
+        &self,
+        table: &'t Table,
+        label: Option<&str>,
+    ) -> Result<(Option<&'t Column>, Vec<&'t Column>)> {
+        let label = match label {
+            Some(name) => Some(table.column(name)?),
+            None => table.find(self.input.schema.label_name()),
+        };
+        let features = match &self.input.schema.features {
+            _ if table.unnamed.is_some() => Vec::new(),
+            Some(names) => self.by_name(table, names)?,
+            None => self.by_position(table, label)?,
+        };
+        Ok((label, features))
+    }
+
+    fn by_name<'t>(&self, table: &'t Table, names: &[String]) -> Result<Vec<&'t Column>> {
+        let absent: Vec<&String> = names.iter().filter(|name| table.find(name).is_none()).collect();
+        let Some(first) = absent.first() else {
+            // Made-up names are only positions, which a column more or less would shift.
+            let known = names
+                .iter()
+                .chain(&self.input.schema.label)
+                .filter_map(|name| name.strip_prefix("column")?.parse().ok());
+            let (last, given) = (known.max().unwrap_or(0usize), table.columns().len());
+            let label_ends = self
+                .input
+                .schema
+                .label
+                .as_ref()
+                .is_none_or(|label| *label == format!("column{last}"));
+            if !table.has_header && given < last && !label_ends {
+                return Err(table.origin().error(format!("the model was trained on {last} columns without a header, and this table has {given}; give it the same columns")));
+            }
+            return names.iter().map(|name| table.column(name)).collect();
+        };
+        // Another of the model's features is no candidate for a misspelt one.
+        let hint = match table
+            .nearest(first)
+            .filter(|nearest| !names.iter().any(|name| name == nearest))
+        {
+            Some(nearest) => format!("is {} meant? rename it", quoted(nearest)),
+            None => table.names(),
+        };
+        Err(table.origin().error(format!(
+            "the model needs {} that this table lacks: {}; {hint}",
+            if absent.len() == 1 { "a column" } else { "columns" },
+            abridged(absent.iter().map(|name| quoted(name)), 8)
+        )))
+    }
+
+    fn by_position<'t>(&self, table: &'t Table, label: Option<&Column>) -> Result<Vec<&'t Column>> {
+        let others: Vec<&Column> =
+            self.others.iter().filter_map(|name| table.find(name)).chain(label).collect();
+        let is_feature = |column: &&Column| {
+            !column.is_row_index() && others.iter().all(|other| other.name != column.name)
+        };
+        let columns: Vec<&Column> = table.columns().iter().filter(is_feature).collect();
+        if columns.len() != self.input.width {
+            return Err(table.origin().error(format!(
+                "the model has {} features without names, and this table has {} columns; give \
+                 just the features, in their order, and name any label column with `label`",
+                self.input.width,
+                columns.len()
+            )));
+        }
+        Ok(columns)
+    }
+}

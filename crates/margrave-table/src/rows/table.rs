@@ -1,0 +1,196 @@
+//! A table in memory, column by column, whichever format it came from.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use margrave::Matrix;
+
+use crate::column::Column;
+use crate::column::{Decimal, Numbers, loose_name};
+use crate::error::{Error, Result, abridged, quoted};
+
+use crate::origin::Origin;
+
+/// What filtering did to a table.
+#[derive(Clone, Debug, Default)]
+pub struct Filtered {
+    /// Where each kept row stood in the table as it was read.
+    pub positions: Vec<usize>,
+    /// The columns of the conditions that have one value left, and so nothing to learn from.
+    pub constant: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Named columns of equal length.
+#[derive(Clone, Debug)]
+pub struct Table {
+    origin: Origin,
+    columns: Vec<Column>,
+    positions: HashMap<String, usize>,
+    /// By loose name; `None` where two columns share one.
+    loose_positions: HashMap<String, Option<usize>>,
+    pub has_header: bool,
+    /// The columns that keep their spelling even if they hold only numbers.
+    pub as_text: HashSet<String>,
+    pub filtered: Option<Filtered>,
+    /// Features that stand beside the columns, and take the place of named ones.
+    pub unnamed: Option<Matrix<'static>>,
+}
+
+impl Table {
+    /// Checks that the columns have one length and that no name repeats.
+    pub fn new(origin: Origin, mut columns: Vec<Column>) -> Result<Self> {
+        let given: HashSet<String> = columns.iter().map(|column| column.name.clone()).collect();
+        for (position, column) in
+            (1..).zip(&mut columns).filter(|(_, column)| column.name.is_empty())
+        {
+            column.name = format!("column{position}");
+            while given.contains(&column.name) {
+                column.name.push('_');
+            }
+        }
+        let (mut positions, mut loose_positions) = (HashMap::new(), HashMap::new());
+        for (position, column) in columns.iter().enumerate() {
+            let name = || quoted(&column.name);
+            if column.rows() != columns[0].rows() {
+                let (rows, expected) = (column.rows(), columns[0].rows());
+                return Err(origin.error(format!("{} has {rows} rows, not {expected}", name())));
+            }
+            loose_positions
+                .entry(loose_name(&column.name))
+                .and_modify(|at| *at = None)
+                .or_insert(Some(position));
+            let earlier = positions.insert(column.name.clone(), position);
+            if let Some(earlier) = earlier {
+                return Err(origin.error(format!(
+                    "columns {} and {} are both named {}; the header must give each column a \
+                     name of its own",
+                    earlier + 1,
+                    position + 1,
+                    name()
+                )));
+            }
+        }
+        Ok(Self {
+            origin,
+            columns,
+            positions,
+            loose_positions,
+            has_header: true,
+            as_text: HashSet::new(),
+            filtered: None,
+            unnamed: None,
+        })
+    }
+
+    /// Gives the table features without names, one row for each of its own.
+    pub fn with_features(self, features: Matrix<'static>) -> Self {
+        Self { unnamed: Some(features), ..self }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.columns.first().map_or(0, Column::rows)
+    }
+
+    /// The columns, in their order.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// Where the rows came from.
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// For each row, its position from 0 among the rows that were read, before any filter.
+    pub fn positions(&self) -> Vec<usize> {
+        (self.filtered.as_ref()).map_or_else(|| (0..self.rows()).collect(), |f| f.positions.clone())
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.filtered.as_ref().map_or_else(Vec::new, |filtered| filtered.warnings.clone())
+    }
+
+    /// Keeps these rows, typed as if the others had never been there.
+    pub fn keep(&mut self, rows: &[usize]) {
+        let positions = self.positions();
+        self.filtered.get_or_insert_default().positions =
+            rows.iter().map(|&row| positions[row]).collect();
+        for column in &mut self.columns {
+            *column = column.select(rows);
+            if !self.as_text.contains(&column.name) {
+                column.retype();
+            }
+        }
+        self.unnamed = self.unnamed.as_ref().map(|features| features.select(rows));
+        let lines = &self.origin.lines;
+        self.origin.lines = rows.iter().filter_map(|&row| lines.get(row).copied()).collect();
+    }
+
+    /// By its exact name or, failing that, whatever its letter case and spaces.
+    pub fn find(&self, name: &str) -> Option<&Column> {
+        let loose = || *self.loose_positions.get(&loose_name(name))?;
+        self.positions.get(name).copied().or_else(loose).map(|position| &self.columns[position])
+    }
+
+    /// The column of this name, or an error that offers the nearest name.
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        self.find(name).ok_or_else(|| {
+            let hint = match self.nearest(name) {
+                Some(nearest) => format!("did you mean {}?", quoted(nearest)),
+                None => self.names(),
+            };
+            self.origin.error(format!("there is no column {}; {hint}", quoted(name)))
+        })
+    }
+
+    pub fn names(&self) -> String {
+        let names = abridged(self.columns.iter().map(|column| quoted(&column.name)), 12);
+        match self.has_header {
+            true => format!("the columns are {names}"),
+            false => format!(
+                "no line looks like a header (`header` says that one is), so the columns are {names}"
+            ),
+        }
+    }
+
+    pub fn nearest(&self, name: &str) -> Option<&str> {
+        let name = name.to_lowercase();
+        let likeness =
+            |other: &str| strsim::normalized_damerau_levenshtein(&name, &other.to_lowercase());
+        // Reversed, because the last of equal maxima wins.
+        (self.columns.iter().rev())
+            .map(|column| (likeness(&column.name), column.name.as_str()))
+            .filter(|(likeness, _)| *likeness >= 0.5)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, name)| name)
+    }
+
+    /// A column as numbers. The first cell that is text, or is not `valid`, is an error.
+    pub fn numbers<'a>(
+        &self,
+        column: &'a Column,
+        valid: impl Fn(f64) -> bool,
+        remedy: &str,
+    ) -> Result<Cow<'a, Numbers>> {
+        let numbers = column.numbers().map_err(|row| {
+            let text = column.spelling(row);
+            let fault = match Decimal::is_number(&text) {
+                true => "is ambiguous; say what starts a fraction, with `decimal=point` or `decimal=comma`".into(),
+                false => format!("is not a number; {remedy}"),
+            };
+            self.origin.cell_error(row, &column.name, format!("{} {fault}", quoted(&text)))
+        })?;
+        let stray = numbers.iter().position(|value| !valid(value));
+        stray.map_or(Ok(numbers), |row| Err(self.value_error(column, row, remedy)))
+    }
+
+    pub fn value_error(&self, column: &Column, row: usize, remedy: &str) -> Error {
+        let value = match column.spelling(row) {
+            text if Decimal::is_number(&text) => text,
+            _ => format!("missing{}", column.gap(row)),
+        };
+        self.origin.cell_error(row, &column.name, format!("the value is {value}; {remedy}"))
+    }
+}

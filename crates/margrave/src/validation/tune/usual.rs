@@ -1,0 +1,58 @@
+//! What tuning tries besides C, gamma and quality, where the user has not said.
+
+use super::SvmGrid;
+use crate::data::{Dataset, centre_and_spread};
+use crate::svm::{ClassWeight, Formulation};
+use crate::validation::Metric;
+use crate::words::rounded;
+
+/// Of the largest feasible ν.
+const SHARES_OF_NU: [f64; 5] = [0.8, 0.5, 0.3, 0.15, 0.05];
+const ONE_CLASS_NU: [f64; 5] = [0.01, 0.03, 0.1, 0.2, 0.5];
+/// ε, over the standard deviation of the targets.
+const TUBE: f64 = 0.1;
+/// Balanced class weights are tried if one class has over this many times the rows of another.
+const IMBALANCE: usize = 2;
+
+impl SvmGrid {
+    /// Replaces each formulation's ν or ε by the values that suit the data.
+    pub fn choose_nu_and_epsilon(&mut self, data: &Dataset) {
+        let (least, most) = extremes(data);
+        let typed = |value: f64| rounded(value, 2).parse().unwrap_or(value);
+        let usual = |formulation: &Formulation| match *formulation {
+            Formulation::NuSvc(_) => {
+                let largest = 2.0 * least as f64 / (least + most) as f64;
+                SHARES_OF_NU.map(|share| Formulation::NuSvc(typed(share * largest))).into()
+            }
+            Formulation::Svr(_) => {
+                let values = data.targets().numbers().unwrap_or_default().iter();
+                let (_, spread) = centre_and_spread(values.map(|&value| (value, 1.0)));
+                vec![Formulation::Svr(typed(TUBE * spread))]
+            }
+            Formulation::OneClass(_) if least < data.class_sizes().iter().sum() => {
+                ONE_CLASS_NU.map(Formulation::OneClass).into()
+            }
+            other => vec![other],
+        };
+        self.formulations = self.formulations.iter().flat_map(usual).collect();
+    }
+
+    /// Adds balanced class weights, if the metric counts a rare class for more than its rows, the
+    /// data has one, and C is left open.
+    pub fn choose_class_weights(&mut self, data: &Dataset, metric: &Metric) {
+        let (least, most) = extremes(data);
+        let is_open = self.c.is_none() && self.formulations == [Formulation::Svc];
+        if is_open
+            && matches!(metric, Metric::BalancedError | Metric::F1(_))
+            && most > IMBALANCE * least
+        {
+            self.class_weights.push(ClassWeight::Balanced);
+        }
+    }
+}
+
+/// The rows of the smallest and of the largest class that has any.
+fn extremes(data: &Dataset) -> (usize, usize) {
+    let sizes = || data.class_sizes().into_iter().filter(|&size| size > 0);
+    (sizes().min().unwrap_or(1), sizes().max().unwrap_or(1))
+}

@@ -1,0 +1,83 @@
+"""No modules import each other in a circle."""
+
+import ast
+import graphlib
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+USE = re.compile(r"^\s*(?:pub(?:\(\w+\))? )?use ([^;]+);", re.MULTILINE)
+
+
+def flattened(tree):
+    """The paths of a Rust `use` tree."""
+    group = re.search(r"([\w:]*)\{([^{}]*)\}", tree)
+    if not group:
+        return [
+            re.sub(r" as \w+", "", path).split("::") for path in re.findall(r"[^,\s][^,]*", tree)
+        ]
+    members = ",".join(group[1] + name.strip() for name in group[2].split(",") if name.strip())
+    return flattened(tree[: group.start()] + members + tree[group.end() :])
+
+
+def rust_imports(crate):
+    """For each module, those that define what it uses, through any re-exports."""
+    sources = {}
+    for path in (crate / "src").rglob("*.rs"):
+        name = path.relative_to(crate / "src").with_suffix("").parts
+        if name[-1] != "tests":
+            code = re.sub(r"//.*", "", path.read_text().split("#[cfg(test)]\nmod tests {")[0])
+            sources[name[:-1] if name[-1] in ("mod", "lib", "main") else name] = code
+    uses = {
+        module: [path for tree in USE.findall(code) for path in flattened(tree)]
+        for module, code in sources.items()
+    }
+
+    def home(module, path):
+        first, *rest = path
+        place = {"crate": (), "super": module[:-1], "self": module}.get(first, (*module, first))
+        if place in sources:
+            return home(place, rest) if rest else place
+        imported = next((each for each in uses[module] if each[-1] == first and each != path), None)
+        if imported:
+            return home(module, imported)
+        return (
+            module
+            if re.search(
+                rf"\b(struct|enum|fn|const|type|trait|static) {re.escape(first)}\b", sources[module]
+            )
+            else None
+        )
+
+    def named(module):
+        code = USE.sub("", sources[module])
+        used = [path for path in uses[module] if re.search(rf"\b{re.escape(path[-1])}\b", code)]
+        inline = [path.split("::") for path in re.findall(r"\b(?:crate|super)(?:::\w+)+", code)]
+        return {home(module, path) for path in used + inline} - {module, None}
+
+    return {module: named(module) for module in sources}
+
+
+@pytest.mark.parametrize("crate", sorted((ROOT / "crates").iterdir()), ids=lambda path: path.name)
+def test_rust(crate):
+    imports, folders = rust_imports(crate), {}
+    for module, others in imports.items():
+        folders.setdefault(module[:1], set()).update({other[:1] for other in others} - {module[:1]})
+    assert any(imports.values())
+    graphlib.TopologicalSorter(imports).prepare()
+    graphlib.TopologicalSorter(folders).prepare()
+
+
+def test_python():
+    def imported(path):
+        nodes = ast.walk(ast.parse(path.read_text()))
+        own = [
+            n for n in nodes if isinstance(n, ast.ImportFrom) and n.module.startswith("margrave")
+        ]
+        return {node.module.partition(".")[2] or alias.name for node in own for alias in node.names}
+
+    imports = {path.stem: imported(path) for path in (ROOT / "python/margrave").glob("*.py*")}
+    assert "_core" in imports["_svm"]
+    graphlib.TopologicalSorter(imports).prepare()
