@@ -8,7 +8,7 @@ from margrave import hold_out, tune
 X, y = load_digits(return_X_y=True)
 
 print("error on clean test rows; one draw of the noise can go either way")
-for seed in range(5):
+for seed in range(3):
     train, test = hold_out(X, y, (0.3, 0.7), random_state=seed)
     random = np.random.default_rng(seed)
     confidence = random.beta(1, 0.5, len(train))

@@ -179,4 +179,5 @@ EXTRAS = {
     "shapes": odd_shapes,
     "large": large_problem,
     "files": files.reading,
+    "parquet": files.parquet,
 }

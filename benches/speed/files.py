@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow.parquet import read_table
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from speed.tools import timed
@@ -55,3 +56,19 @@ def reading(folder: Path | None) -> Iterator[str]:
             timed(partial(load_svmlight_file, work / "large.svm"))[0] for _ in range(3)
         )
         yield f"load_svmlight_file: {peer:.2f} s, {peer / ours:.1f} times as long as folds"
+
+
+def parquet(folder: Path | None) -> Iterator[str]:
+    X = np.random.default_rng(0).standard_normal((1_000_000, COLUMNS))
+    frame = pd.DataFrame(X).add_prefix("x").assign(label=(X[:, 0] > 0).astype(int))
+    with tempfile.TemporaryDirectory() as name:
+        frame.to_parquet(file := Path(name) / "large.parquet")
+        peer = statistics.median(timed(partial(read_table, file))[0] for _ in range(5))
+        yield f"pyarrow: {peer:.2f} s"
+        one_step = ["--learner", "perceptron", "--steps", "1", "-o", Path(name) / "model"]
+        for verb, *rest in ["folds", "--json"], ["train", *one_step]:
+            seconds, memory = _run(verb, *rest, file)
+            yield (
+                f"{verb}: {seconds:.2f} s, {seconds / peer:.1f} times pyarrow's; "
+                f"{memory:.0f} MiB, {memory * 2**20 / X.nbytes:.1f} times the data"
+            )

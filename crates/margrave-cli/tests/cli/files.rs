@@ -112,7 +112,7 @@ fn a_table_without_a_header_loses_no_row_and_flags_override_each_guess() {
 
 #[test]
 fn a_number_that_could_be_misread_is_an_error_that_names_its_cell() {
-    for cell in ["1,234", "12%", "$5", "1 234"] {
+    for cell in ["1,23,4", "12%", "$5", "1 23"] {
         let rows: String = (0..6).map(|row| format!("{row}.5\t{cell}\t{}\n", row % 2)).collect();
         let folder = Folder::with(&[("d", &format!("x\tprice\tlabel\n{rows}"))]);
         folder.fails(

@@ -40,7 +40,7 @@ fn several_outputs_are_printed_as_columns() {
     let targets = Targets::values([0.0, 1.0, 1.0, 0.0], 2).unwrap();
     let data = Dataset::new(Matrix::dense(&[0.0, 1.0], 2, 1).unwrap(), targets).unwrap();
     let model = Perceptron::default().fit(&data, &RunOptions::default()).unwrap();
-    Model::from(model).save(&folder.0.path().join("m")).unwrap();
+    Model::from(model).save(folder.0.path().join("m")).unwrap();
     assert_eq!(folder.run("predict m t").stdout, "prediction_0,prediction_1\n1,0\n0,1\n");
     assert_eq!(
         folder.run("predict m t --json").json()["predictions"],

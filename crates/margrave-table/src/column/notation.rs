@@ -1,5 +1,7 @@
 //! The ways in which a number is written.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// What may stand between thousands, whatever the decimal mark.
 const GROUPING: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
@@ -59,9 +61,24 @@ impl Decimal {
             .then(|| self.number(&[sign, &groups.concat(), &unsigned[whole.len()..]].concat()))?
     }
 
-    /// With or without groups.
+    /// In any notation.
     pub fn any_number(self, text: &str) -> Option<f64> {
-        self.number(text).or_else(|| self.grouped(text))
+        self.number(text).or_else(|| self.grouped(text)).or_else(|| self.rare(text))
+    }
+
+    /// In the wide digits of East Asian text, or with a minus after the fraction, as in ledgers.
+    fn rare(self, text: &str) -> Option<f64> {
+        let plain = |text: &str| self.number(text).or_else(|| self.grouped(text));
+        let is_wide = |c: char| ('＋'..='９').contains(&c);
+        match text.strip_suffix('-') {
+            Some(size) if size.contains(['.', ',']) && !size.starts_with(['-', '+', '−']) => {
+                plain(size).map(|size| -size)
+            }
+            _ if text.contains(is_wide) && text.chars().all(|c| is_wide(c) || c.is_ascii()) => {
+                plain(&String::from_iter(text.nfkc()))
+            }
+            _ => None,
+        }
     }
 
     /// Whether a cell is a number under either mark.
@@ -83,6 +100,13 @@ impl Decimal {
 #[cfg(test)]
 mod tests {
     use super::Decimal::{Comma, Point};
+
+    #[test]
+    fn wide_digits_and_a_minus_behind() {
+        let read =
+            ["１９．５", "1,105.5-", "1-", "-1.5-", "２²"].map(|text| Point.any_number(text));
+        assert_eq!(read, [Some(19.5), Some(-1105.5), None, None, None]);
+    }
 
     #[test]
     fn groups_are_whole_thousands() {

@@ -28,6 +28,8 @@ pub enum Form {
     Plain,
     /// With a point, even if they are whole.
     Float,
+    /// With so many digits after the point.
+    Fixed(usize),
     Boolean,
     /// As dates or times, from these counts.
     Time(TimeUnit, Vec<i64>),
@@ -151,6 +153,12 @@ impl Numbers {
             (Form::Plain, _, value) => value.to_string(),
             (Form::Float, _, value) if self.is_single() => format!("{:?}", value as f32),
             (Form::Float, _, value) => format!("{value:?}"),
+            (Form::Fixed(digits), _, value) => {
+                // Padded, since more digits of the float would show its rounding.
+                let brief = value.to_string();
+                let (whole, fraction) = brief.split_once('.').unwrap_or((&brief, ""));
+                format!("{whole}.{fraction:0<digits$}")
+            }
             (Form::Boolean, _, value) => (value != 0.0).to_string(),
             (Form::Time(unit, counts), ..) => unit.spell(counts[row]),
         }

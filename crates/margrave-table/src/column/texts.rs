@@ -75,11 +75,11 @@ impl Texts {
 
     /// The finite number that a cell spells.
     pub fn number(&self, text: &str) -> Option<f64> {
-        self.decimal.number(text).or_else(|| self.grouped(text)).filter(|number| number.is_finite())
+        self.decimal.number(text).or_else(|| self.unusual(text)).filter(|number| number.is_finite())
     }
 
-    fn grouped(&self, text: &str) -> Option<f64> {
-        self.has_groups.then(|| self.decimal.grouped(text))?
+    fn unusual(&self, text: &str) -> Option<f64> {
+        self.has_groups.then(|| self.decimal.any_number(text))?
     }
 
     /// The cells as numbers, or the first row that is neither a number nor missing.
@@ -87,7 +87,7 @@ impl Texts {
         let mut numbers = Numbers::default();
         for (row, text) in self.iter().enumerate() {
             if !numbers.push_text(text, self.decimal) {
-                numbers.push(self.grouped(text).ok_or(row)?);
+                numbers.push(self.unusual(text).ok_or(row)?);
             }
         }
         Ok(numbers)

@@ -18,6 +18,8 @@ use crate::column::{Cells, Column, Declared, Form, Numbers, Texts, TimeUnit, one
 /// Values are decoded this many at a time, which stay in the processor's cache.
 const RUN: usize = 8192;
 
+const NESTED: &str = "holds lists or records";
+
 pub(super) struct ColumnSource {
     pub name: String,
     pub declared: Declared,
@@ -45,7 +47,7 @@ impl ColumnSource {
     pub fn all(schema: &SchemaDescriptor) -> Vec<Self> {
         let nested = |name: &str| Self {
             name: one_line(name),
-            declared: Declared::Unfit("holds lists or records"),
+            declared: Declared::Unfit(NESTED),
             leaf: None,
             reader: None,
             next_group: 0,
@@ -66,11 +68,11 @@ impl ColumnSource {
     /// The next so many rows.
     pub fn read(&mut self, file: &dyn FileReader, rows: usize) -> Result<Column> {
         let Some((_, leaf)) = self.leaf.clone() else {
-            return Ok(Column::new(
-                &self.name,
-                Cells::Numbers(vec![f32::NAN; rows].into()),
-                self.declared,
-            ));
+            let cells = Cells::Numbers(vec![f32::NAN; rows].into());
+            return Ok(Column {
+                gap_note: Some(NESTED),
+                ..Column::new(&self.name, cells, self.declared)
+            });
         };
         let (meaning, wanted) = (meaning(&leaf), (file, rows));
         let mut sink = Sink {
@@ -126,6 +128,9 @@ impl ColumnSource {
                 (numbers(sink.numbers, Form::Time(unit, sink.counts)).0, Declared::TIME)
             }
             _ if sink.numbers.len() == 0 && rows > 0 => (Cells::Texts(sink.texts), Declared::Text),
+            (_, Meaning::Decimal(scale @ 1..=76)) => {
+                numbers(sink.numbers, Form::Fixed(scale as usize))
+            }
             _ => numbers(sink.numbers, Form::Plain),
         };
         Ok(Column::new(

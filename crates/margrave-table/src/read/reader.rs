@@ -19,7 +19,6 @@ const ZIP: &[u8] = b"PK\x03\x04";
 /// Reads a data file, all at once or in batches of rows.
 pub struct Reader<'a>(Rows<'a>);
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each file")]
 enum Rows<'a> {
     Text(Text<'a>, Origin, Syntax),
     Parquet(Parquet),

@@ -177,7 +177,7 @@ impl Table {
         let numbers = column.numbers().map_err(|row| {
             let text = column.spelling(row);
             let fault = match Decimal::is_number(&text) {
-                true => "is ambiguous; say what starts a fraction, with `decimal=point` or `decimal=comma`".into(),
+                true => "is not a number with the decimal mark in use, or is ambiguous; say what starts a fraction, with `decimal=point` or `decimal=comma`".into(),
                 false => format!("is not a number; {remedy}"),
             };
             self.origin.cell_error(row, &column.name, format!("{} {fault}", quoted(&text)))
