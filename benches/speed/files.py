@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -58,13 +59,20 @@ def reading(folder: Path | None) -> Iterator[str]:
         yield f"load_svmlight_file: {peer:.2f} s, {peer / ours:.1f} times as long as folds"
 
 
+def _by_pyarrow(file: Path) -> float:
+    return timed(partial(read_table, file))[0]
+
+
 def parquet(folder: Path | None) -> Iterator[str]:
     X = np.random.default_rng(0).standard_normal((1_000_000, COLUMNS))
     frame = pd.DataFrame(X).add_prefix("x").assign(label=(X[:, 0] > 0).astype(int))
     with tempfile.TemporaryDirectory() as name:
         frame.to_parquet(file := Path(name) / "large.parquet")
-        peer = statistics.median(timed(partial(read_table, file))[0] for _ in range(5))
-        yield f"pyarrow: {peer:.2f} s"
+        # A command starts with fresh memory, which is slow to touch, so pyarrow does too.
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+            peer = statistics.median(fresh.map(_by_pyarrow, [file] * 5))
+        again = min(_by_pyarrow(file) for _ in range(3))
+        yield f"pyarrow: {peer:.2f} s in a new process, {again:.2f} s in memory that it has used before"
         one_step = ["--learner", "perceptron", "--steps", "1", "-o", Path(name) / "model"]
         for verb, *rest in ["folds", "--json"], ["train", *one_step]:
             seconds, memory = _run(verb, *rest, file)

@@ -47,7 +47,8 @@ def outputs(model, X):
 def test_outputs_and_attributes_are_scikit_learns(kind, name, kernel):
     X, y = examples(name)
     if (kind, kernel) == ("OneClassSVM", "linear"):
-        X += 2  # Around the origin, w is 0 and LIBSVM crawls.
+        # Around the origin w is 0, and LIBSVM crawls. With a whole ν·n, the bias is not unique.
+        X, y = X[1:] + 2, y[1:]
     settings = {"kernel": kernel, "coef0": 1, "degree": 2, "tol": 1e-7, **SETTINGS[kind]}
     settings |= {"decision_function_shape": "ovo"} if kind == "NuSVC" else {}
     ours, theirs = (getattr(home, kind)(**settings).fit(X, y) for home in (margrave, svm))

@@ -48,7 +48,7 @@ pub mod internal {
     pub use crate::names::{KernelName, LearnerName, Named};
     pub use crate::path::Path;
     pub use crate::perceptron::{PerceptronParts, Units};
-    pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak};
+    pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak, with_room};
     pub use crate::svm::{Machine, Sigmoid, SvmParts, SweepFit, Wanted, sweep};
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

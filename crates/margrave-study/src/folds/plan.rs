@@ -63,26 +63,32 @@ impl FoldOptions {
 
     /// The `leading` strata come before the named ones.
     pub(crate) fn plan(&self, data: &Data, leading: Vec<Stratum>) -> Result<FoldPlan> {
+        match data {
+            Data::Table(table) => self.plan_table(table, leading),
+            Data::Sparse(_) if self.role_columns().is_empty() => {
+                let (rows, origin) = (data.rows(), data.origin().clone());
+                Ok(FoldPlan { splitter: self.splitter(leading), given: None, rows, origin })
+            }
+            Data::Sparse(_) => Err(no_named_columns(data.origin())),
+        }
+    }
+
+    pub(super) fn plan_table(&self, table: &Table, leading: Vec<Stratum>) -> Result<FoldPlan> {
+        let strata = table.matching(&self.stratify)?.into_iter().map(stratum);
+        let splitter = strata.fold(self.splitter(leading), Splitter::stratify);
+        let groups = self.group.as_ref().map(|name| identities(table, name)).transpose()?;
+        let given = self.fold_column.as_ref().map(|name| identities(table, name)).transpose()?;
+        if let (Some(groups), Some(folds)) = (&groups, &given) {
+            check_undivided(groups, folds, table.origin())?;
+        }
+        let splitter = groups.into_iter().fold(splitter, Splitter::groups);
+        Ok(FoldPlan { splitter, given, rows: table.rows(), origin: table.origin().clone() })
+    }
+
+    fn splitter(&self, leading: Vec<Stratum>) -> Splitter {
         let splitter = Splitter::new(self.folds).allocation(self.allocation).repeats(self.repeats);
         let splitter = self.seed.into_iter().fold(splitter, Splitter::shuffle);
-        let mut splitter = leading.into_iter().fold(splitter, Splitter::stratify);
-        let (mut given, origin) = (None, data.origin().clone());
-        match data {
-            Data::Sparse(_) if self.role_columns().is_empty() => {}
-            Data::Sparse(_) => return Err(no_named_columns(&origin)),
-            Data::Table(table) => {
-                let strata = table.matching(&self.stratify)?.into_iter().map(stratum);
-                splitter = strata.fold(splitter, Splitter::stratify);
-                let groups = self.group.as_ref().map(|name| identities(table, name)).transpose()?;
-                given =
-                    self.fold_column.as_ref().map(|name| identities(table, name)).transpose()?;
-                if let (Some(groups), Some(folds)) = (&groups, &given) {
-                    check_undivided(groups, folds, &origin)?;
-                }
-                splitter = groups.into_iter().fold(splitter, Splitter::groups);
-            }
-        }
-        Ok(FoldPlan { splitter, given, rows: data.rows(), origin })
+        leading.into_iter().fold(splitter, Splitter::stratify)
     }
 }
 

@@ -83,8 +83,7 @@ impl FoldTable {
         let others = [quality, uncertainty, table.matching(&options.stratify)?].concat();
         shown.extend(others.into_iter().map(|column| (column, shown_levels(column))));
 
-        let data = Data::Table(table.clone());
-        let folds = (options.plan(&data, leading)?.splitter.assign(table.rows()))
+        let folds = (options.plan_table(&table, leading)?.splitter.assign(table.rows()))
             .map_err(|error| table.origin().locate(error))?;
         let numbered = |repeat| if repeat == 0 { name.clone() } else { format!("{name}_{repeat}") };
         let names: Vec<String> = (0..folds.len()).map(numbered).collect();

@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use half::f16;
+use margrave::internal::with_room;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit as Unit, Type as Physical};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{
@@ -18,6 +19,8 @@ use crate::column::{Cells, Column, Declared, Form, Numbers, Texts, TimeUnit, one
 /// Values are decoded this many at a time, which stay in the processor's cache.
 const RUN: usize = 8192;
 
+/// Room is made for at most so many rows on the word of the file's footer.
+const TRUSTED_ROWS: usize = 1 << 22;
 const NESTED: &str = "holds lists or records";
 
 pub(super) struct ColumnSource {
@@ -84,9 +87,11 @@ impl ColumnSource {
         let (mut single, mut double) = (Vec::new(), Vec::new());
         match (leaf.physical_type(), meaning) {
             (Physical::DOUBLE, _) => {
+                double = with_room(rows.min(TRUSTED_ROWS));
                 self.each::<DoubleType>(wanted, |v| double.push(v.copied().unwrap_or(f64::NAN)))
             }
             (Physical::FLOAT, _) => {
+                single = with_room(rows.min(TRUSTED_ROWS));
                 self.each::<FloatType>(wanted, |v| single.push(v.copied().unwrap_or(f32::NAN)))
             }
             (Physical::BOOLEAN, _) => {

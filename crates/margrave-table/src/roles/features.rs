@@ -9,7 +9,7 @@ use crate::column::{Cells, Column, Numbers, identity};
 use crate::error::{Result, abridged, quoted};
 use crate::limits;
 use crate::rows::Table;
-use margrave::internal::Named;
+use margrave::internal::{Named, with_room};
 
 /// For each text feature, by its position among the features, its categories.
 pub type Categories = BTreeMap<usize, Vec<String>>;
@@ -110,8 +110,12 @@ impl Table {
     }
 }
 
-fn by_rows<T>(columns: &[Cow<Numbers>], rows: usize, narrow: impl Fn(f64) -> T) -> Vec<T> {
-    let mut values = Vec::with_capacity(rows * columns.len());
+fn by_rows<T: Copy + Default>(
+    columns: &[Cow<Numbers>],
+    rows: usize,
+    narrow: impl Fn(f64) -> T,
+) -> Vec<T> {
+    let mut values = with_room(rows * columns.len());
     for row in 0..rows {
         values.extend(columns.iter().map(|column| narrow(column.get(row))));
     }

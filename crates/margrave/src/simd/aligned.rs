@@ -48,6 +48,13 @@ pub(crate) fn zeros<T: Copy + Default>(length: usize) -> Vec<T> {
     zeros
 }
 
+/// An empty vector, which if it is large costs few page faults to fill.
+pub fn with_room<T: Copy + Default>(capacity: usize) -> Vec<T> {
+    let mut empty = zeros(capacity);
+    empty.clear();
+    empty
+}
+
 /// A large kernel block is read a row here and a row there, and with small pages most of the time
 /// goes into finding them.
 #[cfg(target_os = "linux")]

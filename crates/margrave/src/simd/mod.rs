@@ -24,6 +24,7 @@ mod tile;
 mod unit;
 mod vector;
 
+pub use aligned::with_room;
 pub(crate) use aligned::{Aligned, zeros};
 pub(crate) use careful::{DENSE_RUN, Measure, SPARSE_RUN, STRETCHED_LENGTH};
 pub(crate) use formula::{EXP_ROUNDINGS, Formula, NARROWED_ROUNDINGS};

@@ -9,7 +9,6 @@ use crate::data::{Dataset, Label, Labels};
 use crate::error::Result;
 use crate::folds::{Split, Splitter, Stratum};
 use crate::solver::Status;
-use crate::threads;
 
 const FOLDS: usize = 5;
 
@@ -35,9 +34,10 @@ impl<'a> Folds<'a> {
         Ok(Self { splits, labels, weights })
     }
 
-    /// The time for each, if all are to end in `time`.
+    /// The time for each, if all are to end in `time`. Memory may let only one run at once, and
+    /// scoring its held-out rows takes up to a third as long again.
     pub fn time_for_each(&self, time: Duration) -> Duration {
-        time / self.splits.len().div_ceil(threads::available()) as u32
+        time / (4 * self.splits.len()) as u32 * 3
     }
 
     /// From one setting's fit on each fold, with the values of each row's own pairs.
