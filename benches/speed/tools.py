@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from sklearn.metrics import r2_score
 from sklearn.model_selection import StratifiedKFold
 
@@ -115,6 +116,9 @@ def _run(
     (X, new), estimator = workloads.inputs(workload, X, new, form), _estimator(name, workload)
     found: dict[str, Any] = {"fit": timed(lambda: estimator.fit(X, y))[0]}
     if workload.estimator == "GridSearchCV":
+        if name == "scikit-learn" and not rows:
+            # Idle workers would keep this process from ending for five minutes.
+            get_reusable_executor(reuse=True).shutdown()
         return found | {"scores": estimator.cv_results_["mean_test_score"]}
     if rows:
         return found

@@ -1,4 +1,7 @@
 //! A drawing, and a pair of axes within it.
+//!
+//! Not plotters 0.3: it writes neither tooltips nor names for screen readers, of which the example's
+//! report has 33 and 6.
 
 use margrave::internal::{printable, rounded};
 use maud::{Markup, PreEscaped, html};

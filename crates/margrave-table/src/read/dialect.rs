@@ -2,6 +2,9 @@
 //!
 //! The cells of a table to learn from are mostly numbers, which is better evidence than regular
 //! counts: a file of decimal commas has as regular a count of commas as of semicolons.
+//!
+//! csv-nose 1.4 tells no decimal mark, and found no header in 2 of 68 saved forms of one table that
+//! are read here: under a title, and under a second row of names.
 
 use std::collections::HashMap;
 

@@ -44,6 +44,11 @@ pub(super) trait Source<T: Real>: Send + Sync {
     /// The most columns in a strip.
     fn widest(&self) -> usize;
 
+    /// The same, where the values are stored and not summed.
+    fn widest_stored(&self) -> usize {
+        self.widest()
+    }
+
     fn strip(&self, columns: &[u32]) -> Strip<'_, T>;
 
     fn keeping(&self) -> Keeping {
@@ -191,7 +196,7 @@ impl<'s, T: Real> Strips<'s, T> {
         let (mut spans, mut start) = (Vec::new(), 0);
         let is_grouped = columns.is_sorted_by_key(|&row| source.group(row));
         for group in columns.chunk_by(|&a, &b| !is_grouped || source.group(a) == source.group(b)) {
-            for strip in group.chunks(source.widest()) {
+            for strip in group.chunks(source.widest_stored()) {
                 spans.push(start..start + strip.len());
                 start += strip.len();
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::source::{Source, Strip, Weighed};
+use super::source::{CHEAPEST_KEPT, Source, Strip, Weighed};
 use crate::simd::{Aligned, Formula, Isa, PADDING, Panels, Points, Real};
 
 /// The most columns whose f32 values go into one sum, whose rounding grows with them.
@@ -11,6 +11,8 @@ pub(super) const SUMMED_AT_ONCE: usize = 256;
 const STRIP_BYTES: usize = 256 << 10;
 /// A row looks its rare features up once for each strip, so those are long.
 const WIDEST_WITH_RARE: usize = 1024;
+/// Values of narrow rows cost less than writing them, which goes faster in long runs.
+const WIDEST_NARROW: usize = 1024;
 
 pub(super) struct Tiles<T> {
     pub formula: Formula,
@@ -35,6 +37,11 @@ impl<T: Real> Source<T> for Tiles<T> {
 
     fn widest(&self) -> usize {
         strip_width(&self.points).min(if T::IS_SINGLE { SUMMED_AT_ONCE } else { usize::MAX })
+    }
+
+    fn widest_stored(&self) -> usize {
+        let is_narrow = self.points.pattern.is_none() && self.cost() < CHEAPEST_KEPT;
+        if is_narrow { WIDEST_NARROW } else { self.widest() }
     }
 
     fn strip(&self, columns: &[u32]) -> Strip<'_, T> {

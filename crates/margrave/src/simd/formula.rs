@@ -66,6 +66,7 @@ impl Formula {
                 }
             }
             Self::Power { gamma, coef0, degree } => {
+                let (gamma, coef0) = only_here(gamma, coef0);
                 for group in groups {
                     let base = affine::<U, T>(unit, group, gamma, coef0);
                     *group = if degree == 0 { [one; TOGETHER] } else { base };
@@ -79,6 +80,7 @@ impl Formula {
                 }
             }
             Self::Tanh { gamma, coef0 } => {
+                let (gamma, coef0) = only_here(gamma, coef0);
                 for group in groups {
                     *group =
                         affine::<U, T>(unit, group, -2.0 * LOG2_E * gamma, -2.0 * LOG2_E * coef0);
@@ -93,6 +95,13 @@ impl Formula {
             }
         }
     }
+}
+
+/// Keeps arithmetic on a formula's parameters within its own branch. The compiler would hoist it, and
+/// under another formula their bytes can be subnormal numbers, which are slow.
+#[inline(always)]
+fn only_here(gamma: f64, coef0: f64) -> (f64, f64) {
+    std::hint::black_box((gamma, coef0))
 }
 
 #[inline(always)]

@@ -13,14 +13,18 @@ pub(super) const RARE_ROWS: usize = 48;
 /// half of a small second-level cache.
 const CACHED_PANEL_BYTES: usize = 256 << 10;
 
+/// With fewer features the formula outweighs the products. It needs registers that a tall tile would
+/// take, and the panels stay in the fastest cache.
+const FEWEST_FOR_TALL: usize = 48;
+
 /// Calls `$job.$method` with the shape of tile that suits the unit and the points.
 macro_rules! shaped {
     ($job:ident.$method:ident::<$U:ident>($($argument:expr),*)) => {
         if $job.points.pattern.is_some() {
             $job.$method::<$U, 1, SPARSE_VECTORS>($($argument),*)
-        } else if const { $U::TILE_ROWS == 12 } {
+        } else if const { $U::TILE_ROWS == 12 } && $job.points.width >= FEWEST_FOR_TALL {
             $job.$method::<$U, 12, DENSE_VECTORS>($($argument),*)
-        } else if const { $U::TILE_ROWS == 6 } {
+        } else if const { $U::TILE_ROWS >= 6 } {
             $job.$method::<$U, 6, DENSE_VECTORS>($($argument),*)
         } else {
             $job.$method::<$U, 4, DENSE_VECTORS>($($argument),*)
@@ -130,22 +134,27 @@ impl<T: Real> Job<'_, T> {
         let bytes = self.panels.panels.first().map_or(0, |panel| size_of_val(&*panel.lines));
         let together = (CACHED_PANEL_BYTES / bytes.max(1)).max(1);
         let mut last = [T::default(); 2 * super::PADDING];
+        let is_wide = self.points.width >= FEWEST_FOR_TALL;
         for (group, panels) in self.panels.panels.chunks(together).enumerate() {
             for (at, (rows, out)) in rows.chunks(R).zip(out.chunks_mut(R)).enumerate() {
                 for (panel, index) in panels.iter().zip(group * together..) {
                     let rare = rare.get(at * self.panels.padded() + index * width..);
                     let values = self.tile::<U, R, V>(unit, padded(rows), panel, rare);
-                    for (values, out) in values.iter().zip(&mut *out) {
+                    // Over all R, so that it unrolls and the values stay in registers.
+                    for r in 0..R {
+                        let Some(out) = out.get_mut(r) else { break };
                         let out = &mut out[index * width..];
-                        super::prefetch(out, 4 * width);
-                        super::prefetch(out, 4 * width + length);
+                        if is_wide {
+                            super::prefetch(out, 4 * width);
+                            super::prefetch(out, 4 * width + length);
+                        }
                         let is_whole = out.len() >= width;
                         let whole = if is_whole { &mut out[..width] } else { &mut last[..width] };
                         for v in 0..V {
-                            values[v].store(&mut whole[v * length..]);
+                            values[r][v].store(&mut whole[v * length..]);
                         }
                         if !is_whole {
-                            out.copy_from_slice(&last[..out.len()]);
+                            copy_start(&last, out);
                         }
                     }
                 }
@@ -221,7 +230,10 @@ impl<T: Real> Job<'_, T> {
         }
         let lines = panel.lines.chunks_exact(V * lanes::<U, T>());
         for (k, packed) in (0..self.points.width).zip(lines) {
-            let packed = line_and_fetch::<U, T, V>(unit, packed);
+            let packed = match const { R < U::TILE_ROWS } {
+                true => line::<U, T, V>(unit, packed),
+                false => line_and_fetch::<U, T, V>(unit, packed),
+            };
             for r in 0..R {
                 let feature = unit.splat(features[r][k]);
                 for v in 0..V {
@@ -255,6 +267,13 @@ impl<T: Real> Job<'_, T> {
             }
         }
     }
+}
+
+/// Cold, so that a tile need not save its registers for the call.
+#[cold]
+#[inline(never)]
+fn copy_start<T: Copy>(from: &[T], to: &mut [T]) {
+    to.copy_from_slice(&from[..to.len()]);
 }
 
 /// Fills a short last group by repeating a row.

@@ -1,4 +1,7 @@
 //! A Cholesky factor M = UᵀU.
+//!
+//! It is our own because faer 0.24 would add 35 crates to the 18 that this one needs, and a time
+//! limit or Ctrl-C could not stop its factoring halfway.
 
 use crate::simd::{Aligned, Isa, PADDING, UPDATED_ROWS};
 use crate::threads;
