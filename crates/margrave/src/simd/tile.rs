@@ -42,7 +42,10 @@ impl<T: Real> Panels<T> {
         rows: &[u32],
         sums: &mut [f64],
     ) {
-        let job = Job { formula, points, panels: self };
+                let job = Job { formula, points, panels: self };
+        if job.is_narrow_gaussian() {
+            return with_unit!(self.isa, unit => job.add_narrow_sums(unit, weights, rows, sums));
+        }
         with_unit!(self.isa, unit => job.add_sums(unit, weights, rows, sums));
     }
 
@@ -54,7 +57,10 @@ impl<T: Real> Panels<T> {
         rows: &[u32],
         out: &mut [&mut [T]],
     ) {
-        let job = Job { formula, points, panels: self };
+                let job = Job { formula, points, panels: self };
+        if job.is_narrow_gaussian() {
+            return with_unit!(self.isa, unit => job.store_narrow(unit, rows, out));
+        }
         with_unit!(self.isa, unit => job.store(unit, rows, out));
     }
 
@@ -71,7 +77,56 @@ struct Job<'a, T: Real> {
     panels: &'a Panels<T>,
 }
 
-impl<T: Real> Job<'_, T> {
+/// The rows of one tile, looked up once for all the panels that they meet.
+struct Group<'a, T, const R: usize> {
+    first: u32,
+    offsets: [T; R],
+    /// Empty if the rows are sparse.
+    features: [&'a [T]; R],
+}
+
+impl<'a, T: Real> Job<'a, T> {
+    /// The commonest tile has code of its own: beside other formulas and shapes, its constants
+    /// would not stay in registers.
+    #[inline(always)]
+    fn is_narrow_gaussian(&self) -> bool {
+        T::IS_SINGLE
+            && self.formula == Formula::Exp2
+            && self.points.pattern.is_none()
+            && self.points.width < FEWEST_FOR_TALL
+    }
+
+    #[inline(always)]
+    fn add_narrow_sums<U: Unit>(&self, unit: U, weights: &[T], rows: &[u32], sums: &mut [f64]) {
+        let job = Self { formula: Formula::Exp2, ..*self };
+        match const { U::TILE_ROWS >= 6 } {
+            true => job.add_shaped_sums::<U, 6, DENSE_VECTORS>(unit, weights, rows, sums),
+            false => job.add_shaped_sums::<U, 4, DENSE_VECTORS>(unit, weights, rows, sums),
+        }
+    }
+
+    #[inline(always)]
+    fn store_narrow<U: Unit>(&self, unit: U, rows: &[u32], out: &mut [&mut [T]]) {
+        let job = Self { formula: Formula::Exp2, ..*self };
+        match const { U::TILE_ROWS >= 6 } {
+            true => job.store_shaped::<U, 6, DENSE_VECTORS>(unit, (rows, &[]), out),
+            false => job.store_shaped::<U, 4, DENSE_VECTORS>(unit, (rows, &[]), out),
+        }
+    }
+
+    #[inline(always)]
+    fn group<const R: usize, const V: usize>(&self, rows: &[u32]) -> Group<'a, T, R> {
+        let rows = padded::<R>(rows);
+        let mut group = Group { first: rows[0], offsets: [T::default(); R], features: [&[]; R] };
+        for r in 0..R {
+            group.offsets[r] = self.points.offsets[rows[r] as usize];
+            if V == DENSE_VECTORS {
+                group.features[r] = self.points.dense_row(rows[r]);
+            }
+        }
+        group
+    }
+
     #[inline(always)]
     fn add_sums<U: Unit>(&self, unit: U, weights: &[T], rows: &[u32], sums: &mut [f64]) {
         shaped!(self.add_shaped_sums::<U>(unit, weights, rows, sums));
@@ -101,11 +156,11 @@ impl<T: Real> Job<'_, T> {
             if V == SPARSE_VECTORS {
                 self.multiply_rare(rows, &mut rare);
             }
-            let rows = padded::<R>(rows);
-            let mut totals = [unit.splat(T::default()); R];
+            let rows = self.group::<R, V>(rows);
+ let mut totals = [unit.splat(T::default()); R];
             let panels = self.panels.panels.iter().zip(weights.chunks_exact(width));
             for (index, (panel, weights)) in panels.enumerate() {
-                let values = self.tile::<U, R, V>(unit, rows, panel, rare.get(index * width..));
+                let values = self.tile::<U, R, V>(unit, &rows, panel, rare.get(index * width..));
                 let weights = line::<U, T, V>(unit, weights);
                 for r in 0..R {
                     let mut total = values[r][0] * weights[0];
@@ -133,28 +188,32 @@ impl<T: Real> Job<'_, T> {
         let (length, width) = (lanes::<U, T>(), V * lanes::<U, T>());
         let bytes = self.panels.panels.first().map_or(0, |panel| size_of_val(&*panel.lines));
         let together = (CACHED_PANEL_BYTES / bytes.max(1)).max(1);
-        let mut last = [T::default(); 2 * super::PADDING];
-        let is_wide = self.points.width >= FEWEST_FOR_TALL;
+        
         for (group, panels) in self.panels.panels.chunks(together).enumerate() {
             for (at, (rows, out)) in rows.chunks(R).zip(out.chunks_mut(R)).enumerate() {
+                let rows = self.group::<R, V>(rows);
                 for (panel, index) in panels.iter().zip(group * together..) {
                     let rare = rare.get(at * self.panels.padded() + index * width..);
-                    let values = self.tile::<U, R, V>(unit, padded(rows), panel, rare);
-                    // Over all R, so that it unrolls and the values stay in registers.
+                    let values = self.tile::<U, R, V>(unit, &rows, panel, rare);
+                    let first = index * width;
+                    if out.len() < R || out[0].len() < first + width {
+                        let mut rest = [[T::default(); 2 * super::PADDING]; R];
+                        for r in 0..R {
+                            for v in 0..V {
+                                values[r][v].store(&mut rest[r][v * length..]);
+                            }
+                        }
+                        copy_ragged(&rest, (first, width), out);
+                        continue;
+                    }
                     for r in 0..R {
-                        let Some(out) = out.get_mut(r) else { break };
-                        let out = &mut out[index * width..];
-                        if is_wide {
+                        let out = &mut out[r][first..first + width];
+                        if R > 6 {
                             super::prefetch(out, 4 * width);
                             super::prefetch(out, 4 * width + length);
                         }
-                        let is_whole = out.len() >= width;
-                        let whole = if is_whole { &mut out[..width] } else { &mut last[..width] };
                         for v in 0..V {
-                            values[r][v].store(&mut whole[v * length..]);
-                        }
-                        if !is_whole {
-                            copy_start(&last, out);
+                            values[r][v].store(&mut out[v * length..]);
                         }
                     }
                 }
@@ -180,16 +239,13 @@ impl<T: Real> Job<'_, T> {
     #[inline(always)]
     fn tile<U: Unit, const R: usize, const V: usize>(
         &self,
-        unit: U,
-        rows: [u32; R],
-        panel: &Panel<T>,
-        rare: Option<&[T]>,
+        unit: U, rows: &Group<T, R>, panel: &Panel<T>, rare: Option<&[T]>,
     ) -> [[U::Of<T>; V]; R] {
         let offsets = line::<U, T, V>(unit, &panel.offsets);
         let mut sums = [offsets; R];
         for r in 0..R {
             for v in 0..V {
-                sums[r][v] = offsets[v] + unit.splat(self.points.offsets[rows[r] as usize]);
+                sums[r][v] = offsets[v] + unit.splat(rows.offsets[r]);
             }
         }
         if V == SPARSE_VECTORS {
@@ -199,7 +255,7 @@ impl<T: Real> Job<'_, T> {
                     sums[0][v] = sums[0][v] + products[v];
                 }
             }
-            self.add_sparse_products(unit, rows[0], panel, &mut sums[0]);
+            self.add_sparse_products(unit, rows.first, panel, &mut sums[0]);
         } else if !T::IS_SINGLE && matches!(self.formula, Formula::Exp2OfDistance { .. }) {
             self.add_dense_terms::<U, R, V, true>(unit, rows, panel, &mut sums);
         } else {
@@ -220,15 +276,14 @@ impl<T: Real> Job<'_, T> {
     fn add_dense_terms<U: Unit, const R: usize, const V: usize, const DISTANCE: bool>(
         &self,
         unit: U,
-        rows: [u32; R],
-        panel: &Panel<T>,
-        sums: &mut [[U::Of<T>; V]; R],
+        rows: &Group<T, R>, panel: &Panel<T>, sums: &mut [[U::Of<T>; V]; R],
     ) {
-        let mut features = [self.points.dense_row(rows[0]); R];
-        for r in 1..R {
-            features[r] = self.points.dense_row(rows[r]);
+        let mut features = rows.features;
+        // Of one length, so that the loop needs no check of it.
+        for r in 0..R {
+            features[r] = &features[r][..self.points.width];
         }
-        let lines = panel.lines.chunks_exact(V * lanes::<U, T>());
+let lines = panel.lines.chunks_exact(V * lanes::<U, T>());
         for (k, packed) in (0..self.points.width).zip(lines) {
             let packed = match const { R < U::TILE_ROWS } {
                 true => line::<U, T, V>(unit, packed),
@@ -272,8 +327,11 @@ impl<T: Real> Job<'_, T> {
 /// Cold, so that a tile need not save its registers for the call.
 #[cold]
 #[inline(never)]
-fn copy_start<T: Copy>(from: &[T], to: &mut [T]) {
-    to.copy_from_slice(&from[..to.len()]);
+fn copy_ragged<T: Copy>(values: &[[T; 2 * super::PADDING]], (first, width): (usize, usize), out: &mut [&mut [T]]) {
+    for (values, out) in values.iter().zip(out) {
+        let length = width.min(out.len() - first);
+        out[first..first + length].copy_from_slice(&values[..length]);
+    }
 }
 
 /// Fills a short last group by repeating a row.
