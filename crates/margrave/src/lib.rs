@@ -17,6 +17,7 @@ mod data;
 mod error;
 mod folds;
 mod kernel;
+mod linear;
 mod names;
 mod path;
 mod perceptron;
@@ -32,6 +33,7 @@ pub use data::{Dataset, Input, Label, Labels, Matrix, Quality, Scaling, Schema, 
 pub use error::{Error, NoSolution, Result};
 pub use folds::{Allocation, Split, Splitter, Stratum};
 pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
+pub use linear::{LinearLoss, LinearModel, LinearSvm, Penalty};
 pub use perceptron::{Perceptron, PerceptronModel, RowOrder};
 pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
@@ -45,6 +47,7 @@ pub use validation::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Scaler, centre_and_spread};
+    pub use crate::linear::LinearParts;
     pub use crate::names::{KernelName, LearnerName, Named};
     pub use crate::path::Path;
     pub use crate::perceptron::{PerceptronParts, Units};

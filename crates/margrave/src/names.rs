@@ -2,6 +2,7 @@
 
 use crate::data::Scaling;
 use crate::folds::Allocation;
+use crate::linear::{LinearLoss, Penalty};
 use crate::perceptron::RowOrder;
 use crate::solver::Status;
 use crate::svm::{Formulation, QualityMode};
@@ -29,6 +30,20 @@ impl Named for Allocation {
         &[("balanced", Self::Balanced), ("contiguous", Self::Contiguous)];
 }
 
+impl Named for LinearLoss {
+    const NAMES: &[(&str, Self)] = &[
+        ("squared-hinge", Self::SquaredHinge),
+        ("hinge", Self::Hinge),
+        ("crammer-singer", Self::CrammerSinger),
+        ("epsilon-insensitive", Self::EpsilonInsensitive),
+        ("squared-epsilon-insensitive", Self::SquaredEpsilonInsensitive),
+    ];
+}
+
+impl Named for Penalty {
+    const NAMES: &[(&str, Self)] = &[("l2", Self::L2), ("l1", Self::L1)];
+}
+
 impl Named for QualityMode {
     const NAMES: &[(&str, Self)] = &[
         ("none", Self::None),
@@ -44,8 +59,12 @@ impl Named for RowOrder {
 }
 
 impl Named for Scaling {
-    const NAMES: &[(&str, Self)] =
-        &[("standard", Self::Standard), ("quantile", Self::Quantile), ("none", Self::None)];
+    const NAMES: &[(&str, Self)] = &[
+        ("standard", Self::Standard),
+        ("quantile", Self::Quantile),
+        ("whole", Self::Whole),
+        ("none", Self::None),
+    ];
 }
 
 impl Named for Status {
@@ -69,6 +88,8 @@ pub enum LearnerName {
     NuSvr,
     OneClass,
     Perceptron,
+    LinearSvc,
+    LinearSvr,
 }
 
 impl Named for LearnerName {
@@ -78,6 +99,8 @@ impl Named for LearnerName {
         ("svr", Self::Svr),
         ("nu-svr", Self::NuSvr),
         ("one-class", Self::OneClass),
+        ("linear-svc", Self::LinearSvc),
+        ("linear-svr", Self::LinearSvr),
         ("perceptron", Self::Perceptron),
     ];
 }
@@ -94,14 +117,24 @@ impl LearnerName {
         }
     }
 
+    /// The learner with this loss.
+    pub fn of_loss(loss: LinearLoss) -> Self {
+        if loss.is_regression() { Self::LinearSvr } else { Self::LinearSvc }
+    }
+
+    /// Whether it is a [`LinearSvm`](crate::LinearSvm).
+    pub fn is_linear(self) -> bool {
+        matches!(self, Self::LinearSvc | Self::LinearSvr)
+    }
+
     /// Its formulation, with this ν or ε.
     pub fn formulation(self, parameter: f64) -> Formulation {
         match self {
             Self::NuSvc => Formulation::NuSvc(parameter),
-            Self::Svr => Formulation::Svr(parameter),
+            Self::Svr | Self::LinearSvr => Formulation::Svr(parameter),
             Self::NuSvr => Formulation::NuSvr(parameter),
             Self::OneClass => Formulation::OneClass(parameter),
-            Self::Svc | Self::Perceptron => Formulation::Svc,
+            Self::Svc | Self::LinearSvc | Self::Perceptron => Formulation::Svc,
         }
     }
 }

@@ -48,6 +48,11 @@ impl Columns {
         &self.listed
     }
 
+    /// Whether they are just those of a matrix of this width.
+    pub fn are_all(&self, width: usize) -> bool {
+        self.len() == width && self.listed.last().is_none_or(|&last| last as usize + 1 == width)
+    }
+
     pub fn len(&self) -> usize {
         self.listed.len()
     }

@@ -1,5 +1,7 @@
 //! Fills in missing values and spreads categories over columns, as learned from the training rows.
 
+use std::ops::Range;
+
 use super::Matrix;
 use crate::error::{Error, Result};
 
@@ -13,6 +15,15 @@ pub struct Encoding {
     pub categorical: Vec<usize>,
     /// Whether NaN marks a missing value.
     pub imputes: bool,
+    /// The runs of columns that are each one vector.
+    pub vectors: Vec<Range<usize>>,
+}
+
+impl Encoding {
+    /// Whether a kernel can see the columns as they are.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.categorical.is_empty() && !self.imputes
+    }
 }
 
 /// What is done to one column.
@@ -31,7 +42,7 @@ pub struct Encoder(pub Vec<ColumnCode>);
 impl Encoder {
     /// Learns from the rows of positive weight, each counted as that many copies.
     pub(crate) fn learn(encoding: &Encoding, features: &Matrix, weights: &[f64]) -> Self {
-        if *encoding == Encoding::default() {
+        if encoding.is_idle() {
             return Self::default();
         }
         let code = |column: usize| {
@@ -75,6 +86,12 @@ impl Encoder {
             known => (known == columns && self.0.iter().all(is_sound))
                 .then(|| self.is_indicator().count()),
         }
+    }
+
+    /// Where a column's own start among those that it makes.
+    pub(crate) fn place(&self, column: usize) -> usize {
+        let width = |code: &ColumnCode| code.categories.as_ref().map_or(1, Vec::len);
+        self.0.get(..column).map_or(column, |earlier| earlier.iter().map(width).sum())
     }
 
     /// For each column that it makes, whether that stands for a category.

@@ -233,6 +233,17 @@ impl<'a> Matrix<'a> {
         &scratch[..count]
     }
 
+    /// A sparse matrix stops at its last non-zero column, so its width says little.
+    pub(crate) fn check_width(&self, wanted: usize) -> Result<()> {
+        if self.columns == wanted || self.pattern.is_some() {
+            return Ok(());
+        }
+        Err(Error::Data(format!(
+            "the rows have {} columns, but the model needs {wanted}; give the same features as in training",
+            self.columns
+        )))
+    }
+
     pub(crate) fn check_finite(&self) -> Result<()> {
         self.check_values(false)
     }
@@ -308,7 +319,7 @@ fn all_hold<T: Copy + Sync>(values: &[T], holds: impl Fn(T) -> bool + Sync) -> b
 }
 
 #[inline(always)]
-fn visit_entries<T: Copy + Into<f64>>(
+pub(crate) fn visit_entries<T: Copy + Into<f64>>(
     indices: Option<&[u32]>,
     values: &[T],
     visit: &mut impl FnMut(usize, f64),

@@ -20,6 +20,7 @@ pub use dataset::Dataset;
 pub(crate) use duplicates::first_copies;
 pub use encoding::{ColumnCode, Encoder, Encoding};
 pub use labels::{Label, Labels};
+pub(crate) use matrix::visit_entries;
 pub use matrix::{Matrix, Values};
 pub use quality::Quality;
 pub use scaling::{Scaler, Scaling};

@@ -19,6 +19,10 @@ pub enum Scaling {
     /// Each value becomes its rank in the training column, spread over ±√3, which tames heavy
     /// tails. In sparse data with over 1,024 columns, ranks count from that of 0.
     Quantile,
+    /// As `Standard`, but the coordinates of a vector, such as an embedding, share one divisor, so its
+    /// geometry stays. It then varies as much as the ordinary columns together, or else as one. Where
+    /// no vector is declared, all the numeric columns are one.
+    Whole,
 }
 
 /// A learned [`Scaling`], after a learned encoding. Columns that it does not list pass through unchanged.
@@ -72,8 +76,12 @@ impl Scaler {
     /// Learns from the rows of positive weight, each counted as that many copies.
     pub(crate) fn learn(scaling: Scaling, data: &Dataset, weights: &[f64]) -> Result<Self> {
         let encoder = Encoder::learn(&data.encoding, data.features(), weights);
-        let plain = Self::learn_columns(scaling, &encoder.apply(data.features())?, weights)?;
-        let is_indicator: Vec<bool> = encoder.is_indicator().collect();
+        let (encoded, is_indicator) =
+            (encoder.apply(data.features())?, Vec::from_iter(encoder.is_indicator()));
+        let plain = match scaling {
+            Scaling::Whole => Self::new(scaling, as_wholes(data, (&encoder, &encoded), weights))?,
+            _ => Self::learn_columns(scaling, &encoded, weights)?,
+        };
         let scaled =
             plain.columns().filter(|(column, _)| is_indicator.get(*column as usize) != Some(&true));
         Ok(Self {
@@ -94,10 +102,12 @@ impl Scaler {
         features: &Matrix,
         weights: &[f64],
     ) -> Result<Self> {
-        let centred = features.sparsity().is_none() || features.columns() <= WIDEST_DENSIFIED;
+        let centred = is_centred(features);
         let columns = match scaling {
             Scaling::None => Vec::new(),
-            Scaling::Standard => standardise(features, weights, centred),
+            Scaling::Standard | Scaling::Whole => {
+                moments(features, weights).into_iter().map(affine).collect()
+            }
             Scaling::Quantile => quantiles::learn(features, weights, centred),
         };
         Self::new(scaling, columns)
@@ -142,7 +152,40 @@ impl Scaler {
     }
 }
 
-fn standardise(features: &Matrix, weights: &[f64], centred: bool) -> Vec<(u32, ColumnScale)> {
+fn is_centred(features: &Matrix) -> bool {
+    features.sparsity().is_none() || features.columns() <= WIDEST_DENSIFIED
+}
+
+fn affine((column, centre, deviation): (u32, f64, f64)) -> (u32, ColumnScale) {
+    (column, ColumnScale::Affine { centre, spread: if deviation == 0.0 { 1.0 } else { deviation } })
+}
+
+fn as_wholes(
+    data: &Dataset,
+    (encoder, encoded): (&Encoder, &Matrix),
+    weights: &[f64],
+) -> Vec<(u32, ColumnScale)> {
+    let (mut columns, is_indicator) =
+        (moments(encoded, weights), Vec::from_iter(encoder.is_indicator()));
+    columns.retain(|column| is_indicator.get(column.0 as usize) != Some(&true));
+    let (declared, all) = (&data.encoding.vectors, 0..data.features().columns());
+    let vectors = if declared.is_empty() { std::slice::from_ref(&all) } else { declared };
+    let ordinary = all.len().saturating_sub(vectors.iter().map(|vector| vector.len()).sum());
+    for vector in vectors {
+        let [start, end] = [vector.start, vector.end].map(|column| {
+            let place = encoder.place(column);
+            columns.partition_point(|column| (column.0 as usize) < place)
+        });
+        let total =
+            columns[start..end].iter().fold(0.0, |total: f64, column| total.hypot(column.2));
+        let variance = ordinary.min(vector.len()).max(1) as f64;
+        columns[start..end].iter_mut().for_each(|column| column.2 = total / variance.sqrt());
+    }
+    columns.into_iter().map(affine).collect()
+}
+
+/// Each column, with the centre to take from it and its standard deviation.
+fn moments(features: &Matrix, weights: &[f64]) -> Vec<(u32, f64, f64)> {
     let columns = Columns::covering(features);
     let mut moments = vec![Moments::default(); columns.len()];
     let mut total_weight = 0.0;
@@ -154,15 +197,11 @@ fn standardise(features: &Matrix, weights: &[f64], centred: bool) -> Vec<(u32, C
             }
         });
     }
-    let scale_of = |mut moments: Moments| {
+    let finish = |(&column, mut moments): (&u32, Moments)| {
         moments.add(0.0, total_weight - moments.weight);
-        let deviation = moments.deviation();
-        ColumnScale::Affine {
-            centre: if centred { moments.mean } else { 0.0 },
-            spread: if deviation == 0.0 { 1.0 } else { deviation },
-        }
+        (column, if is_centred(features) { moments.mean } else { 0.0 }, moments.deviation())
     };
-    columns.listed().iter().copied().zip(moments.into_iter().map(scale_of)).collect()
+    columns.listed().iter().zip(moments).map(finish).collect()
 }
 
 /// A running weighted mean and deviation (West's update), which no offset disturbs.

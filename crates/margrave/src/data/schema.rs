@@ -1,12 +1,16 @@
 //! How the columns of a table become a model's features.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::Encoding;
 
 /// What is known of the data that a model was trained on.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Schema {
-    /// The names of the features, in the model's order.
+    /// The names of the features, in the model's order. The coordinates of a vector are `name[0]`,
+    /// `name[1]` and so on.
     pub features: Option<Vec<String>>,
     /// The name of the label column.
     pub label: Option<String>,
@@ -15,9 +19,40 @@ pub struct Schema {
     /// For each text feature, by its position among the features, its categories. A model takes a
     /// category's position in that list, or −1 for any other.
     pub categories: BTreeMap<usize, Vec<String>>,
+    /// The name of each column of vectors, and the features that it fills, in their order.
+    pub vectors: Vec<(String, Range<usize>)>,
 }
 
 impl Schema {
+    /// The table's columns, each with the features that it fills; none if they have no names.
+    #[doc(hidden)]
+    pub fn columns(&self) -> Vec<(&str, Range<usize>)> {
+        let (mut columns, mut vectors, mut at) = (Vec::new(), self.vectors.iter().peekable(), 0);
+        while let Some(name) = self.features.as_ref().and_then(|names| names.get(at)) {
+            let vector = vectors.next_if(|vector| vector.1.start == at && !vector.1.is_empty());
+            let (name, span) =
+                vector.map_or((name, at..at + 1), |(name, span)| (name, span.clone()));
+            at = span.end;
+            columns.push((name.as_str(), span));
+        }
+        columns
+    }
+
+    /// Their names, if they have any.
+    #[doc(hidden)]
+    pub fn column_names(&self) -> Option<Vec<String>> {
+        self.features
+            .as_ref()
+            .map(|_| self.columns().into_iter().map(|column| column.0.into()).collect())
+    }
+
+    /// What these features need before a kernel can see them.
+    #[doc(hidden)]
+    pub fn encoding(&self, imputes: bool) -> Encoding {
+        let vectors = self.vectors.iter().map(|vector| vector.1.clone()).collect();
+        Encoding { categorical: self.categories.keys().copied().collect(), imputes, vectors }
+    }
+
     /// The column in which to look for the truth.
     #[doc(hidden)]
     pub fn label_name(&self) -> &str {

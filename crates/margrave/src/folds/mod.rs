@@ -11,6 +11,7 @@ mod splitter;
 mod stratum;
 mod tally;
 
+pub(crate) use random::Random;
 pub use split::Split;
 pub use splitter::{Allocation, Splitter};
 pub use stratum::Stratum;

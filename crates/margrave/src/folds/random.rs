@@ -3,7 +3,7 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-pub(super) struct Random {
+pub(crate) struct Random {
     stream: ChaCha8Rng,
     shuffles: bool,
 }

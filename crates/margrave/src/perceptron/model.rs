@@ -83,14 +83,7 @@ impl PerceptronModel {
     /// For each row, w·x − θ of each unit. Of the options, only the cancellation flag applies.
     pub fn decision_values(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
         let (run, PerceptronParts { units, features, scaler, .. }) = (options.start()?, &self.0);
-        // A sparse matrix stops at its last non-zero column, so its width says little.
-        if rows.columns() != *features && rows.sparsity().is_none() {
-            return Err(Error::Data(format!(
-                "the rows have {} columns, but the model needs {features}; give the same features \
-                 as in training",
-                rows.columns()
-            )));
-        }
+        rows.check_width(*features)?;
         rows.check_values(scaler.encoder.imputes())?;
         let rows = scaler.apply(rows)?;
         let mut values = Vec::with_capacity(rows.rows() * units.count());

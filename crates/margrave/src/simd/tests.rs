@@ -93,6 +93,24 @@ fn tiles_match_the_plain_kernels() {
     check_tiles::<f64>(Formula::Exp2OfDistance { rate: 0.3 }, false);
 }
 
+#[test]
+fn cross_products_match_plain_ones() {
+    let mut rng = ChaCha8Rng::seed_from_u64(3);
+    for width in [0, 3, 8, 37] {
+        let (table, rows): (Vec<f32>, _) = (random(&mut rng, 9 * width), [8, 0, 3, 3, 5]);
+        let vectors: Vec<Vec<f64>> = (0..6).map(|_| random(&mut rng, width + 1)).collect();
+        let vectors: Vec<&[f64]> = vectors.iter().map(Vec::as_slice).collect();
+        for isa in Isa::available() {
+            let mut products = [f64::NAN; 5 * 6];
+            isa.cross_products((&table, width), &rows, &vectors, &mut products);
+            for (at, product) in products.into_iter().enumerate() {
+                let row = wide(&table[rows[at / 6] as usize * width..][..width]);
+                assert_near(isa, product, plain(Formula::Dot, &row, vectors[at % 6], 0.0), 1e-14);
+            }
+        }
+    }
+}
+
 fn check_exp2<T: Real>(lowest: f64) {
     let count = 40_000;
     let mut offsets: Vec<T> =

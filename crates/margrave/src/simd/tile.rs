@@ -42,7 +42,7 @@ impl<T: Real> Panels<T> {
         rows: &[u32],
         sums: &mut [f64],
     ) {
-                let job = Job { formula, points, panels: self };
+        let job = Job { formula, points, panels: self };
         if job.is_narrow_gaussian() {
             return with_unit!(self.isa, unit => job.add_narrow_sums(unit, weights, rows, sums));
         }
@@ -57,7 +57,7 @@ impl<T: Real> Panels<T> {
         rows: &[u32],
         out: &mut [&mut [T]],
     ) {
-                let job = Job { formula, points, panels: self };
+        let job = Job { formula, points, panels: self };
         if job.is_narrow_gaussian() {
             return with_unit!(self.isa, unit => job.store_narrow(unit, rows, out));
         }
@@ -157,7 +157,7 @@ impl<'a, T: Real> Job<'a, T> {
                 self.multiply_rare(rows, &mut rare);
             }
             let rows = self.group::<R, V>(rows);
- let mut totals = [unit.splat(T::default()); R];
+            let mut totals = [unit.splat(T::default()); R];
             let panels = self.panels.panels.iter().zip(weights.chunks_exact(width));
             for (index, (panel, weights)) in panels.enumerate() {
                 let values = self.tile::<U, R, V>(unit, &rows, panel, rare.get(index * width..));
@@ -188,7 +188,7 @@ impl<'a, T: Real> Job<'a, T> {
         let (length, width) = (lanes::<U, T>(), V * lanes::<U, T>());
         let bytes = self.panels.panels.first().map_or(0, |panel| size_of_val(&*panel.lines));
         let together = (CACHED_PANEL_BYTES / bytes.max(1)).max(1);
-        
+
         for (group, panels) in self.panels.panels.chunks(together).enumerate() {
             for (at, (rows, out)) in rows.chunks(R).zip(out.chunks_mut(R)).enumerate() {
                 let rows = self.group::<R, V>(rows);
@@ -239,7 +239,10 @@ impl<'a, T: Real> Job<'a, T> {
     #[inline(always)]
     fn tile<U: Unit, const R: usize, const V: usize>(
         &self,
-        unit: U, rows: &Group<T, R>, panel: &Panel<T>, rare: Option<&[T]>,
+        unit: U,
+        rows: &Group<T, R>,
+        panel: &Panel<T>,
+        rare: Option<&[T]>,
     ) -> [[U::Of<T>; V]; R] {
         let offsets = line::<U, T, V>(unit, &panel.offsets);
         let mut sums = [offsets; R];
@@ -276,14 +279,16 @@ impl<'a, T: Real> Job<'a, T> {
     fn add_dense_terms<U: Unit, const R: usize, const V: usize, const DISTANCE: bool>(
         &self,
         unit: U,
-        rows: &Group<T, R>, panel: &Panel<T>, sums: &mut [[U::Of<T>; V]; R],
+        rows: &Group<T, R>,
+        panel: &Panel<T>,
+        sums: &mut [[U::Of<T>; V]; R],
     ) {
         let mut features = rows.features;
         // Of one length, so that the loop needs no check of it.
         for r in 0..R {
             features[r] = &features[r][..self.points.width];
         }
-let lines = panel.lines.chunks_exact(V * lanes::<U, T>());
+        let lines = panel.lines.chunks_exact(V * lanes::<U, T>());
         for (k, packed) in (0..self.points.width).zip(lines) {
             let packed = match const { R < U::TILE_ROWS } {
                 true => line::<U, T, V>(unit, packed),
@@ -327,7 +332,11 @@ let lines = panel.lines.chunks_exact(V * lanes::<U, T>());
 /// Cold, so that a tile need not save its registers for the call.
 #[cold]
 #[inline(never)]
-fn copy_ragged<T: Copy>(values: &[[T; 2 * super::PADDING]], (first, width): (usize, usize), out: &mut [&mut [T]]) {
+fn copy_ragged<T: Copy>(
+    values: &[[T; 2 * super::PADDING]],
+    (first, width): (usize, usize),
+    out: &mut [&mut [T]],
+) {
     for (values, out) in values.iter().zip(out) {
         let length = width.min(out.len() - first);
         out[first..first + length].copy_from_slice(&values[..length]);

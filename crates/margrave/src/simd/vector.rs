@@ -45,8 +45,19 @@ impl Isa {
     }
 
     /// y += factor·x.
-    pub fn add_scaled(self, factor: f64, x: &[f64], y: &mut [f64]) {
-        dispatch!(self.level, _ => y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x));
+    pub fn add_scaled<T: Real>(self, factor: f64, x: &[T], y: &mut [f64]) {
+        dispatch!(self.level, _ => y.iter_mut().zip(x).for_each(|(y, &x)| *y += factor * x.into()));
+    }
+
+    /// The products of some `rows` of a table of this width with the `vectors`, row after row.
+    pub fn cross_products<T: Real>(
+        self,
+        table: (&[T], usize),
+        rows: &[u32],
+        vectors: &[&[f64]],
+        out: &mut [f64],
+    ) {
+        with_unit!(self, unit => cross_products(unit, table, rows, vectors, out));
     }
 
     /// x·y, in f64.
@@ -205,6 +216,57 @@ fn dot<U: Unit, T: Real>(unit: U, x: &[T], y: &[f64]) -> f64 {
         }
     }
     ((totals[0] + totals[1]) + (totals[2] + totals[3])).sum() + rest
+}
+
+/// Three rows meet four vectors, whose twelve sums fill the registers of AVX2.
+#[inline(always)]
+fn cross_products<U: Unit, T: Real>(
+    unit: U,
+    (table, width): (&[T], usize),
+    rows: &[u32],
+    vectors: &[&[f64]],
+    out: &mut [f64],
+) {
+    const ROWS: usize = 3;
+    let length = lanes::<U, f64>();
+    let whole = width - width % length;
+    for (group, first) in vectors.chunks(CHAINS).zip((0..).step_by(CHAINS)) {
+        let mut weights = [group[0]; CHAINS];
+        for v in 0..CHAINS {
+            weights[v] = &group[v.min(group.len() - 1)][..width];
+        }
+        for (rows, out) in rows.chunks(ROWS).zip(out.chunks_mut(ROWS * vectors.len())) {
+            let (padded, mut lines) = (super::tile::padded::<ROWS>(rows), [table; ROWS]);
+            for r in 0..ROWS {
+                lines[r] = &table[padded[r] as usize * width..][..width];
+            }
+            let mut totals = [[unit.splat(0.0); CHAINS]; ROWS];
+            for at in (0..whole).step_by(length) {
+                let mut values = [totals[0][0]; ROWS];
+                for r in 0..ROWS {
+                    values[r] = unit.load_wide(&lines[r][at..at + length]);
+                }
+                for v in 0..CHAINS {
+                    let weight = unit.load(&weights[v][at..at + length]);
+                    for r in 0..ROWS {
+                        totals[r][v] = values[r].mul_add(weight, totals[r][v]);
+                    }
+                }
+            }
+            let mut sums = [[0.0; CHAINS]; ROWS];
+            for r in 0..ROWS {
+                for v in 0..CHAINS {
+                    sums[r][v] = totals[r][v].sum();
+                }
+            }
+            for (r, out) in out.chunks_mut(vectors.len()).enumerate() {
+                for (v, out) in out[first..first + group.len()].iter_mut().enumerate() {
+                    let rest = lines[r][whole..].iter().zip(&weights[v][whole..]);
+                    *out = rest.fold(sums[r][v], |sum, (&x, w)| sum + x.into() * w);
+                }
+            }
+        }
+    }
 }
 
 /// Four rows go together, which share each weight and make four streams from memory.

@@ -10,7 +10,7 @@ use crate::threads;
 /// fewer passes, and leaves more to one thread.
 const BAND: usize = 8 * UPDATED_ROWS;
 
-pub(super) struct Cholesky {
+pub(crate) struct Cholesky {
     isa: Isa,
     size: usize,
     stride: usize,
@@ -52,6 +52,14 @@ impl Cholesky {
 
     pub fn into_storage(self) -> Aligned<f64> {
         self.upper
+    }
+
+    /// M⁻¹x.
+    pub fn solved(&self, x: Vec<f64>) -> Vec<f64> {
+        let mut vectors = [x];
+        self.solve(&mut vectors);
+        let [solution] = vectors;
+        solution
     }
 
     /// Replaces each x by M⁻¹x.

@@ -12,6 +12,7 @@
 //! of variables that are between their bounds, and is inverted by conjugate gradients. As σ grows
 //! the band narrows to the free variables. The general solver then finishes, and gives the verdict.
 
+use super::searches::{conjugate_gradients, flat_step};
 use super::{Objective, Problem, Totals, Variables};
 use crate::error::Result;
 use crate::kernel::{LinearRows, View};
@@ -213,58 +214,27 @@ impl Proximal<'_> {
         let diagonal = weighted(&vec![1.0; band.len()], &vec![1.0; downhill.len()], true);
         let precondition = |r: &[f64]| Vec::from_iter(r.iter().zip(&diagonal).map(|(r, d)| r / d));
 
-        let (mut solution, mut residual) = (vec![0.0; downhill.len()], downhill.to_vec());
-        let mut direction = precondition(&residual);
-        let mut size = isa.dot(&residual, &direction);
-        let enough = FORCING * FORCING * size;
-        for _ in 0..CONJUGATE_STEPS {
-            if size <= enough || size.is_nan() || run.out_of_time() {
-                break;
-            }
-            run.check_cancelled()?;
+        let times = |vector: &[f64]| {
             let mut values =
-                Vec::from_iter(band.iter().map(|&i| direction[width + variables.group(i)]));
-            self.rows.add_products(&direction, &rows, &mut values);
-            let image = weighted(&values, &direction, false);
-            let step = size / isa.dot(&direction, &image);
-            isa.add_scaled(step, &direction, &mut solution);
-            isa.add_scaled(-step, &image, &mut residual);
-            let mut next = precondition(&residual);
-            let earlier = std::mem::replace(&mut size, isa.dot(&residual, &next));
-            isa.add_scaled(size / earlier, &direction, &mut next);
-            direction = next;
-        }
-        Ok(solution)
+                Vec::from_iter(band.iter().map(|&i| vector[width + variables.group(i)]));
+            self.rows.add_products(vector, &rows, &mut values);
+            weighted(&values, vector, false)
+        };
+        let is_over = |steps: usize| steps == CONJUGATE_STEPS || run.should_stop();
+        let (solution, _) = conjugate_gradients(downhill, FORCING, times, precondition, is_over);
+        run.check_cancelled().map(|()| solution)
     }
 
-    /// The root of the slope along a direction, which is `first` at 0, rises, and is piecewise linear.
+    /// Along a direction whose slope is `first` at 0.
     fn best_step(&self, along: &[f64], first: f64, bend: f64) -> f64 {
-        /// The share of the first slope at which to stop. Less costs a pass for each further digit.
-        const FLAT_ENOUGH: f64 = 0.02;
-        let slope_at = |step: f64| {
+        flat_step(first, |step| {
             let mut sums = [0.0; 8];
             for (i, change) in along.iter().enumerate() {
                 sums[i % 8] +=
                     change * (self.beta[i] - self.beta_at(i, self.slack[i] - step * change));
             }
             first + step * bend + sums.iter().sum::<f64>()
-        };
-        let (mut low, mut high, mut step) = ((0.0, first), None, 1.0);
-        for _ in 0..if first < 0.0 { 40 } else { 0 } {
-            let slope = slope_at(step);
-            if slope.abs() <= -FLAT_ENOUGH * first {
-                return step;
-            }
-            if slope < 0.0 {
-                low = (step, slope)
-            } else {
-                high = Some((step, slope))
-            }
-            step = high.map_or(3.0 * step, |(far, rise)| {
-                low.0 + (far - low.0) * (low.1 / (low.1 - rise)).clamp(0.1, 0.9)
-            });
-        }
-        low.0
+        })
     }
 
     /// Makes w = Σ β_i·x_i hold closely and the fixed sums exactly, and says whether that worked.

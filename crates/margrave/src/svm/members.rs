@@ -10,7 +10,7 @@ const NO_WEIGHT: &str = "every `weight` is zero; give some rows a positive one";
 
 /// The rows of each class that have a positive weight. Without classes there are two lists, of
 /// which the second has every row.
-pub(super) struct Members {
+pub(crate) struct Members {
     pub weights: Vec<f64>,
     pub rows: Vec<Vec<usize>>,
 }

@@ -14,7 +14,7 @@ use super::calibration::Folds;
 use super::job::{Job, SweepFit, Wanted};
 use super::probability::Calibration;
 use super::training::{check_features, fit_work, share_of_budget};
-use crate::data::{Dataset, Encoding, Scaling};
+use crate::data::{Dataset, Scaling};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Table};
 use crate::run::{Progress, Run, RunOptions};
@@ -103,7 +103,7 @@ pub(super) fn calibrate(
 
 /// Whether every split sees the features as they are.
 fn is_unscaled(settings: &Svm, data: &Dataset) -> bool {
-    settings.scaling == Scaling::None && data.encoding == Encoding::default()
+    settings.scaling == Scaling::None && data.encoding.is_idle()
 }
 
 /// The products among all rows, if enough trainings can share them. `firsts` has a setting from

@@ -1,7 +1,7 @@
 //! What every formulation needs of its training rows: their checks, kernel and duplicates.
 
 use super::members::Members;
-use crate::data::{Dataset, Encoding, Matrix, first_copies};
+use crate::data::{Dataset, Matrix, first_copies};
 use crate::error::{Error, Result};
 use crate::kernel::{Gram, Kernel, Rows, TableRows, symmetrised, whole_cache_bytes};
 use crate::run::Run;
@@ -73,7 +73,7 @@ pub(super) fn share_of_budget(
 }
 
 /// The values of a precomputed kernel are left to [`Symmetric`], which reads them anyway.
-pub(super) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
+pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
     let features = data.features();
     let (rows, columns) = (features.rows(), features.columns());
     if rows == 0 || columns == 0 {
@@ -84,7 +84,7 @@ pub(super) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
     if *kernel != Kernel::Precomputed {
         return data.check_finite();
     }
-    if data.encoding != Encoding::default() {
+    if !data.encoding.is_idle() {
         return Err(Error::Data("a precomputed kernel must be numbers, with none missing".into()));
     }
     if rows != columns {

@@ -18,3 +18,4 @@ pub use metric::Metric;
 pub use outcome::{Gain, Score, Validation, Verdict};
 pub use search::{Search, Trial};
 pub use tune::{SvmGrid, Tuning};
+pub(crate) use tune::{power_of_two, scale_gamma};

@@ -3,6 +3,7 @@
 mod containers;
 mod large;
 mod limits;
+mod linear;
 mod no_solution;
 mod numerics;
 mod oracle;

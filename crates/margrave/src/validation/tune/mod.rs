@@ -9,6 +9,7 @@ mod usual;
 
 pub use self::grid::SvmGrid;
 use self::plane::Plane;
+pub(crate) use self::plane::{power_of_two, scale_gamma};
 use self::stage::Stage;
 pub use self::tuning::Tuning;
 use super::cross_validation::check_splits;

@@ -14,6 +14,14 @@ const STEP: f64 = 4.0;
 /// Up to this many rows every fit is quick, and the first grid is wider.
 const SMALL_TABLE: usize = 2000;
 
+/// From this many features on, a linear model is a real rival, and every fit is dear. Distances vary
+/// little among such rows, so the best gamma is seldom far from its scale.
+const WIDE: usize = 64;
+
+pub(super) fn is_wide(data: &Dataset) -> bool {
+    data.features().columns() >= WIDE || !data.encoding.vectors.is_empty()
+}
+
 /// An axis may grow by this many steps at each end.
 pub(super) const MOST_EXTENSIONS: i32 = 4;
 
@@ -65,6 +73,7 @@ impl Plane {
     pub fn new(base: Svm, grid: &SvmGrid, data: &Dataset, rows: &[usize]) -> Result<Self> {
         base.check_kernel()?;
         let wider = i32::from(rows.len() <= SMALL_TABLE);
+        let is_lean = wider == 0 && is_wide(data);
         let scale = || scale_gamma(&base, data, rows).map(power_of_two);
         let around_scale = |first| scale().map(|centre| Axis::Chosen { centre, first });
         let gamma = match (&base.kernel, &grid.gamma) {
@@ -72,6 +81,7 @@ impl Plane {
             (_, Some(given)) => Axis::Given(given.clone()),
             // Without a constant term, gamma is only a factor on the kernel, as C is.
             (Kernel::Poly { coef0: 0.0, .. }, _) => Axis::Given(vec![Gamma::Scale]),
+            (Kernel::Rbf { .. }, _) if is_lean => around_scale(-1..=0)?,
             (Kernel::Rbf { .. }, _) => around_scale(-2 - wider..=1)?,
             _ => around_scale(-2 - wider..=0)?,
         };
@@ -92,7 +102,12 @@ impl Plane {
                 let centre = power_of_two(spread / (weight * kernel_size));
                 // A regression gains less from a large C, and pays more for it.
                 let top = 3 + wider - i32::from(base.formulation.is_regression());
-                Axis::Chosen { centre, first: -1..=top }
+                let first = match base.kernel {
+                    Kernel::Linear if is_lean => 0..=1,
+                    Kernel::Rbf { .. } if is_lean => 0..=2,
+                    _ => -1..=top,
+                };
+                Axis::Chosen { centre, first }
             }
         };
         let corner = if c.is_chosen() && gamma.is_chosen() { 3 + wider } else { i32::MAX };
@@ -144,7 +159,7 @@ fn product(c: RangeInclusive<i32>, gamma: RangeInclusive<i32>) -> impl Iterator<
 }
 
 /// What [`Gamma::Scale`] comes to on these rows, once they are scaled.
-fn scale_gamma(base: &Svm, data: &Dataset, rows: &[usize]) -> Result<f64> {
+pub(crate) fn scale_gamma(base: &Svm, data: &Dataset, rows: &[usize]) -> Result<f64> {
     let data = data.select(rows);
     data.check_finite().map_err(|error| error.renumbered(rows))?;
     if rows.is_empty() || data.features().columns() == 0 {
@@ -166,6 +181,6 @@ fn mean(rows: &[usize], value: impl Fn(usize) -> f64) -> f64 {
 }
 
 /// Rounding gives values that can be typed, and that hardly depend on any one row.
-fn power_of_two(value: f64) -> f64 {
+pub(crate) fn power_of_two(value: f64) -> f64 {
     if value.is_normal() { value.log2().round().exp2() } else { 1.0 }
 }

@@ -1,7 +1,9 @@
 //! What tuning tries besides C, gamma and quality, where the user has not said.
 
 use super::SvmGrid;
+use super::plane::is_wide;
 use crate::data::{Dataset, centre_and_spread};
+use crate::kernel::Kernel;
 use crate::svm::{ClassWeight, Formulation};
 use crate::validation::Metric;
 use crate::words::rounded;
@@ -35,6 +37,24 @@ impl SvmGrid {
             other => vec![other],
         };
         self.formulations = self.formulations.iter().flat_map(usual).collect();
+    }
+
+    /// Adds the linear kernel, if the rows are wide or have a vector, and gamma is left open. It comes
+    /// first, so that it wins a tie.
+    pub fn choose_kernels(&mut self, data: &Dataset) {
+        let suits = self
+            .formulations
+            .iter()
+            .all(|form| matches!(form, Formulation::Svc | Formulation::Svr(_)));
+        let is_soft = self.c.iter().flatten().all(|c| c.is_finite());
+        if suits
+            && is_soft
+            && self.gamma.is_none()
+            && is_wide(data)
+            && !self.kernels.contains(&Kernel::Linear)
+        {
+            self.kernels.insert(0, Kernel::Linear);
+        }
     }
 
     /// Adds balanced class weights, if the metric counts a rare class for more than its rows, the

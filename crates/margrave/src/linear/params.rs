@@ -1,0 +1,158 @@
+//! The settings of a linear machine.
+
+use crate::data::{Dataset, Scaling};
+use crate::error::{Error, Result, require};
+use crate::svm::{ClassWeight, Formulation, QualityMode, Svm};
+use crate::validation::{power_of_two, scale_gamma};
+
+/// A linear support vector machine with the problems of scikit-learn's `LinearSVC` and `LinearSVR`:
+/// each class stands against the rest, and the intercept is the weight of a constant feature.
+///
+/// ```
+/// use margrave::{Dataset, Labels, LinearSvm, Matrix, RunOptions};
+///
+/// let features = Matrix::dense(&[0.0, 1.0, 2.0, 3.0], 4, 1)?;
+/// let data = Dataset::new(features, Labels::new(["low", "low", "high", "high"]))?;
+/// let model = LinearSvm::default().c(10.0).fit(&data, &RunOptions::default())?;
+/// assert_eq!(model.predict(&Matrix::dense(&[2.5], 1, 1)?)?[0].to_string(), "high");
+/// # Ok::<(), margrave::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LinearSvm {
+    /// What a row's miss costs, and so whether classes or numbers are learned.
+    pub loss: LinearLoss,
+    /// What the weights cost.
+    pub penalty: Penalty,
+    /// The factor on the losses (default 1).
+    pub c: f64,
+    /// In regression, the misses that cost nothing (default 0).
+    pub epsilon: f64,
+    /// The constant feature (default 1). A larger one makes the intercept cheaper, and 0 leaves it out.
+    pub intercept_scaling: f64,
+    /// A factor on C for each class. Among more than two, it applies only in the class's own problem.
+    pub class_weight: ClassWeight,
+    /// How strongly the data's quality weights its rows, as in [`QualityMode::Weight`] (default 3).
+    pub quality_strength: f64,
+    /// How features are scaled. The model stores the scaling and applies it when it predicts.
+    pub scaling: Scaling,
+}
+
+/// What a row's miss costs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LinearLoss {
+    /// For classes: the square of its shortfall from the margin.
+    #[default]
+    SquaredHinge,
+    /// For classes: that shortfall.
+    Hinge,
+    /// For classes, in one problem: its shortfall against the strongest other class.
+    CrammerSinger,
+    /// For numbers: its error beyond ε.
+    EpsilonInsensitive,
+    /// For numbers: the square of that.
+    SquaredEpsilonInsensitive,
+}
+
+/// What the weights cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Penalty {
+    /// Half the sum of their squares.
+    #[default]
+    L2,
+    /// The sum of their sizes, which leaves many at 0. It needs the squared hinge.
+    L1,
+}
+
+impl LinearLoss {
+    /// Whether it is for numbers.
+    #[doc(hidden)]
+    pub fn is_regression(self) -> bool {
+        matches!(self, Self::EpsilonInsensitive | Self::SquaredEpsilonInsensitive)
+    }
+}
+
+impl Default for LinearSvm {
+    fn default() -> Self {
+        Self {
+            loss: LinearLoss::default(),
+            penalty: Penalty::default(),
+            c: 1.0,
+            epsilon: 0.0,
+            intercept_scaling: 1.0,
+            class_weight: ClassWeight::default(),
+            quality_strength: QualityMode::Weight.default_strength(),
+            scaling: Scaling::default(),
+        }
+    }
+}
+
+impl LinearSvm {
+    /// Sets the loss.
+    pub fn loss(self, loss: LinearLoss) -> Self {
+        Self { loss, ..self }
+    }
+
+    /// Sets the penalty.
+    pub fn penalty(self, penalty: Penalty) -> Self {
+        Self { penalty, ..self }
+    }
+
+    /// Sets C.
+    pub fn c(self, c: f64) -> Self {
+        Self { c, ..self }
+    }
+
+    /// Sets the class weights.
+    pub fn class_weight(self, class_weight: ClassWeight) -> Self {
+        Self { class_weight, ..self }
+    }
+
+    /// Sets the scaling.
+    pub fn scaling(self, scaling: Scaling) -> Self {
+        Self { scaling, ..self }
+    }
+
+    /// This setting with each C that suits the data, the smallest first.
+    #[doc(hidden)]
+    pub fn with_usual_prices(&self, data: &Dataset) -> Result<Vec<Self>> {
+        let weights = data.row_weights();
+        let rows = Vec::from_iter((0..data.rows()).filter(|&row| weights[row] > 0.0));
+        let weight = weights.iter().sum::<f64>() / rows.len() as f64;
+        // The intercept has a price too, so the targets count from 0.
+        let unit = match data.targets().numbers() {
+            Ok(values) if self.loss == LinearLoss::EpsilonInsensitive => {
+                rows.iter().map(|&row| values[row].abs()).sum::<f64>() / rows.len() as f64
+            }
+            _ => 1.0,
+        };
+        let centre = power_of_two(scale_gamma(&self.kin(), data, &rows)? * unit / weight);
+        let steps = if self.penalty == Penalty::L1 { -1..=4 } else { -2..=3 };
+        Ok(steps.map(|step| self.clone().c(centre * 4f64.powi(step))).collect())
+    }
+
+    /// The machine with a kernel that prices its rows in the same way.
+    pub(super) fn kin(&self) -> Svm {
+        let formulation = if self.loss.is_regression() {
+            Formulation::Svr(self.epsilon)
+        } else {
+            Formulation::Svc
+        };
+        let svm = Svm::default().formulation(formulation).c(self.c).scaling(self.scaling);
+        svm.class_weight(self.class_weight.clone()).quality_strength(self.quality_strength)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        require(self.c > 0.0 && self.c.is_finite(), "C", self.c, "positive and finite")?;
+        let constant = self.intercept_scaling;
+        let is_valid = constant >= 0.0 && constant.is_finite();
+        require(is_valid, "intercept_scaling", constant, "finite and not negative")?;
+        if self.penalty == Penalty::L1 && self.loss != LinearLoss::SquaredHinge {
+            let fault = "`penalty=l1` needs the squared hinge as its loss; change one of the two";
+            return Err(Error::Incompatible(fault.into()));
+        }
+        self.kin().check()
+    }
+}
