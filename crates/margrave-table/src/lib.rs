@@ -1,5 +1,5 @@
 //! Reads a table as rows for margrave to learn from, or to predict: delimited text, xlsx, Parquet,
-//! ARFF or LIBSVM text, plain or compressed. The content tells which.
+//! NumPy arrays, JSON Lines, ARFF or LIBSVM text, plain or compressed. The content tells which.
 //!
 //! ```no_run
 //! use margrave::{RunOptions, Scaling, Svm};
@@ -33,12 +33,13 @@ pub use files::{Labelled, read_features, read_labelled, read_with_target};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::column::{
-        Cells, Column, Decimal, Declared, LONG, Texts, missing_marker, neutralise,
+        Cells, Column, Decimal, Declared, LONG, Texts, Vectors, missing_marker, neutralise,
     };
     pub use crate::origin::Origin;
     pub use crate::read::{Delimiter, Format, GUARDED_THREAD, ReadOptions, Reader};
     pub use crate::roles::{
         Expected, Intake, Missing, Query, Roles, Target, Training, combined_quality, find_class,
+        has_unit_rows,
     };
     pub use crate::rows::{Condition, Data, Table, no_named_columns};
 }

@@ -15,12 +15,26 @@ pub struct Origin {
     pub unit: &'static str,
     /// The format and the layout, in words.
     pub form: String,
+    /// The names of columns that came from other files, with those files.
+    pub beside: Vec<(Vec<String>, Origin)>,
 }
 
 impl Origin {
     /// A source of this name, with no rows yet.
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), lines: Vec::new(), unit: "line", form: String::new() }
+        Self {
+            name: name.into(),
+            lines: Vec::new(),
+            unit: "line",
+            form: String::new(),
+            beside: Vec::new(),
+        }
+    }
+
+    /// Keeps these rows.
+    pub fn keep(&mut self, rows: &[usize]) {
+        self.lines = rows.iter().filter_map(|&row| self.lines.get(row).copied()).collect();
+        self.beside.iter_mut().for_each(|(_, other)| other.keep(rows));
     }
 
     pub fn line_error(&self, line: usize, fault: impl Display) -> Error {
@@ -53,7 +67,9 @@ impl Origin {
     }
 
     pub fn cell_error(&self, row: usize, column: &str, fault: impl Display) -> Error {
-        Error::at(format!("{}, column {}", self.place(row), quoted(column)), fault)
+        let other = self.beside.iter().find(|(names, _)| names.iter().any(|name| name == column));
+        let place = other.map_or(self, |(_, other)| other).place(row);
+        Error::at(format!("{place}, column {}", quoted(column)), fault)
     }
 
     fn place(&self, row: usize) -> String {

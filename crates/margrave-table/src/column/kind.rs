@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::cell::loose_name;
 use super::dates::is_date;
-use super::{Cells, Column, Decimal, Declared, Numbers, Texts};
+use super::{Cells, Column, Decimal, Declared, Numbers, Texts, is_vector};
 use crate::limits;
 
 /// With this share of numbers, a column's other cells are strays and not categories.
@@ -20,13 +20,15 @@ const DATE_NAMES: [&str; 3] = ["date", "timestamp", "datetime"];
 /// With this share of dates a column holds dates. A lower one would take in some versions and ratios.
 const DATE_SHARE: f64 = 0.8;
 /// So many distinct texts show what the rest are.
-const PARSED_AS_DATES: usize = 200;
+const TELLING_TEXTS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     /// Numbers, or text that was meant to be: any other cell is then an error.
     Numbers,
     Categories,
+    /// Lists of numbers, or text that was meant to be.
+    Vectors,
     /// Left out, for this reason, unless it is asked for by name.
     Unfit(&'static str),
 }
@@ -42,6 +44,10 @@ impl Column {
                 Kind::Unfit("looks like an identifier")
             }
             Cells::Numbers(_) => Kind::Numbers,
+            Cells::Vectors(_) => Kind::Vectors,
+            Cells::Texts(texts) if self.declared != Declared::Categories && are_vectors(texts) => {
+                Kind::Vectors
+            }
             Cells::Texts(texts) => self.text_kind(texts),
         }
     }
@@ -100,7 +106,7 @@ impl Column {
         };
         let may_be_numbers =
             self.declared == Declared::Nothing || self.declared == Declared::Text && is_measured();
-        let dates = || levels().take(PARSED_AS_DATES).filter(|(text, _)| is_date(text)).count();
+        let dates = || levels().take(TELLING_TEXTS).filter(|(text, _)| is_date(text)).count();
         if self.declared == Declared::Categories && distinct <= limits::CATEGORIES {
             Kind::Categories
         } else if self.is_named_as_identifier() && is_unique {
@@ -109,7 +115,7 @@ impl Column {
             Kind::Numbers
         } else if distinct == 0 && self.declared != Declared::Nothing {
             Kind::Unfit("is empty")
-        } else if dates() as f64 > DATE_SHARE * distinct.min(PARSED_AS_DATES) as f64 {
+        } else if dates() as f64 > DATE_SHARE * distinct.min(TELLING_TEXTS) as f64 {
             Kind::Unfit("looks like a date")
         } else if may_be_numbers
             && share(&|text| is_dressed_number(text, distinct > FEW_CATEGORIES)) > 0.5
@@ -123,6 +129,17 @@ impl Column {
             Kind::Categories
         }
     }
+}
+
+fn are_vectors(texts: &Texts) -> bool {
+    let given = || {
+        texts
+            .levels()
+            .iter()
+            .filter(|text| !texts.is_marker(text) && *text != "[]")
+            .take(TELLING_TEXTS)
+    };
+    given().filter(|text| is_vector(text)).count() * 2 >= given().count().max(1)
 }
 
 fn are_serials(values: &Numbers) -> bool {

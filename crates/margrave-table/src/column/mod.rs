@@ -7,6 +7,7 @@ mod notation;
 mod numbers;
 mod texts;
 mod values;
+mod vectors;
 
 pub use cell::{
     finite_number, identity, loose_name, missing_marker, neutralise, one_line, restore,
@@ -17,3 +18,4 @@ pub use notation::Decimal;
 pub use numbers::{Form, LONG, Numbers};
 pub use texts::Texts;
 pub use values::{Cells, Column, Declared};
+pub use vectors::{VectorCell, Vectors, is_vector};

@@ -16,7 +16,8 @@ pub struct Texts {
     code_of: HashMap<String, usize>,
     /// How the numbers among the cells are written.
     decimal: Decimal,
-    has_groups: bool,
+    /// Whether some are in a notation that only a closer look reads, such as 1,105.8.
+    has_unusual: bool,
     /// Whether its format has a null of its own, so that only an empty cell is missing.
     is_literal: bool,
 }
@@ -70,7 +71,7 @@ impl Texts {
             (_, _, true) => Decimal::Comma,
             _ => return,
         };
-        (self.decimal, self.has_groups) = (mark, true);
+        (self.decimal, self.has_unusual) = (mark, true);
     }
 
     /// The finite number that a cell spells.
@@ -79,7 +80,7 @@ impl Texts {
     }
 
     fn unusual(&self, text: &str) -> Option<f64> {
-        self.has_groups.then(|| self.decimal.any_number(text))?
+        self.has_unusual.then(|| self.decimal.any_number(text))?
     }
 
     /// The cells as numbers, or the first row that is neither a number nor missing.

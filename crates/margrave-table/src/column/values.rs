@@ -1,9 +1,10 @@
-//! One column of a table: numbers, or text.
+//! One column of a table: numbers, text or vectors.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::{Numbers, Texts};
+use super::vectors::parse_vector;
+use super::{Numbers, Texts, Vectors};
 
 /// One column of a table.
 #[derive(Clone, Debug)]
@@ -22,6 +23,7 @@ pub enum Cells {
     /// Every cell is a number or is missing.
     Numbers(Numbers),
     Texts(Texts),
+    Vectors(Vectors),
 }
 
 /// What a file says of a column.
@@ -38,6 +40,7 @@ pub enum Declared {
 }
 
 impl Declared {
+    pub const NESTED: Self = Self::Unfit("holds records, or lists of other things than numbers");
     pub const TIME: Self = Self::Unfit("holds dates or times");
 }
 
@@ -51,6 +54,7 @@ impl Column {
         match &self.cells {
             Cells::Numbers(numbers) => numbers.len(),
             Cells::Texts(texts) => texts.codes().len(),
+            Cells::Vectors(vectors) => vectors.rows(),
         }
     }
 
@@ -63,6 +67,11 @@ impl Column {
         let numbers = match &self.cells {
             Cells::Texts(texts) => return Cow::Borrowed(texts),
             Cells::Numbers(numbers) => numbers,
+            Cells::Vectors(vectors) => {
+                let mut texts = Texts::literal();
+                (0..vectors.rows()).for_each(|row| _ = texts.push(&vectors.spelling(row)));
+                return Cow::Owned(texts);
+            }
         };
         let (mut texts, mut known) = (Texts::default(), HashMap::new());
         for (row, value) in numbers.iter().enumerate() {
@@ -79,7 +88,23 @@ impl Column {
         match &self.cells {
             Cells::Numbers(numbers) => Ok(Cow::Borrowed(numbers)),
             Cells::Texts(texts) => texts.to_numbers().map(Cow::Owned),
+            Cells::Vectors(vectors) if vectors.rows() == 0 => Ok(Cow::Borrowed(vectors.values())),
+            Cells::Vectors(_) => Err(0),
         }
+    }
+
+    /// Its cells as vectors, as far as they are.
+    pub fn vectors(&self) -> Cow<'_, Vectors> {
+        if let Cells::Vectors(vectors) = &self.cells {
+            return Cow::Borrowed(vectors);
+        }
+        let texts = self.texts();
+        Cow::Owned(
+            texts
+                .iter()
+                .map(|text| if texts.is_marker(text) { Ok(Vec::new()) } else { parse_vector(text) })
+                .collect(),
+        )
     }
 
     /// The finite number in a row, if it has one.
@@ -87,6 +112,7 @@ impl Column {
         match &self.cells {
             Cells::Numbers(numbers) => Some(numbers.get(row)).filter(|value| value.is_finite()),
             Cells::Texts(texts) => texts.number(texts.get(row)),
+            Cells::Vectors(_) => None,
         }
     }
 
@@ -94,6 +120,7 @@ impl Column {
         match &self.cells {
             Cells::Numbers(numbers) => numbers.spelling(row),
             Cells::Texts(texts) => texts.get(row).into(),
+            Cells::Vectors(vectors) => vectors.spelling(row),
         }
     }
 
@@ -101,6 +128,7 @@ impl Column {
         let cells = match &self.cells {
             Cells::Numbers(numbers) => Cells::Numbers(numbers.select(rows)),
             Cells::Texts(texts) => Cells::Texts(texts.select(rows)),
+            Cells::Vectors(vectors) => Cells::Vectors(vectors.select(rows)),
         };
         Self { name: self.name.clone(), cells, ..*self }
     }
@@ -119,7 +147,7 @@ impl Column {
             Cells::Numbers(numbers) => {
                 (0..numbers.len()).filter(|&row| numbers.get(row).is_nan()).collect()
             }
-            Cells::Texts(texts) => texts.missing_labels(),
+            _ => self.texts().missing_labels(),
         }
     }
 
@@ -137,7 +165,7 @@ impl Column {
 
     pub fn is_constant(&self) -> bool {
         match &self.cells {
-            Cells::Texts(texts) => texts.levels().len() < 2,
+            Cells::Texts(_) | Cells::Vectors(_) => self.texts().levels().len() < 2,
             Cells::Numbers(numbers)
                 if numbers.iter().any(|value| value.total_cmp(&numbers.get(0)).is_ne()) =>
             {

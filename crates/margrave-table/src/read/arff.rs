@@ -158,6 +158,7 @@ impl Attribute {
         };
         let fits = match &mut column.cells {
             Cells::Numbers(numbers) => numbers.push_text(text, Decimal::Point),
+            Cells::Vectors(_) => false,
             Cells::Texts(texts) => {
                 texts.push(text);
                 self.declared != Declared::Categories

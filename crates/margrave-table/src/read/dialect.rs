@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 use super::options::{Delimiter, ReadOptions};
 use super::records::{Records, prepared};
-use crate::column::Decimal;
+use crate::column::{Decimal, is_vector};
 use crate::error::Result;
 use crate::origin::Origin;
 use margrave::internal::Named;
@@ -103,13 +103,27 @@ impl Dialect {
             [Decimal::Point, self.decimal.unwrap_or_default()]
                 .iter()
                 .any(|mark| mark.number(cell).is_some())
+                || is_vector(cell)
                 || cell.contains('.') && cell.contains(',') && Decimal::is_number(cell)
         };
         cells().filter(is_number).count() as f64 / cells().count().max(1) as f64
     }
 
     fn merit(&self) -> f64 {
+        // The numbers of a vector make regular rows too.
+        let cuts_vector = |row: &Row| {
+            row.cells.iter().any(|cell| {
+                cell.rfind('[').is_some_and(|at| {
+                    !cell[at..].contains(']') && is_vector(&format!("{}]", &cell[at..]))
+                })
+            })
+        };
         match self.usual_width() {
+            _ if 2 * self.sample.iter().filter(|row| cuts_vector(row)).count()
+                >= self.sample.len() =>
+            {
+                0.0
+            }
             (2.., rows) => rows as f64 / self.sample.len() as f64 * (0.5 + self.numeric_share()),
             _ => 0.0,
         }

@@ -43,7 +43,7 @@ impl ReadOptions {
     /// The same options, with what a model's features say about how a file of them is to be read.
     pub fn expecting(mut self, schema: &Schema) -> Self {
         let names = schema.features.as_deref().unwrap_or_default();
-        self.expected.extend_from_slice(names);
+        self.expected.extend(schema.column_names().unwrap_or_default());
         self.keeping(schema.categories.keys().filter_map(|&position| names.get(position)))
     }
 

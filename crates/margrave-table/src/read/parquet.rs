@@ -50,7 +50,10 @@ impl Parquet {
         let rows = total(&mut groups.iter().map(|group| group.num_rows()));
         let mut columns = ColumnSource::all(metadata.schema_descr());
         // A run of equal values is stored once, so the size alone does not show the cells.
-        let cells = rows.saturating_mul(columns.len().max(1) as u64);
+        let values = total(
+            &mut groups.iter().flat_map(|group| group.columns()).map(|chunk| chunk.num_values()),
+        );
+        let cells = rows.saturating_mul(columns.len().max(1) as u64).max(values);
         if unpacked > limits::unpacked_bytes(input.len())
             || cells > limits::unpacked_bytes(unpacked.max(input.len()))
         {

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use half::f16;
 use margrave::internal::with_room;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit as Unit, Type as Physical};
+use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit as Unit, Type as Physical};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{
     BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type,
@@ -12,16 +12,16 @@ use parquet::data_type::{
 };
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::FileReader;
-use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
+use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
-use crate::column::{Cells, Column, Declared, Form, Numbers, Texts, TimeUnit, one_line};
+use crate::column::{Cells, Column, Declared, Form, Numbers, Texts, TimeUnit, Vectors, one_line};
 
 /// Values are decoded this many at a time, which stay in the processor's cache.
 const RUN: usize = 8192;
 
 /// Room is made for at most so many rows on the word of the file's footer.
 const TRUSTED_ROWS: usize = 1 << 22;
-const NESTED: &str = "holds lists or records";
+const NESTED: &str = "holds records, or lists of other things than numbers";
 
 pub(super) struct ColumnSource {
     pub name: String,
@@ -31,6 +31,8 @@ pub(super) struct ColumnSource {
     /// Where reading has got to: a `ColumnReaderImpl` of the column's type.
     reader: Option<Box<dyn Any + Send>>,
     next_group: usize,
+    /// In a column of lists, where each row that is being read ends among the values.
+    ends: Vec<usize>,
 }
 
 /// What the stored values stand for.
@@ -50,16 +52,20 @@ impl ColumnSource {
     pub fn all(schema: &SchemaDescriptor) -> Vec<Self> {
         let nested = |name: &str| Self {
             name: one_line(name),
-            declared: Declared::Unfit(NESTED),
+            declared: Declared::NESTED,
             leaf: None,
             reader: None,
             next_group: 0,
+            ends: Vec::new(),
         };
         let mut all = Vec::from_iter(
             schema.root_schema().get_fields().iter().map(|field| nested(field.name())),
         );
         for (position, leaf) in schema.columns().iter().enumerate() {
-            if leaf.max_rep_level() == 0 && leaf.path().parts().len() == 1 {
+            let root = schema.get_column_root(position);
+            if leaf.max_rep_level() == 0 && leaf.path().parts().len() == 1
+                || is_list_of_numbers(root, leaf)
+            {
                 let source = &mut all[schema.get_column_root_idx(position)];
                 (source.leaf, source.declared) =
                     (Some((position, leaf.clone())), Declared::Nothing);
@@ -138,6 +144,16 @@ impl ColumnSource {
             }
             _ => numbers(sink.numbers, Form::Plain),
         };
+        let (cells, declared) = match cells {
+            _ if leaf.max_rep_level() == 0 => (cells, declared),
+            Cells::Numbers(numbers) => {
+                (Cells::Vectors(Vectors::new(numbers, std::mem::take(&mut self.ends))), declared)
+            }
+            _ => (
+                Cells::Vectors(Vectors::new(Numbers::default(), std::mem::take(&mut self.ends))),
+                Declared::Nothing,
+            ),
+        };
         Ok(Column::new(
             &self.name,
             cells,
@@ -151,14 +167,38 @@ impl ColumnSource {
         (file, rows): (&dyn FileReader, usize),
         mut visit: impl FnMut(Option<&T::T>),
     ) -> Result<()> {
-        let (mut left, mut levels, mut values) = (rows, Vec::new(), Vec::new());
+        let (mut left, mut levels, mut repeats, mut values) =
+            (rows, Vec::new(), Vec::new(), Vec::new());
+        let list =
+            self.leaf.as_ref().map(|leaf| leaf.1.clone()).filter(|leaf| leaf.max_rep_level() > 0);
         while left > 0 {
             levels.clear();
+            repeats.clear();
             values.clear();
             let reader = self.reader::<T>(file)?;
-            let (read, ..) =
-                reader.read_records(left.min(RUN), Some(&mut levels), None, &mut values)?;
-            if values.len() == read {
+            let (read, ..) = reader.read_records(
+                left.min(RUN),
+                Some(&mut levels),
+                Some(&mut repeats),
+                &mut values,
+            )?;
+            if let Some(leaf) = &list {
+                let (whole, mut present) = (leaf.max_def_level(), values.iter());
+                // One level below a value is a null, if items may be; anything less is no item.
+                let least = whole
+                    - i16::from(
+                        leaf.self_type().get_basic_info().repetition() == Repetition::OPTIONAL,
+                    );
+                for (&level, &repeat) in levels.iter().zip(&repeats) {
+                    if repeat == 0 {
+                        self.ends.push(self.ends.last().copied().unwrap_or(0));
+                    }
+                    if let Some(end) = self.ends.last_mut().filter(|_| level >= least) {
+                        visit(if level == whole { present.next() } else { None });
+                        *end += 1;
+                    }
+                }
+            } else if values.len() == read {
                 values.iter().for_each(|value| visit(Some(value)));
             } else {
                 let mut present = values.iter();
@@ -184,6 +224,22 @@ impl ColumnSource {
         let reader = self.reader.as_mut().and_then(|reader| reader.downcast_mut());
         reader.ok_or_else(|| ParquetError::EOF(format!("the column {:?} ends early", self.name)))
     }
+}
+
+/// A list's groups each have one field, which leads to a leaf that repeats once.
+fn is_list_of_numbers(root: &Type, leaf: &ColumnDescPtr) -> bool {
+    let mut inner = std::iter::successors(Some(root), |kind| {
+        kind.is_group().then(|| kind.get_fields().first())?.map(|field| &**field)
+    });
+    let is_number = match (leaf.physical_type(), meaning(leaf)) {
+        (_, Meaning::Time(_)) => false,
+        (_, Meaning::Half | Meaning::Decimal(_)) => true,
+        (physical, _) => !matches!(physical, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY),
+    };
+    is_number
+        && leaf.max_rep_level() == 1
+        && leaf.path().parts().len() <= 3
+        && inner.all(|kind| kind.is_primitive() || kind.get_fields().len() == 1)
 }
 
 fn meaning(leaf: &ColumnDescPtr) -> Meaning {

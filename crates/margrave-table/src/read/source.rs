@@ -208,7 +208,7 @@ impl<'a> Text<'a> {
     }
 }
 
-const NOT_TEXT: &str = "this is not a text file, an xlsx workbook or Parquet; save it as one of \
+const NOT_TEXT: &str = "this is not a text file, an xlsx workbook, Parquet or NumPy's; save it as one of \
                         those or, if it is UTF-16 without a mark, add `encoding=utf-16le`";
 
 fn check_size(unpacked: u64, held: usize, stored: u64, name: &str) -> Result<()> {

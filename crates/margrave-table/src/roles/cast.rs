@@ -2,12 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use margrave::internal::Encoding;
 use margrave::{Dataset, Label, Quality, Scaling};
 
-use super::features::{Categories, Features, Missing};
+use super::features::{Features, Missing};
 use super::labels::Target;
-use super::training::{Intake, LeftOut, Training};
+use super::training::{Intake, LeftOut, Training, has_unit_rows};
 use crate::column::Kind;
 use crate::column::{Cells, Column};
 use crate::error::{Error, Result, quoted};
@@ -55,8 +54,8 @@ struct Cast<'a> {
     weight: Option<&'a Column>,
     quality: Vec<&'a Column>,
     uncertainty: Vec<&'a Column>,
-    /// Each with whether it holds categories.
-    features: Vec<(&'a Column, bool)>,
+    /// None is unfit.
+    features: Vec<(&'a Column, Kind)>,
     left_out: Vec<LeftOut>,
     warnings: Vec<String>,
 }
@@ -116,22 +115,20 @@ impl Roles {
         let targets =
             self.target.read(label, &self.classes, &origin, table.rows(), &mut warnings)?;
 
-        let text_features = features.iter().enumerate().filter(|(_, feature)| feature.1);
-        let categories: Categories = text_features
-            .map(|(position, feature)| Ok((position, table.categories_of(feature.0)?)))
-            .collect::<Result<_>>()?;
-        let imputes = self.missing == Missing::Median;
-        let encoding = Encoding { categorical: categories.keys().copied().collect(), imputes };
-        let columns: Vec<&Column> = features.into_iter().map(|feature| feature.0).collect();
-        let names: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
-        let features = Features {
-            columns,
-            categories: &categories,
-            may_be_missing: imputes,
-            remedies: REMEDIES,
-        };
-        let mut dataset =
-            Dataset::new(table.matrix(&features, &mut warnings)?, targets)?.with_encoding(encoding);
+        let mut schema =
+            if table.unnamed.is_none() { schema_of(table, &features)? } else { Schema::default() };
+        schema.label = label.map(|label| label.name.clone());
+        let one_hot = features
+            .iter()
+            .filter(|feature| feature.1 == Kind::Categories)
+            .map(|feature| feature.0.name.clone())
+            .collect();
+        let (imputes, columns) =
+            (self.missing == Missing::Median, features.iter().map(|feature| feature.0).collect());
+        let features =
+            Features { columns, schema: &schema, may_be_missing: imputes, remedies: REMEDIES };
+        let mut dataset = Dataset::new(table.matrix(&features, &mut warnings)?, targets)?
+            .with_encoding(schema.encoding(imputes));
 
         if let Some(column) = weight {
             let valid = |weight: f64| weight.is_finite() && weight >= 0.0;
@@ -147,19 +144,18 @@ impl Roles {
             (dropped_rows > 0)
                 .then(|| format!("rows left out for a missing value: {dropped_rows}")),
         );
-        let is_sparse = dataset.features().sparsity().is_some();
-        let intake = Intake {
-            read: origin.form.clone(),
-            one_hot: categories.keys().map(|&position| names[position].clone()).collect(),
-            left_out,
-            dropped_rows,
+        let intake = Intake { read: origin.form.clone(), one_hot, left_out, dropped_rows };
+        let default_scaling = match &schema.vectors[..] {
+            _ if precomputed || dataset.features().sparsity().is_some() => Scaling::None,
+            [] => Scaling::Standard,
+            [(_, only)]
+                if only.len() == dataset.features().columns()
+                    && has_unit_rows(dataset.features()) =>
+            {
+                Scaling::None
+            }
+            _ => Scaling::Whole,
         };
-        let mut schema = Schema::default();
-        (schema.features, schema.categories) =
-            (table.unnamed.is_none().then_some(names), categories);
-        schema.label = label.map(|label| label.name.clone());
-        let default_scaling =
-            if precomputed || is_sparse { Scaling::None } else { Scaling::Standard };
         Ok(Training { dataset, schema, origin, default_scaling, intake, warnings }
             .checked_for_leaks(precomputed))
     }
@@ -232,18 +228,21 @@ impl Roles {
                 _ if column.is_row_index() && self.features.is_empty() => {
                     cast.leave_out(column, "has no name, like an index of rows")
                 }
-                _ if categorical.contains(&column.name) => cast.features.push((column, true)),
+                _ if categorical.contains(&column.name) => {
+                    cast.features.push((column, Kind::Categories))
+                }
                 Kind::Unfit(reason) if self.features.is_empty() => cast.leave_out(column, reason),
                 Kind::Unfit(reason) => {
                     cast.warnings.push(format!("the feature {} {reason}", quoted(&column.name)));
-                    cast.features.push((column, is_text));
+                    cast.features
+                        .push((column, if is_text { Kind::Categories } else { Kind::Numbers }));
                 }
                 kind => {
                     let doubt = column.doubt().filter(|_| self.features.is_empty());
                     cast.warnings.extend(doubt.map(|doubt| {
                         format!("the column {} {doubt}, and is used as a number; `ignore` leaves it out", quoted(&column.name))
                     }));
-                    cast.features.push((column, kind == Kind::Categories));
+                    cast.features.push((column, kind));
                 }
             }
         }
@@ -265,6 +264,25 @@ impl Cast<'_> {
     fn leave_out(&mut self, column: &Column, reason: &'static str) {
         self.left_out.push(LeftOut { column: column.given_name().into(), reason });
     }
+}
+
+fn schema_of(table: &Table, features: &[(&Column, Kind)]) -> Result<Schema> {
+    let (mut schema, mut names) = (Schema::default(), Vec::new());
+    for &(column, kind) in features {
+        if kind == Kind::Vectors {
+            // If all are empty, the first gets its error as a vector of the wrong length.
+            let width = column.vectors().width().max(1);
+            schema.vectors.push((column.name.clone(), names.len()..names.len() + width));
+            names.extend((0..width).map(|at| format!("{}[{at}]", column.name)));
+            continue;
+        }
+        if kind == Kind::Categories {
+            schema.categories.insert(names.len(), table.categories_of(column)?);
+        }
+        names.push(column.name.clone());
+    }
+    schema.features = Some(names);
+    Ok(schema)
 }
 
 /// The role of each of these columns, by name.

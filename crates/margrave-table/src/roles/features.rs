@@ -1,18 +1,16 @@
-//! Columns as a matrix of features. A text feature becomes the position of its category.
+//! Columns as a matrix of features. A text feature becomes the position of its category, and a
+//! vector as many features as it has numbers.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use margrave::{Matrix, Values};
+use margrave::{Matrix, Schema, Values};
 
-use crate::column::{Cells, Column, Numbers, identity};
+use crate::column::{Cells, Column, Kind, Numbers, identity};
 use crate::error::{Result, abridged, quoted};
 use crate::limits;
 use crate::rows::Table;
 use margrave::internal::{Named, with_room};
-
-/// For each text feature, by its position among the features, its categories.
-pub type Categories = BTreeMap<usize, Vec<String>>;
 
 /// What is done about a missing feature.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,7 +31,8 @@ impl Named for Missing {
 
 pub struct Features<'a> {
     pub columns: Vec<&'a Column>,
-    pub categories: &'a Categories,
+    /// It has no names if the model has none; a column's own kind then says whether it is a vector.
+    pub schema: &'a Schema,
     pub may_be_missing: bool,
     /// The remedies for a missing value, and for any other that is no finite number.
     pub remedies: (&'static str, &'static str),
@@ -66,10 +65,16 @@ impl Table {
                         .zip(numbers.iter())
                         .for_each(|(gap, value)| *gap |= value.is_nan());
                 }
-                Cells::Texts(texts) => {
+                Cells::Texts(texts) if column.kind() != Kind::Vectors => {
                     gaps.iter_mut()
                         .zip(texts.iter())
                         .for_each(|(gap, text)| *gap |= texts.is_missing(text));
+                }
+                _ => {
+                    let vectors = column.vectors();
+                    gaps.iter_mut()
+                        .enumerate()
+                        .for_each(|(row, gap)| *gap |= vectors.is_missing(row));
                 }
             }
         }
@@ -85,39 +90,90 @@ impl Table {
         if let Some(unnamed) = &self.unnamed {
             return Ok(unnamed.clone());
         }
-        let mut columns: Vec<Cow<Numbers>> = Vec::new();
-        let is_valid = |value: f64| value.is_finite() || value.is_nan() && features.may_be_missing;
-        for (position, column) in features.columns.iter().enumerate() {
-            let numbers = match features.categories.get(&position) {
-                Some(categories) => Cow::Owned(positions(column, categories, warnings).into()),
-                None => self.numbers(column, |_| true, features.remedies.1)?,
+        let (mut columns, mut position, schema) = (Vec::new(), 0, features.schema);
+        for column in &features.columns {
+            let declared = schema
+                .vectors
+                .iter()
+                .find(|vector| vector.1.start == position)
+                .map(|vector| vector.1.len());
+            let flat = if declared.is_some()
+                || schema.features.is_none() && column.kind() == Kind::Vectors
+            {
+                self.vector_values(column, declared)?
+            } else {
+                (
+                    self.feature_values(
+                        column,
+                        (schema.categories.get(&position), features),
+                        warnings,
+                    )?,
+                    1,
+                )
             };
-            if let Some(row) = numbers.iter().position(|value| !is_valid(value)) {
-                let (missing, other) = features.remedies;
-                return Err(self.value_error(
-                    column,
-                    row,
-                    if numbers.get(row).is_nan() { missing } else { other },
-                ));
-            }
-            columns.push(numbers);
+            position += flat.1;
+            columns.push(flat);
         }
-        let values: Values = match columns.iter().all(|column| column.is_single()) {
+        let values: Values = match columns.iter().all(|column| column.0.is_single()) {
             true => by_rows(&columns, self.rows(), |value| value as f32).into(),
             false => by_rows(&columns, self.rows(), |value| value).into(),
         };
-        Ok(Matrix::dense(values, self.rows(), columns.len())?)
+        Ok(Matrix::dense(values, self.rows(), position)?)
+    }
+
+    fn feature_values<'c>(
+        &self,
+        column: &'c Column,
+        (categories, features): (Option<&Vec<String>>, &Features),
+        warnings: &mut Vec<String>,
+    ) -> Result<Cow<'c, Numbers>> {
+        let (missing, other) = features.remedies;
+        let numbers = match categories {
+            Some(categories) => Cow::Owned(positions(column, categories, warnings).into()),
+            None => self.numbers(column, |_| true, other)?,
+        };
+        let stray = numbers
+            .iter()
+            .position(|value| !(value.is_finite() || value.is_nan() && features.may_be_missing));
+        match stray {
+            Some(row) => Err(self.value_error(
+                column,
+                row,
+                if numbers.get(row).is_nan() { missing } else { other },
+            )),
+            None => Ok(numbers),
+        }
+    }
+
+    fn vector_values<'c>(&self, column: &'c Column, width: Option<usize>) -> Result<Flat<'c>> {
+        let vectors = column.vectors();
+        let width = width.unwrap_or_else(|| vectors.width());
+        if let Some((row, fault)) =
+            (0..self.rows()).find_map(|row| Some((row, vectors.fault(row, width)?)))
+        {
+            return Err(self.origin().cell_error(row, &column.name, fault));
+        }
+        Ok(match vectors {
+            Cow::Borrowed(vectors) => (Cow::Borrowed(vectors.values()), width),
+            Cow::Owned(vectors) => (Cow::Owned(vectors.values().clone()), width),
+        })
     }
 }
 
-fn by_rows<T: Copy + Default>(
-    columns: &[Cow<Numbers>],
-    rows: usize,
-    narrow: impl Fn(f64) -> T,
-) -> Vec<T> {
-    let mut values = with_room(rows * columns.len());
+/// A column's values, and how many each row has.
+type Flat<'c> = (Cow<'c, Numbers>, usize);
+
+fn by_rows<T: Copy + Default>(columns: &[Flat], rows: usize, narrow: impl Fn(f64) -> T) -> Vec<T> {
+    let width: usize = columns.iter().map(|column| column.1).sum();
+    let mut values = with_room(rows * width);
     for row in 0..rows {
-        values.extend(columns.iter().map(|column| narrow(column.get(row))));
+        if width == columns.len() {
+            values.extend(columns.iter().map(|column| narrow(column.0.get(row))));
+            continue;
+        }
+        for (numbers, width) in columns {
+            values.extend((row * width..(row + 1) * width).map(|at| narrow(numbers.get(at))));
+        }
     }
     values
 }

@@ -11,4 +11,4 @@ pub use cast::{Roles, combined_quality};
 pub use features::Missing;
 pub use labels::{Target, find_class};
 pub use query::{Expected, Query};
-pub use training::{Intake, Training};
+pub use training::{Intake, Training, has_unit_rows};

@@ -3,10 +3,10 @@
 use margrave::{Input, Matrix};
 
 use super::features::Features;
-use crate::column::Column;
+use crate::column::{Column, Kind};
 use crate::error::{Result, abridged, quoted};
 use crate::origin::Origin;
-use crate::rows::{Data, SparseRows, Table, no_named_columns};
+use crate::rows::{Data, LONE_VECTOR, SparseRows, Table, no_named_columns};
 
 const REMEDIES: (&str, &str) =
     ("fill it in, leave such rows out, or train with `missing=median`", "correct the cell");
@@ -53,10 +53,10 @@ impl Query {
 
     fn from_table(table: &Table, expected: Expected, label: Option<&str>) -> Result<Self> {
         let (label, columns) = expected.columns(table, label)?;
-        let (categories, mut warnings) = (&expected.input.schema.categories, table.warnings());
+        let (schema, mut warnings) = (expected.input.schema, table.warnings());
         let features = Features {
             columns,
-            categories,
+            schema,
             may_be_missing: expected.input.imputes,
             remedies: REMEDIES,
         };
@@ -105,7 +105,7 @@ impl Expected<'_> {
             Some(name) => Some(table.column(name)?),
             None => table.find(self.input.schema.label_name()),
         };
-        let features = match &self.input.schema.features {
+        let features = match &self.input.schema.column_names() {
             _ if table.unnamed.is_some() => Vec::new(),
             Some(names) => self.by_name(table, names)?,
             None => self.by_position(table, label)?,
@@ -114,7 +114,8 @@ impl Expected<'_> {
     }
 
     fn by_name<'t>(&self, table: &'t Table, names: &[String]) -> Result<Vec<&'t Column>> {
-        let absent: Vec<&String> = names.iter().filter(|name| table.find(name).is_none()).collect();
+        let find = |name: &String| table.find(name).or_else(|| self.stand_in(table, name));
+        let absent: Vec<&String> = names.iter().filter(|name| find(name).is_none()).collect();
         let Some(first) = absent.first() else {
             // Made-up names are only positions, which a column more or less would shift.
             let known = names
@@ -131,7 +132,7 @@ impl Expected<'_> {
             if !table.has_header && given < last && !label_ends {
                 return Err(table.origin().error(format!("the model was trained on {last} columns without a header, and this table has {given}; give it the same columns")));
             }
-            return names.iter().map(|name| table.column(name)).collect();
+            return Ok(names.iter().filter_map(find).collect());
         };
         // Another of the model's features is no candidate for a misspelt one.
         let hint = match table
@@ -148,6 +149,14 @@ impl Expected<'_> {
         )))
     }
 
+    /// A vector without a name of its own matches the other side's only vector.
+    fn stand_in<'t>(&self, table: &'t Table, name: &str) -> Option<&'t Column> {
+        let [(own, _)] = &self.input.schema.vectors[..] else { return None };
+        let mut vectors = table.columns().iter().filter(|column| column.kind() == Kind::Vectors);
+        let only = vectors.next().filter(|_| own == name && vectors.next().is_none())?;
+        (own == LONE_VECTOR || only.name == LONE_VECTOR).then_some(only)
+    }
+
     fn by_position<'t>(&self, table: &'t Table, label: Option<&Column>) -> Result<Vec<&'t Column>> {
         let others: Vec<&Column> =
             self.others.iter().filter_map(|name| table.find(name)).chain(label).collect();
@@ -155,12 +164,15 @@ impl Expected<'_> {
             !column.is_row_index() && others.iter().all(|other| other.name != column.name)
         };
         let columns: Vec<&Column> = table.columns().iter().filter(is_feature).collect();
-        if columns.len() != self.input.width {
+        let width = |column: &&Column| {
+            if column.kind() == Kind::Vectors { column.vectors().width() } else { 1 }
+        };
+        let given: usize = columns.iter().map(width).sum();
+        if given != self.input.width {
             return Err(table.origin().error(format!(
                 "the model has {} features without names, and this table has {} columns; give \
                  just the features, in their order, and name any label column with `label`",
-                self.input.width,
-                columns.len()
+                self.input.width, given
             )));
         }
         Ok(columns)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use margrave::{Dataset, Label, Scaling};
+use margrave::{Dataset, Label, Matrix, Scaling};
 use serde::Serialize;
 
 use super::labels::Target;
@@ -24,7 +24,8 @@ pub struct Training {
     pub schema: Schema,
     /// Where the rows came from.
     pub origin: Origin,
-    /// The scaling that suits the source: standard for a table, none for sparse rows or a kernel.
+    /// The scaling that suits the source: standard for a table, whole if it has vectors, and none for
+    /// sparse rows, a kernel, or lone vectors of length 1.
     pub default_scaling: Scaling,
     /// What was made of the file.
     pub intake: Intake,
@@ -127,4 +128,14 @@ impl Training {
     pub fn classes(&self) -> &[Label] {
         self.dataset.targets().labels().map_or(&[], |labels| labels.classes())
     }
+}
+
+/// Whether the rows are dense and of length 1, as those of embeddings are: scaled as a whole already.
+pub fn has_unit_rows(features: &Matrix) -> bool {
+    /// Enough for numbers that were written with three decimals.
+    const SLACK: f64 = 0.02;
+    let square =
+        |row: usize| (0..features.columns()).map(|at| features.get(row, at).powi(2)).sum::<f64>();
+    features.sparsity().is_none()
+        && (0..features.rows()).all(|row| (square(row) - 1.0).abs() <= SLACK)
 }

@@ -9,4 +9,4 @@ mod table;
 pub use data::{Data, no_named_columns};
 pub use filter::Condition;
 pub use sparse::SparseRows;
-pub use table::Table;
+pub use table::{LONE_VECTOR, Table};

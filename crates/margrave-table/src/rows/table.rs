@@ -11,6 +11,9 @@ use crate::error::{Error, Result, abridged, quoted};
 
 use crate::origin::Origin;
 
+/// The name of a vector column that has none of its own, as in an .npy file.
+pub const LONE_VECTOR: &str = "vector";
+
 /// What filtering did to a table.
 #[derive(Clone, Debug, Default)]
 pub struct Filtered {
@@ -124,8 +127,43 @@ impl Table {
             }
         }
         self.unnamed = self.unnamed.as_ref().map(|features| features.select(rows));
-        let lines = &self.origin.lines;
-        self.origin.lines = rows.iter().filter_map(|&row| lines.get(row).copied()).collect();
+        self.origin.keep(rows);
+    }
+
+    /// With the columns of another table, of which these rows are its own.
+    pub fn joined(mut self, other: &Self, rows: &[usize]) -> Result<Self> {
+        let (mut origin, mut names) =
+            (Origin { unit: other.origin.unit, ..Origin::new(&other.origin.name) }, Vec::new());
+        origin.lines =
+            rows.iter().filter_map(|&row| other.origin.lines.get(row).copied()).collect();
+        for mut column in other
+            .columns
+            .iter()
+            .filter(|column| !column.is_row_index())
+            .map(|column| column.select(rows))
+        {
+            if self.positions.contains_key(&column.name) && column.name == LONE_VECTOR {
+                column.name += &(self.origin.beside.len() + 2).to_string();
+            }
+            if self.positions.contains_key(&column.name) {
+                let fault = format!(
+                    "{} has a column {} too; rename one",
+                    self.origin.name,
+                    quoted(&column.name)
+                );
+                return Err(origin.error(fault));
+            }
+            names.push(column.name.clone());
+            self.columns.push(column);
+        }
+        self.origin.form += &format!(", with {}", other.origin.form);
+        self.origin.beside.push((names, origin));
+        self.as_text.extend(other.as_text.iter().cloned());
+        Ok(Self {
+            has_header: self.has_header,
+            as_text: self.as_text,
+            ..Self::new(self.origin, self.columns)?
+        })
     }
 
     /// By its exact name or, failing that, whatever its letter case and spaces.
