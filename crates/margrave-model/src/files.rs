@@ -8,10 +8,11 @@ use crate::error::{Error, Result};
 use crate::format;
 use crate::libsvm::{self, Companion};
 use crate::model::Model;
+use crate::onnx;
 use crate::output::{check_output, write_atomically};
 
 /// Of the suffixes that stand for a format, those that a model can be written in.
-pub const MODEL_SUFFIXES: &[&str] = &["safetensors", "libsvm"];
+pub const MODEL_SUFFIXES: &[&str] = &["safetensors", "libsvm", "onnx"];
 
 /// What saving a model did.
 #[derive(Debug, Default, serde::Serialize)]
@@ -29,7 +30,8 @@ impl Model {
         open(path.as_ref(), &mut Vec::new())
     }
 
-    /// Writes a model file: in LIBSVM's format if its name ends in `.libsvm`, and else in margrave's.
+    /// Writes a model file: in ONNX if its name ends in `.onnx`, in LIBSVM's format if in `.libsvm`, and
+    /// else in margrave's.
     /// An earlier file of that name stays whole unless this succeeds.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<Saved> {
         self.save_beside(path.as_ref(), &[])
@@ -45,12 +47,20 @@ impl Model {
         format::encode(self).map_err(|fault| Error::Usage(fault.to_string()))
     }
 
+    /// The content of an ONNX file that predicts as the model does, with its encoding and scaling.
+    pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        onnx::encode(self).map_err(|reason| Error::Format(format!("ONNX cannot hold {reason}")))
+    }
+
     /// Writes over none of the `inputs`.
     fn save_beside(&self, path: &Path, inputs: &[&Path]) -> Result<Saved> {
         check_output(path, inputs, MODEL_SUFFIXES)?;
         let mut saved = Saved { written: vec![path.into()], notes: Vec::new() };
-        if path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("libsvm")) {
-            return write_atomically(path, &self.to_bytes()?).map(|()| saved);
+        let ends_in =
+            |suffix: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(suffix));
+        if !ends_in("libsvm") {
+            let bytes = if ends_in("onnx") { self.to_onnx() } else { self.to_bytes() };
+            return write_atomically(path, &bytes?).map(|()| saved);
         }
         let refuse =
             |reason| Error::at(path.display(), format!("LIBSVM's format cannot hold {reason}"));

@@ -1,6 +1,7 @@
 //! The kinds of model that a file can hold, and what they have in common.
 
-use margrave::{Label, Matrix, PerceptronModel, RunOptions, Status, SvmModel};
+use margrave::internal::Scaler;
+use margrave::{Label, LinearModel, Matrix, PerceptronModel, RunOptions, Status, SvmModel};
 use serde_json::Value;
 
 /// A fitted model of any kind.
@@ -8,6 +9,8 @@ use serde_json::Value;
 pub enum Fitted {
     /// A support vector machine.
     Svm(Box<SvmModel>),
+    /// A linear one, with one class against the rest.
+    Linear(Box<LinearModel>),
     /// A perceptron.
     Perceptron(Box<PerceptronModel>),
 }
@@ -24,12 +27,18 @@ impl From<PerceptronModel> for Fitted {
     }
 }
 
+impl From<LinearModel> for Fitted {
+    fn from(model: LinearModel) -> Self {
+        Self::Linear(Box::new(model))
+    }
+}
+
 impl Fitted {
     /// The support vector machine, if that is what it is.
     pub fn as_svm(&self) -> Option<&SvmModel> {
         match self {
             Self::Svm(model) => Some(model),
-            Self::Perceptron(_) => None,
+            _ => None,
         }
     }
 
@@ -37,22 +46,30 @@ impl Fitted {
     pub fn features(&self) -> usize {
         match self {
             Self::Svm(model) => model.parts().features,
+            Self::Linear(model) => model.parts().features,
             Self::Perceptron(model) => model.parts().features,
+        }
+    }
+
+    /// Its encoding and scaling.
+    pub fn scaler(&self) -> &Scaler {
+        match self {
+            Self::Svm(model) => &model.parts().scaler,
+            Self::Linear(model) => &model.parts().scaler,
+            Self::Perceptron(model) => &model.parts().scaler,
         }
     }
 
     /// Whether it fills in missing features.
     pub fn imputes(&self) -> bool {
-        match self {
-            Self::Svm(model) => model.parts().scaler.encoder.imputes(),
-            Self::Perceptron(model) => model.parts().scaler.encoder.imputes(),
-        }
+        self.scaler().encoder.imputes()
     }
 
     /// Its classes; none if it predicts numbers.
     pub fn classes(&self) -> &[Label] {
         match self {
             Self::Svm(model) => model.classes(),
+            Self::Linear(model) => model.classes(),
             Self::Perceptron(model) => model.classes(),
         }
     }
@@ -61,6 +78,7 @@ impl Fitted {
     pub fn status(&self) -> Status {
         match self {
             Self::Svm(model) => model.report().status,
+            Self::Linear(model) => model.report().status,
             Self::Perceptron(model) => model.status(),
         }
     }
@@ -69,6 +87,7 @@ impl Fitted {
     pub fn decision_values(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<f64>> {
         match self {
             Self::Svm(model) => model.decision_values(rows, run),
+            Self::Linear(model) => model.decision_values(rows, run),
             Self::Perceptron(model) => model.decision_values(rows, run),
         }
     }
@@ -77,6 +96,9 @@ impl Fitted {
     pub fn predict_indices(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<usize>> {
         match self {
             Self::Svm(model) => model.predict_indices(rows, run),
+            Self::Linear(model) => {
+                Ok(model.predictions(rows, run)?.targets.labels()?.indices().to_vec())
+            }
             Self::Perceptron(model) => {
                 Ok(model.predict(rows, run)?.targets.labels()?.indices().to_vec())
             }

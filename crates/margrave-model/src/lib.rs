@@ -19,6 +19,7 @@ mod fitted;
 mod format;
 mod libsvm;
 mod model;
+mod onnx;
 mod output;
 
 pub use error::{Error, Result};

@@ -1,6 +1,8 @@
 //! A fitted model, with what is known of the data that it expects.
 
-use margrave::{Input, Kernel, Label, Matrix, PerceptronModel, RunOptions, Schema, SvmModel};
+use margrave::{
+    Input, Kernel, Label, LinearModel, Matrix, PerceptronModel, RunOptions, Schema, SvmModel,
+};
 
 use crate::error::Result;
 use crate::fitted::Fitted;
@@ -23,6 +25,12 @@ impl From<SvmModel> for Model {
 
 impl From<PerceptronModel> for Model {
     fn from(model: PerceptronModel) -> Self {
+        Self { fitted: model.into(), schema: Schema::default() }
+    }
+}
+
+impl From<LinearModel> for Model {
+    fn from(model: LinearModel) -> Self {
         Self { fitted: model.into(), schema: Schema::default() }
     }
 }
@@ -51,6 +59,11 @@ impl Model {
         self.fitted.as_svm()
     }
 
+    /// The linear machine, if that is what it is: its weights and intercepts.
+    pub fn linear(&self) -> Option<&LinearModel> {
+        if let Fitted::Linear(model) = &self.fitted { Some(model) } else { None }
+    }
+
     /// Its classes; none if it predicts numbers.
     pub fn classes(&self) -> &[Label] {
         self.fitted.classes()
@@ -69,10 +82,17 @@ impl Model {
 
     /// Whether its schema describes as many features as it has.
     pub(crate) fn fits_its_schema(&self) -> bool {
-        let (Schema { features, categories, first_index, .. }, width) =
+        let (Schema { features, categories, first_index, vectors, .. }, width) =
             (&self.schema, self.fitted.features());
         features.as_ref().is_none_or(|names| names.len() == width)
             && categories.keys().all(|&at| features.is_some() && at < width)
+            && vectors.is_sorted_by(|a, b| a.1.end <= b.1.start)
+            && vectors.iter().all(|(_, span)| {
+                features.is_some()
+                    && !span.is_empty()
+                    && span.end <= width
+                    && categories.range(span.clone()).next().is_none()
+            })
             && first_index.is_none_or(|index| index <= 1)
     }
 }

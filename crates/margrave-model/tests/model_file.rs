@@ -162,7 +162,7 @@ fn nonsense_under_a_valid_checksum_is_refused_or_harmless() {
 
 #[test]
 fn newer_and_foreign_files_are_told_apart() {
-    assert!(refusal(&edited(r#"version\":1"#, r#"version\":2"#)).contains("newer margrave"));
+    assert!(refusal(&edited(r#"version\":1"#, r#"version\":3"#)).contains("newer margrave"));
     assert!(refusal(&with_new_checksum(edited("svc", "xyz"))).contains("newer margrave"));
     assert!(refusal(&edited("margrave", "whatever")).contains("not a margrave model"));
 }
@@ -200,4 +200,16 @@ fn stored_encodings_probabilities_and_regressions_open_whole() {
     let row = Matrix::dense(&[2.0, 2.0, 0.0], 1, 3).unwrap();
     let values = open("version-1-svr.model").fitted.decision_values(&row, &options).unwrap();
     assert!((values[0] - 1.9).abs() < 1e-9);
+}
+
+/// Written by `margrave train version-2.jsonl --learner linear-svc -C 100`, and never to be rewritten.
+#[test]
+fn the_version_2_fixture_opens_and_predicts() {
+    let bytes = include_bytes!("fixtures/version-2-linear.model");
+    let file = Model::from_bytes(bytes).unwrap();
+    assert_eq!(file.to_bytes().unwrap(), bytes);
+    assert_eq!(file.schema.vectors, [("point".into(), 0..2)]);
+    assert_eq!(file.linear().unwrap().settings().scaling, Scaling::Whole);
+    let rows = Matrix::dense(&[0.0, 0.0, 1.0, 9.0, 0.0, 1.0, 0.0, 9.0, 1.0], 3, 3).unwrap();
+    assert_eq!(file.predict(&rows).unwrap(), ["a", "b", "c"].map(Label::from).each_ref());
 }

@@ -24,6 +24,9 @@ pub(super) struct Input {
     pub first_index: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub categories: Vec<(usize, Vec<String>)>,
+    /// The name of each, its first feature, and the one after its last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vectors: Vec<(String, usize, usize)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +35,29 @@ pub(super) enum Learner {
     #[serde(rename = "svc")]
     Svm(Svm),
     Perceptron(Perceptron),
+    Linear(Linear),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Linear {
+    pub loss: String,
+    pub penalty: String,
+    pub c: Real,
+    pub epsilon: Real,
+    pub intercept_scaling: Real,
+    pub class_weight: ClassWeight,
+    pub quality_strength: Real,
+    pub scale: String,
+    pub tol: Real,
+    pub training_rows: usize,
+    pub features: usize,
+    pub classes: Vec<Label>,
+    pub status: String,
+    pub iterations: u64,
+    pub violation: Real,
+    pub objective: Real,
+    pub duality_gap: Option<Real>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@ mod container;
 mod fault;
 mod features;
 mod header;
+mod linear;
 mod perceptron;
 mod svm;
 mod whole;

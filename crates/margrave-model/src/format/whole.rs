@@ -1,10 +1,10 @@
 //! A model as the bytes of its file.
 
-use margrave::{PerceptronModel, SvmModel};
+use margrave::{LinearModel, PerceptronModel, Scaling, SvmModel};
 
-use super::container::{self, Reader, Writer};
+use super::container::{Reader, Writer};
 use super::header::{Header, Input, Learner};
-use super::{Fault, perceptron, svm};
+use super::{Fault, linear, perceptron, svm};
 use crate::fitted::Fitted;
 use crate::model::Model;
 
@@ -14,15 +14,21 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
     }
     let (mut tensors, schema) = (Writer::default(), model.schema.clone());
     let header = Header {
-        format_version: container::VERSION,
+        format_version: oldest_format(model),
         input: Input {
             feature_names: schema.features,
             label_name: schema.label,
             first_index: schema.first_index,
             categories: schema.categories.into_iter().collect(),
+            vectors: schema
+                .vectors
+                .into_iter()
+                .map(|(name, span)| (name, span.start, span.end))
+                .collect(),
         },
         model: match &model.fitted {
             Fitted::Svm(model) => Learner::Svm(svm::write(model.parts(), &mut tensors)?),
+            Fitted::Linear(model) => Learner::Linear(linear::write(model.parts(), &mut tensors)?),
             Fitted::Perceptron(model) => {
                 Learner::Perceptron(perceptron::write(model.parts(), &mut tensors)?)
             }
@@ -31,10 +37,19 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
     tensors.finish(&header)
 }
 
+/// The oldest that holds the model, so that as many releases as can be open it.
+fn oldest_format(model: &Model) -> u64 {
+    let is_newer = model.linear().is_some()
+        || !model.schema.vectors.is_empty()
+        || model.fitted.scaler().scaling() == Scaling::Whole;
+    if is_newer { 2 } else { 1 }
+}
+
 pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
     let (Header { input, model, .. }, tensors) = Reader::open(bytes)?;
     let mut model: Model = match model {
         Learner::Svm(stored) => SvmModel::from_parts(svm::read(stored, &tensors)?)?.into(),
+        Learner::Linear(stored) => LinearModel::from_parts(linear::read(stored, &tensors)?)?.into(),
         Learner::Perceptron(stored) => {
             PerceptronModel::from_parts(perceptron::read(stored, &tensors)?)?.into()
         }
@@ -43,6 +58,8 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
     (schema.features, schema.label) = (input.feature_names, input.label_name);
     (schema.first_index, schema.categories) =
         (input.first_index, input.categories.into_iter().collect());
+    schema.vectors =
+        input.vectors.into_iter().map(|(name, start, end)| (name, start..end)).collect();
     match model.fits_its_schema() {
         true => Ok(model),
         false => Err(Fault::Damaged("its input does not match its features".into())),

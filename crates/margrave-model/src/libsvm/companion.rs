@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::path::Path;
 
 use margrave::internal::ColumnScale;
@@ -34,6 +35,11 @@ pub(crate) struct Companion {
     /// Where they bear on the predicted class.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub class_weights: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vectors: Vec<(String, Range<usize>)>,
+    /// Whether the scales are those of vectors as wholes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_whole: bool,
 }
 
 impl Companion {
@@ -63,6 +69,8 @@ impl Companion {
             first_index: schema.first_index,
             is_damped: parts.settings.scaling == Scaling::None && !scales.is_empty(),
             scales,
+            vectors: schema.vectors,
+            is_whole: parts.settings.scaling == Scaling::Whole,
             class_weights: if is_weighted { parts.class_weights.clone() } else { Vec::new() },
         })
     }

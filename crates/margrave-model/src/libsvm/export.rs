@@ -29,7 +29,13 @@ pub(super) fn labels(classes: &[Label]) -> Result<Vec<i32>, &'static str> {
 
 /// The text, or what stands in its way.
 pub(crate) fn text(file: &Model) -> Result<String, &'static str> {
-    let parts = file.svm().ok_or("a perceptron")?.parts();
+    let parts = file
+        .svm()
+        .ok_or(file.linear().map_or(
+            "a perceptron",
+            |_| "one class against the rest; train with `kernel=linear`, or export to ONNX",
+        ))?
+        .parts();
     if !parts.scaler.encoder.0.is_empty() {
         return Err(
             "text features or the filling in of missing values; train on numbers, with none missing",

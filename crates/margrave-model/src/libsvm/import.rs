@@ -339,11 +339,13 @@ fn apply(companion: Companion, parts: &mut SvmParts, schema: &mut Schema) -> Res
     }
     let scale = |(column, centre, spread)| (column, ColumnScale::Affine { centre, spread });
     if !companion.scales.is_empty() && !companion.is_damped {
-        parts.settings.scaling = Scaling::Standard;
+        parts.settings.scaling =
+            if companion.is_whole { Scaling::Whole } else { Scaling::Standard };
     }
     parts.scaler =
         Scaler::new(parts.settings.scaling, companion.scales.into_iter().map(scale).collect())?;
     (schema.features, schema.label, schema.first_index) =
         (companion.feature_names, companion.label_name, companion.first_index);
+    schema.vectors = companion.vectors;
     Ok(())
 }

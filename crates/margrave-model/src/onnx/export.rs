@@ -1,0 +1,136 @@
+//! The graph of each kind of model.
+
+use margrave::internal::Scaler;
+use margrave::{Kernel, Matrix, Scaling, SvmModel};
+use prost::Message;
+
+use super::features::{encoded, inputs, scaled};
+use super::graph::{Element, Graph, ROWS, Tensor};
+use super::kernel::{Expansion, compact};
+use super::messages::{Entry, ModelProto, OperatorSet};
+use super::readout;
+use crate::fitted::{Fitted, label_json};
+use crate::model::Model;
+
+/// Sums take their axes as an input from the first of these operator sets on, and texts can be compared
+/// from the second. Each comes with its version of the file's layout.
+const NUMERIC_SET: (i64, i64) = (13, 7);
+const TEXT_SET: (i64, i64) = (19, 9);
+/// In doubles, these fill the 2 GiB that a message of Protocol Buffers may have.
+const MOST_NUMBERS: usize = 250_000_000;
+const TOO_LARGE: &str =
+    "a model of over 2 GiB; train on fewer rows or features, or with `learner=linear-svc`";
+
+/// The file's content, or what stands in its way.
+pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, &'static str> {
+    if !model.fits_its_schema() {
+        return Err("feature names that do not match the features");
+    }
+    let graph = Graph::default();
+    let features = encoded(inputs(&graph, model), &model.fitted.scaler().encoder);
+    let classes = model.classes();
+    let one_against_rest = |weights: Matrix, biases: Vec<f64>, tie: usize| {
+        let values =
+            linear(features, Some(model.fitted.scaler()), &weights)? + graph.doubles(biases);
+        if classes.len() > 2 {
+            readout::of_classes(values, classes)
+        } else {
+            readout::of_one_value(values, classes, tie)
+        }
+        Ok(())
+    };
+    match &model.fitted {
+        Fitted::Svm(svm) => machines(features, svm),
+        Fitted::Linear(linear) => one_against_rest(linear.weights(), linear.biases(), 0),
+        Fitted::Perceptron(_) if classes.is_empty() => Err("a perceptron that has no classes"),
+        Fitted::Perceptron(units) => one_against_rest(
+            units.weights(),
+            units.thresholds().iter().map(|theta| -theta).collect(),
+            1,
+        ),
+    }?;
+    let (version, ir_version) =
+        if model.schema.categories.is_empty() { NUMERIC_SET } else { TEXT_SET };
+    let facts = [
+        ("classes", classes.iter().map(label_json).collect()),
+        ("features", serde_json::json!(model.schema.column_names())),
+    ];
+    let file = ModelProto {
+        ir_version,
+        producer_name: "margrave".into(),
+        graph: Some(graph.finish()),
+        opset_import: vec![OperatorSet { domain: String::new(), version }],
+        metadata_props: facts
+            .map(|(key, value)| Entry { key: key.into(), value: value.to_string() })
+            .into(),
+    };
+    if file.encoded_len() > i32::MAX as usize { Err(TOO_LARGE) } else { Ok(file.encode_to_vec()) }
+}
+
+/// The products with each row of the weights.
+fn linear<'g>(
+    features: Tensor<'g>,
+    scaler: Option<&Scaler>,
+    weights: &Matrix,
+) -> Result<Tensor<'g>, &'static str> {
+    let (rows, columns) = compact(weights);
+    if rows.len() * columns.len() > MOST_NUMBERS {
+        return Err(TOO_LARGE);
+    }
+    let entries: Vec<_> = rows
+        .iter()
+        .enumerate()
+        .flat_map(|(output, row)| row.iter().map(move |&(at, value)| (at, output, value)))
+        .collect();
+    let matrix = features.graph.matrix(Element::Double, [columns.len(), rows.len()], &entries);
+    Ok(scaled(features, scaler, (&columns, weights.columns())).with("MatMul", matrix))
+}
+
+fn machines(features: Tensor, svm: &SvmModel) -> Result<(), &'static str> {
+    let (graph, parts) = (features.graph, svm.parts());
+    let (classes, is_pairs) = (parts.classes.len(), parts.machines.len() > 1);
+    let sums = if let Some(weights) = svm.linear_weights() {
+        // These weights have any damping of the fit in them.
+        let values = linear(
+            features,
+            Some(&parts.scaler).filter(|scaler| scaler.scaling() != Scaling::None),
+            &weights,
+        )?;
+        match is_pairs {
+            true => (values.columns(readout::square(classes, |at, _| at))
+                * graph.doubles(readout::square(classes, |_, side| side)))
+            .reshape(&[ROWS, classes, classes]),
+            false => values,
+        }
+    } else {
+        let sums = kernel_sums(features, svm)?;
+        let of_classes = is_pairs.then(|| sums.reshape(&[ROWS, classes, classes]));
+        of_classes.map_or(sums, |own| own - own.mirrored())
+    };
+    if !is_pairs {
+        readout::of_machine(sums + parts.machines[0].bias, parts);
+        return Ok(());
+    }
+    let biases = readout::square(classes, |at, side| side * parts.machines[at].bias);
+    readout::of_pairs(sums + graph.reals(Element::Double, &[classes, classes], biases), parts);
+    Ok(())
+}
+
+fn kernel_sums<'g>(features: Tensor<'g>, svm: &SvmModel) -> Result<Tensor<'g>, &'static str> {
+    let parts = svm.parts();
+    if parts.settings.kernel.gamma().is_none() {
+        return Err("a kernel that is precomputed or the caller's own; train with a built-in one");
+    }
+    let (expansion, width) = (Expansion::new(parts), parts.support_vectors.columns());
+    if expansion.size().max(width) > MOST_NUMBERS {
+        return Err(TOO_LARGE);
+    }
+    let in_columns = |columns: &[usize]| scaled(features, Some(&parts.scaler), (columns, width));
+    // A feature that is 0 in every support vector still counts in a distance.
+    let others = Vec::from_iter(
+        (0..width).filter(|column| expansion.columns.binary_search(column).is_err()),
+    );
+    let counts = !others.is_empty() && matches!(parts.settings.kernel, Kernel::Rbf { .. });
+    let outside = counts.then(|| in_columns(&others)).map(|rest| (rest * rest).row_sums());
+    Ok(expansion.sums(in_columns(&expansion.columns), outside))
+}

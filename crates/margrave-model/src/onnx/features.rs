@@ -1,0 +1,139 @@
+//! From the graph's inputs to encoded and scaled features. All of it is in doubles, so that a feature
+//! far from zero loses nothing more before its centre is taken off.
+
+use margrave::internal::{ColumnScale, Encoder, Scaler};
+
+use super::graph::{Element, Graph, ROWS, Tensor};
+use crate::model::Model;
+
+/// With text features, one input for each column; otherwise one for them all.
+pub(super) fn inputs<'g>(graph: &'g Graph, model: &Model) -> Tensor<'g> {
+    if model.schema.categories.is_empty() {
+        return graph
+            .input("X", Element::Float, &[ROWS, model.fitted.features()])
+            .cast(Element::Double);
+    }
+    let declare = |(name, span): (&str, std::ops::Range<usize>)| {
+        let categories = model.schema.categories.get(&span.start);
+        (
+            graph.input(
+                name,
+                categories.map_or(Element::Float, |_| Element::Text),
+                &[ROWS, span.len()],
+            ),
+            categories,
+        )
+    };
+    let declared: Vec<_> = model.schema.columns().into_iter().map(declare).collect();
+    let as_numbers = |(input, categories): (Tensor<'g>, Option<&Vec<String>>)| {
+        let Some(categories) = categories else { return input.cast(Element::Double) };
+        let is = |texts: Vec<String>| input.with("Equal", graph.texts(texts));
+        // One more, so that there is a column even if training had no category.
+        let listed =
+            is(categories.iter().cloned().chain([String::new()]).collect()).cast(Element::Double);
+        let position = (listed * graph.doubles((1..=categories.len() + 1).map(|at| at as f64)))
+            .row_sums()
+            - 1.0;
+        is(vec![String::new()]).choose(graph.scalar(f64::NAN), position)
+    };
+    graph.concat(&Vec::from_iter(declared.into_iter().map(as_numbers)))
+}
+
+pub(super) fn encoded<'g>(mut features: Tensor<'g>, encoder: &Encoder) -> Tensor<'g> {
+    let (graph, Encoder(codes)) = (features.graph, encoder);
+    if encoder.imputes() {
+        features = features
+            .with("Equal", features)
+            .choose(features, graph.doubles(codes.iter().map(|code| code.fill)));
+    }
+    if codes.iter().all(|code| code.categories.is_none()) {
+        return features;
+    }
+    let mut made: Vec<(usize, Option<f64>)> = Vec::new();
+    for (column, code) in codes.iter().enumerate() {
+        match &code.categories {
+            Some(categories) => {
+                made.extend(categories.iter().map(|&category| (column, Some(category))))
+            }
+            None => made.push((column, None)),
+        }
+    }
+    let spread = features.columns(made.iter().map(|each| each.0));
+    let matches =
+        spread.with("Equal", graph.doubles(made.iter().map(|each| each.1.unwrap_or(0.0))));
+    let is_indicator =
+        graph.doubles(made.iter().map(|each| f64::from(each.1.is_some()))).cast(Element::Bool);
+    is_indicator.choose(matches.cast(Element::Double), spread)
+}
+
+/// These of the `width` encoded columns, scaled. Without a scaler they stay as they are.
+pub(super) fn scaled<'g>(
+    encoded: Tensor<'g>,
+    scaler: Option<&Scaler>,
+    (columns, width): (&[usize], usize),
+) -> Tensor<'g> {
+    const UNCHANGED: &ColumnScale = &ColumnScale::Affine { centre: 0.0, spread: 1.0 };
+    let features =
+        if columns.len() == width { encoded } else { encoded.columns(columns.iter().copied()) };
+    let listed: Vec<(u32, &ColumnScale)> =
+        scaler.iter().flat_map(|scaler| scaler.columns()).collect();
+    let scale_of = |&column: &usize| {
+        listed
+            .binary_search_by_key(&column, |each| each.0 as usize)
+            .map_or(UNCHANGED, |at| listed[at].1)
+    };
+    let lines: Vec<Line> = columns.iter().map(scale_of).map(Line::new).collect();
+    if listed.is_empty() { features } else { along(features, &lines) }
+}
+
+/// A scale as pieces (knot, level, slope), of which a value takes the last that starts below it.
+struct Line {
+    pieces: Vec<[f64; 3]>,
+    least: f64,
+}
+
+impl Line {
+    fn new(scale: &ColumnScale) -> Self {
+        match scale {
+            ColumnScale::Affine { centre, spread } => {
+                Self { pieces: vec![[*centre, 0.0, 1.0 / spread]], least: f64::NEG_INFINITY }
+            }
+            ColumnScale::Piecewise { knots, levels } => {
+                let slope = |at: usize| {
+                    knots
+                        .get(at + 1)
+                        .map_or(0.0, |next| (levels[at + 1] - levels[at]) / (next - knots[at]))
+                };
+                Self {
+                    pieces: (0..knots.len()).map(|at| [knots[at], levels[at], slope(at)]).collect(),
+                    least: knots[0],
+                }
+            }
+        }
+    }
+}
+
+/// Each value finds its piece by a binary search, all at once.
+fn along<'g>(features: Tensor<'g>, lines: &[Line]) -> Tensor<'g> {
+    let graph = features.graph;
+    let length = lines.iter().map(|line| line.pieces.len()).max().unwrap_or(1).next_power_of_two();
+    let [knots, levels, slopes] = [0, 1, 2].map(|part| {
+        let padded = |line: &Line| {
+            Vec::from_iter(
+                (0..length)
+                    .map(|at| line.pieces.get(at).map_or(f64::INFINITY, |piece| piece[part])),
+            )
+        };
+        graph.doubles(lines.iter().flat_map(padded))
+    });
+    let values = match lines.iter().any(|line| line.least.is_finite()) {
+        true => features.with("Max", graph.doubles(lines.iter().map(|line| line.least))),
+        false => features,
+    };
+    let mut place = graph.integers((0..lines.len()).map(|column| (column * length) as i64));
+    for step in (0..length.ilog2()).rev().map(|power| 1 << power) {
+        let further = place + graph.integers([step]);
+        place = values.with("Less", knots.gather(0, further)).choose(place, further);
+    }
+    (values - knots.gather(0, place)) * slopes.gather(0, place) + levels.gather(0, place)
+}
