@@ -4,6 +4,7 @@ from margrave._classifiers import SVC, NuSVC
 from margrave._core import VERSION as __version__
 from margrave._core import NoSolutionError
 from margrave._folds import StratifiedFolds, hold_out
+from margrave._linear import LinearSVC, LinearSVR
 from margrave._load import load
 from margrave._one_class import OneClassSVM
 from margrave._perceptron import Perceptron
@@ -16,6 +17,8 @@ __all__ = [
     "SVC",
     "SVR",
     "GridSearchCV",
+    "LinearSVC",
+    "LinearSVR",
     "NoSolutionError",
     "NuSVC",
     "NuSVR",

@@ -1,11 +1,12 @@
 """Arrays in the forms that the Rust side borrows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -93,6 +94,14 @@ def encode(y: NDArray[Any]) -> tuple[NDArray[Any], tuple[list[Label], NDArray[np
         check_classification_targets(y)
     classes, indices = np.unique(y, return_inverse=True)
     return classes, ([as_label(value) for value in classes], indices.astype(np.uintp))
+
+
+def class_weights(given: Any, classes: NDArray[Any]) -> str | list[tuple[Label, float]] | None:
+    """The parameter `class_weight`, for the Rust side."""
+    if not isinstance(given, Mapping):
+        return None if given is None else str(given)
+    weights = compute_class_weight(given, classes=classes, y=classes)
+    return [(as_label(c), float(w)) for c, w in zip(classes, weights, strict=True)]
 
 
 def weight_column(values: ArrayLike | None, rows: int) -> Floats | None:

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from margrave import _columns, _core, _rules
+from margrave import _columns, _core, _rules, _skl2onnx
 from margrave._arrays import (
     FEATURE_RULES,
     Label,
@@ -51,7 +52,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `margrave.load` and the command line open.
 
-        It is in LIBSVM's format if its name ends in `.libsvm`.
+        It is in LIBSVM's format if its name ends in `.libsvm`. If that ends in `.onnx`, it is an
+        ONNX graph, which any ONNX runtime serves but margrave does not open.
         """
         names = getattr(self, "feature_names_in_", None)
         with undisturbed():
@@ -101,6 +103,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             del self._model
         preparation = self.preparation or Preparation()
         names, texts = list(preparation.features or ()), preparation.categorical
+        X = _columns.as_frame(X)
+        if not names and _columns.has_vectors(X):
+            names = list(X.columns)
         if names and set(names) <= set(getattr(X, "columns", ())):
             packed, schema = _core.prepare(
                 _table(X[names], texts), list(texts), preparation.imputes
@@ -137,22 +142,40 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return X, y
 
     def _query(self, X: MatrixLike) -> Packed:
-        model = self._fitted()
+        model, X = self._fitted(), _columns.as_frame(X)
         if not hasattr(X, "columns") and model.text_features:
             raise ValueError("the model has text features, so X must be a data frame")
+        if model.has_vectors and not hasattr(X, "columns"):
+            return pack(check_array(X, **FEATURE_RULES))
+        if model.has_vectors or (not model.feature_names and _columns.has_vectors(X)):
+            return self._encoded(X)
         if is_plain(X) and X.shape[1] == model.features:
             if not hasattr(self, "feature_names_in_"):
                 return pack(X)
         elif model.feature_names and set(model.feature_names) <= set(getattr(X, "columns", ())):
             X = X[model.feature_names]
             if model.text_features:
-                features, doubts = model.encode(_table(X, model.text_features))
-                warn_about_data(doubts)
-                return features
+                return self._encoded(X)
         # Rows of another width never reach the Rust side, so their values are checked here.
         is_misfit = is_plain(X) and X.shape[1] != model.features and not model.imputes
         rules = FEATURE_RULES | {"ensure_all_finite": is_misfit}
         return pack(validate_data(self, X, reset=False, **rules))
+
+    def _encoded(self, frame: Any) -> Packed:
+        features, doubts = self._model.encode(_table(frame, self._model.text_features))
+        warn_about_data(doubts)
+        return features
+
+    # skl2onnx looks for these three on a model that it does not know.
+
+    def onnx_parser(self) -> Any:
+        return _skl2onnx.parser(self)
+
+    def onnx_shape_calculator(self) -> Any:
+        return _skl2onnx.keep_shapes
+
+    def onnx_converter(self) -> Any:
+        return _skl2onnx.convert
 
 
 def _table(frame: Any, texts: Sequence[str]) -> _columns.Table:

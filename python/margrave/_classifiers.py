@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
 from margrave import _arrays
-from margrave._arrays import Floats, MatrixLike, Targets
+from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._run import seed_of
 from margrave._svm import Kernel, Settings, SupportVectorMachine
@@ -93,15 +92,8 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
     def probB_(self) -> Any:
         return _arrays.frozen(np.array([offset for _, offset in self._fitted().fact("sigmoids")]))
 
-    def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
-        X, y = self._training_data(X, y)
-        return X, *_arrays.encode(y)
-
     def _settings(self, classes: NDArray[Any]) -> Settings:
-        given: Any = self.class_weight
-        if isinstance(given, Mapping):
-            weights = compute_class_weight(given, classes=classes, y=classes)
-            given = [(_arrays.as_label(c), float(w)) for c, w in zip(classes, weights, strict=True)]
+        given = _arrays.class_weights(self.class_weight, classes)
         seed = seed_of(self.random_state or 0) if _wants_probabilities(self) else None
         return super()._settings(classes)._replace(class_weight=given, probability_seed=seed)
 

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from margrave._arrays import Floats, Packed
 
 Texts: TypeAlias = tuple[list[str], NDArray[np.uintp]]
-#: Numbers with NaN where one is missing, or distinct texts and each row's position among them.
-Cells: TypeAlias = Floats | Texts
+#: All their numbers end to end, and where each row's end.
+Vectors: TypeAlias = tuple[Floats, NDArray[np.uintp]]
+#: Numbers with NaN where one is missing; distinct texts and each row's position among them; or vectors.
+Cells: TypeAlias = Floats | Texts | Vectors
 
 
 class Table(NamedTuple):
@@ -54,7 +56,36 @@ def texts(column: Any) -> Texts:
     return ["" if is_missing(v) else str(v) for v in levels], codes.astype(np.uintp)
 
 
+def holds_vectors(column: Any) -> bool:
+    """Whether it is a pandas or polars column in which a cell is an array or a list."""
+    if not hasattr(column, "name") or getattr(column.dtype, "kind", "O") in "iubfM":
+        return False
+    if not hasattr(column, "isna"):
+        return str(getattr(column, "dtype", "")).startswith(("List", "Array"))
+    return column.ndim == 1 and any(
+        isinstance(cell, np.ndarray | list | tuple) for cell in column.dropna().head(20)
+    )
+
+
+def vectors(column: Any) -> Vectors | Texts:
+    """A missing cell has no numbers. Lists of other things are texts, whose faults are named later."""
+    given = as_array(column) if hasattr(column, "isna") else column.to_numpy()
+    try:
+        rows = [np.asarray(() if is_missing(cell) else cell, dtype=np.float64) for cell in given]
+        ends = np.cumsum([len(row) for row in rows], dtype=np.uintp)
+        return np.concatenate([*rows, []]), ends
+    except (TypeError, ValueError):
+        return texts(
+            [
+                None if is_missing(cell) else str(np.array(cell, dtype=object).tolist())
+                for cell in given
+            ]
+        )
+
+
 def cells(column: Any) -> Cells:
+    if holds_vectors(column):
+        return vectors(column)
     values = as_array(column)
     is_numeric = values.dtype.kind in "iubf" or (
         values.dtype == object and all(v is None or isinstance(v, Real) for v in values)
@@ -91,6 +122,19 @@ def columns_of(values: Any, name: str, rows: int) -> list[Any]:
 def frame_columns(frame: Any) -> list[tuple[str, Any]]:
     pairs = frame.items() if hasattr(frame, "items") else ((c, frame[c]) for c in frame.columns)
     return [(str(name), column) for name, column in pairs]
+
+
+def as_frame(X: Any) -> Any:
+    """A lone column of vectors as a data frame; anything else as it is."""
+    if hasattr(X, "columns") or not hasattr(X, "to_frame") or not holds_vectors(X):
+        return X
+    return X.to_frame(X.name if X.name and isinstance(X.name, str) else "vector")
+
+
+def has_vectors(X: Any) -> bool:
+    kinds = set(getattr(X, "dtypes", ())) if hasattr(X, "columns") else ()
+    may_have = any(getattr(kind, "kind", "O") not in "iubfM" for kind in kinds)
+    return may_have and any(holds_vectors(column) for _, column in frame_columns(X))
 
 
 def one_column(values: Any, name: str, rows: int) -> Any:

@@ -5,12 +5,13 @@ from typing import Any
 
 from margrave import _core
 from margrave._classifiers import SVC, NuSVC
+from margrave._linear import LinearSVC, LinearSVR
 from margrave._one_class import OneClassSVM
 from margrave._perceptron import Perceptron
 from margrave._regressors import SVR, NuSVR
 from margrave._run import warn_about_data
 
-MACHINES = (SVC, NuSVC, SVR, NuSVR, OneClassSVM)
+MACHINES = (SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -1,12 +1,8 @@
 """Support vector regression, under scikit-learn's conventions."""
 
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
-from margrave._arrays import Floats, MatrixLike, Targets
+from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._svm import Kernel, SupportVectorMachine
 
@@ -15,10 +11,6 @@ class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ign
     def predict(self, X: MatrixLike) -> Floats:
         """The predicted number of each row."""
         return self._decision_values(X)
-
-    def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
-        X, y = self._training_data(X, y)
-        return X, np.empty(0), (np.ascontiguousarray(y, dtype=np.float64), 1)
 
 
 class SVR(SupportVectorRegressor):

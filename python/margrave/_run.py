@@ -83,10 +83,10 @@ def undisturbed() -> Iterator[None]:
             signal.raise_signal(each)
 
 
-def warn_if_short(status: str, subject: str = "The fit") -> None:
+def warn_if_short(status: str, subject: str = "The fit", depth: int = 3) -> None:
     if status in _SHORTFALLS:
         message = f"{subject} did not converge: it stopped at {_SHORTFALLS[status]}."
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, ConvergenceWarning, stacklevel=depth)
 
 
 def warn_about_data(messages: list[str]) -> None:

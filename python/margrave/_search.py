@@ -254,7 +254,9 @@ def _has_callbacks(estimator: Any) -> bool:
 def _can_share(candidate: Any, X: MatrixLike) -> bool:
     """Subclasses may fit in ways of their own, so only the classes themselves qualify."""
     machine = _machine_of(candidate)
-    if type(machine) not in MACHINES or callable(machine.kernel) or machine.preparation:
+    if type(machine) not in MACHINES or not isinstance(machine, SupportVectorMachine):
+        return False
+    if callable(machine.kernel) or machine.preparation:
         return False
     if candidate is machine:
         shape: Any = getattr(X, "shape", ())

@@ -1,9 +1,8 @@
-"""What the five support vector machines share."""
+"""What the five support vector machines with a kernel share."""
 
 import os
-import sys
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,9 +10,10 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from margrave import _arrays, _core, _rules
-from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, Rows, Targets, frozen
-from margrave._base import PREPARATION, Estimator
-from margrave._run import Run, progress_printer, thread_count, warn_about_data, warn_if_short
+from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, frozen
+from margrave._base import PREPARATION
+from margrave._machine import Machine
+from margrave._run import Run, progress_printer, thread_count, warn_about_data
 
 Kernel: TypeAlias = str | Callable[[Any, Any], ArrayLike]
 
@@ -60,17 +60,9 @@ class Settings(NamedTuple):
     probability_seed: int | None = None
 
 
-class SupportVectorMachine(Estimator):
-    _learner: ClassVar[str]
+class SupportVectorMachine(Machine):
     _parameter_rules = RULES
     kernel: Kernel
-
-    __metadata_request__fit: ClassVar = {"quality": True, "uncertainty": True}
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Stores a constructor's arguments as they are."""
-        for name in arguments.keys() - {"self"}:
-            setattr(self, name, arguments[name])
 
     def fit(
         self,
@@ -94,11 +86,8 @@ class SupportVectorMachine(Estimator):
         self._adopt(model, classes)
         if callable(self.kernel):
             self.n_features_in_ = getattr(self._training_X, "shape", (0,))[-1]
-        if self.verbose:
-            summary = f"{np.sum(self.n_iter_)} steps, violation {self.violation_:.3g}"
-            print(f"[margrave] {self.status_}: {summary}", file=sys.stderr)
         warn_about_data(doubts)
-        warn_if_short(self.status_)
+        self._announce()
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -156,19 +145,6 @@ class SupportVectorMachine(Estimator):
     def shape_fit_(self) -> tuple[int, int]:
         return self._fitted().fact("training_rows"), self.n_features_in_
 
-    @property
-    def violation_(self) -> float:
-        return float(self._fitted().fact("violation"))
-
-    @property
-    def objective_(self) -> float:
-        return float(self._fitted().fact("objective"))
-
-    @property
-    def duality_gap_(self) -> float | None:
-        gap: float | None = self._fitted().fact("duality_gap")
-        return gap
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
@@ -182,27 +158,6 @@ class SupportVectorMachine(Estimator):
     def _like_training_data(self, matrix: MatrixLike) -> MatrixLike:
         was_sparse = self._model.fact("is_sparse")
         return frozen(sparse.csr_matrix(matrix) if was_sparse else _arrays.dense(matrix))
-
-    def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
-        """The checked features, the classes if there are any, and the targets."""
-        raise NotImplementedError
-
-    def _rows(
-        self,
-        X: MatrixLike,
-        y: Any,
-        sample_weight: ArrayLike | None = None,
-        quality: ArrayLike | None = None,
-        uncertainty: ArrayLike | None = None,
-    ) -> tuple[NDArray[Any], Rows]:
-        X, classes, targets = self._examples(X, y)
-        return classes, Rows(
-            _arrays.pack(X),
-            targets,
-            _arrays.weight_column(sample_weight, X.shape[0]),
-            _arrays.quality_columns(quality, "quality", X.shape[0]),
-            _arrays.quality_columns(uncertainty, "uncertainty", X.shape[0]),
-        )
 
     def _settings(self, classes: NDArray[Any]) -> Settings:
         return Settings(
@@ -221,9 +176,6 @@ class SupportVectorMachine(Estimator):
     def _run(self) -> Run:
         max_iter = None if self.max_iter == -1 else self.max_iter
         return Run(self.tol, max_iter, self.time_limit, self.cache_size, thread_count(self.n_jobs))
-
-    def _decision_values(self, X: MatrixLike) -> Floats:
-        return self._fitted().decision_values(self._query(X), self._run())
 
     def _query(self, X: MatrixLike) -> Packed:
         if callable(self.kernel):

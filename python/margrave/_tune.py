@@ -30,6 +30,8 @@ _RULES = {
     **{name: RULES[name] for name in ["tol", "cache_size", "time_limit", "n_jobs", "random_state"]},
     "metric": _rules.words(*_core.METRICS) | _rules.NONE,
     "class_weight": _rules.words("balanced") | _rules.instance("a dict", Mapping) | _rules.NONE,
+    **dict.fromkeys(["loss", "penalty"], _rules.TEXT | _rules.NONE),
+    "intercept_scaling": _rules.NOT_NEGATIVE | _rules.NONE,
     "max_iter": _rules.integer(0) | _rules.NONE,
 }
 #: For each value of a list.
@@ -110,6 +112,9 @@ def tune(
     quality_mode: Grid[str] = None,
     quality_strength: Grid[float] = None,
     scale: Grid[str] = None,
+    loss: str | None = None,
+    penalty: str | None = None,
+    intercept_scaling: float | None = None,
     folds: int = 5,
     allocation: str = "balanced",
     shuffle: bool = True,
@@ -140,8 +145,9 @@ def tune(
     """
     _rules.check("tune", locals(), _RULES)
     page = None if report is None else (report, _call(locals()))
+    X = _columns.as_frame(X)
     table, options = _table("X", X), {}
-    is_regression = learner in ("svr", "nu-svr")
+    is_regression = learner in ("svr", "nu-svr", "linear-svr")
     label, classes = _add_label(table, X, y, is_regression)
     for name, values in {"quality": quality, "uncertainty": uncertainty, "strata": strata}.items():
         options[name] = _add_role(table, X, name, values, _columns.cells)
@@ -159,6 +165,9 @@ def tune(
         "label": label,
         "classes": [_arrays.as_label(value) for value in classes],
         "learner": learner,
+        "loss": loss,
+        "penalty": penalty,
+        "intercept_scaling": intercept_scaling,
         "missing": missing,
         "probability": bool(probability),
         "class_weight": class_weight,
@@ -174,7 +183,7 @@ def tune(
     }
     held_back = None
     if test is not None:
-        held_back = _table("the test X", test[0])
+        held_back = _table("the test X", _columns.as_frame(test[0]))
         _add_label(held_back, test[0], test[1], is_regression, label)
     progress = progress_printer("fits") if verbose else None
     run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)

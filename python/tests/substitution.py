@@ -29,7 +29,15 @@ REASONS = {
         "test_svc_nonfinite_params",
         "test_svr_errors",
     ],
-    "max_iter: it counts other steps": ["test_libsvm_convergence_warnings", "test_timeout"],
+    "max_iter: it counts other steps": [
+        "test_libsvm_convergence_warnings",
+        "test_timeout",
+        "test_linear_svm_convergence_warnings",
+    ],
+    "fitted attributes: they are read-only": ["test_liblinear_set_coef"],
+    "penalty: with 'l1', equal columns may share their weight in any way": [
+        "test_linearsvm_liblinear_sample_weight"
+    ],
     "nu: one that leaves no margin is refused": ["test_n_iter_libsvm"],
     "probability: it is not deprecated": [
         "test_probability_raises_futurewarning",
@@ -40,7 +48,7 @@ EXCUSED = {test: reason for reason, tests in REASONS.items() for test in tests}
 
 
 def pytest_configure():
-    for name in "SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM":
+    for name in "SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR":
         setattr(svm, name, getattr(margrave, name))
     model_selection.GridSearchCV = margrave.GridSearchCV
 

@@ -3,7 +3,17 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from margrave import SVC, SVR, GridSearchCV, NuSVC, NuSVR, OneClassSVM, Perceptron
+from margrave import (
+    SVC,
+    SVR,
+    GridSearchCV,
+    LinearSVC,
+    LinearSVR,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+    Perceptron,
+)
 
 # In ν-SVC each class must hold the share ν/2 of a pair's weight.
 INFEASIBLE = {
@@ -29,6 +39,8 @@ def expected_failures(estimator):
         NuSVR(),
         OneClassSVM(),
         Perceptron(),
+        LinearSVC(),
+        LinearSVR(),
         SVC(probability=True),
         SVC(kernel="precomputed"),
         SVR(kernel="precomputed"),

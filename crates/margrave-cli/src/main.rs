@@ -24,7 +24,7 @@ Examples:
   margrave predict cells.model new-cells.csv
   margrave folds cells.csv --stratify diagnosis
   margrave inspect cells.model
-  margrave convert cells.model -o cells.libsvm
+  margrave convert cells.model -o cells.onnx
 
 Exit status: 0 done, 1 bad data or no solution, 2 bad usage, 3 a limit stopped the fit.";
 

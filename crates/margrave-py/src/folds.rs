@@ -4,7 +4,7 @@ use margrave::Stratum;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::error::{Result, named};
+use crate::error::{Result, invalid, named};
 use crate::input::{Array, slice};
 use crate::table::PyCells;
 
@@ -34,6 +34,12 @@ impl Splitter {
                     Stratum::of_target(slice(values)?)
                 }
                 PyCells::Numbers(values) => Stratum::numeric(slice(values)?),
+                PyCells::Vectors(..) => {
+                    return Err(invalid(
+                        "a column of vectors cannot be a stratum; give its classes or a number"
+                            .into(),
+                    ));
+                }
                 PyCells::Texts(_, codes) => Stratum::categorical(slice(codes)?),
             });
         }

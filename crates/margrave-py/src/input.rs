@@ -1,6 +1,5 @@
 //! NumPy's arrays as margrave's views, without a copy.
 
-use margrave::internal::Encoding;
 use margrave::{Dataset, Label, Labels, Matrix, Quality, Targets, Values};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
@@ -108,13 +107,6 @@ impl PackedTargets<'_> {
 #[pyclass(frozen, module = "margrave._core")]
 pub struct Schema(pub margrave::Schema);
 
-impl Schema {
-    pub fn encoding(schema: Option<&Self>, imputes: bool) -> Encoding {
-        let categorical = schema.iter().flat_map(|schema| schema.0.categories.keys().copied());
-        Encoding { categorical: categorical.collect(), imputes }
-    }
-}
-
 /// `_arrays.Rows`.
 #[derive(FromPyObject)]
 pub struct Rows<'py> {
@@ -129,7 +121,9 @@ pub struct Rows<'py> {
 
 impl Rows<'_> {
     pub fn dataset(&self) -> Result<Dataset<'_>> {
-        let encoding = Schema::encoding(self.schema.as_ref().map(Bound::get), self.imputes);
+        let unnamed = margrave::Schema::default();
+        let encoding =
+            self.schema.as_ref().map_or(&unnamed, |schema| &schema.get().0).encoding(self.imputes);
         let mut data =
             Dataset::new(self.features.view()?, self.targets.targets()?)?.with_encoding(encoding);
         if let Some(weights) = &self.weights {

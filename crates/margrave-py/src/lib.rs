@@ -4,6 +4,7 @@ mod arguments;
 mod error;
 mod folds;
 mod input;
+mod linear;
 mod model;
 mod perceptron;
 mod run;
@@ -25,6 +26,8 @@ mod _core {
     use crate::folds::Splitter;
     #[pymodule_export]
     use crate::input::Schema;
+    #[pymodule_export]
+    use crate::linear::fit_linear;
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]

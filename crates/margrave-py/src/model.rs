@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::input::{PackedMatrix, PyLabel, Rows, pack};
 use crate::run::Run;
 use crate::table::PyTable;
-use crate::{perceptron, svm};
+use crate::{linear, perceptron, svm};
 
 #[pyclass(frozen, module = "margrave._core")]
 pub struct Model(pub Saved);
@@ -39,6 +39,7 @@ impl Model {
         let rows = rows.view()?;
         let vectors = match &self.0.fitted {
             Fitted::Svm(model) => model.support_rows().len(),
+            Fitted::Linear(model) => model.biases().len(),
             Fitted::Perceptron(model) => model.thresholds().len(),
         };
         let work = rows.rows().saturating_mul(vectors).saturating_mul(rows.columns());
@@ -83,6 +84,7 @@ impl Model {
     fn learner(&self) -> &'static str {
         match self.0.fitted {
             Fitted::Svm(ref model) => LearnerName::of(model.settings().formulation).name(),
+            Fitted::Linear(ref model) => LearnerName::of_loss(model.settings().loss).name(),
             Fitted::Perceptron(_) => "perceptron",
         }
     }
@@ -94,7 +96,7 @@ impl Model {
 
     #[getter]
     fn feature_names(&self) -> Option<Vec<String>> {
-        self.0.schema.features.clone()
+        self.0.schema.column_names()
     }
 
     #[getter]
@@ -105,6 +107,7 @@ impl Model {
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         match &self.0.fitted {
             Fitted::Svm(model) => svm::parameters(py, model),
+            Fitted::Linear(model) => linear::parameters(py, model),
             Fitted::Perceptron(model) => perceptron::parameters(py, model),
         }
     }
@@ -112,6 +115,7 @@ impl Model {
     fn fact<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
         let fact = match &self.0.fitted {
             Fitted::Svm(model) => svm::fact(py, model, name)?,
+            Fitted::Linear(model) => linear::fact(py, model, name)?,
             Fitted::Perceptron(model) => perceptron::fact(py, model, name)?,
         };
         fact.ok_or_else(|| PyKeyError::new_err(name.to_string()))
@@ -150,7 +154,7 @@ impl Model {
             .0
             .fitted
             .as_svm()
-            .ok_or_else(|| PyTypeError::new_err("a perceptron has no probabilities"))?;
+            .ok_or_else(|| PyTypeError::new_err("this kind of model has no probabilities"))?;
         Ok(self
             .evaluate(py, rows, run, |rows, run| model.probabilities(rows, run))?
             .into_pyarray(py))
@@ -166,16 +170,23 @@ impl Model {
             .0
             .fitted
             .as_svm()
-            .ok_or_else(|| PyTypeError::new_err("a perceptron has no votes"))?;
+            .ok_or_else(|| PyTypeError::new_err("this kind of model has no votes"))?;
         Ok(self.evaluate(py, rows, run, |rows, run| model.vote_scores(rows, run))?.into_pyarray(py))
     }
 
     #[getter]
     fn scale(&self) -> &'static str {
-        match &self.0.fitted {
-            Fitted::Svm(model) => model.settings().scaling.name(),
-            Fitted::Perceptron(model) => model.settings().scaling.name(),
-        }
+        self.0.fitted.scaler().scaling().name()
+    }
+
+    /// The content of its ONNX file.
+    fn onnx(&self, py: Python) -> Result<Vec<u8>> {
+        Ok(py.detach(|| self.0.to_onnx())?)
+    }
+
+    #[getter]
+    fn has_vectors(&self) -> bool {
+        !self.0.schema.vectors.is_empty()
     }
 
     #[getter]

@@ -2,7 +2,7 @@
 
 use margrave::internal::{LearnerName, Named};
 use margrave::internal::{SweepFit, Wanted, sweep};
-use margrave::{ClassWeight, Gamma, Kernel, Status, Svm, SvmModel};
+use margrave::{ClassWeight, FitReport, Gamma, Kernel, Status, Svm, SvmModel};
 use margrave_study::internal::Setting;
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
@@ -179,18 +179,38 @@ pub fn parameters<'py>(py: Python<'py>, model: &SvmModel) -> PyResult<Bound<'py,
         parameters.set_item("quality_mode", settings.quality_mode.name())?;
         parameters.set_item("quality_strength", settings.quality_strength)?;
     }
-    match &settings.class_weight {
-        ClassWeight::Balanced => parameters.set_item("class_weight", "balanced")?,
+    set_class_weight(&parameters, &settings.class_weight)?;
+    Ok(parameters)
+}
+
+pub fn set_class_weight(parameters: &Bound<PyDict>, class_weight: &ClassWeight) -> PyResult<()> {
+    match class_weight {
+        ClassWeight::Balanced => parameters.set_item("class_weight", "balanced"),
         ClassWeight::Given(given) => {
-            let weights = PyDict::new(py);
+            let weights = PyDict::new(parameters.py());
             given
                 .iter()
                 .try_for_each(|(class, weight)| weights.set_item(PyLabel::from(class), weight))?;
-            parameters.set_item("class_weight", weights)?;
+            parameters.set_item("class_weight", weights)
         }
-        _ => {}
+        _ => Ok(()),
     }
-    Ok(parameters)
+}
+
+/// One fact about how a fit ended.
+pub fn report_fact<'py>(
+    py: Python<'py>,
+    report: FitReport,
+    name: &str,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    Some(match name {
+        "status" => report.status.name().into_bound_py_any(py),
+        "violation" => report.violation.into_bound_py_any(py),
+        "objective" => report.objective.into_bound_py_any(py),
+        "duality_gap" => report.duality_gap.into_bound_py_any(py),
+        _ => return Ok(None),
+    })
+    .transpose()
 }
 
 /// One fact about a fitted model.
@@ -202,10 +222,6 @@ pub fn fact<'py>(
     let (parts, report) = (model.parts(), model.report());
     let machines = || parts.machines.iter();
     Some(match name {
-        "status" => report.status.name().into_bound_py_any(py),
-        "violation" => report.violation.into_bound_py_any(py),
-        "objective" => report.objective.into_bound_py_any(py),
-        "duality_gap" => report.duality_gap.into_bound_py_any(py),
         "iterations" => {
             machines().map(|m| m.report.iterations).collect::<Vec<_>>().into_bound_py_any(py)
         }
@@ -233,7 +249,7 @@ pub fn fact<'py>(
             };
             machines().map(terms).collect::<Vec<_>>().into_bound_py_any(py)
         }
-        _ => return Ok(None),
+        _ => return report_fact(py, report, name),
     })
     .transpose()
 }

@@ -1,17 +1,19 @@
 //! Columns from Python as a table.
 
 use margrave_table::internal::{
-    Cells, Column, Data, Declared, LONG, Missing, Origin, Roles, Table, Target, Texts,
+    Cells, Column, Data, Declared, LONG, Missing, Origin, Roles, Table, Target, Texts, Vectors,
 };
 use pyo3::prelude::*;
 
 use crate::error::Result;
 use crate::input::{Array, PackedMatrix, Schema, pack, slice};
 
-/// `_columns.Cells`: numbers, or the distinct texts and each row's position among them.
+/// `_columns.Cells`: numbers; vectors end to end, and where each ends; or the distinct texts
+/// and each row's position among them.
 #[derive(FromPyObject)]
 pub enum PyCells<'py> {
     Numbers(Array<'py, f64>),
+    Vectors(Array<'py, f64>, Array<'py, usize>),
     Texts(Vec<String>, Array<'py, usize>),
 }
 
@@ -31,6 +33,13 @@ impl PyTable<'_> {
                 PyCells::Numbers(values) => {
                     (Cells::Numbers(slice(&values)?.to_vec().into()), Declared::Nothing)
                 }
+                PyCells::Vectors(values, ends) => (
+                    Cells::Vectors(Vectors::new(
+                        slice(&values)?.to_vec().into(),
+                        slice(&ends)?.to_vec(),
+                    )),
+                    Declared::Nothing,
+                ),
                 PyCells::Texts(levels, codes) => {
                     let mut texts = Texts::literal();
                     slice(&codes)?.iter().for_each(|&code| _ = texts.push(&levels[code]));

@@ -56,6 +56,9 @@ pub struct Options {
     quality_mode: Vec<String>,
     quality_strength: Vec<f64>,
     scale: Vec<String>,
+    loss: Option<String>,
+    penalty: Option<String>,
+    intercept_scaling: Option<f64>,
 }
 
 fn all_named<T: Named>(parameter: &str, names: &[String]) -> Result<Vec<T>> {
@@ -78,6 +81,9 @@ impl Options {
             quality_mode: all_named("quality_mode", &self.quality_mode)?,
             quality_strength: self.quality_strength,
             scale: all_named("scale", &self.scale)?,
+            loss: self.loss.map(|name| named("loss", &name.replace('_', "-"))).transpose()?,
+            penalty: self.penalty.map(|name| named("penalty", &name)).transpose()?,
+            intercept_scaling: self.intercept_scaling,
             seed: self.seed,
             ..ModelOptions::default()
         };

@@ -195,7 +195,7 @@ impl<'a> Predictor<'a> {
             return Ok(predicted.into_iter().map(|class| classes[class].clone()).collect());
         }
         let values = model.decision_values(rows, run)?;
-        if model.as_svm().is_none() {
+        if matches!(model, Fitted::Perceptron(_)) {
             return Ok(values.into_iter().map(|value| u8::from(value >= 0.0).into()).collect());
         }
         truth.into_iter().for_each(|truth| self.tally.add_numbers(truth, &values));
@@ -294,7 +294,7 @@ fn parts(model: &Fitted, are_decisions: bool) -> Vec<String> {
             (0..model.thresholds().len()).map(|unit| unit.to_string()).collect()
         }
         _ if !are_decisions || classes.len() <= 2 => Vec::new(),
-        Fitted::Perceptron(_) => classes.iter().map(Label::to_string).collect(),
+        Fitted::Linear(_) | Fitted::Perceptron(_) => classes.iter().map(Label::to_string).collect(),
         Fitted::Svm(_) => {
             let pairs = |(at, first): (usize, &Label)| {
                 Vec::from_iter(

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use clap::Args;
 use margrave::internal::{KernelName, LearnerName};
-use margrave::{ClassWeight, Gamma, QualityMode, Scaling};
+use margrave::{ClassWeight, Gamma, LinearLoss, Penalty, QualityMode, Scaling};
 use margrave_study::internal::ModelOptions;
 use margrave_study::internal::refusal;
 
@@ -13,11 +13,12 @@ use super::{RunArgs, choice, finite, number};
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
-    /// A support vector machine for classes, numbers (svr) or outliers; or Rosenblatt's perceptron
+    /// A support vector machine for classes, numbers (svr) or outliers; a linear one, as
+    /// scikit-learn's LinearSVC and LinearSVR; or Rosenblatt's perceptron
     #[arg(long, default_value = "svc", value_parser = choice::<LearnerName>())]
     learner: LearnerName,
     /// The kernel; with precomputed, feature j is the kernel value with training row j [default:
-    /// rbf]
+    /// rbf; on wide data, tune tries linear too]
     #[arg(long, value_delimiter = ',', value_parser = choice::<KernelName>())]
     kernel: Vec<KernelName>,
     /// The price of a margin error; inf is the hard margin [default: 1]
@@ -27,7 +28,7 @@ pub struct ModelArgs {
     /// For nu-svc, nu-svr and one-class: the largest share of rows that are errors [default: 0.5]
     #[arg(long, value_parser = share, allow_hyphen_values = true, value_delimiter = ',')]
     nu: Vec<f64>,
-    /// For svr: errors up to this cost nothing [default: 0.1]
+    /// In regression, errors up to this cost nothing [default: 0.1, but 0 for linear-svr]
     #[arg(long, value_parser = width, allow_hyphen_values = true, value_delimiter = ',')]
     epsilon: Vec<f64>,
     /// Let a classifier give probabilities, and predict the most probable class
@@ -57,11 +58,20 @@ pub struct ModelArgs {
     #[arg(long, value_name = "S", value_parser = finite, allow_hyphen_values = true)]
     #[arg(value_delimiter = ',')]
     quality_strength: Vec<f64>,
-    /// How features are scaled; the model remembers it [default: standard for tables, none for
-    /// LIBSVM text]
+    /// How features are scaled; the model remembers it [default: standard for tables, whole if they
+    /// have vectors, none for LIBSVM text and for lone vectors of length 1]
     #[arg(long, value_parser = choice::<Scaling>())]
     #[arg(value_delimiter = ',')]
     scale: Vec<Scaling>,
+    /// For linear-svc and linear-svr: what a miss costs [default: squared-hinge; epsilon-insensitive]
+    #[arg(long, value_parser = choice::<LinearLoss>())]
+    loss: Option<LinearLoss>,
+    /// For linear-svc: what the weights cost; l1 leaves many at 0 [default: l2]
+    #[arg(long, value_parser = choice::<Penalty>())]
+    penalty: Option<Penalty>,
+    /// For both: the constant feature whose weight is the intercept; 0 for none [default: 1]
+    #[arg(long, value_name = "SIZE", value_parser = width, allow_hyphen_values = true)]
+    intercept_scaling: Option<f64>,
     #[command(flatten)]
     perceptron: PerceptronArgs,
 }
@@ -83,6 +93,9 @@ impl ModelArgs {
             quality_mode,
             quality_strength,
             scale,
+            loss,
+            penalty,
+            intercept_scaling,
             perceptron,
         } = self.clone();
         let PerceptronArgs { steps, target_error, order, no_threshold } = perceptron;
@@ -100,6 +113,9 @@ impl ModelArgs {
             quality_mode,
             quality_strength,
             scale,
+            loss,
+            penalty,
+            intercept_scaling,
             steps,
             target_error,
             order,

@@ -35,6 +35,9 @@ pub struct ScoreArgs {
     /// apply
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,
+    /// Add the columns of this file to the test file, row by row
+    #[arg(long, value_name = "FILE", requires = "test")]
+    pub test_with: Vec<PathBuf>,
     /// The true classes in the test file; rows without one are passed over [default: the label]
     #[arg(long, value_name = "COL", requires = "test")]
     truth: Option<String>,

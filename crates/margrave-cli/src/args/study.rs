@@ -60,9 +60,13 @@ impl StudyArgs {
         asked: &ModelOptions,
         model: Option<&Path>,
     ) -> Result<Study> {
-        let ScoreArgs { predictions, report, test, .. } = &self.scores;
+        let ScoreArgs { predictions, report, test, test_with, .. } = &self.scores;
         let test = test.as_deref();
-        let inputs: Vec<&Path> = test.into_iter().chain([&*self.data.path]).collect();
+        let inputs: Vec<&Path> = test
+            .into_iter()
+            .chain(test_with.iter().map(AsRef::as_ref))
+            .chain(self.data.inputs())
+            .collect();
         let outputs: [(_, &[&str]); 3] = [
             (model, &["safetensors"]),
             (predictions.as_deref(), &["csv"]),
@@ -83,7 +87,9 @@ impl StudyArgs {
         let reading = options.reading(self.data.file.options());
         let data = self.data.read(&reading)?;
         let reading = reading.keeping(&options.scores.truth).keeping(data.text_columns());
-        let test = test.map(|path| Reader::open(path, &reading)?.all()).transpose()?;
+        let test = test
+            .map(|path| Reader::open(path, &reading)?.with(test_with, &reading)?.all())
+            .transpose()?;
         let idle_positive = options.scores.positive.is_some()
             && !options.scores.takes_positive()
             && asked.learner != LearnerName::OneClass;

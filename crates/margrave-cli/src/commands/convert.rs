@@ -13,16 +13,17 @@ use crate::signals::undisturbed;
 
 const EXAMPLES: &str = "\
 Examples:
+  margrave convert cells.model -o cells.onnx
   margrave convert cells.model -o cells.libsvm
   margrave convert trained-by-svm-train -o digits.model";
 
-/// Convert a model to or from LIBSVM's text format
+/// Export a model to ONNX, or convert it to or from LIBSVM's text format
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Convert {
     /// A model of margrave or of LIBSVM
     model: PathBuf,
-    /// The file to write: in LIBSVM's format if it ends in .libsvm, and else in margrave's
+    /// The file to write: in the format of its suffix, .onnx or .libsvm, and else in margrave's
     #[arg(long, short, value_name = "OTHER")]
     output: PathBuf,
     #[command(flatten)]

@@ -8,7 +8,7 @@ use clap::Args;
 use margrave::internal::rounded;
 use margrave_model::Model;
 use margrave_study::internal::{Batch, PredictOptions, Predictor, Score, io_cause};
-use margrave_table::internal::{Missing, Reader, neutralise};
+use margrave_table::internal::{Missing, neutralise};
 use serde_json::{Map, Value};
 
 use crate::args::{DataArgs, ThreadArgs, choice};
@@ -68,7 +68,7 @@ impl Predict {
             missing: missing.unwrap_or_default(),
         };
         let (mut predictor, run) = (Predictor::new(&file, options)?, self.threads.options());
-        let mut reader = Reader::open(&data.path, &reading)?;
+        let mut reader = data.open(&reading)?;
         console.warn(shortfall(&file.fitted));
 
         let (mut is_first, mut rows_written) = (true, 0);

@@ -52,7 +52,7 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Result<Outcome> {
         let model = self.model.options(&self.run, self.seed.unwrap_or(0), false)?;
-        undisturbed(|| check_output(&self.output, &[&self.data.path], &["safetensors"]))?;
+        undisturbed(|| check_output(&self.output, &self.data.inputs(), &["safetensors"]))?;
         let roles = self.columns.roles(model.target(None));
         let mut data = self.data.read(&self.data.file.options().keeping(roles.as_text()))?;
         let training = roles.apply(&mut data, model.is_precomputed())?;
@@ -89,6 +89,9 @@ impl Train {
                 let options = options.on_progress(move |at| console::advance_by_steps(&bar, at));
                 model.perceptron(training).fit(data, &options).map(Fitted::from)
             }
+            learner if learner.is_linear() => {
+                model.linear(training)?.fit(data, &options).map(Fitted::from)
+            }
             _ => {
                 let svm = model.svm(training)?;
                 svm.fit(data, &options).map(Fitted::from).map_err(|error| match error {
@@ -105,7 +108,7 @@ impl Train {
 
 /// The unweighted accuracy on the rows of positive weight, unless it would take noticeable time.
 fn cheap_accuracy(model: &Fitted, data: &Dataset, options: &RunOptions) -> Option<f64> {
-    // A perceptron's fit has made many passes over the rows already.
+    // Any other fit has made many passes over the rows already.
     let per_row = model.as_svm().map_or(0.0, |svm| {
         svm.support_rows().len() as f64 * model.features() as f64 + svm.biases().len() as f64
     });

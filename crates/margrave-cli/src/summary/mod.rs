@@ -1,5 +1,6 @@
 //! What a model is and how its fit ended, as text and as JSON.
 
+mod linear;
 mod lines;
 mod perceptron;
 mod svm;
@@ -15,6 +16,7 @@ use margrave_model::internal::{Fitted, label_json};
 use margrave_table::internal::Intake;
 use serde::{Serialize, Serializer};
 
+use self::linear::LinearSummary;
 use self::perceptron::PerceptronSummary;
 use self::svm::SvmSummary;
 
@@ -24,7 +26,7 @@ pub struct Summary<'a> {
     model: String,
     rows: Option<usize>,
     features: usize,
-    feature_names: Option<&'a [String]>,
+    feature_names: Option<Vec<String>>,
     label: Option<&'a str>,
     #[serde(serialize_with = "labels")]
     classes: &'a [Label],
@@ -38,6 +40,7 @@ pub struct Summary<'a> {
 #[serde(untagged)]
 enum Learner<'a> {
     Svm(Box<SvmSummary<'a>>),
+    Linear(Box<LinearSummary>),
     Perceptron(PerceptronSummary),
 }
 
@@ -56,6 +59,9 @@ impl<'a> Summary<'a> {
             Fitted::Svm(model) => {
                 (model.parts().training_rows, Learner::Svm(Box::new(SvmSummary::new(model))))
             }
+            Fitted::Linear(model) => {
+                (model.parts().training_rows, Learner::Linear(Box::new(LinearSummary::new(model))))
+            }
             Fitted::Perceptron(model) => {
                 (model.parts().training_rows, Learner::Perceptron(PerceptronSummary::new(model)))
             }
@@ -64,7 +70,7 @@ impl<'a> Summary<'a> {
             model: path.display().to_string(),
             rows: (file.fitted.status() != Status::Imported).then_some(rows),
             features: file.input().width,
-            feature_names: file.schema.features.as_deref(),
+            feature_names: file.schema.column_names(),
             label: file.schema.label.as_deref(),
             classes: file.fitted.classes(),
             learner,
@@ -81,7 +87,7 @@ impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         line(f, "model", &self.model)?;
         self.rows.iter().try_for_each(|rows| line(f, "rows", &rows.to_string()))?;
-        let names = self.feature_names.map(|names| format!(": {}", abridged(names, 40)));
+        let names = self.feature_names.as_ref().map(|names| format!(": {}", abridged(names, 40)));
         line(f, "features", &format!("{}{}", self.features, names.unwrap_or_default()))?;
         if let Some(label) = self.label {
             line(f, "label", label)?;
@@ -94,6 +100,7 @@ impl fmt::Display for Summary<'_> {
         }
         match &self.learner {
             Learner::Svm(summary) => summary.fmt(f)?,
+            Learner::Linear(summary) => summary.fmt(f)?,
             Learner::Perceptron(summary) => summary.fmt(f)?,
         }
         let Some(run) = &self.run else { return Ok(()) };

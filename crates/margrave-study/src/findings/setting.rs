@@ -1,6 +1,6 @@
 //! A candidate's parameters as plain data.
 
-use margrave::{ClassWeight, Formulation, Gamma, Kernel, Perceptron, QualityMode, Svm};
+use margrave::{ClassWeight, Formulation, Gamma, Kernel, LinearSvm, Perceptron, QualityMode, Svm};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,6 +29,12 @@ pub struct Setting {
     pub quality_strength: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub penalty: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub intercept_scaling: Option<f64>,
 }
 
 impl From<&Svm> for Setting {
@@ -67,20 +73,44 @@ impl From<&Svm> for Setting {
             }),
             degree,
             coef0,
-            class_weight: match &svm.class_weight {
-                ClassWeight::Balanced => Some("balanced".into()),
-                ClassWeight::Given(given) => Some(
-                    Vec::from_iter(given.iter().map(|(class, w)| format!("{class}={w}"))).join(","),
-                ),
-                _ => None,
-            },
+            class_weight: spelled(&svm.class_weight),
             scale: svm.scaling.name(),
             quality_mode: Some(svm.quality_mode.name()),
             quality_strength: svm
                 .quality_strength
                 .filter(|_| svm.quality_mode != QualityMode::None),
-            steps: None,
+            ..Self::default()
         }
+    }
+}
+
+impl From<&LinearSvm> for Setting {
+    fn from(linear: &LinearSvm) -> Self {
+        let strength = Some(linear.quality_strength).filter(|&strength| strength != 0.0);
+        Self {
+            learner: LearnerName::of_loss(linear.loss).name(),
+            kernel: Some("linear"),
+            c: Some(linear.c.into()),
+            epsilon: linear.loss.is_regression().then_some(linear.epsilon),
+            class_weight: spelled(&linear.class_weight),
+            scale: linear.scaling.name(),
+            quality_mode: Some(strength.map_or(QualityMode::None, |_| QualityMode::Weight).name()),
+            quality_strength: strength,
+            loss: Some(linear.loss.name()),
+            penalty: (!linear.loss.is_regression()).then(|| linear.penalty.name()),
+            intercept_scaling: Some(linear.intercept_scaling),
+            ..Self::default()
+        }
+    }
+}
+
+fn spelled(class_weight: &ClassWeight) -> Option<String> {
+    match class_weight {
+        ClassWeight::Balanced => Some("balanced".into()),
+        ClassWeight::Given(given) => {
+            Some(Vec::from_iter(given.iter().map(|(class, w)| format!("{class}={w}"))).join(","))
+        }
+        _ => None,
     }
 }
 

@@ -63,10 +63,33 @@ impl Findings {
         lines
     }
 
+    /// The least error under each kernel, if several were tried.
+    pub(crate) fn kernel_contest(&self) -> Option<String> {
+        let sample_rows = self.candidates.iter().find_map(|candidate| candidate.sample_rows);
+        let mut best: Vec<(&str, f64)> = Vec::new();
+        for candidate in self.candidates.iter().filter(|each| each.sample_rows == sample_rows) {
+            let Some((kernel, score)) = candidate.setting.kernel.zip(candidate.unweighted.as_ref())
+            else {
+                continue;
+            };
+            match best.iter_mut().find(|known| known.0 == kernel) {
+                Some(known) => known.1 = known.1.min(score.error),
+                None => best.push((kernel, score.error)),
+            }
+        }
+        let shown = best
+            .iter()
+            .map(|(kernel, error)| format!("{kernel} {}", self.metric_name().show(*error)));
+        (best.len() > 1).then(|| {
+            Vec::from_iter(shown).join(", ") + sample_rows.map_or("", |_| ", on the samples")
+        })
+    }
+
     fn result_lines(&self) -> Vec<(&'static str, String)> {
         let metric = self.metric_title();
         let mut lines = Vec::new();
         lines.extend(self.refit_status.map(|_| ("searched", search_text(&self.candidates))));
+        lines.extend(self.kernel_contest().map(|contest| ("best by kernel", contest)));
         lines.push(("setting", self.setting.spelled(self.spelling)));
         lines.push(("metric", format!("{metric}, ± one standard error")));
         lines.push(("cross-validated", self.both_scores(&self.scores)));
@@ -141,7 +164,13 @@ impl Setting {
     pub(crate) fn spelled(&self, spelling: Spelling) -> String {
         let options = [
             ("learner", (self.learner != "svc").then(|| self.learner.into())),
-            ("kernel", self.kernel.map(String::from)),
+            ("kernel", self.kernel.filter(|_| self.loss.is_none()).map(String::from)),
+            ("loss", self.loss.map(String::from)),
+            ("penalty", self.penalty.map(String::from)),
+            (
+                "intercept_scaling",
+                self.intercept_scaling.filter(|&constant| constant != 1.0).map(exact),
+            ),
             ("C", self.c.as_ref().map(text)),
             ("nu", self.nu.map(exact)),
             ("epsilon", self.epsilon.map(exact)),

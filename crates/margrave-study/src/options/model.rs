@@ -1,12 +1,12 @@
 //! What a user asks of the model, and the setting or the grid that follows for some data.
 
 use margrave::internal::{KernelName, LearnerName, Named, abridged};
-use margrave_table::internal::{Target, Training, find_class};
+use margrave_table::internal::{Target, Training, find_class, has_unit_rows};
 use margrave_table::{Error, Result};
 
 use margrave::{
-    ClassWeight, Gamma, Kernel, Label, Metric, Perceptron, QualityMode, RowOrder, Scaling, Svm,
-    SvmGrid,
+    ClassWeight, Gamma, Kernel, Label, LinearLoss, LinearSvm, Metric, Penalty, Perceptron,
+    QualityMode, RowOrder, Scaling, Svm, SvmGrid,
 };
 
 /// The most candidates that lists may multiply to.
@@ -20,6 +20,8 @@ const DEFAULT_EPSILON: f64 = 0.1;
 pub enum Grid {
     /// Support vector machines.
     Svm(SvmGrid),
+    /// These linear machines.
+    Linear(Vec<LinearSvm>),
     /// These perceptrons.
     Perceptron(Vec<Perceptron>),
 }
@@ -42,6 +44,9 @@ pub struct ModelOptions {
     pub quality_mode: Vec<QualityMode>,
     pub quality_strength: Vec<f64>,
     pub scale: Vec<Scaling>,
+    pub loss: Option<LinearLoss>,
+    pub penalty: Option<Penalty>,
+    pub intercept_scaling: Option<f64>,
     pub steps: Option<u64>,
     pub target_error: Option<f64>,
     pub order: Option<RowOrder>,
@@ -52,22 +57,27 @@ pub struct ModelOptions {
 impl ModelOptions {
     /// Each option, the number of its values, and whether the learner takes it.
     fn options(&self) -> Vec<(&'static str, usize, bool)> {
-        use LearnerName::{NuSvc, NuSvr, OneClass, Svc, Svr};
+        use LearnerName::{LinearSvc, LinearSvr, NuSvc, NuSvr, OneClass, Svc, Svr};
         let is = |names: &[LearnerName]| names.contains(&self.learner);
-        let is_svm = self.learner != LearnerName::Perceptron;
+        let (is_svm, is_linear) =
+            (self.learner != LearnerName::Perceptron, self.learner.is_linear());
+        let has_kernel = is_svm && !is_linear;
         vec![
-            ("kernel", self.kernel.len(), is_svm),
-            ("C", self.c.len(), is(&[Svc, Svr, NuSvr])),
+            ("kernel", self.kernel.len(), has_kernel),
+            ("C", self.c.len(), is(&[Svc, Svr, NuSvr, LinearSvc, LinearSvr])),
             ("nu", self.nu.len(), is(&[NuSvc, NuSvr, OneClass])),
-            ("epsilon", self.epsilon.len(), is(&[Svr])),
+            ("epsilon", self.epsilon.len(), is(&[Svr, LinearSvr])),
             ("probability", usize::from(self.probability), is(&[Svc, NuSvc])),
-            ("gamma", self.gamma.len(), is_svm),
-            ("degree", self.degree.len(), is_svm),
-            ("coef0", self.coef0.len(), is_svm),
-            ("class_weight", self.class_weight.iter().len(), is(&[Svc, NuSvc])),
+            ("gamma", self.gamma.len(), has_kernel),
+            ("degree", self.degree.len(), has_kernel),
+            ("coef0", self.coef0.len(), has_kernel),
+            ("class_weight", self.class_weight.iter().len(), is(&[Svc, NuSvc, LinearSvc])),
             ("quality_mode", self.quality_mode.len(), is_svm),
             ("quality_strength", self.quality_strength.len(), is_svm),
             ("scale", self.scale.len(), true),
+            ("loss", self.loss.iter().len(), is_linear),
+            ("penalty", self.penalty.iter().len(), is(&[LinearSvc])),
+            ("intercept_scaling", self.intercept_scaling.iter().len(), is_linear),
             ("steps", self.steps.iter().len(), !is_svm),
             ("target_error", self.target_error.iter().len(), !is_svm),
             ("order", self.order.iter().len(), !is_svm),
@@ -88,6 +98,16 @@ impl ModelOptions {
             }
             size = size.saturating_mul(values.max(1));
         }
+        if let Some(loss) = self.loss.filter(|&loss| LearnerName::of_loss(loss) != self.learner) {
+            return Err(refusal(self.learner, &format!("loss={}", loss.name())));
+        }
+        let is_unweighted =
+            |mode: &&QualityMode| !matches!(mode, QualityMode::None | QualityMode::Weight);
+        if let Some(mode) =
+            self.quality_mode.iter().find(is_unweighted).filter(|_| self.learner.is_linear())
+        {
+            return Err(refusal(self.learner, &format!("quality_mode={}", mode.name())));
+        }
         if size > LARGEST_GRID {
             return Err(Error::Usage(format!(
                 "the lists make {size} candidates, and the limit is {LARGEST_GRID}; shorten them"
@@ -104,7 +124,7 @@ impl ModelOptions {
     /// model's inliers.
     pub fn target(&self, ordinary: Option<&str>) -> Target {
         match self.learner {
-            LearnerName::Svr | LearnerName::NuSvr => Target::Numbers,
+            LearnerName::Svr | LearnerName::NuSvr | LearnerName::LinearSvr => Target::Numbers,
             LearnerName::OneClass => Target::Inliers(ordinary.map(String::from)),
             _ => Target::Classes,
         }
@@ -119,6 +139,7 @@ impl ModelOptions {
     pub fn setting(&self, training: &Training) -> Result<Grid> {
         Ok(match self.learner {
             LearnerName::Perceptron => Grid::Perceptron(vec![self.perceptron(training)]),
+            learner if learner.is_linear() => Grid::Linear(vec![self.linear(training)?]),
             _ => Grid::Svm(self.svm(training)?.into()),
         })
     }
@@ -133,8 +154,11 @@ impl ModelOptions {
                 self.scalings(training).into_iter().flat_map(scaled).collect(),
             ));
         }
+        if self.learner.is_linear() {
+            return Ok(Grid::Linear(self.linear_candidates(training)?));
+        }
         let mut grid = SvmGrid::from(self.svm(training)?);
-        (grid.kernels, grid.scalings) = (self.kernels(), self.scalings(training));
+        (grid.kernels, grid.scalings) = (self.kernels(), self.tuned_scalings(training));
         (grid.c, grid.gamma) = (given(&self.c), given(&self.gamma));
         (grid.quality_modes, grid.quality_strengths) =
             (given(&self.quality_mode), given(&self.quality_strength));
@@ -145,10 +169,59 @@ impl ModelOptions {
             }
             None => grid.choose_nu_and_epsilon(data),
         }
+        if self.kernel.is_empty() {
+            grid.choose_kernels(data);
+        }
         if self.class_weight.is_none() {
             grid.choose_class_weights(data, metric);
         }
         Ok(Grid::Svm(grid))
+    }
+
+    /// The linear machine, with the defaults and the classes that `training` implies.
+    pub fn linear(&self, training: &Training) -> Result<LinearSvm> {
+        let is_regression = self.learner == LearnerName::LinearSvr;
+        let usual =
+            if is_regression { LinearLoss::EpsilonInsensitive } else { LinearLoss::SquaredHinge };
+        let mut linear = LinearSvm::default()
+            .loss(self.loss.unwrap_or(usual))
+            .penalty(self.penalty.unwrap_or_default())
+            .c(self.c.first().copied().unwrap_or(1.0))
+            .class_weight(self.class_weight(training.classes())?)
+            .scaling(self.scalings(training)[0]);
+        linear.epsilon = self.epsilon.first().copied().unwrap_or(linear.epsilon);
+        linear.intercept_scaling = self.intercept_scaling.unwrap_or(linear.intercept_scaling);
+        linear.quality_strength = self.linear_strengths(training).pop().unwrap_or_default();
+        Ok(linear)
+    }
+
+    /// The strengths with which quality may weight the rows, of which 0 ignores it and comes first.
+    fn linear_strengths(&self, training: &Training) -> Vec<f64> {
+        let allows = |mode| self.quality_mode.is_empty() || self.quality_mode.contains(&mode);
+        let weighs = training.dataset.quality().is_some() && allows(QualityMode::Weight);
+        let firm = or(&self.quality_strength, LinearSvm::default().quality_strength)
+            .into_iter()
+            .filter(|_| weighs);
+        (!weighs || allows(QualityMode::None)).then_some(0.0).into_iter().chain(firm).collect()
+    }
+
+    fn linear_candidates(&self, training: &Training) -> Result<Vec<LinearSvm>> {
+        let (mut base, mut candidates) = (self.linear(training)?, Vec::new());
+        for strength in self.linear_strengths(training) {
+            for scaling in self.tuned_scalings(training) {
+                for epsilon in or(&self.epsilon, base.epsilon) {
+                    (base.quality_strength, base.scaling, base.epsilon) =
+                        (strength, scaling, epsilon);
+                    candidates.extend(match given(&self.c) {
+                        Some(all) => all.into_iter().map(|c| base.clone().c(c)).collect(),
+                        None => base
+                            .with_usual_prices(&training.dataset)
+                            .map_err(|error| training.origin.locate(error))?,
+                    });
+                }
+            }
+        }
+        Ok(candidates)
     }
 
     /// The perceptron, with the scaling that `training` implies.
@@ -214,6 +287,15 @@ impl ModelOptions {
     /// At least one.
     fn scalings(&self, training: &Training) -> Vec<Scaling> {
         or(&self.scale, training.default_scaling)
+    }
+
+    /// Numbers that are the coordinates of an embedding stay as they are, unless a given C or gamma
+    /// may be meant for scaled ones.
+    fn tuned_scalings(&self, training: &Training) -> Vec<Scaling> {
+        let is_open = self.scale.is_empty() && self.c.is_empty() && self.gamma.is_empty();
+        let is_embedding =
+            || training.schema.categories.is_empty() && has_unit_rows(training.dataset.features());
+        if is_open && is_embedding() { vec![Scaling::None] } else { self.scalings(training) }
     }
 
     /// The option names classes by their text; the library wants the labels themselves.

@@ -81,6 +81,7 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
                 " to be " b { (error) } ", give or take " (spread) "."
             }
             p { "The setting is " code { (printable(&findings.setting.spelled(findings.spelling))) } "." }
+            @if let Some(contest) = findings.kernel_contest() { p { "The best of each kernel: " (contest) "." } }
             @if let Some(test) = &findings.test {
                 p {
                     "On the " (test.rows) " test rows it was " (metric.show(test.error))

@@ -80,19 +80,35 @@ impl Study {
                     model,
                 })
             }),
-            Grid::Perceptron(candidates) => self.examine_with(refits, run, |splits, refits| {
-                let search = self.validation().search(candidates, data, splits, run)?;
-                Ok(Searched {
-                    model: refits.then(|| search.refit(data, run)).transpose()?,
-                    search,
-                    quality: None,
-                    sample_trials: Vec::new(),
-                    sample_rows: None,
-                    svm: None,
-                    warnings: Vec::new(),
-                })
-            }),
+            Grid::Linear(candidates) => self.examine_each(candidates, refits, run),
+            Grid::Perceptron(candidates) => self.examine_each(candidates, refits, run),
         }
+    }
+
+    /// A plain search among the candidates.
+    fn examine_each<L>(
+        &self,
+        candidates: &[L],
+        refits: bool,
+        run: &RunOptions,
+    ) -> Result<(Option<Fitted>, Findings)>
+    where
+        L: Learner<Model: Into<Fitted>>,
+        for<'a> &'a L: Into<Setting>,
+    {
+        let data = &self.training.dataset;
+        self.examine_with(refits, run, |splits, refits| {
+            let search = self.validation().search(candidates, data, splits, run)?;
+            Ok(Searched {
+                model: refits.then(|| search.refit(data, run)).transpose()?,
+                search,
+                quality: None,
+                sample_trials: Vec::new(),
+                sample_rows: None,
+                svm: None,
+                warnings: Vec::new(),
+            })
+        })
     }
 
     fn examine_with<L>(
@@ -163,7 +179,7 @@ impl Findings {
         Ok(Self {
             rows: data.rows(),
             features: data.features().columns(),
-            feature_names: schema.features.clone(),
+            feature_names: schema.column_names(),
             label: schema.label.clone(),
             classes: study.training.classes().iter().map(label_json).collect(),
             intake: study.training.intake.clone(),

@@ -63,7 +63,7 @@ impl Study {
             roles.reserved.extend(scores.truth.clone());
         }
         let mut training = roles.apply(&mut data, precomputed)?;
-        let features = training.schema.features.as_deref().unwrap_or_default();
+        let features = training.schema.column_names().unwrap_or_default();
         if let Some(truth) = scores.truth.as_ref().filter(|truth| features.contains(truth)) {
             return Err(Error::Usage(format!(
                 "the column {} cannot be both the truth and a feature; add it to `ignore`",

@@ -57,12 +57,12 @@ fn run(endings: &[&str], keeps_length: bool, target: fn(&[u8])) {
 
 #[test]
 fn tables() {
-    run(&["csv", "arff"], false, targets::table);
+    run(&["csv", "arff", "jsonl"], false, targets::table);
 }
 
 #[test]
 fn binary_tables() {
-    run(&["parquet", "xlsx"], true, targets::table);
+    run(&["parquet", "xlsx", "npy", "npz"], true, targets::table);
 }
 
 #[test]

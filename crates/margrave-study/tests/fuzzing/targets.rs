@@ -46,4 +46,7 @@ fn exercise(file: &Model) {
         file.fitted.predict_indices(&rows, &options).ok();
     }
     file.to_bytes().ok();
+    if width < 1 << 16 {
+        file.to_onnx().ok();
+    }
 }

@@ -1,0 +1,213 @@
+"""The linear machines, under the conventions of scikit-learn's."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from margrave import _arrays, _core, _rules
+from margrave._arrays import Floats, Label, MatrixLike, frozen
+from margrave._base import Preparation
+from margrave._machine import Machine
+from margrave._run import Run, progress_printer, thread_count, warn_about_data
+from margrave._svm import RULES
+
+_SHARED = ["tol", "epsilon", "class_weight", "verbose", "random_state", "quality_strength"]
+_RULES = {
+    **{name: RULES[name] for name in [*_SHARED, "time_limit", "n_jobs", "preparation"]},
+    "C": _rules.POSITIVE,
+    "dual": _rules.BOOLEAN | _rules.words("auto"),
+    "fit_intercept": _rules.BOOLEAN,
+    "intercept_scaling": _rules.POSITIVE,
+    "max_iter": _rules.integer(0),
+}
+
+
+class Settings(NamedTuple):
+    loss: str
+    c: float
+    intercept_scaling: float
+    quality_strength: float | None
+    scale: str
+    penalty: str = "l2"
+    epsilon: float = 0.0
+    class_weight: str | list[tuple[Label, float]] | None = None
+
+
+class LinearMachine(Machine):
+    _is_sparsified = False
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        quality: ArrayLike | None = None,
+        uncertainty: ArrayLike | None = None,
+    ) -> Any:
+        """Fit the model.
+
+        `quality` is higher, and `uncertainty` lower, for more trustworthy rows, which then weigh
+        more. Each may have several columns, and NaN where a value is missing.
+        """
+        X, schema = self._begin_fit(X)
+        classes, rows = self._rows(X, y, sample_weight, quality, uncertainty)
+        run = self._run()._replace(progress=progress_printer("classes") if self.verbose else None)
+        model, doubts = _core.fit_linear(self._settings(classes), self._prepared(rows, schema), run)
+        self._adopt(model, classes)
+        self.__dict__.pop("_is_sparsified", None)
+        warn_about_data(doubts)
+        self._announce()
+        return self
+
+    @property
+    def intercept_(self) -> Any:
+        biases = frozen(np.array(self._fitted().fact("biases")))
+        return biases if self._fitted().parameters().get("fit_intercept", True) else 0.0
+
+    @property
+    def n_iter_(self) -> int:
+        return int(self._fitted().fact("steps"))
+
+    def _weights(self) -> MatrixLike:
+        return _arrays.unpack(self._fitted().fact("weights"))
+
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        constant = self.intercept_scaling if self.fit_intercept else 0.0
+        loss = self.loss.replace("_", "-")
+        return Settings(loss, self.C, constant, self.quality_strength, self._scale)
+
+    def _refuse_dual(self, refused: bool, arguments: str) -> None:
+        """`dual` changes nothing here, but a script that scikit-learn refuses is refused."""
+        if self.dual != "auto" and bool(self.dual) == refused:
+            raise ValueError(
+                f"Unsupported set of arguments: {arguments} with dual={refused}; use dual='auto'"
+            )
+
+    def _run(self) -> Run:
+        return Run(self.tol, self.max_iter, self.time_limit, threads=thread_count(self.n_jobs))
+
+
+class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
+    """Linear support vector classification: `sklearn.svm.LinearSVC`.
+
+    `tol` bounds each class's duality gap as a share of its objective. `dual` and `random_state`
+    have no effect. `quality_strength`, `time_limit`, `n_jobs` and `preparation` are as in `SVC`,
+    and so are `status_`, `violation_`, `objective_` and `duality_gap_`.
+    """
+
+    _learner = "linear-svc"
+    _parameter_rules: ClassVar = _RULES | {
+        "penalty": _rules.words("l1", "l2"),
+        "loss": _rules.words("hinge", "squared_hinge"),
+        "multi_class": _rules.words("ovr", "crammer_singer"),
+    }
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        dual: bool | str = "auto",
+        tol: float = 1e-4,
+        C: float = 1.0,
+        multi_class: str = "ovr",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Mapping[Any, float] | str | None = None,
+        verbose: bool | int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        max_iter: int = 1000,
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        preparation: Preparation | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def decision_function(self, X: MatrixLike) -> Floats:
+        """One value for two classes, positive for the second; else one for each class."""
+        values, classes = self._decision_values(X), len(self.classes_)
+        return values if classes == 2 else values.reshape(-1, classes)
+
+    def predict(self, X: MatrixLike) -> NDArray[Any]:
+        """The class of each row."""
+        positions = self._fitted().vote(self._query(X), self._run())
+        return self.classes_.take(positions.astype(np.intp))
+
+    @property
+    def coef_(self) -> MatrixLike:
+        form = sparse.csr_matrix if self._is_sparsified else _arrays.dense
+        return frozen(form(self._weights()))
+
+    def sparsify(self) -> Any:
+        """Make `coef_` a sparse matrix."""
+        self._fitted()
+        self._is_sparsified = True
+        return self
+
+    def densify(self) -> Any:
+        """Make `coef_` an array again."""
+        self._fitted()
+        self._is_sparsified = False
+        return self
+
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        class_weight = _arrays.class_weights(self.class_weight, classes)
+        settings = super()._settings(classes)._replace(class_weight=class_weight)
+        if self.multi_class == "crammer_singer":
+            return settings._replace(loss="crammer-singer")
+        arguments = f"penalty={self.penalty!r} and loss={self.loss!r}"
+        if (self.penalty, self.loss) == ("l1", "hinge"):
+            raise ValueError(
+                f"Unsupported set of arguments: {arguments}, with dual={self.dual} or any other; "
+                "change the penalty or the loss"
+            )
+        if (self.penalty, self.loss) != ("l2", "squared_hinge"):
+            self._refuse_dual(self.penalty == "l1", arguments)
+        return settings._replace(penalty=self.penalty)
+
+
+class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
+    """Linear support vector regression: `sklearn.svm.LinearSVR`, with the additions of `LinearSVC`."""
+
+    _learner = "linear-svr"
+    _parameter_rules: ClassVar = _RULES | {
+        "loss": _rules.words("epsilon_insensitive", "squared_epsilon_insensitive")
+    }
+
+    def __init__(
+        self,
+        *,
+        epsilon: float = 0.0,
+        tol: float = 1e-4,
+        C: float = 1.0,
+        loss: str = "epsilon_insensitive",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1.0,
+        dual: bool | str = "auto",
+        verbose: bool | int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        max_iter: int = 1000,
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        preparation: Preparation | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def predict(self, X: MatrixLike) -> Floats:
+        """The predicted number of each row."""
+        return self._decision_values(X)
+
+    @property
+    def coef_(self) -> Any:
+        return frozen(_arrays.dense(self._weights())[0])
+
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        if self.loss == "epsilon_insensitive":
+            self._refuse_dual(False, f"loss={self.loss!r}")
+        return super()._settings(classes)._replace(epsilon=self.epsilon)
