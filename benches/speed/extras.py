@@ -2,9 +2,8 @@
 
 import multiprocessing
 import resource
-import statistics
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -17,13 +16,8 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 import margrave
-from speed import files, workloads
-from speed.tools import timed
-
-
-def medians(works: list[Callable[[], Any]], repeats: int) -> list[float]:
-    rounds = [[timed(work)[0] for work in works] for _ in range(repeats)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+from speed import files, shipping, workloads
+from speed.tools import medians, timed
 
 
 def _source(folder: Path | None, name: str, otherwise: str) -> str:
@@ -178,6 +172,10 @@ EXTRAS = {
     "growth": linear_growth,
     "shapes": odd_shapes,
     "large": large_problem,
+    "linear-svc": shipping.linear_machines,
+    "tune": shipping.tuning,
+    "onnx": shipping.onnx_agreement,
+    "onnx-speed": shipping.onnx_speed,
     "files": files.reading,
     "parquet": files.parquet,
 }

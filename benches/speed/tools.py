@@ -37,6 +37,18 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
+def medians(works: list[Callable[[], Any]], repeats: int, pause: float = 0) -> list[float]:
+    """Of interleaved runs. A pause lets the threads of the one before stop spinning."""
+
+    def after_pause(work: Callable[[], Any]) -> float:
+        if pause:
+            time.sleep(pause)
+        return timed(work)[0]
+
+    rounds = [[after_pause(work) for work in works] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 class Tool:
     def __init__(self, name: str, folder: Path | None) -> None:
         self.name, self.folder = name, folder
