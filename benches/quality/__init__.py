@@ -1,1 +1,1 @@
-"""Whether a quality column helps."""
+"""Whether it helps to know more of the rows than their labels."""

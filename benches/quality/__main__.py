@@ -1,4 +1,4 @@
-"""Compares `tune` with and without a quality column on unseen test rows, and prints Markdown."""
+"""Compares `tune` with and without what is known of the rows, on unseen test rows, and prints Markdown."""
 
 import argparse
 from pathlib import Path
@@ -8,65 +8,84 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from quality import methods, trials
+from quality import knowledge, methods, review, trials
 from quality.methods import BASELINE
+
+PARTS = ["error bars", "votes", "real knowledge", "review", "column", "real column"]
 
 
 def run(kind: str, table: str, seed: int, arguments: argparse.Namespace) -> dict[str, Any]:
-    if kind == "real":
-        trial = trials.real(table, seed, arguments.data)
+    is_early, folder = seed < arguments.first_seed + arguments.rival_seeds, arguments.data
+    if kind == "review":
+        found = review.precisions(table, seed, folder)
+    elif kind == "real knowledge":
+        found = knowledge.errors(knowledge.real(table, seed, folder), seed, is_early)
+    elif kind in PARTS[:2]:
+        found = knowledge.errors(knowledge.simulated(table, kind, seed, folder), seed, is_early)
     else:
-        trial = trials.simulated(table, kind, seed, arguments.data)
-    is_early = seed < arguments.first_seed + arguments.rival_seeds
-    found = methods.errors(trial, seed, arguments.methods if is_early else ["with"])
+        is_real = kind == "real column"
+        trial = trials.real(table, seed, folder) if is_real else trials.simulated(table, kind, seed, folder)
+        found = methods.errors(trial, seed, arguments.methods if is_early else ["with"])
     return {"kind": kind, "table": table, "seed": seed} | found
 
 
-def line(title: str, results: pd.DataFrame, names: list[str]) -> str:
+def line(title: str, results: pd.DataFrame, names: list[str]) -> list[str]:
     """The standard errors are over the seeds, of the change paired by trial."""
     by_seed = results.groupby("seed")[names].mean()
-    cells = [f"{by_seed[BASELINE].mean():.2f}"]
-    for name in names[1:]:
-        change = by_seed[name] - by_seed[BASELINE]
-        cells.append(f"{change.mean():+.2f} ± {change.sem():.2f}".replace("-", "−"))
-    cut = f"{1 - by_seed['with'].mean() / by_seed[BASELINE].mean():.1%}".replace("-", "−")
-    helped = np.mean(results["verdict"] == "helped")
-    return f"| {title} | {' | '.join(cells)} | {cut} | {helped:.0%} |"
+    changes = [by_seed[name] - by_seed[BASELINE] for name in names[1:]]
+    cuts = results.groupby("table")[[BASELINE, "with"]].mean()
+    cells = [
+        f"{by_seed[BASELINE].mean():.2f}",
+        *(f"{change.mean():+.2f} ± {change.sem():.2f}" for change in changes),
+        f"{np.mean(1 - cuts['with'] / cuts[BASELINE]):.1%}",
+        f"{np.mean(results['verdict'] == 'helped'):.0%}",
+    ]
+    return [title, *(cell.replace("-", "−") for cell in cells)]
+
+
+def show(heads: list[str], lines: list[list[str]]) -> None:
+    print(*(f"| {' | '.join(cells)} |" for cells in [heads, ["---"] * len(heads), *lines]), "", sep="\n", flush=True)
+
+
+def show_means(title: str, results: pd.DataFrame, names: list[str], digits: int) -> None:
+    means = results.groupby("table", sort=False)[names].mean().dropna()
+    show([title, *names], [[table, *(f"{value:.{digits}f}" for value in row)] for table, row in means.iterrows()])
+
+
+def report(kind: str, results: pd.DataFrame) -> None:
+    if kind == "review":
+        return show_means("average precision", results, list(results.columns[3:]), 3)
+    names = [name for name in [*methods.METHODS, "shuffled"] if name in results]
+    lines = [line(table, rows, names) for table, rows in results.groupby("table", sort=False)]
+    lines += [] if kind.startswith("real") else [line("**mean**", results, names)]
+    show([kind, *names, 'cut by "with"', 'verdict "helped"'], lines)
+    if "inferred" in results:
+        show_means("labels that are right, in percent", results, ["majority", "crowd-kit", "inferred"], 2)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run quality", description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder that holds bench/ and quality/")
+    parser.add_argument("--parts", nargs="+", default=PARTS, choices=PARTS)
+    parser.add_argument("--tables", nargs="+", help="only those whose names start so")
     parser.add_argument("--first-seed", type=int, default=200)
-    parser.add_argument("--seeds", type=int, default=40, help="for simulated noise")
-    parser.add_argument("--real-seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--column-seeds", type=int, default=40, help="for a column of simulated noise")
     parser.add_argument("--rival-seeds", type=int, default=8, help='for all methods but "with"')
     parser.add_argument("--methods", nargs="+", default=methods.METHODS, choices=methods.METHODS)
     arguments = parser.parse_args()
-    names = arguments.methods = list(dict.fromkeys([BASELINE, "with", *arguments.methods]))
+    arguments.methods = list(dict.fromkeys([BASELINE, "with", *arguments.methods]))
 
-    first, tables = (
-        arguments.first_seed,
-        [*trials.BUNDLED, *trials.FROM_FILES * bool(arguments.data)],
-    )
-    plan = [
-        (n, t, first + s) for n in trials.NOISES for t in tables for s in range(arguments.seeds)
-    ]
-    if arguments.data:
-        plan += [("real", t, first + s) for t in trials.REAL for s in range(arguments.real_seeds)]
-    results = pd.DataFrame(joblib.Parallel(-1)(joblib.delayed(run)(*p, arguments) for p in plan))
-
-    print(
-        f"Test error in percent {BASELINE} the column, and the change in points by each method.\n"
-    )
-    heads = ["data", *names, 'cut by "with"', 'verdict "helped"']
-    print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
-    for kind, own in results.groupby("kind", sort=False):
-        for table, rows in own.groupby("table", sort=False):
-            print(line(f"{kind}: {table}", rows, names))
-        if kind != "real":
-            print(line(f"**{kind}**", own, names))
-    print(line("**both noises**", results[results["kind"].str.endswith("noise")], names))
+    real = {"real knowledge": knowledge.REAL, "review": review.SETS, "real column": [*trials.REAL]}
+    simulated = [*trials.BUNDLED, *trials.FROM_FILES * bool(arguments.data)]
+    print(f"Test error in percent {BASELINE} the knowledge, and the change in points by each method.\n")
+    for kind in (kind for part in arguments.parts for kind in (trials.NOISES if part == "column" else [part])):
+        tables = real[kind] * bool(arguments.data) if kind in real else simulated
+        tables = [table for table in tables if table.startswith(tuple(arguments.tables or [""]))]
+        seeds = range(arguments.column_seeds if kind in trials.NOISES else arguments.seeds)
+        plan = [joblib.delayed(run)(kind, table, arguments.first_seed + seed, arguments) for table in tables for seed in seeds]
+        if plan:
+            report(kind, pd.DataFrame(joblib.Parallel(-1)(plan)))
 
 
 if __name__ == "__main__":

@@ -37,10 +37,12 @@ class Trial:
     truth: Any
     groups: Any = None
     scale: str = "standard"
+    #: Of a real set, where its training and its test rows stand.
+    rows: Any = None
 
 
 @functools.cache
-def _table(name: str, folder: Path | None) -> tuple[Any, Any]:
+def table(name: str, folder: Path | None) -> tuple[Any, Any]:
     if name in BUNDLED:
         return BUNDLED[name](return_X_y=True)
     assert folder is not None
@@ -50,7 +52,7 @@ def _table(name: str, folder: Path | None) -> tuple[Any, Any]:
 
 def simulated(name: str, noise: str, seed: int, folder: Path | None) -> Trial:
     """A real table with simulated noise of known size in the training rows. Test rows are clean."""
-    X, y = _table(name, folder)
+    X, y = table(name, folder)
     train, test = hold_out(X, y, (TRAINING_ROWS, len(y) - TRAINING_ROWS), random_state=seed)
     random = np.random.default_rng(seed)
     test = random.permutation(test)[:MOST_TEST_ROWS]
@@ -69,8 +71,13 @@ def simulated(name: str, noise: str, seed: int, folder: Path | None) -> Trial:
     return trial
 
 
+@functools.cache
+def read(name: str, folder: Path) -> pd.DataFrame:
+    return pd.read_csv(next(folder.glob(f"quality/{name}.csv*")), low_memory=False)
+
+
 def real(name: str, seed: int, folder: Path) -> Trial:
-    frame = pd.read_csv(next(folder.glob(f"quality/{name}.csv*")), low_memory=False)
+    frame = read(name, folder)
     column, is_quality = REAL[name]
     values = frame.filter(regex=f"^{column}").mean(axis=1)
     values = values.fillna(values.median()).to_numpy()
@@ -92,4 +99,4 @@ def real(name: str, seed: int, folder: Path) -> Trial:
     y, truth = np.array(y.iloc[train].tolist()), np.array(truth.iloc[test].tolist())
     own = None if groups is None else groups[train]
     scale = "quantile" if name == "kepler-koi" else "standard"
-    return Trial(X[train], y, quality[train], X[test], truth, own, scale)
+    return Trial(X[train], y, quality[train], X[test], truth, own, scale, (train, test))

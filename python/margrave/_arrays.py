@@ -19,8 +19,9 @@ Packed: TypeAlias = tuple[
     NDArray[np.floating[Any]], tuple[int, int], tuple[NDArray[np.uintp], NDArray[np.uint32]] | None
 ]
 
-#: The classes and each row's position among them, or flat numbers and their width.
-Targets: TypeAlias = tuple[list[Label], NDArray[np.uintp]] | tuple[Floats, int]
+#: The classes and each row's position among them, or their flat probabilities; or flat
+#: numbers and their width.
+Targets: TypeAlias = tuple[list[Label], NDArray[np.uintp] | Floats] | tuple[Floats, int]
 
 #: For scikit-learn's `check_array`. The Rust side checks the values, and names a bad one's place.
 FEATURE_RULES: dict[str, Any] = {

@@ -1,8 +1,8 @@
 """What margrave's estimators share: a model on the Rust side, and its file."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from margrave import _columns, _core, _rules, _skl2onnx
+from margrave import _columns, _core, _error_bars, _rules, _skl2onnx
 from margrave._arrays import (
     FEATURE_RULES,
     Label,
@@ -36,6 +36,9 @@ class Preparation:
     features: tuple[str, ...] | None = None
     categorical: tuple[str, ...] = ()
     imputes: bool = False
+    errors_mode: str = "both"
+    #: The names of features, and of the columns that hold their error bars.
+    errors: tuple[tuple[str, str], ...] = ()
 
 
 PREPARATION = _rules.instance("that of a tuned or loaded model", Preparation) | _rules.NONE
@@ -80,6 +83,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         estimator, names = cls(**model.parameters()), model.feature_names
         features = None if names is None else tuple(names)
         preparation = Preparation(model.scale, features, tuple(model.text_features), model.imputes)
+        if model.errors:
+            pairs = tuple((feature, own) for own, feature in model.error_names)
+            preparation = replace(preparation, errors_mode=model.errors_mode, errors=pairs)
         estimator.preparation = None if preparation == Preparation() else preparation
         estimator._adopt(model, np.array(model.classes))
         return estimator
@@ -88,15 +94,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._model = model
         if isinstance(self, ClassifierMixin):
             self.classes_ = present_classes(classes, model.classes)
-        self.n_features_in_ = model.features
-        if model.feature_names is not None:
-            self.feature_names_in_ = np.array(model.feature_names, dtype=object)
+        self.n_features_in_ = model.features - len(model.errors)
+        if (names := model.feature_names) is not None:
+            self.feature_names_in_ = np.array(names[: len(names) - len(model.errors)], dtype=object)
 
     def _check_parameters(self) -> None:
         _rules.check(type(self).__name__, vars(self), self._parameter_rules)
 
-    def _begin_fit(self, X: MatrixLike) -> tuple[MatrixLike, Any]:
-        """The features of X as numbers, and the schema of those that were picked by name."""
+    def _begin_fit(self, X: MatrixLike, errors: Any = None) -> tuple[MatrixLike, Any]:
+        """The features of X as numbers, and the schema of those that were picked by name.
+
+        Any error bars become the last columns.
+        """
         self._check_parameters()
         # A fit that fails must not leave the last model beside the new data's shape.
         if hasattr(self, "_model"):
@@ -106,10 +115,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         X = _columns.as_frame(X)
         if not names and _columns.has_vectors(X):
             names = list(X.columns)
-        if names and set(names) <= set(getattr(X, "columns", ())):
-            packed, schema = _core.prepare(
-                _table(X[names], texts), list(texts), preparation.imputes
-            )
+        is_picked = bool(names) and set(names) <= set(getattr(X, "columns", ()))
+        if is_picked or errors is not None:
+            table, bars = _error_bars.table_of("X", X[names] if is_picked else X, errors, texts)
+            if table.features is not None:
+                table.add("row", np.zeros(table.features[1][0]))
+            bars = bars._replace(pairs=bars.pairs or preparation.errors * is_picked)
+            packed, schema = _core.prepare(table, list(texts), preparation.imputes, bars)
             return unpack(packed), schema
         if texts:
             raise ValueError(f"the model has text features, so X must be a data frame with {names}")
@@ -121,6 +133,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     @property
     def _scale(self) -> str:
         return (self.preparation or Preparation()).scale
+
+    @property
+    def _errors_mode(self) -> str:
+        return (self.preparation or Preparation()).errors_mode
 
     def _fitted(self) -> _core.Model:
         if not hasattr(self, "_model"):
@@ -141,10 +157,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(self, X, y, **FEATURE_RULES)
         return X, y
 
-    def _query(self, X: MatrixLike) -> Packed:
+    def _query(self, X: MatrixLike, errors: Any = None) -> Packed:
         model, X = self._fitted(), _columns.as_frame(X)
         if not hasattr(X, "columns") and model.text_features:
             raise ValueError("the model has text features, so X must be a data frame")
+        if model.errors:
+            rows = _error_bars.query(model, X, errors)
+            return self._encoded(rows) if isinstance(rows, _columns.Table) else pack(rows)
         if model.has_vectors and not hasattr(X, "columns"):
             return pack(check_array(X, **FEATURE_RULES))
         if model.has_vectors or (not model.feature_names and _columns.has_vectors(X)):
@@ -161,8 +180,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         rules = FEATURE_RULES | {"ensure_all_finite": is_misfit}
         return pack(validate_data(self, X, reset=False, **rules))
 
-    def _encoded(self, frame: Any) -> Packed:
-        features, doubts = self._model.encode(_table(frame, self._model.text_features))
+    def _encoded(self, rows: Any) -> Packed:
+        """From a data frame or a table."""
+        if not isinstance(rows, _columns.Table):
+            rows = _columns.table_of("X", rows, self._model.text_features)
+        features, doubts = self._model.encode(rows)
         warn_about_data(doubts)
         return features
 
@@ -176,14 +198,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def onnx_converter(self) -> Any:
         return _skl2onnx.convert
-
-
-def _table(frame: Any, texts: Sequence[str]) -> _columns.Table:
-    columns = [
-        (name, _columns.texts(column) if name in texts else _columns.cells(column))
-        for name, column in _columns.frame_columns(frame)
-    ]
-    return _columns.Table("X", columns)
 
 
 def present_classes(classes: NDArray[Any], present: list[Label]) -> NDArray[Any]:

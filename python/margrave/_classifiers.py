@@ -28,39 +28,39 @@ def _has_probabilities(model: Any) -> bool:
 
 
 class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: ignore[misc]
-    def predict(self, X: MatrixLike) -> NDArray[Any]:
+    def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
         """The class of each row: with probabilities, the largest probability times class weight."""
         model = self._fitted()
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and len(self.classes_) > 2 and not _wants_probabilities(self):
-            return np.asarray(self.classes_.take(self.decision_function(X).argmax(axis=1)))
-        return self.classes_.take(model.vote(self._query(X), self._run()).astype(np.intp))
+            return np.asarray(self.classes_.take(self.decision_function(X, errors).argmax(axis=1)))
+        return self.classes_.take(model.vote(self._query(X, errors), self._run()).astype(np.intp))
 
-    def decision_function(self, X: MatrixLike) -> Floats:
+    def decision_function(self, X: MatrixLike, errors: Any = None) -> Floats:
         """One value for two classes, positive for the second; else as `decision_function_shape`."""
         model, classes = self._fitted(), len(self.classes_)
         if classes == 2:
-            return self._decision_values(X)
+            return self._decision_values(X, errors)
         if self.decision_function_shape == "ovo":
-            return -self._decision_values(X).reshape(-1, classes * (classes - 1) // 2)
-        return model.vote_scores(self._query(X), self._run()).reshape(-1, classes)
+            return -self._decision_values(X, errors).reshape(-1, classes * (classes - 1) // 2)
+        return model.vote_scores(self._query(X, errors), self._run()).reshape(-1, classes)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: MatrixLike) -> Floats:
+    def predict_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The probability of each class, in the order of `classes_`."""
         if "probability" not in self._fitted().parameters():
             raise NotFittedError(
                 "predict_proba is not available when fitted with probability=False"
             )
-        flat = self._fitted().probabilities(self._query(X), self._run())
+        flat = self._fitted().probabilities(self._query(X, errors), self._run())
         return flat.reshape(-1, len(self.classes_))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: MatrixLike) -> Floats:
+    def predict_log_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return np.asarray(np.log(self.predict_proba(X)))
+            return np.asarray(np.log(self.predict_proba(X, errors)))
 
     @property
     def n_support_(self) -> NDArray[np.int32]:

@@ -23,6 +23,25 @@ class Table(NamedTuple):
     #: Features without names, in place of named ones.
     features: Packed | None = None
 
+    def add(self, name: str, column: Cells) -> str:
+        """Adds a column under this name, or under one like it if that is taken."""
+        while any(name == taken for taken, _ in self.columns):
+            name += "_"
+        self.columns.append((name, column))
+        return name
+
+
+def has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and all(isinstance(column, str) for column in X.columns)
+
+
+def names_in(values: Any, rows: int) -> list[str] | None:
+    """The names of columns that an argument gives, unless it gives their values."""
+    if isinstance(values, str):
+        return [values]
+    is_list = isinstance(values, list | tuple) and len(values) != rows
+    return list(values) if is_list and all(isinstance(name, str) for name in values) else None
+
 
 def is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
@@ -122,6 +141,11 @@ def columns_of(values: Any, name: str, rows: int) -> list[Any]:
 def frame_columns(frame: Any) -> list[tuple[str, Any]]:
     pairs = frame.items() if hasattr(frame, "items") else ((c, frame[c]) for c in frame.columns)
     return [(str(name), column) for name, column in pairs]
+
+
+def table_of(name: str, frame: Any, as_text: Sequence[str] = ()) -> Table:
+    columns = frame_columns(frame)
+    return Table(name, [(own, texts(column) if own in as_text else cells(column)) for own, column in columns])
 
 
 def as_frame(X: Any) -> Any:

@@ -29,6 +29,9 @@ class Model:
     scale: str
     imputes: bool
     has_vectors: bool
+    errors_mode: str
+    errors: list[int]
+    error_names: list[tuple[str, str]]
     def onnx(self) -> bytes: ...
     def __init__(self, bytes: bytes) -> None: ...
     @staticmethod
@@ -68,7 +71,8 @@ class Splitter:
 
 class Schema: ...
 
-def prepare(table: Table, categorical: list[str], imputes: bool) -> tuple[Packed, Schema]: ...
+def prepare(table: Table, categorical: list[str], imputes: bool, errors: tuple[Any, ...]) -> tuple[Packed, Schema]: ...
+def soft_labels(table: Table, crowd: tuple[Any, ...]) -> tuple[list[Label], Floats]: ...
 def validate(
     truth: Targets,
     splits: list[tuple[list[int], list[int]]],

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from margrave import _arrays, _core, _rules
-from margrave._arrays import Floats, Label, MatrixLike, frozen
+from margrave._arrays import Floats, Label, MatrixLike, Rows, frozen
 from margrave._base import Preparation
 from margrave._machine import Machine
 from margrave._run import Run, progress_printer, thread_count, warn_about_data
@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     intercept_scaling: float
     quality_strength: float | None
     scale: str
+    errors_mode: str
     penalty: str = "l2"
     epsilon: float = 0.0
     class_weight: str | list[tuple[Label, float]] | None = None
@@ -40,28 +41,10 @@ class Settings(NamedTuple):
 class LinearMachine(Machine):
     _is_sparsified = False
 
-    def fit(
-        self,
-        X: MatrixLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        quality: ArrayLike | None = None,
-        uncertainty: ArrayLike | None = None,
-    ) -> Any:
-        """Fit the model.
-
-        `quality` is higher, and `uncertainty` lower, for more trustworthy rows, which then weigh
-        more. Each may have several columns, and NaN where a value is missing.
-        """
-        X, schema = self._begin_fit(X)
-        classes, rows = self._rows(X, y, sample_weight, quality, uncertainty)
-        run = self._run()._replace(progress=progress_printer("classes") if self.verbose else None)
-        model, doubts = _core.fit_linear(self._settings(classes), self._prepared(rows, schema), run)
-        self._adopt(model, classes)
+    def _solve(self, classes: NDArray[Any], rows: Rows) -> tuple[_core.Model, list[str]]:
         self.__dict__.pop("_is_sparsified", None)
-        warn_about_data(doubts)
-        self._announce()
-        return self
+        run = self._run()._replace(progress=progress_printer("classes") if self.verbose else None)
+        return _core.fit_linear(self._settings(classes), rows, run)
 
     @property
     def intercept_(self) -> Any:
@@ -78,7 +61,7 @@ class LinearMachine(Machine):
     def _settings(self, classes: NDArray[Any]) -> Settings:
         constant = self.intercept_scaling if self.fit_intercept else 0.0
         loss = self.loss.replace("_", "-")
-        return Settings(loss, self.C, constant, self.quality_strength, self._scale)
+        return Settings(loss, self.C, constant, self.quality_strength, self._scale, self._errors_mode)
 
     def _refuse_dual(self, refused: bool, arguments: str) -> None:
         """`dual` changes nothing here, but a script that scikit-learn refuses is refused."""
@@ -128,14 +111,14 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
     ) -> None:
         self._keep(locals())
 
-    def decision_function(self, X: MatrixLike) -> Floats:
+    def decision_function(self, X: MatrixLike, errors: Any = None) -> Floats:
         """One value for two classes, positive for the second; else one for each class."""
-        values, classes = self._decision_values(X), len(self.classes_)
+        values, classes = self._decision_values(X, errors), len(self.classes_)
         return values if classes == 2 else values.reshape(-1, classes)
 
-    def predict(self, X: MatrixLike) -> NDArray[Any]:
+    def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
         """The class of each row."""
-        positions = self._fitted().vote(self._query(X), self._run())
+        positions = self._fitted().vote(self._query(X, errors), self._run())
         return self.classes_.take(positions.astype(np.intp))
 
     @property
@@ -199,9 +182,9 @@ class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
     ) -> None:
         self._keep(locals())
 
-    def predict(self, X: MatrixLike) -> Floats:
+    def predict(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The predicted number of each row."""
-        return self._decision_values(X)
+        return self._decision_values(X, errors)
 
     @property
     def coef_(self) -> Any:

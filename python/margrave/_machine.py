@@ -5,18 +5,59 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import validate_data
 
-from margrave import _arrays
-from margrave._arrays import Floats, MatrixLike, Rows, Targets
+from margrave import _arrays, _core, _crowd
+from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows, Targets
 from margrave._base import Estimator
-from margrave._run import Run, warn_if_short
+from margrave._parts import row_count
+from margrave._run import Run, warn_about_data, warn_if_short
 
 
 class Machine(Estimator):
     _learner: ClassVar[str]
 
-    __metadata_request__fit: ClassVar = {"quality": True, "uncertainty": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys(["quality", "uncertainty", "soft_labels", "votes", "errors"], True)
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        quality: ArrayLike | None = None,
+        uncertainty: ArrayLike | None = None,
+        soft_labels: Any = None,
+        votes: Any = None,
+        errors: Any = None,
+    ) -> Any:
+        """Fit the model.
+
+        `quality` is higher, and `uncertainty` lower, for more trustworthy rows. Each may have
+        several columns, and NaN where a value is missing.
+
+        A classifier takes `soft_labels` (rows × classes; a data frame's columns name them) or
+        `votes` (rows × annotators, missing where there is no vote) in place of `y`.
+
+        `errors` are the standard errors of the values in X, as in `tune`. Rows to predict then
+        need theirs too.
+        """
+        X, schema = self._begin_fit(X, errors)
+        features = self._kernel_rows(X)
+        classes, rows = self._rows(features, y, sample_weight, quality, uncertainty, soft_labels, votes)
+        model, doubts = self._solve(classes, self._prepared(rows, schema))
+        self._adopt(model, classes)
+        if features is not X:
+            self.n_features_in_ = getattr(X, "shape", (0,))[-1]
+        warn_about_data(doubts)
+        self._announce()
+        return self
+
+    def _kernel_rows(self, X: MatrixLike) -> MatrixLike:
+        return X
+
+    def _solve(self, classes: NDArray[Any], rows: Rows) -> tuple[_core.Model, list[str]]:
+        raise NotImplementedError
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Stores a constructor's arguments as they are."""
@@ -50,8 +91,16 @@ class Machine(Estimator):
         sample_weight: ArrayLike | None = None,
         quality: ArrayLike | None = None,
         uncertainty: ArrayLike | None = None,
+        soft_labels: Any = None,
+        votes: Any = None,
     ) -> tuple[NDArray[Any], Rows]:
-        X, classes, targets = self._examples(X, y)
+        if soft_labels is None and votes is None:
+            X, classes, targets = self._examples(X, y)
+        elif isinstance(self, ClassifierMixin):
+            X = validate_data(self, X, **FEATURE_RULES)
+            classes, targets = _crowd.targets(row_count(X), y, votes, soft_labels)
+        else:
+            raise ValueError("soft_labels and votes need a classifier; give y")
         return classes, Rows(
             _arrays.pack(X),
             targets,
@@ -70,5 +119,5 @@ class Machine(Estimator):
     def _run(self) -> Run:
         raise NotImplementedError
 
-    def _decision_values(self, X: MatrixLike) -> Floats:
-        return self._fitted().decision_values(self._query(X), self._run())
+    def _decision_values(self, X: MatrixLike, errors: Any = None) -> Floats:
+        return self._fitted().decision_values(self._query(X, errors), self._run())

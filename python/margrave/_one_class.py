@@ -15,7 +15,7 @@ from margrave._svm import Kernel, SupportVectorMachine
 class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
     """Outlier detection: `sklearn.svm.OneClassSVM`, with the additions of `SVC`.
 
-    Of the quality modes it takes "weight" and "none".
+    Of the quality modes it takes "weight" and "none". In `fit`, `y` plays no part.
     """
 
     _learner = "one-class"
@@ -41,28 +41,17 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
     ) -> None:
         self._keep(locals())
 
-    def fit(
-        self,
-        X: MatrixLike,
-        y: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-        quality: ArrayLike | None = None,
-        uncertainty: ArrayLike | None = None,
-    ) -> Any:
-        """Fit the model, as `SVC.fit` does. `y` plays no part."""
-        return super().fit(X, (), sample_weight, quality, uncertainty)
-
-    def predict(self, X: MatrixLike) -> NDArray[np.intp]:
+    def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[np.intp]:
         """1 for each row inside the region, and −1 for each outside."""
-        return np.where(self._decision_values(X) >= 0, 1, -1)
+        return np.where(self._decision_values(X, errors) >= 0, 1, -1)
 
-    def decision_function(self, X: MatrixLike) -> Floats:
+    def decision_function(self, X: MatrixLike, errors: Any = None) -> Floats:
         """Positive inside the region."""
-        return self._decision_values(X)
+        return self._decision_values(X, errors)
 
-    def score_samples(self, X: MatrixLike) -> Floats:
+    def score_samples(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The decision values without the intercept."""
-        return self._decision_values(X) + self.offset_
+        return self._decision_values(X, errors) + self.offset_
 
     @property
     def offset_(self) -> Floats:

@@ -1,5 +1,7 @@
 """Support vector regression, under scikit-learn's conventions."""
 
+from typing import Any
+
 from sklearn.base import RegressorMixin
 
 from margrave._arrays import Floats, MatrixLike
@@ -8,9 +10,9 @@ from margrave._svm import Kernel, SupportVectorMachine
 
 
 class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ignore[misc]
-    def predict(self, X: MatrixLike) -> Floats:
+    def predict(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The predicted number of each row."""
-        return self._decision_values(X)
+        return self._decision_values(X, errors)
 
 
 class SVR(SupportVectorRegressor):

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from margrave import _arrays, _core, _rules
-from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, frozen
+from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, Rows, frozen
 from margrave._base import PREPARATION
 from margrave._machine import Machine
 from margrave._run import Run, progress_printer, thread_count, warn_about_data
@@ -56,6 +56,7 @@ class Settings(NamedTuple):
     quality_mode: str
     quality_strength: float | None
     scale: str
+    errors_mode: str
     class_weight: str | list[tuple[Label, float]] | None = None
     probability_seed: int | None = None
 
@@ -64,31 +65,15 @@ class SupportVectorMachine(Machine):
     _parameter_rules = RULES
     kernel: Kernel
 
-    def fit(
-        self,
-        X: MatrixLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        quality: ArrayLike | None = None,
-        uncertainty: ArrayLike | None = None,
-    ) -> Any:
-        """Fit the model.
+    def _kernel_rows(self, X: MatrixLike) -> MatrixLike:
+        if not callable(self.kernel):
+            return X
+        self._training_X = X
+        return self.kernel(X, X)
 
-        `quality` is higher, and `uncertainty` lower, for more trustworthy rows. Each may have
-        several columns, and NaN where a value is missing.
-        """
-        X, schema = self._begin_fit(X)
-        if callable(self.kernel):
-            self._training_X, X = X, self.kernel(X, X)
-        classes, rows = self._rows(X, y, sample_weight, quality, uncertainty)
+    def _solve(self, classes: NDArray[Any], rows: Rows) -> tuple[_core.Model, list[str]]:
         run = self._run()._replace(progress=progress_printer("parts") if self.verbose else None)
-        model, doubts = _core.fit_svm(self._settings(classes), self._prepared(rows, schema), run)
-        self._adopt(model, classes)
-        if callable(self.kernel):
-            self.n_features_in_ = getattr(self._training_X, "shape", (0,))[-1]
-        warn_about_data(doubts)
-        self._announce()
-        return self
+        return _core.fit_svm(self._settings(classes), rows, run)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `margrave.load` and the command line open."""
@@ -170,14 +155,14 @@ class SupportVectorMachine(Machine):
             c=getattr(self, "C", 1.0),
             quality_mode=self.quality_mode,
             quality_strength=self.quality_strength,
-            scale=self._scale,
+            scale=self._scale, errors_mode=self._errors_mode,
         )
 
     def _run(self) -> Run:
         max_iter = None if self.max_iter == -1 else self.max_iter
         return Run(self.tol, max_iter, self.time_limit, self.cache_size, thread_count(self.n_jobs))
 
-    def _query(self, X: MatrixLike) -> Packed:
+    def _query(self, X: MatrixLike, errors: Any = None) -> Packed:
         if callable(self.kernel):
             return _arrays.pack(check_array(self.kernel(X, self._training_X), **FEATURE_RULES))
-        return super()._query(X)
+        return super()._query(X, errors)

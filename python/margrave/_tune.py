@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 
-from margrave import _arrays, _columns, _core, _rules
+from margrave import _arrays, _columns, _core, _crowd, _error_bars, _rules
 from margrave._arrays import FEATURE_RULES, MatrixLike
 from margrave._columns import Table
 from margrave._load import estimator_of
@@ -36,7 +36,7 @@ _RULES = {
 }
 #: For each value of a list.
 _GRID_RULES = {
-    **dict.fromkeys(["features", "ignore", "categorical", "kernel", "scale"], _rules.TEXT),
+    **dict.fromkeys(["features", "ignore", "categorical", "kernel", "scale", "errors_mode"], _rules.TEXT),
     **{name: RULES[name] for name in ["C", "nu", "epsilon", "gamma", "degree", "coef0"]},
     "quality_mode": RULES["quality_mode"],
     "quality_strength": _rules.FINITE,
@@ -56,6 +56,11 @@ class Tuning:
         The fields of these names in `findings`.
     out_of_fold : dict of arrays
         The columns that `--predictions` writes.
+    review : record array
+        The columns that `--review` writes, with the most doubtful label first. With votes, `label`
+        is the inferred one.
+    annotators : dict
+        With votes, the estimated accuracy of each annotator, the lowest first.
     """
 
     def __init__(self, model: Any, found: Mapping[str, Any], classes: NDArray[Any]) -> None:
@@ -71,11 +76,18 @@ class Tuning:
         self.out_of_fold = {"row": row, "repeat": repeat, "fold": fold, "prediction": predicted}
         if decision.dtype != object:
             self.out_of_fold["decision"] = decision
+        row, *labels, score = found["review"]
+        labels = [classes.take(each.astype(np.intp)) if len(classes) else each for each in labels]
+        columns = {"row": row.astype(np.intp), "label": labels[0], "suggested": labels[1], "score": score}
+        columns |= {name: each[columns["row"]] for name, each in found["ids"].items() if name not in columns}
+        self.review = np.rec.fromarrays(list(columns.values()), names=list(columns))
+        self.annotators: dict[str, float] = {each["annotator"]: each["accuracy"] for each in self.findings["annotators"]}
         self._text: str = found["text"]
 
-    def predict(self, X: MatrixLike) -> NDArray[Any]:
-        """What `model` predicts."""
-        return np.asarray(self.model.predict(X))
+    def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
+        """What `model` predicts. It passes over `errors` if tuning found no use for them."""
+        given = {} if errors is None or not self.model._model.errors else {"errors": errors}
+        return np.asarray(self.model.predict(X, **given))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model's file."""
@@ -87,8 +99,13 @@ class Tuning:
 
 def tune(
     X: MatrixLike,
-    y: Any,
+    y: Any = None,
     *,
+    votes: Any = None,
+    soft_labels: Any = None,
+    errors: Any = None,
+    errors_mode: Grid[str] = None,
+    ids: Any = None,
     quality: Any = None,
     uncertainty: Any = None,
     sample_weight: Any = None,
@@ -124,7 +141,7 @@ def tune(
     positive: Any = None,
     score_weights: str = "quality",
     nested: bool = False,
-    test: tuple[MatrixLike, Any] | None = None,
+    test: tuple[MatrixLike, Any] | tuple[MatrixLike, Any, Any] | None = None,
     report: str | os.PathLike[str] | None = None,
     tol: float = 1e-3,
     max_iter: int | None = None,
@@ -138,24 +155,35 @@ def tune(
     The options are those of the `tune` command, and so is the model. A list sets the grid, and
     what is left None is chosen from the data.
 
-    `y`, `quality`, `uncertainty`, `sample_weight`, `groups`, `strata` and `fold_column` are
+    `y`, `quality`, `uncertainty`, `sample_weight`, `groups`, `strata`, `fold_column` and `ids` are
     values for each row or, if `X` is a data frame, names of its columns. Named columns are then
-    not features. `test` is a pair (X, y) on which the final model is scored, and `report` is a
-    file for the page of evidence.
+    not features. `votes` (rows × annotators, missing where there is no vote) or `soft_labels`
+    (rows × classes) may take the place of `y`.
+
+    `errors` are the standard errors of the values: shaped like `X`; a data frame or a dict with some
+    of its columns; or, if they are columns of `X`, their names as `--errors` takes them.
+
+    `test` is (X, y) or (X, y, errors), on which the final model is scored, and `report` is a file
+    for the page of evidence.
     """
     _rules.check("tune", locals(), _RULES)
     page = None if report is None else (report, _call(locals()))
     X = _columns.as_frame(X)
-    table, options = _table("X", X), {}
+    (table, bars), options = _error_bars.table_of("X", X, errors), {}
     is_regression = learner in ("svr", "nu-svr", "linear-svr")
-    label, classes = _add_label(table, X, y, is_regression)
+    label, classes, crowd = None, np.empty(0), None
+    if votes is None and soft_labels is None:
+        label, classes = _add_label(table, X, y, is_regression)
+    else:
+        crowd = _crowd.add(table, row_count(X), y, votes, soft_labels)
+    options["ids"] = _add_role(table, X, "id", ids, _columns.texts)
     for name, values in {"quality": quality, "uncertainty": uncertainty, "strata": strata}.items():
         options[name] = _add_role(table, X, name, values, _columns.cells)
     singles = {"sample_weight": sample_weight, "groups": groups, "fold_column": fold_column}
     grids = {"features": features, "ignore": ignore, "kernel": kernel, "C": C, "gamma": gamma}
     grids |= {"degree": degree, "coef0": coef0, "scale": scale, "quality_mode": quality_mode}
     grids |= {"quality_strength": quality_strength, "nu": nu, "epsilon": epsilon}
-    grids |= {"categorical": categorical}
+    grids |= {"categorical": categorical, "errors_mode": errors_mode}
     if isinstance(class_weight, Mapping):
         class_weight = [(_arrays.as_label(c), w) for c, w in class_weight.items()]  # type: ignore[assignment]
     settings: dict[str, Any] = {
@@ -163,6 +191,8 @@ def tune(
         **{name: _add_single_role(table, X, name, values) for name, values in singles.items()},
         **{name: _listed(name, values) for name, values in grids.items()},
         "label": label,
+        "crowd": crowd,
+        "errors": bars,
         "classes": [_arrays.as_label(value) for value in classes],
         "learner": learner,
         "loss": loss,
@@ -183,8 +213,8 @@ def tune(
     }
     held_back = None
     if test is not None:
-        held_back = _table("the test X", _columns.as_frame(test[0]))
-        _add_label(held_back, test[0], test[1], is_regression, label)
+        held_back, _ = _error_bars.table_of("the test X", _columns.as_frame(test[0]), *test[2:])
+        _add_label(held_back, test[0], test[1], is_regression, label or "label")
     progress = progress_printer("fits") if verbose else None
     run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)
     model, found = _core.tune(table, held_back, settings, page, run)
@@ -196,7 +226,9 @@ def tune(
         warnings.warn(found["shortfall"], ConvergenceWarning, stacklevel=2)
     estimator = estimator_of(model)
     classes = np.array([-1, 1]) if learner == "one-class" else classes
+    classes = classes if crowd is None else np.array(found["classes"])
     estimator._adopt(model, classes)
+    found["ids"] = {name: _id_values(X, ids, name, at) for at, name in enumerate(options["ids"]) if _columns.names_in(ids, row_count(X)) is None or name in X.columns}
     return Tuning(estimator, found, classes)
 
 
@@ -215,23 +247,17 @@ def _call(arguments: Mapping[str, Any]) -> str:
     return f"margrave.tune({', '.join(given)})"
 
 
-def _table(name: str, X: MatrixLike) -> Table:
-    if hasattr(X, "columns") and all(isinstance(column, str) for column in X.columns):
-        return Table(name, [(n, _columns.cells(c)) for n, c in _columns.frame_columns(X)])
-    return Table(name, [], _arrays.pack(check_array(X, **FEATURE_RULES)))
-
-
-def _add(table: Table, name: str, cells: _columns.Cells) -> str:
-    while any(name == taken for taken, _ in table.columns):
-        name += "_"
-    table.columns.append((name, cells))
-    return name
+def _id_values(X: MatrixLike, ids: Any, name: str, at: int) -> NDArray[Any]:
+    is_named = _columns.names_in(ids, row_count(X)) is not None
+    return _columns.as_array(X[name] if is_named else _columns.columns_of(ids, "ids", row_count(X))[at])
 
 
 def _add_label(
     table: Table, X: MatrixLike, y: Any, is_regression: bool, name: str | None = None
 ) -> tuple[str, NDArray[Any]]:
     """The name of the label column, and the classes."""
+    if y is None:
+        raise ValueError("there is nothing to learn; give y, votes or soft_labels")
     if isinstance(y, str):
         if y not in getattr(X, "columns", ()):
             raise ValueError(f"y is {y!r}, but {table.name} has no such column")
@@ -249,23 +275,18 @@ def _add_label(
     if is_own or table.name != "X":
         table.columns[:] = [each for each in table.columns if each[0] != name]
     if is_regression:
-        return _add(table, name, _columns.cells(values)), np.empty(0)
+        return table.add(name, _columns.cells(values)), np.empty(0)
     typed = np.array(values.tolist()) if values.dtype == object else values
     classes, (labels, codes) = _arrays.encode(typed)
     spelled = [str(label).lower() if isinstance(label, bool) else str(label) for label in labels]
-    return _add(table, name, (spelled, codes)), classes
+    return table.add(name, (spelled, codes)), classes
 
 
 def _add_role(table: Table, X: MatrixLike, name: str, values: Any, convert: Any) -> list[str]:
-    names = [values] if isinstance(values, str) else values
     rows = row_count(X)
-    if (
-        isinstance(names, list | tuple)
-        and len(names) != rows
-        and all(isinstance(n, str) for n in names)
-    ):
-        return list(names)
-    return [_add(table, name, convert(c)) for c in _columns.columns_of(values, name, rows)]
+    if (names := _columns.names_in(values, rows)) is not None:
+        return names
+    return [table.add(name, convert(c)) for c in _columns.columns_of(values, name, rows)]
 
 
 def _add_single_role(table: Table, X: MatrixLike, name: str, values: Any) -> str | None:

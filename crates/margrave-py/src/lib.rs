@@ -35,7 +35,7 @@ mod _core {
     #[pymodule_export]
     use crate::svm::{fit_svm, sweep_svm};
     #[pymodule_export]
-    use crate::table::prepare;
+    use crate::table::{prepare, soft_labels};
     #[pymodule_export]
     use crate::tune::{tune, write_page};
     #[pymodule_export]

@@ -22,7 +22,7 @@ pub struct Settings {
     intercept_scaling: f64,
     class_weight: Option<PyClassWeight>,
     quality_strength: Option<f64>,
-    scale: String,
+    scale: String, errors_mode: String,
 }
 
 /// The model, and warnings about the data.
@@ -43,7 +43,8 @@ pub fn fit_linear(
         .scaling(named("scale", &settings.scale)?);
     (linear.epsilon, linear.intercept_scaling) = (settings.epsilon, settings.intercept_scaling);
     linear.quality_strength = settings.quality_strength.unwrap_or(linear.quality_strength);
-    let data = rows.dataset()?;
+    linear.errors_mode = named("errors_mode", &settings.errors_mode)?;
+let data = rows.dataset()?;
     let model = run.perform(py, usize::MAX, |options| linear.fit(&data, options))?;
     Ok((Model::new_of(model, &rows), quality_warnings(&data)))
 }

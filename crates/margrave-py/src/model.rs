@@ -26,7 +26,7 @@ pub struct Model(pub Saved);
 impl Model {
     pub fn new_of(model: impl Into<Fitted>, rows: &Rows) -> Self {
         let schema = rows.schema.as_ref().map(|schema| schema.get().0.clone());
-        Self(Saved { fitted: model.into(), schema: schema.unwrap_or_default() })
+        Self(Saved::new(model.into(), schema.unwrap_or_default()))
     }
 
     fn evaluate<T: Send>(
@@ -74,7 +74,7 @@ impl Model {
     ) -> Result<Vec<String>> {
         let save = || {
             let mut file = Saved::from_bytes(&self.0.to_bytes()?)?;
-            file.schema.features = file.schema.features.or(feature_names);
+            file.schema.features = file.schema.features.or(feature_names.filter(|_| file.schema.errors.is_empty()));
             file.save(&path).map(|saved| saved.notes)
         };
         Ok(py.detach(save)?)
@@ -185,6 +185,23 @@ impl Model {
     }
 
     #[getter]
+fn errors_mode(&self) -> &'static str {
+    self.0.fitted.scaler().errors_mode().name()
+}
+
+/// The feature of each of the last columns, which are error bars.
+#[getter]
+fn errors(&self) -> Vec<usize> {
+    self.0.schema.errors.clone()
+}
+
+/// The name of each of those, and of its feature.
+#[getter]
+fn error_names(&self) -> Vec<(&str, &str)> {
+    self.0.schema.error_names()
+}
+
+#[getter]
     fn has_vectors(&self) -> bool {
         !self.0.schema.vectors.is_empty()
     }

@@ -68,7 +68,7 @@ pub struct Settings {
     class_weight: Option<PyClassWeight>,
     quality_mode: String,
     quality_strength: Option<f64>,
-    scale: String,
+    scale: String, errors_mode: String,
 }
 
 impl Settings {
@@ -91,8 +91,7 @@ impl Settings {
         svm.quality_mode = named("quality_mode", &self.quality_mode)?;
         svm.quality_strength = self.quality_strength;
         svm.scaling = named("scale", &self.scale)?;
-        Ok(svm)
-    }
+        Ok(svm.errors_mode(named("errors_mode", &self.errors_mode)?)) }
 }
 
 /// The model, and warnings about the data.

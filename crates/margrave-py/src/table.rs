@@ -1,12 +1,14 @@
 //! Columns from Python as a table.
 
 use margrave_table::internal::{
-    Cells, Column, Data, Declared, LONG, Missing, Origin, Roles, Table, Target, Texts, Vectors,
+    Cells, Column, Crowd, ErrorColumns, Data, Declared, LONG, Missing, Origin, Roles, Table, Target, Texts, Vectors,
 };
 use pyo3::prelude::*;
 
 use crate::error::Result;
-use crate::input::{Array, PackedMatrix, Schema, pack, slice};
+use crate::input::{Array, PackedMatrix, PyLabel, Schema, pack, slice};
+use margrave::Label;
+use numpy::PyArray1;
 
 /// `_columns.Cells`: numbers; vectors end to end, and where each ends; or the distinct texts
 /// and each row's position among them.
@@ -26,7 +28,9 @@ pub struct PyTable<'py> {
 }
 
 impl PyTable<'_> {
-    pub fn data(self) -> Result<Data> {
+    pub fn data(self) -> Result<Data> { self.table().map(Data::Table) }
+
+fn table(self) -> Result<Table> {
         let mut columns = Vec::new();
         for (name, cells) in self.columns {
             let (cells, declared) = match cells {
@@ -59,8 +63,50 @@ impl PyTable<'_> {
             let features = features.view()?;
             table = table.with_features(features.select(&Vec::from_iter(0..features.rows())));
         }
-        Ok(Data::Table(table))
+        Ok(table)
     }
+}
+
+/// `_error_bars.ErrorColumns`.
+#[derive(FromPyObject)]
+pub struct PyErrors {
+    lists: Vec<String>,
+    pairs: Vec<(String, String)>,
+    unnamed: Vec<usize>,
+}
+
+impl From<PyErrors> for ErrorColumns {
+    fn from(PyErrors { lists, pairs, unnamed }: PyErrors) -> Self {
+        Self { lists, pairs, unnamed }
+    }
+}
+
+/// `_crowd.Crowd`.
+#[derive(FromPyObject)]
+pub struct PyCrowd {
+    kind: String,
+    columns: Vec<String>,
+    classes: Vec<PyLabel>,
+}
+
+impl PyCrowd {
+    /// With the classes, if they are known.
+    pub fn crowd(self) -> (Crowd, Vec<Label>) {
+        let kind = match &*self.kind {
+            "votes" => Crowd::Votes,
+            "annotators" => Crowd::Annotators,
+            _ => Crowd::Probabilities,
+        };
+        (kind(self.columns), self.classes.into_iter().map(Into::into).collect())
+    }
+}
+
+/// The classes, and their probabilities row after row.
+#[pyfunction]
+pub fn soft_labels<'py>(py: Python<'py>, table: PyTable, crowd: PyCrowd) -> Result<(Vec<PyLabel>, Bound<'py, PyArray1<f64>>)> {
+    let (crowd, known) = crowd.crowd();
+    let labels = crowd.labels(&table.table()?, &[], &known)?;
+    Ok((labels.classes().iter().map(PyLabel::from).collect(), PyArray1::from_slice(py, labels.probabilities().unwrap_or_default())))
 }
 
 /// Every column as a feature, with each text as the position of its category.
@@ -69,12 +115,12 @@ pub fn prepare<'py>(
     py: Python<'py>,
     table: PyTable,
     categorical: Vec<String>,
-    imputes: bool,
-) -> Result<(Bound<'py, PyAny>, Schema)> {
-    let features = table.columns.iter().map(|column| column.0.clone()).collect();
+imputes: bool, errors: PyErrors) -> Result<(Bound<'py, PyAny>, Schema)> {
+    let names = table.columns.iter().map(|column| column.0.clone());
+let features = names.filter(|name| errors.pairs.iter().all(|pair| pair.1 != *name) && errors.lists.is_empty()).collect();
     let missing = if imputes { Missing::Median } else { Missing::Error };
     let roles =
-        Roles { target: Target::Nothing, features, categorical, missing, ..Roles::default() };
+        Roles { target: Target::Nothing, features, categorical, missing, errors: errors.into(), ..Roles::default() };
     let training = roles.apply(&mut table.data()?, false)?;
     Ok((pack(py, training.dataset.features())?, Schema(training.schema)))
 }

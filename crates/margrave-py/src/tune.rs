@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use margrave::internal::Named;
 use margrave_model::internal::check_output;
-use margrave_study::internal::{FoldOptions, ModelOptions, ScoreOptions, Study, StudyOptions};
+use margrave_study::internal::{Findings, FoldOptions, ModelOptions, ScoreOptions, Study, StudyOptions};
 use margrave_table::internal::Roles;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -15,14 +15,17 @@ use crate::input::PyLabel;
 use crate::model::Model;
 use crate::run::Run;
 use crate::svm::{PyClassWeight, PyGamma};
-use crate::table::PyTable;
+use crate::table::{PyCrowd, PyErrors, PyTable};
+use std::collections::BTreeMap;
+use margrave::{Doubt, Label};
+use numpy::IntoPyArray;
 
 /// The options of `_tune.tune`, with each column as its name and each grid as a list.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Options {
     label: Option<String>,
-    classes: Vec<PyLabel>,
+    classes: Vec<PyLabel>, crowd: Option<PyCrowd>, errors: PyErrors, errors_mode: Vec<String>, ids: Vec<String>,
     features: Vec<String>,
     ignore: Vec<String>,
     categorical: Vec<String>,
@@ -80,7 +83,7 @@ impl Options {
             class_weight: self.class_weight.map(PyClassWeight::class_weight).transpose()?,
             quality_mode: all_named("quality_mode", &self.quality_mode)?,
             quality_strength: self.quality_strength,
-            scale: all_named("scale", &self.scale)?,
+            scale: all_named("scale", &self.scale)?, errors_mode: all_named("errors_mode", &self.errors_mode)?,
             loss: self.loss.map(|name| named("loss", &name.replace('_', "-"))).transpose()?,
             penalty: self.penalty.map(|name| named("penalty", &name)).transpose()?,
             intercept_scaling: self.intercept_scaling,
@@ -88,13 +91,14 @@ impl Options {
             ..ModelOptions::default()
         };
         model.check(true)?;
-        let positive = self.positive.map(|class| margrave::Label::from(class).to_string());
-        let roles = Roles {
+        let positive = self.positive.map(|class| Label::from(class).to_string());
+        let (crowd, known) = self.crowd.map(PyCrowd::crowd).unzip();
+let roles = Roles { crowd, errors: self.errors.into(), ids: self.ids,
             label: self.label,
             target: model.target(positive.as_deref()),
             categorical: self.categorical,
             missing: named("missing", &self.missing)?,
-            classes: self.classes.into_iter().map(Into::into).collect(),
+            classes: known.unwrap_or_else(|| self.classes.into_iter().map(Into::into).collect()),
             features: self.features,
             ignore: self.ignore,
             weight: self.sample_weight,
@@ -161,7 +165,18 @@ pub fn tune<'py>(
         .set_item("warnings", [&study.training.warnings[..], &idle, &findings.warnings].concat())?;
     found.set_item("shortfall", findings.shortfall())?;
     found.set_item("out_of_fold", study.out_of_fold(&findings))?;
-    Ok((Model(file), found))
+    found.set_item("classes", Vec::from_iter(study.training.classes().iter().map(PyLabel::from)))?;
+found.set_item("review", review(&study, &findings).map(|column| column.into_pyarray(py)))?;
+Ok((Model(file), found))
+}
+
+/// The row, the label, the suggestion and the score. A class is its position.
+fn review(study: &Study, findings: &Findings) -> [Vec<f64>; 4] {
+    let classes: BTreeMap<&Label, usize> = study.training.classes().iter().zip(0..).collect();
+    let number = |label: &Label| classes.get(label).map(|&at| at as f64).or(label.as_number()).unwrap_or(f64::NAN);
+    let cells = |each: &Doubt| [study.positions[each.row] as f64, number(&each.label), number(&each.suggested), each.score];
+    let rows = Vec::from_iter(findings.review.iter().map(cells));
+    [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column]).collect())
 }
 
 #[pyfunction]

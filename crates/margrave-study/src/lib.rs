@@ -22,7 +22,7 @@ pub use tuner::{Tuned, Tuner};
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::findings::{Findings, Setting};
+    pub use crate::findings::{AnnotatorRecord, Findings, Setting};
     pub use crate::folds::{FoldOptions, FoldTable, io_cause};
     pub use crate::options::{MetricName, ModelOptions, ScoreOptions, ScoreWeights, refusal};
     pub use crate::predictor::{Batch, PredictOptions, Predictor, Score};

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::path::Path;
 
-use margrave::RunOptions;
+use margrave::{Doubt, RunOptions};
 use margrave::internal::LearnerName;
 use margrave_model::Model;
 use margrave_table::Result;
-use margrave_table::internal::{Data, Missing, ReadOptions, Reader};
+use margrave_table::internal::{Crowd, Data, Missing, ReadOptions, Reader};
 
 use crate::findings::Findings;
 use crate::options::ModelOptions;
@@ -43,7 +43,30 @@ impl Tuner {
         Self { study, model: ModelOptions::default(), run: RunOptions::default() }
     }
 
-    /// Learns that column as a number, with ε-SVR.
+    /// To learn from votes: a column for each annotator, or one with cells such as `ann:cat;bo:dog`.
+pub fn from_votes(columns: &str) -> Self {
+    Self::from_crowd(Crowd::Votes(vec![columns.into()]))
+}
+
+/// To learn from a column of probabilities for each class, named after it.
+pub fn from_soft_labels(columns: &str) -> Self {
+    Self::from_crowd(Crowd::Probabilities(vec![columns.into()]))
+}
+
+fn from_crowd(crowd: Crowd) -> Self {
+    let mut tuner = Self::new("");
+    (tuner.study.roles.label, tuner.study.roles.crowd) = (None, Some(crowd));
+    tuner
+}
+
+/// Names the features' error bars: in their order, as pairs such as `depth=depth_err`, or by a
+/// pattern such as `{}_err`.
+pub fn errors(mut self, columns: &str) -> Self {
+    self.study.roles.errors.lists.push(columns.into());
+    self
+}
+
+/// Learns that column as a number, with ε-SVR.
     pub fn regression(mut self) -> Self {
         self.model.learner = LearnerName::Svr;
         self
@@ -124,7 +147,14 @@ impl Tuned {
         self.study.warnings(&self.findings)
     }
 
-    /// The evidence, as one page of HTML that needs nothing else.
+    /// The rows that were learned from, counted from 0 as they were read, with the most doubtful label first.
+pub fn review(&self) -> Vec<Doubt> {
+    let mut doubts = self.findings.review.clone();
+    doubts.iter_mut().for_each(|doubt| doubt.row = self.study.positions[doubt.row]);
+    doubts
+}
+
+/// The evidence, as one page of HTML that needs nothing else.
     pub fn report(&self) -> String {
         self.study.report(&self.findings, None, &self.run)
     }

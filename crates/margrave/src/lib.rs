@@ -29,7 +29,7 @@ mod threads;
 mod validation;
 mod words;
 
-pub use data::{Dataset, Input, Label, Labels, Matrix, Quality, Scaling, Schema, Targets, Values};
+pub use data::{Annotator, ErrorsMode, Dataset, Input, Label, Labels, Matrix, Quality, Scaling, Schema, Targets, Values};
 pub use error::{Error, NoSolution, Result};
 pub use folds::{Allocation, Split, Splitter, Stratum};
 pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
@@ -39,14 +39,14 @@ pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
 pub use svm::{ClassWeight, Formulation, QualityMode, Svm, SvmModel};
 pub use validation::{
-    Aggregate, CrossValidation, ErrorModel, Gain, HeldOut, Learner, Metric, Predictions, Score,
+    Aggregate, CrossValidation, ErrorModel, Gain, HeldOut, Learner, Metric, Predictions, Doubt, Score,
     Search, SvmGrid, Trial, Tuning, Validation, Verdict,
 };
 
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Scaler, centre_and_spread};
+    pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Component, ErrorBars, Mixture, UNKNOWN, Scaler, centre_and_spread};
     pub use crate::linear::LinearParts;
     pub use crate::names::{KernelName, LearnerName, Named};
     pub use crate::path::Path;

@@ -1,6 +1,6 @@
 //! The one word for each setting, in options, in JSON and in model files.
 
-use crate::data::Scaling;
+use crate::data::{ErrorsMode, Scaling};
 use crate::folds::Allocation;
 use crate::linear::{LinearLoss, Penalty};
 use crate::perceptron::RowOrder;
@@ -28,6 +28,10 @@ pub trait Named: Copy + PartialEq + 'static {
 impl Named for Allocation {
     const NAMES: &[(&str, Self)] =
         &[("balanced", Self::Balanced), ("contiguous", Self::Contiguous)];
+}
+
+impl Named for ErrorsMode {
+    const NAMES: &[(&str, Self)] = &[("none", Self::None), ("shrink", Self::Shrink), ("add", Self::Add), ("both", Self::Both)];
 }
 
 impl Named for LinearLoss {

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use clap::Args;
 use margrave::internal::{KernelName, LearnerName};
-use margrave::{ClassWeight, Gamma, LinearLoss, Penalty, QualityMode, Scaling};
+use margrave::{ClassWeight, ErrorsMode, Gamma, LinearLoss, Penalty, QualityMode, Scaling};
 use margrave_study::internal::ModelOptions;
 use margrave_study::internal::refusal;
 
@@ -63,7 +63,10 @@ pub struct ModelArgs {
     #[arg(long, value_parser = choice::<Scaling>())]
     #[arg(value_delimiter = ',')]
     scale: Vec<Scaling>,
-    /// For linear-svc and linear-svr: what a miss costs [default: squared-hinge; epsilon-insensitive]
+    /// What --errors do: shrink noisy values, add the errors' logarithms as features, or both [default: both]
+#[arg(long, value_name = "MODE", value_parser = choice::<ErrorsMode>(), value_delimiter = ',')]
+errors_mode: Vec<ErrorsMode>,
+/// For linear-svc and linear-svr: what a miss costs [default: squared-hinge; epsilon-insensitive]
     #[arg(long, value_parser = choice::<LinearLoss>())]
     loss: Option<LinearLoss>,
     /// For linear-svc: what the weights cost; l1 leaves many at 0 [default: l2]
@@ -92,9 +95,7 @@ impl ModelArgs {
             class_weight,
             quality_mode,
             quality_strength,
-            scale,
-            loss,
-            penalty,
+            scale, errors_mode, loss, penalty,
             intercept_scaling,
             perceptron,
         } = self.clone();
@@ -112,9 +113,7 @@ impl ModelArgs {
             class_weight,
             quality_mode,
             quality_strength,
-            scale,
-            loss,
-            penalty,
+            scale, errors_mode, loss, penalty,
             intercept_scaling,
             steps,
             target_error,

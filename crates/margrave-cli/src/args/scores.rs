@@ -31,7 +31,10 @@ pub struct ScoreArgs {
     /// Write the out-of-fold predictions as CSV
     #[arg(long, value_name = "FILE")]
     pub predictions: Option<PathBuf>,
-    /// Score the final model on this file's rows, less those it was trained on; --where does not
+    /// Write the rows as CSV, with the label that is most likely wrong first
+#[arg(long, value_name = "FILE")]
+pub review: Option<PathBuf>,
+/// Score the final model on this file's rows, less those it was trained on; --where does not
     /// apply
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,

@@ -43,14 +43,12 @@ impl StudyArgs {
         self.model.options(&self.run, self.folds.seed, takes_lists)
     }
 
-    pub fn options(&self, model: &ModelOptions) -> StudyOptions {
-        StudyOptions {
-            roles: self.columns.roles(model.target(self.scores.options().positive.as_deref())),
+    pub fn options(&self, model: &ModelOptions) -> Result<StudyOptions> { Ok(StudyOptions {
+            roles: self.columns.roles(model.target(self.scores.options().positive.as_deref()))?,
             precomputed: model.is_precomputed(),
             folds: self.folds.options(),
             scores: self.scores.options(),
-            spelling: SPELLING,
-        }
+            spelling: SPELLING })
     }
 
     /// Checks the outputs, reads the data, and warns of whatever is doubtful.
@@ -60,16 +58,16 @@ impl StudyArgs {
         asked: &ModelOptions,
         model: Option<&Path>,
     ) -> Result<Study> {
-        let ScoreArgs { predictions, report, test, test_with, .. } = &self.scores;
+        let ScoreArgs { predictions, review, report, test, test_with, .. } = &self.scores;
         let test = test.as_deref();
         let inputs: Vec<&Path> = test
             .into_iter()
             .chain(test_with.iter().map(AsRef::as_ref))
-            .chain(self.data.inputs())
+            .chain(self.data.inputs()).chain(self.columns.votes_file.as_deref())
             .collect();
-        let outputs: [(_, &[&str]); 3] = [
+        let outputs: [(_, &[&str]); 4] = [
             (model, &["safetensors"]),
-            (predictions.as_deref(), &["csv"]),
+            (predictions.as_deref(), &["csv"]), (review.as_deref(), &["csv"]),
             (report.as_deref(), &["html", "htm"]),
         ];
         let outputs =
@@ -122,11 +120,10 @@ impl StudyArgs {
         result: &(impl Serialize + Display),
     ) -> Result<Outcome> {
         self.console.warn(&findings.warnings);
-        if let Some(path) = &self.scores.predictions {
-            let csv =
-                study.predictions_csv(findings).map_err(|cause| Error::Data(cause.to_string()))?;
-            undisturbed(|| write_atomically(path, &csv))?;
-        }
+        let predictions = self.scores.predictions.iter().map(|path| (path, study.predictions_csv(findings)));
+for (path, csv) in predictions.chain(self.scores.review.iter().map(|path| (path, study.review_csv(findings)))) {
+let csv = csv.map_err(|cause| Error::Data(cause.to_string()))?;
+undisturbed(|| write_atomically(path, &csv))?; }
         if let Some(path) = &self.scores.report {
             let arguments =
                 std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());

@@ -23,7 +23,7 @@ impl Cv {
     pub fn run(self) -> Result<Outcome> {
         let args = &self.study;
         let model = args.model(false)?;
-        let mut options = args.options(&model);
+        let mut options = args.options(&model)?;
         if std::mem::take(&mut options.scores.nested) {
             args.console.warn(["--nested has no effect on cv, which selects nothing"]);
         }

@@ -10,7 +10,7 @@ use margrave::internal::LearnerName;
 use margrave::{Dataset, RunOptions, Status};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, check_output};
-use margrave_study::internal::ModelOptions;
+use margrave_study::internal::{AnnotatorRecord, ModelOptions};
 use margrave_table::internal::Training;
 
 use crate::args::{ColumnArgs, DataArgs, ModelArgs, RunArgs};
@@ -52,8 +52,9 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Result<Outcome> {
         let model = self.model.options(&self.run, self.seed.unwrap_or(0), false)?;
-        undisturbed(|| check_output(&self.output, &self.data.inputs(), &["safetensors"]))?;
-        let roles = self.columns.roles(model.target(None));
+        let inputs = Vec::from_iter(self.data.inputs().into_iter().chain(self.columns.votes_file.as_deref()));
+undisturbed(|| check_output(&self.output, &inputs, &["safetensors"]))?;
+        let roles = self.columns.roles(model.target(None))?;
         let mut data = self.data.read(&self.data.file.options().keeping(roles.as_text()))?;
         let training = roles.apply(&mut data, model.is_precomputed())?;
         drop(data);
@@ -69,12 +70,12 @@ impl Train {
         let fit_seconds = started.elapsed().as_secs_f64();
         bar.finish_and_clear();
 
-        let file = Model { fitted: fitted?, schema: training.schema };
-        undisturbed(|| file.save(&self.output))?;
-        self.console.warn(file.fitted.as_svm().map_or(&[][..], |svm| svm.warnings()));
-        let training_accuracy =
-            cheap_accuracy(&file.fitted, &training.dataset, &self.run.threads.options());
-        let run = TrainingRun { intake: training.intake, fit_seconds, training_accuracy };
+        let (fitted, annotators) = (fitted?, AnnotatorRecord::all(&training.dataset));
+self.console.warn(fitted.as_svm().map_or(&[][..], |svm| svm.warnings()));
+let training_accuracy = cheap_accuracy(&fitted, &training.dataset, &self.run.threads.options());
+let file = Model::new(fitted, training.schema).without_idle_errors()?;
+undisturbed(|| file.save(&self.output))?;
+let run = TrainingRun { intake: training.intake, fit_seconds, training_accuracy, annotators };
         self.console.show(&Summary::new(&file, &self.output).with_run(run))?;
         self.console.warn(shortfall(&file.fitted));
         let converged = file.fitted.status() == Status::Converged;

@@ -15,11 +15,13 @@ use crate::signals::undisturbed;
 use crate::summary::Summary;
 
 const EXAMPLES: &str = "\
-The model flags take lists, which set the grid. Where -C, --gamma, --quality-mode or
---quality-strength is not given, tune chooses the values to try, in place of the default above.
+The model flags take lists, which set the grid. Where -C, --gamma, --errors-mode,
+--quality-mode or --quality-strength is not given, tune chooses the values to try, in place of the
+default above.
 
 Examples:
-  margrave tune cells.csv --label diagnosis --uncertainty radius_se -o cells.model
+  margrave tune planets.csv --label status --errors '{}_err' -o planets.model
+  margrave tune songs.csv --votes 'annotator_*' --review doubtful.csv -o songs.model
   margrave tune cells.csv --label diagnosis --kernel rbf,linear -C 1,10,100 --nested -o cells.model";
 
 /// Search for the best setting by cross-validation, and write its model to a file
@@ -37,7 +39,7 @@ impl Tune {
     pub fn run(self) -> Result<Outcome> {
         let args = &self.study;
         let model = args.model(true)?;
-        let study = args.prepare(args.options(&model), &model, Some(&self.output))?;
+        let study = args.prepare(args.options(&model)?, &model, Some(&self.output))?;
         let (file, findings) = args.watch(|run| study.tune(&model, run))?;
         undisturbed(|| file.save(&self.output))?;
         let (model, refit) = (self.output.display().to_string(), Summary::new(&file, &self.output));

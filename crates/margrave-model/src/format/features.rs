@@ -1,11 +1,13 @@
 //! Matrices and scalings as tensors, for any kind of model.
 
-use margrave::internal::{ColumnCode, ColumnScale, Encoder, Scaler};
+use margrave::internal::{ColumnCode, Encoder, Scaler};
 use margrave::{Matrix, Scaling, Values};
 
 use super::Fault;
 use super::container::{Reader, Writer};
 use super::header::MatrixForm;
+use super::error_bars;
+use super::scales::{read_scales, write_scales};
 
 /// Stands for the number of categories of a column that holds numbers.
 const NUMERIC: u32 = u32::MAX;
@@ -43,33 +45,10 @@ pub(super) fn read_matrix(
     Ok(Matrix::sparse(row_starts, indices, values, form.columns)?)
 }
 
-/// Each kind of [`ColumnScale`] has tensors of its own, which list the columns that it covers.
 pub(super) fn write_scaler(scaler: &Scaler, tensors: &mut Writer) {
-    let (mut columns, mut centres, mut spreads) = (Vec::new(), Vec::new(), Vec::new());
-    let mut piecewise = Vec::new();
     write_encoder(&scaler.encoder, tensors);
-    for (column, scale) in scaler.columns() {
-        match *scale {
-            ColumnScale::Affine { centre, spread } => {
-                columns.push(column);
-                centres.push(centre);
-                spreads.push(spread);
-            }
-            ColumnScale::Piecewise { ref knots, ref levels } => {
-                piecewise.push((column, knots, levels))
-            }
-        }
-    }
-    tensors.put("scale.affine.columns", columns);
-    tensors.put("scale.affine.centres", centres);
-    tensors.put("scale.affine.spreads", spreads);
-    if scaler.scaling() == Scaling::Quantile {
-        let scales = || piecewise.iter();
-        tensors.put("scale.piecewise.columns", scales().map(|scale| scale.0));
-        tensors.put("scale.piecewise.sizes", scales().map(|scale| scale.1.len() as u32));
-        tensors.put("scale.piecewise.knots", scales().flat_map(|scale| scale.1).copied());
-        tensors.put("scale.piecewise.levels", scales().flat_map(|scale| scale.2).copied());
-    }
+    write_scales(("scale", scaler.scaling()), scaler.columns(), tensors);
+    scaler.errors.iter().for_each(|bars| error_bars::write(bars, scaler.scaling(), tensors));
 }
 
 fn write_encoder(Encoder(codes): &Encoder, tensors: &mut Writer) {
@@ -103,32 +82,7 @@ fn read_encoder(tensors: &Reader) -> Result<Encoder, Fault> {
 }
 
 pub(super) fn read_scaler(scaling: Scaling, tensors: &Reader) -> Result<Scaler, Fault> {
-    let mut scaler = read_scales(scaling, tensors)?;
-    scaler.encoder = read_encoder(tensors)?;
+    let mut scaler = Scaler::new(scaling, read_scales(("scale", scaling), tensors)?)?;
+    (scaler.encoder, scaler.errors) = (read_encoder(tensors)?, error_bars::read(scaling, tensors)?);
     Ok(scaler)
-}
-
-fn read_scales(scaling: Scaling, tensors: &Reader) -> Result<Scaler, Fault> {
-    if scaling == Scaling::Quantile {
-        return Ok(Scaler::new(scaling, read_piecewise(tensors)?)?);
-    }
-    let columns = tensors.get::<u32>("scale.affine.columns")?;
-    let centres = tensors.get_exactly("scale.affine.centres", columns.len())?;
-    let spreads = tensors.get_exactly("scale.affine.spreads", columns.len())?;
-    let scales = (centres.into_iter().zip(spreads))
-        .map(|(centre, spread)| ColumnScale::Affine { centre, spread });
-    Ok(Scaler::new(scaling, columns.into_iter().zip(scales).collect())?)
-}
-
-fn read_piecewise(tensors: &Reader) -> Result<Vec<(u32, ColumnScale)>, Fault> {
-    let columns = tensors.get::<u32>("scale.piecewise.columns")?;
-    let sizes = tensors.get_exactly::<u32>("scale.piecewise.sizes", columns.len())?;
-    let total = sizes.iter().fold(0, |sum: usize, &size| sum.saturating_add(size as usize));
-    let mut knots = tensors.get_exactly("scale.piecewise.knots", total)?.into_iter();
-    let mut levels = tensors.get_exactly("scale.piecewise.levels", total)?.into_iter();
-    let scales = sizes.into_iter().map(|size| ColumnScale::Piecewise {
-        knots: knots.by_ref().take(size as usize).collect(),
-        levels: levels.by_ref().take(size as usize).collect(),
-    });
-    Ok(columns.into_iter().zip(scales).collect())
 }

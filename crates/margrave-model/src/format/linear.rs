@@ -46,8 +46,9 @@ pub(super) fn read(stored: Linear, tensors: &Reader) -> Result<LinearParts, Faul
     settings.quality_strength = stored.quality_strength.get();
     let (violation, objective, gap) =
         (stored.violation.get(), stored.objective.get(), stored.duality_gap.map(Real::get));
-    Ok(LinearParts {
-        scaler: read_scaler(settings.scaling, tensors)?,
+    let scaler = read_scaler(settings.scaling, tensors)?;
+settings.errors_mode = scaler.errors_mode();
+Ok(LinearParts { scaler,
         settings,
         tol: stored.tol.get(),
         training_rows: stored.training_rows,

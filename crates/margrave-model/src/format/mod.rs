@@ -2,7 +2,9 @@
 
 mod container;
 mod fault;
+mod error_bars;
 mod features;
+mod scales;
 mod header;
 mod linear;
 mod perceptron;

@@ -48,15 +48,15 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
     settings.quality_strength = stored.quality_strength.map(Real::get);
     settings.seed = stored.probability_seed.unwrap_or(0);
     let sigmoids = if settings.probability { tensors.get::<f64>("sigmoids")? } else { Vec::new() };
-    Ok(SvmParts {
+    let scaler = read_scaler(settings.scaling, tensors)?;
+Ok(SvmParts {
         sigmoids: sigmoids
             .as_chunks()
             .0
             .iter()
             .map(|&[slope, offset]| Sigmoid { slope, offset })
             .collect(),
-        scaler: read_scaler(settings.scaling, tensors)?,
-        settings,
+        settings: settings.errors_mode(scaler.errors_mode()), scaler,
         tol: stored.tol.get(),
         training_rows: stored.training_rows,
         features: stored.features,

@@ -129,7 +129,7 @@ impl<'a> Header<'a> {
             "precomputed" => Kernel::Precomputed,
             other => return Err(unknown("kernel_type", other)),
         };
-        let svm = Svm::default()
+        let svm = Svm::default().errors_mode(margrave::ErrorsMode::None)
             .formulation(FORMULATIONS[kind])
             .kernel(kernel)
             .quality_mode(QualityMode::None);

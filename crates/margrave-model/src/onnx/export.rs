@@ -11,6 +11,7 @@ use super::messages::{Entry, ModelProto, OperatorSet};
 use super::readout;
 use crate::fitted::{Fitted, label_json};
 use crate::model::Model;
+use super::error_bars::transformed;
 
 /// Sums take their axes as an input from the first of these operator sets on, and texts can be compared
 /// from the second. Each comes with its version of the file's layout.
@@ -27,11 +28,16 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, &'static str> {
         return Err("feature names that do not match the features");
     }
     let graph = Graph::default();
-    let features = encoded(inputs(&graph, model), &model.fitted.scaler().encoder);
+    let (given, scaler) = (inputs(&graph, model), model.fitted.scaler());
+// The scaler that is left to apply, to just those columns that count.
+let (features, scaler) = match &scaler.errors {
+    Some(bars) => (transformed(given, model.fitted.features(), scaler, bars), None),
+    None => (encoded(given, &scaler.encoder), Some(scaler)),
+};
     let classes = model.classes();
     let one_against_rest = |weights: Matrix, biases: Vec<f64>, tie: usize| {
         let values =
-            linear(features, Some(model.fitted.scaler()), &weights)? + graph.doubles(biases);
+            linear(features, scaler, &weights)? + graph.doubles(biases);
         if classes.len() > 2 {
             readout::of_classes(values, classes)
         } else {
@@ -40,7 +46,7 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, &'static str> {
         Ok(())
     };
     match &model.fitted {
-        Fitted::Svm(svm) => machines(features, svm),
+        Fitted::Svm(svm) => machines(features, scaler, svm),
         Fitted::Linear(linear) => one_against_rest(linear.weights(), linear.biases(), 0),
         Fitted::Perceptron(_) if classes.is_empty() => Err("a perceptron that has no classes"),
         Fitted::Perceptron(units) => one_against_rest(
@@ -86,14 +92,14 @@ fn linear<'g>(
     Ok(scaled(features, scaler, (&columns, weights.columns())).with("MatMul", matrix))
 }
 
-fn machines(features: Tensor, svm: &SvmModel) -> Result<(), &'static str> {
+fn machines(features: Tensor, scaler: Option<&Scaler>, svm: &SvmModel) -> Result<(), &'static str> {
     let (graph, parts) = (features.graph, svm.parts());
     let (classes, is_pairs) = (parts.classes.len(), parts.machines.len() > 1);
     let sums = if let Some(weights) = svm.linear_weights() {
         // These weights have any damping of the fit in them.
         let values = linear(
             features,
-            Some(&parts.scaler).filter(|scaler| scaler.scaling() != Scaling::None),
+            scaler.filter(|scaler| scaler.scaling() != Scaling::None),
             &weights,
         )?;
         match is_pairs {
@@ -103,7 +109,7 @@ fn machines(features: Tensor, svm: &SvmModel) -> Result<(), &'static str> {
             false => values,
         }
     } else {
-        let sums = kernel_sums(features, svm)?;
+        let sums = kernel_sums(features, scaler, svm)?;
         let of_classes = is_pairs.then(|| sums.reshape(&[ROWS, classes, classes]));
         of_classes.map_or(sums, |own| own - own.mirrored())
     };
@@ -116,7 +122,7 @@ fn machines(features: Tensor, svm: &SvmModel) -> Result<(), &'static str> {
     Ok(())
 }
 
-fn kernel_sums<'g>(features: Tensor<'g>, svm: &SvmModel) -> Result<Tensor<'g>, &'static str> {
+fn kernel_sums<'g>(features: Tensor<'g>, scaler: Option<&Scaler>, svm: &SvmModel) -> Result<Tensor<'g>, &'static str> {
     let parts = svm.parts();
     if parts.settings.kernel.gamma().is_none() {
         return Err("a kernel that is precomputed or the caller's own; train with a built-in one");
@@ -125,7 +131,7 @@ fn kernel_sums<'g>(features: Tensor<'g>, svm: &SvmModel) -> Result<Tensor<'g>, &
     if expansion.size().max(width) > MOST_NUMBERS {
         return Err(TOO_LARGE);
     }
-    let in_columns = |columns: &[usize]| scaled(features, Some(&parts.scaler), (columns, width));
+    let in_columns = |columns: &[usize]| scaled(features, scaler, (columns, width));
     // A feature that is 0 in every support vector still counts in a distance.
     let others = Vec::from_iter(
         (0..width).filter(|column| expansion.columns.binary_search(column).is_err()),

@@ -1,6 +1,7 @@
 //! A model as an ONNX graph of standard tensor operators. `docs/file-formats.md` describes it.
 
 mod coupling;
+mod error_bars;
 mod export;
 mod features;
 mod graph;

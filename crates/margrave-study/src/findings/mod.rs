@@ -1,11 +1,14 @@
 //! What a study found, as data and in words.
 
+mod effect;
 mod quality;
 mod record;
 mod setting;
 mod text;
 
+pub use effect::Effect;
 pub use quality::QualityEffect;
-pub use record::{Candidate, ClassRecall, Findings, Scores, TestScores};
+pub(crate) use quality::{of_error_bars, of_soft_labels};
+pub use record::{AnnotatorRecord, Candidate, ClassRecall, Findings, Scores, TestScores};
 pub(crate) use record::{mishaps, recall};
 pub use setting::Setting;

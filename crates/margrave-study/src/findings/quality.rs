@@ -1,30 +1,23 @@
-//! Whether weighting by the quality column helped, in figures and in a sentence.
+//! What the quality column, the error bars and the soft labels of a search did.
 
-use margrave::{Tuning, Verdict};
+use margrave::internal::Named;
+use margrave::{Labels, Search, Learner, Tuning, Validation};
 use serde::Serialize;
 
+use super::Setting;
+use super::effect::{Effect, Phrases};
 use crate::options::MetricName;
-use margrave::internal::Named;
 
-/// The best candidate that uses quality against the best that does not, by the score that selects.
+/// The effect of a quality column.
 #[derive(Clone, Debug, Serialize)]
 pub struct QualityEffect {
-    /// `helped`, `inconclusive` or `did-not-help`.
-    pub verdict: &'static str,
-    /// The mode of that candidate.
+    /// The mode of the best candidate that uses it.
     pub quality_mode: &'static str,
     /// Its strength.
     pub quality_strength: f64,
-    /// The error when quality is ignored.
-    pub error_without: f64,
-    /// The error of that candidate.
-    pub error_with: f64,
-    /// The first less the second.
-    pub gain: f64,
-    /// The standard error of that paired difference.
-    pub standard_error: f64,
-    /// All of this in words.
-    pub sentence: String,
+    /// What it gained.
+    #[serde(flatten)]
+    pub effect: Effect,
 }
 
 impl QualityEffect {
@@ -33,43 +26,41 @@ impl QualityEffect {
         let (trials, (plain, weighted)) = (tuning.search.trials(), tuning.quality_contest?);
         let without = trials[plain].result.as_ref().ok()?;
         let (svm, with) = (&trials[weighted].candidate, trials[weighted].result.as_ref().ok()?);
-        let gain = with.selection().gain_over(without.selection());
-        let (mode, strength) = (svm.quality_mode.name(), svm.quality_strength?);
-        let (error_without, error_with) = (without.selection().error, with.selection().error);
-        let is_a_bet = gain.verdict() == Verdict::DidNotHelp
-            && tuning.search.chosen() == weighted
-            && without.quality_predicts_errors()
-            && is_a_choice;
-        let verdict = if is_a_bet { Verdict::Inconclusive } else { gain.verdict() };
-        let reason = " It is used all the same: the errors clearly fall as quality rises, and weighting then usually pays.";
-        let opening = match verdict {
-            Verdict::Helped => "Weighting by the quality column helped",
-            Verdict::Inconclusive => {
-                "Whether weighting by the quality column helped is inconclusive"
-            }
-            _ => "Weighting by the quality column did not help",
+        let (quality_mode, quality_strength) = (svm.quality_mode.name(), svm.quality_strength?);
+        let is_a_bet = tuning.search.chosen() == weighted && without.quality_predicts_errors() && is_a_choice;
+        let phrases = Phrases {
+            subject: "weighting by the quality column",
+            agent: &format!("the {quality_mode} mode at strength {quality_strength}"),
+            bet: is_a_bet.then_some("the errors clearly fall as quality rises, and weighting then usually pays"),
         };
-        let sentence = format!(
-            "{opening}: the {mode} mode at strength {strength} took the {}{} from {} to {}, a {} of \
-             {} with a standard error of {}.{}",
-            if with.selects_by_weighted { "weighted " } else { "" },
-            metric.title(),
-            metric.show(error_without),
-            metric.show(error_with),
-            if gain.amount < 0.0 { "loss" } else { "gain" },
-            metric.show_difference(gain.amount.abs()),
-            metric.show_difference(gain.standard_error),
-            if is_a_bet { reason } else { "" },
-        );
-        Some(Self {
-            verdict: verdict.name(),
-            quality_mode: mode,
-            quality_strength: strength,
-            error_without,
-            error_with,
-            gain: gain.amount,
-            standard_error: gain.standard_error,
-            sentence,
-        })
+        Some(Self { quality_mode, quality_strength, effect: Effect::new([without, with], metric, phrases) })
     }
+}
+
+/// If candidates were tried with error bars and without.
+pub(crate) fn of_error_bars<L: Learner>(search: &Search<L>, metric: MetricName) -> Option<Effect>
+where
+    for<'a> &'a L: Into<Setting>,
+{
+    let best = |uses: bool| {
+        let all = search.trials().iter().filter_map(|trial| Some(((&trial.candidate).into(), trial.result.as_ref().ok()?)));
+        let own = all.filter(|(setting, _): &(Setting, _)| setting.errors_mode.is_some() == uses && setting.quality_strength.is_none());
+        own.min_by(|a, b| a.1.selection().error.total_cmp(&b.1.selection().error))
+    };
+    let ((_, without), (setting, with)) = (best(false)?, best(true)?);
+    let agent = match setting.errors_mode? {
+        "shrink" => "shrinking the noisy values",
+        "add" => "adding their sizes as features",
+        _ => "shrinking the noisy values and adding the errors' sizes as features",
+    };
+    Some(Effect::new([without, with], metric, Phrases { subject: "using the error bars", agent, bet: None }))
+}
+
+/// `scores` are those of learning one class for each row, and of learning the soft labels.
+pub(crate) fn of_soft_labels(labels: &Labels, scores: [&Validation; 2], metric: MetricName) -> Effect {
+    let (subject, agent) = match labels.annotators() {
+        [] => ("learning the probabilities", "in place of each row's likeliest class, they"),
+        _ => ("weighing the votes", "in place of each row's majority, and judged by the inferred labels, it"),
+    };
+    Effect::new(scores, metric, Phrases { subject, agent, bet: None })
 }

@@ -1,8 +1,8 @@
 //! What a study found, as plain data. The fields are the JSON of `cv` and `tune`.
 
-use crate::findings::{QualityEffect, Setting};
+use crate::findings::{Effect, QualityEffect, Setting};
 use margrave::internal::{Named, Spelling};
-use margrave::{Dataset, Score, Split, Status, Svm, Trial, Validation};
+use margrave::{Annotator, Doubt, Dataset, Score, Split, Status, Svm, Trial, Validation};
 use margrave_model::internal::label_json;
 use margrave_table::Result;
 use margrave_table::internal::Intake;
@@ -44,6 +44,12 @@ pub struct Findings {
     pub scores: Scores,
     /// Whether the quality column helped, if that was tried.
     pub quality: Option<QualityEffect>,
+/// Whether the error bars did.
+pub error_bars: Option<Effect>,
+/// Whether votes or soft labels did, against one class for each row.
+pub soft_labels: Option<Effect>,
+/// Those who voted, the least accurate first.
+pub annotators: Vec<AnnotatorRecord>,
     /// The scores of the whole search, if it was cross-validated.
     pub nested: Option<Scores>,
     /// The scores of the refitted model on the test set.
@@ -57,7 +63,10 @@ pub struct Findings {
     /// The setting's own result, with its out-of-fold predictions.
     #[serde(skip)]
     pub validation: Validation,
-    /// The setting, if it is an SVM.
+    /// The rows, with the most doubtful label first.
+#[serde(skip)]
+pub review: Vec<Doubt>,
+/// The setting, if it is an SVM.
     #[serde(skip)]
     pub svm: Option<Svm>,
     /// How the fit of a tuned model ended.
@@ -65,6 +74,27 @@ pub struct Findings {
     pub refit_status: Option<&'static str>,
     #[serde(skip)]
     pub(crate) spelling: Spelling,
+}
+
+/// What the votes say of one annotator.
+#[derive(Clone, Debug, Serialize)]
+pub struct AnnotatorRecord {
+    /// The name.
+    pub annotator: String,
+    /// The votes on training rows.
+    pub votes: usize,
+    /// The estimated share of them that are right.
+    pub accuracy: f64,
+}
+
+impl AnnotatorRecord {
+    /// Those behind the data's labels, the least accurate first.
+    pub fn all(data: &Dataset) -> Vec<Self> {
+        let record = |each: &Annotator| Self { annotator: each.name.clone(), votes: each.votes, accuracy: each.accuracy };
+        let mut all = Vec::from_iter(data.targets().labels().iter().flat_map(|labels| labels.annotators()).map(record));
+        all.sort_by(|a, b| a.accuracy.total_cmp(&b.accuracy));
+        all
+    }
 }
 
 /// An error with its uncertainty.

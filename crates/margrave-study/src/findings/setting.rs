@@ -1,6 +1,6 @@
 //! A candidate's parameters as plain data.
 
-use margrave::{ClassWeight, Formulation, Gamma, Kernel, LinearSvm, Perceptron, QualityMode, Svm};
+use margrave::{ClassWeight, ErrorsMode, Formulation, Gamma, Kernel, LinearSvm, Perceptron, QualityMode, Svm};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,6 +29,8 @@ pub struct Setting {
     pub quality_strength: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<u64>,
+#[serde(skip_serializing_if = "Option::is_none")]
+pub errors_mode: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,7 +76,7 @@ impl From<&Svm> for Setting {
             degree,
             coef0,
             class_weight: spelled(&svm.class_weight),
-            scale: svm.scaling.name(),
+            scale: svm.scaling.name(), errors_mode: in_use(svm.errors_mode),
             quality_mode: Some(svm.quality_mode.name()),
             quality_strength: svm
                 .quality_strength
@@ -93,7 +95,7 @@ impl From<&LinearSvm> for Setting {
             c: Some(linear.c.into()),
             epsilon: linear.loss.is_regression().then_some(linear.epsilon),
             class_weight: spelled(&linear.class_weight),
-            scale: linear.scaling.name(),
+            scale: linear.scaling.name(), errors_mode: in_use(linear.errors_mode),
             quality_mode: Some(strength.map_or(QualityMode::None, |_| QualityMode::Weight).name()),
             quality_strength: strength,
             loss: Some(linear.loss.name()),
@@ -102,6 +104,10 @@ impl From<&LinearSvm> for Setting {
             ..Self::default()
         }
     }
+}
+
+fn in_use(mode: ErrorsMode) -> Option<&'static str> {
+(mode != ErrorsMode::None).then(|| mode.name())
 }
 
 fn spelled(class_weight: &ClassWeight) -> Option<String> {

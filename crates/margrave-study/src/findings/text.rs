@@ -5,12 +5,13 @@ use std::fmt;
 use margrave::Status;
 use serde_json::Value;
 
-use crate::findings::{Candidate, ClassRecall, Findings, Scores, Setting};
+use crate::findings::{AnnotatorRecord, Candidate, ClassRecall, Findings, Scores, Setting};
 use crate::options::MetricName;
 use margrave::internal::{Named, Spelling, abridged, printable, rounded};
 
 /// The most classes whose recall the text lists; the JSON has all.
 const LISTED_CLASSES: usize = 50;
+const LISTED_ANNOTATORS: usize = 100;
 
 impl Findings {
     /// The warning that is due if a fit behind the reported scores or the model did not converge.
@@ -29,7 +30,13 @@ impl Findings {
         ))
     }
 
-    pub(crate) fn metric_name(&self) -> MetricName {
+    /// Whether what is known of the rows helped, in a sentence for each kind of knowledge.
+pub(crate) fn verdicts(&self) -> impl Iterator<Item = &String> {
+    let quality = self.quality.iter().map(|quality| &quality.effect);
+    self.error_bars.iter().chain(&self.soft_labels).chain(quality).map(|effect| &effect.sentence)
+}
+
+pub(crate) fn metric_name(&self) -> MetricName {
         MetricName::from_name(self.metric).unwrap_or_default()
     }
 
@@ -139,8 +146,22 @@ impl fmt::Display for Findings {
             writeln!(f)?;
             self.write_recall(f)?;
         }
-        let Some(quality) = &self.quality else { return Ok(()) };
-        writeln!(f, "\n{}", quality.sentence)
+        AnnotatorRecord::write(&self.annotators, f)?;
+self.verdicts().try_for_each(|sentence| writeln!(f, "\n{sentence}")) } }
+
+impl AnnotatorRecord {
+    /// Lists them after an empty line, if there are any.
+    pub fn write(all: &[Self], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !all.is_empty() {
+            writeln!(f, "\n{:<19}estimated accuracy", "annotator")?;
+        }
+        for Self { annotator, votes, accuracy } in all.iter().take(LISTED_ANNOTATORS) {
+            writeln!(f, "  {:<16} {:6.2}% of {votes} votes", printable(annotator), 100.0 * accuracy)?;
+        }
+        match all.len().saturating_sub(LISTED_ANNOTATORS) {
+            0 => Ok(()),
+            others => writeln!(f, "  and {others} more, which the JSON lists"),
+        }
     }
 }
 
@@ -179,7 +200,7 @@ impl Setting {
             ("coef0", self.coef0.map(exact)),
             ("steps", self.steps.map(|steps| steps.to_string())),
             ("class_weight", self.class_weight.clone()),
-            ("scale", Some(self.scale.into())),
+            ("scale", Some(self.scale.into())), ("errors_mode", self.errors_mode.map(String::from)),
             ("quality_mode", self.quality_mode.map(String::from)),
             ("quality_strength", self.quality_strength.map(exact)),
         ];

@@ -20,14 +20,14 @@ impl Study {
         let sections = [
             Some(verdict(self, findings)),
             search::heat_map(findings),
-            search::quality_modes(findings),
+            search::errors_modes(findings), search::quality_modes(findings),
             rows::quality_bands(&held_out),
             Some(rows::fold_balance(self, findings)),
             held_out.confusion(),
             held_out.roc(),
             held_out.residuals(),
             boundary::section(&self.training, findings, run),
-            rows::suspects(&held_out),
+            rows::suspects(self, findings), rows::annotators(findings),
             command.map(|command| {
                 let note = "With the same data, this gives the same results.";
                 section(
@@ -88,7 +88,7 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
                     " ± " (metric.show(test.standard_error)) "."
                 }
             }
-            @if let Some(quality) = &findings.quality { p { (quality.sentence) } }
+            @for sentence in findings.verdicts() { p { (sentence) } }
             p.note {
                 "“Give or take” is one standard error, " (source) ". The data has "
                 (findings.rows) " rows and " (findings.features) " features."

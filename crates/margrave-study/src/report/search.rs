@@ -46,7 +46,7 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
             s.kernel,
             s.degree,
             s.coef0,
-            s.scale,
+            s.scale, s.errors_mode,
             s.class_weight.clone(),
             s.epsilon,
             s.nu.filter(|_| s.c.is_some()),
@@ -110,22 +110,27 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
 
 pub(super) fn quality_modes(findings: &Findings) -> Option<Markup> {
     findings.quality.as_ref()?;
+    let label = |setting: &Setting| {
+        let mode = setting.quality_mode.unwrap_or_default();
+        setting.quality_strength.map_or("none".into(), |strength| format!("{mode}, strength {strength}"))
+    };
+    Some(modes(findings, ("quality-modes", "The quality modes"), label))
+}
+
+pub(super) fn errors_modes(findings: &Findings) -> Option<Markup> {
+    findings.error_bars.as_ref()?;
+    Some(modes(findings, ("errors-modes", "The uses of the error bars"), |setting| setting.errors_mode.unwrap_or_default().into()))
+}
+
+/// The best candidate of each `label`.
+fn modes(findings: &Findings, (id, title): (&str, &str), label: fn(&Setting) -> String) -> Markup {
     let mut estimates: Vec<Estimate> = Vec::new();
     // On a large table, only the samples have seen every mode.
     let sample_rows = findings.candidates.iter().find_map(|candidate| candidate.sample_rows);
-    let is_chosen = |other: &Setting| {
-        let chosen = &findings.setting;
-        (other.quality_mode, other.quality_strength)
-            == (chosen.quality_mode, chosen.quality_strength)
-    };
     for candidate in findings.candidates.iter().filter(|each| each.sample_rows == sample_rows) {
         let Some((value, standard_error)) = selection(findings, candidate) else { continue };
-        let Setting { quality_mode, quality_strength, .. } = &candidate.setting;
-        let label = quality_strength.map_or("none".into(), |strength| {
-            format!("{}, strength {strength}", quality_mode.unwrap_or_default())
-        });
-        let estimate =
-            Estimate { label, value, standard_error, is_marked: is_chosen(&candidate.setting) };
+        let own = label(&candidate.setting);
+        let estimate = Estimate { is_marked: own == label(&findings.setting), label: own, value, standard_error };
         match estimates.iter_mut().find(|known| known.label == estimate.label) {
             Some(known) if value < known.value => *known = estimate,
             Some(_) => {}
@@ -133,11 +138,9 @@ pub(super) fn quality_modes(findings: &Findings) -> Option<Markup> {
         }
     }
     let note = format!(
-        "Each mode and strength at its best setting, ± one standard error; the chosen one is orange. All are \
-         scored on the same rows, so their differences are known better than the bars suggest.{}",
+        "Each at its best setting, ± one standard error; the chosen one is orange. All are scored on the same \
+         rows, so their differences are known better than the bars suggest.{}",
         sample_note(sample_rows)
     );
-    let chart =
-        error_bars(&estimates, |value| findings.metric_name().show(value), &score_title(findings));
-    Some(section("quality-modes", "The quality modes", &note, &chart))
+    section(id, title, &note, &error_bars(&estimates, |value| findings.metric_name().show(value), &score_title(findings)))
 }

@@ -3,19 +3,21 @@
 use std::time::Instant;
 
 use margrave::internal::Named;
-use margrave::{CrossValidation, Learner, Metric, RunOptions, Search, Split, Svm, Trial};
+use margrave::{CrossValidation, Learner, Metric, RunOptions, Search, Split, Svm, Trial, Validation};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, label_json};
 use margrave_table::Result;
 
 use super::Study;
-use crate::findings::{Candidate, Findings, QualityEffect, Scores, Setting, mishaps};
+use crate::findings::{AnnotatorRecord, of_error_bars, of_soft_labels, Candidate, Findings, QualityEffect, Scores, Setting, mishaps};
 use crate::options::{Grid, ModelOptions, ScoreWeights};
 
 /// A search of any learner, with what only some searches have.
 struct Searched<L: Learner> {
     search: Search<L>,
     quality: Option<QualityEffect>,
+/// The score of learning one class for each row, in place of soft labels.
+hard: Option<Validation>,
     sample_trials: Vec<Trial<L>>,
     sample_rows: Option<usize>,
     svm: Option<Svm>,
@@ -34,7 +36,7 @@ impl Study {
         )?;
         let model = model.expect("a model was asked for");
         findings.refit_status = Some(model.status().name());
-        Ok((Model { fitted: model, schema: self.training.schema.clone() }, findings))
+        Ok((Model::new(model, self.training.schema.clone()).without_idle_errors()?, findings))
     }
 
     /// Validates one setting, and trains it on all rows only if there is a test set to score.
@@ -72,7 +74,7 @@ impl Study {
                         self.scores.metric.unwrap_or_default(),
                         is_a_choice,
                     ),
-                    svm: Some(tuning.search.candidate().clone()),
+                    svm: Some(tuning.search.candidate().clone()), hard: self.on_hard_labels((&validation, &tuning.search), refits, run)?,
                     search: tuning.search,
                     sample_trials: tuning.sample_trials,
                     sample_rows: tuning.sample_rows,
@@ -100,7 +102,7 @@ impl Study {
         self.examine_with(refits, run, |splits, refits| {
             let search = self.validation().search(candidates, data, splits, run)?;
             Ok(Searched {
-                model: refits.then(|| search.refit(data, run)).transpose()?,
+                model: refits.then(|| search.refit(data, run)).transpose()?, hard: self.on_hard_labels((&self.validation(), &search), refits, run)?,
                 search,
                 quality: None,
                 sample_trials: Vec::new(),
@@ -111,7 +113,19 @@ impl Study {
         })
     }
 
-    fn examine_with<L>(
+    /// Only the outer search of a tuning, which `is_final`, has a use for it.
+fn on_hard_labels<L: Learner>(&self, (validation, search): (&CrossValidation<L>, &Search<L>), is_final: bool, run: &RunOptions) -> margrave::Result<Option<Validation>> {
+    let data = &self.training.dataset;
+    if !is_final || search.trials().len() < 2 || !data.targets().labels().is_ok_and(|labels| labels.probabilities().is_some()) {
+        return Ok(None);
+    }
+    match validation.best_on_hard_labels(search, data, &self.splits, run) {
+        Err(margrave::Error::Cancelled) => Err(margrave::Error::Cancelled),
+        found => Ok(found.ok().filter(|found| found.status <= search.validation().status)),
+    }
+}
+
+fn examine_with<L>(
         &self,
         refits: bool,
         run: &RunOptions,
@@ -175,17 +189,20 @@ impl Findings {
             .map(|(trial, sample_rows)| Candidate::new(trial, sample_rows))
             .collect();
         candidates[searched.sample_trials.len() + search.chosen()].chosen = true;
-        let weights = [("weight", validation.by_row_weights), ("quality", validation.by_quality)];
+        let (metric, mut setting) = (study.scores.metric.unwrap_or_default(), search.candidate().into());
+for setting in candidates.iter_mut().map(|each| &mut each.setting).chain([&mut setting]) {
+    setting.errors_mode = setting.errors_mode.or((!schema.errors.is_empty()).then_some("none"));
+}
+let weights = [("weight", validation.by_row_weights), ("quality", validation.by_quality)];
         Ok(Self {
             rows: data.rows(),
-            features: data.features().columns(),
-            feature_names: schema.column_names(),
+            features: data.value_columns(), feature_names: schema.value_names(),
             label: schema.label.clone(),
             classes: study.training.classes().iter().map(label_json).collect(),
             intake: study.training.intake.clone(),
             folds: study.folds(),
             repeats: study.splits.len() / study.folds(),
-            metric: study.scores.metric.unwrap_or_default().name(),
+            metric: metric.name(),
             positive: match &study.metric {
                 Metric::F1(positive) | Metric::RocAuc(positive) => {
                     positive.as_ref().map(label_json)
@@ -194,9 +211,13 @@ impl Findings {
             },
             selected_by: if validation.selects_by_weighted { "weighted" } else { "unweighted" },
             score_weights: weights.iter().filter(|entry| entry.1).map(|entry| entry.0).collect(),
-            setting: search.candidate().into(),
+            setting,
             scores: Scores::new(validation, data, &study.splits)?,
             quality: searched.quality.clone(),
+error_bars: of_error_bars(search, metric),
+soft_labels: searched.hard.as_ref().zip(data.targets().labels().ok()).map(|(hard, labels)| of_soft_labels(labels, [hard, validation], metric)),
+annotators: AnnotatorRecord::all(data),
+review: search.review(data, &study.splits),
             nested: None,
             test: None,
             seconds: 0.0,

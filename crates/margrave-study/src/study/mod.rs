@@ -3,6 +3,7 @@
 mod examine;
 mod predictions;
 mod prepared;
+mod review;
 mod test_set;
 
 pub(crate) use predictions::number;

@@ -2,7 +2,7 @@
 
 use margrave::internal::{Spelling, quoted};
 use margrave::{Metric, Split, Stratum};
-use margrave_table::internal::{Data, ReadOptions, Roles, Target, Texts, Training};
+use margrave_table::internal::{Column, Data, ReadOptions, Roles, Target, Texts, Training};
 use margrave_table::{Error, Result};
 
 use super::test_set::TestSet;
@@ -39,8 +39,10 @@ pub struct Study {
     /// The folds, one repeat after another.
     pub splits: Vec<Split>,
     /// Where each row stood in the data as it was read.
-    pub(crate) positions: Vec<usize>,
-    /// The columns of `--stratify`, in the levels that a report shows.
+    pub positions: Vec<usize>,
+    /// The columns that name the rows.
+pub(crate) ids: Vec<(String, Texts)>,
+/// The columns of `--stratify`, in the levels that a report shows.
     strata: Vec<(String, Texts)>,
     pub(super) plan: FoldPlan,
     pub(super) repeats: usize,
@@ -79,14 +81,10 @@ impl Study {
         let plan = folds.plan(&data, strata)?;
         let splits = plan.splits()?;
 
-        let strata = match &data {
-            Data::Table(table) => table
-                .matching(&folds.stratify)?
-                .into_iter()
-                .map(|c| (c.name.clone(), shown_levels(c)))
-                .collect(),
-            Data::Sparse(_) => Vec::new(),
-        };
+        let shown = |entries: &[String], show: fn(&Column) -> Texts| match &data {
+Data::Table(table) => table.matching(entries).map(|all| all.into_iter().map(|c| (c.name.clone(), show(c))).collect()),
+Data::Sparse(_) => Ok(Vec::new()), };
+let (strata, ids) = (shown(&folds.stratify, shown_levels)?, shown(&roles.ids, |column| column.texts().into_owned())?);
         let (positions, truth) = (data.positions(), scores.truth.as_deref());
         let test = test
             .map(|test| {
@@ -100,9 +98,7 @@ impl Study {
             training,
             repeats: folds.repeats,
             splits,
-            positions,
-            strata,
-            plan,
+            positions, ids, strata, plan,
             scores,
             metric,
             test,

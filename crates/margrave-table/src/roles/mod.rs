@@ -1,6 +1,8 @@
 //! From columns to a data set to learn from, or to the features of a model.
 
 mod cast;
+mod crowd;
+mod error_bars;
 mod features;
 mod labels;
 mod leak;
@@ -8,6 +10,8 @@ mod query;
 mod training;
 
 pub use cast::{Roles, combined_quality};
+pub use crowd::{Ballots, Crowd};
+pub use error_bars::ErrorColumns;
 pub use features::Missing;
 pub use labels::{Target, find_class};
 pub use query::{Expected, Query};

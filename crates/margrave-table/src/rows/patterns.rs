@@ -40,7 +40,7 @@ impl Table {
     }
 
     /// A column's own name may hold commas.
-    fn items<'a>(&self, entry: &'a str) -> Vec<&'a str> {
+    pub fn items<'a>(&self, entry: &'a str) -> Vec<&'a str> {
         match self.find(entry) {
             Some(_) => vec![entry],
             None => entry.split(',').map(str::trim).collect(),

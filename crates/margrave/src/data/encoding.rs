@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Matrix;
 use crate::error::{Error, Result};
+use super::mixture::Memo;
 
 /// An encoded matrix with more columns than this, and twice as many as before, is made sparse.
 const WIDEST_DENSE: usize = 256;
@@ -17,12 +18,16 @@ pub struct Encoding {
     pub imputes: bool,
     /// The runs of columns that are each one vector.
     pub vectors: Vec<Range<usize>>,
+/// The last columns are error bars, each of this feature.
+pub errors: Vec<usize>,
+/// What has been learned of those.
+pub(crate) memo: Memo,
 }
 
 impl Encoding {
     /// Whether a kernel can see the columns as they are.
     pub(crate) fn is_idle(&self) -> bool {
-        self.categorical.is_empty() && !self.imputes
+        self.categorical.is_empty() && !self.imputes && self.errors.is_empty()
     }
 }
 

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::error::{Error, Result};
+use super::largest;
+use super::votes::{Annotator, Votes};
 
 /// The name of a class. Booleans, integers, floats and text convert into it.
 #[derive(Clone, Debug)]
@@ -108,11 +110,20 @@ impl fmt::Display for Label {
     }
 }
 
-/// The class of each row.
+/// A share of a row that is smaller than this is not trained on, which keeps each pair's problem small.
+const NEGLIGIBLE_SHARE: f64 = 1e-3;
+/// Enough for probabilities that were written with two decimals.
+const SUM_SLACK: f64 = 0.05;
+/// The most votes times classes: 2 GiB of probabilities.
+const MOST_SHARES: usize = 1 << 28;
+
+/// The class of each row, or the probability of each class.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Labels {
     classes: Vec<Label>,
     indices: Vec<usize>,
+    probabilities: Option<Vec<f64>>,
+    crowd: Option<Box<(Votes, Vec<Annotator>)>>,
 }
 
 impl Labels {
@@ -134,7 +145,7 @@ impl Labels {
             position[seen] = place;
         }
         indices.iter_mut().for_each(|index| *index = position[*index]);
-        Self { classes: sorted.into_iter().map(|(label, _)| label).collect(), indices }
+        Self::hard(sorted.into_iter().map(|(label, _)| label).collect(), indices)
     }
 
     /// Classes in the caller's order, and for each row its position among them.
@@ -148,20 +159,131 @@ impl Labels {
         if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(Error::Data(format!("the class {} is listed twice", pair[0])));
         }
-        Ok(Self { classes, indices })
+        Ok(Self::hard(classes, indices))
     }
 
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let indices = rows.iter().map(|&row| self.indices[row]).collect();
-        Self { classes: self.classes.clone(), indices }
+    /// Soft labels: for each row in turn, the probability of each class. A machine learns a row as
+/// each of its classes, with that share of its weight.
+pub fn soft(classes: Vec<Label>, probabilities: impl Into<Vec<f64>>) -> Result<Self> {
+    let (mut probabilities, width) = (probabilities.into(), classes.len());
+    if width < 2 || !probabilities.len().is_multiple_of(width) {
+        return Err(Error::Data(format!(
+            "there are {} probabilities and {width} classes; give each row one for each of two or more classes",
+            probabilities.len()
+        )));
     }
+    for (row, shares) in probabilities.chunks_mut(width).enumerate() {
+        if let Some(&share) = shares.iter().find(|share| !(0.0..=1.0 + SUM_SLACK).contains(*share)) {
+            return Err(Error::value(row, "the probability", share, "it must be a number from 0 to 1"));
+        }
+        let total: f64 = shares.iter().sum();
+        if (total - 1.0).abs() > SUM_SLACK {
+            return Err(Error::value(row, "probabilities that sum to", total, "give every class, and divide by the sum"));
+        }
+        shares.iter_mut().for_each(|share| *share /= total);
+    }
+    Ok(Self::from_indices(classes, Vec::new())?.with_probabilities(probabilities))
+}
 
-    /// The distinct labels.
+/// Soft labels for so many rows, inferred from votes (row, annotator, class) together with each
+/// annotator's accuracy. Votes of unknown annotators share one name.
+///
+/// A [`Dataset`](super::Dataset) infers them again from the rows that it keeps, so the votes on
+/// held-out rows never reach a fit.
+pub fn from_votes(
+    rows: usize,
+    votes: impl IntoIterator<Item = (usize, impl Into<String>, impl Into<Label>)>,
+) -> Result<Self> {
+    let (voters, labels): (Vec<(usize, String)>, Vec<Label>) =
+        votes.into_iter().map(|(row, name, label)| ((row, name.into()), label.into())).unzip();
+    let (Self { classes, indices, .. }, mut has_vote) = (Self::new(labels), vec![false; rows]);
+    for (row, _) in &voters {
+        let stray = || Error::Data(format!("a vote is on row {row}, but there are {rows} rows, counted from 0"));
+        *has_vote.get_mut(*row).ok_or_else(stray)? = true;
+    }
+    if let Some(row) = has_vote.iter().position(|has| !has) {
+        return Err(Error::value(row, "a count of votes of", 0.0, "leave such rows out"));
+    }
+    if classes.len() < 2 || voters.len().saturating_mul(classes.len()) > MOST_SHARES {
+        return Err(Error::Data(format!(
+            "the {} votes have {} different values; check that they are classes, of which there must be two or more",
+            voters.len(),
+            classes.len()
+        )));
+    }
+    let cast = voters.into_iter().zip(indices).map(|((row, name), class)| (row, name, class));
+    let crowd = Some(Box::new((Votes::new(rows, classes.len(), cast.collect()), Vec::new())));
+    Ok(Self { crowd, ..Self::hard(classes, Vec::new()) }.inferred(None))
+}
+
+fn hard(classes: Vec<Label>, indices: Vec<usize>) -> Self {
+    Self { classes, indices, probabilities: None, crowd: None }
+}
+
+fn with_probabilities(self, probabilities: Vec<f64>) -> Self {
+    let indices = probabilities.chunks(self.classes.len()).map(largest).collect();
+    Self { indices, probabilities: Some(probabilities), ..self }
+}
+
+/// With what the votes, if there are any, on the rows of positive weight say.
+pub(super) fn inferred(mut self, weights: Option<&[f64]>) -> Self {
+    let Some((votes, annotators)) = self.crowd.as_deref_mut() else { return self };
+    let probabilities;
+    (probabilities, *annotators) = votes.infer(|row| weights.is_none_or(|all| all[row] > 0.0));
+    self.with_probabilities(probabilities)
+}
+
+pub(super) fn without_votes(self) -> Self {
+    Self { crowd: None, ..self }
+}
+
+/// One class for each row, as if nothing more were known: the majority's, or the most probable.
+pub(super) fn hardened(&self) -> Self {
+    let Some(crowd) = &self.crowd else { return Self::hard(self.classes.clone(), self.indices.clone()) };
+    // Ties take turns, so that they favour no class.
+    let majority = |(row, shares): (usize, &[f64])| {
+        let tied = Vec::from_iter((0..shares.len()).filter(|&class| shares[class] == shares[largest(shares)]));
+        tied[row % tied.len()]
+    };
+    Self::hard(self.classes.clone(), crowd.0.shares().chunks(self.classes.len()).enumerate().map(majority).collect())
+}
+
+/// If they are soft: a label for each share that counts, and the row and the size of that share.
+pub(crate) fn copies(&self) -> Option<(Self, Vec<usize>, Vec<f64>)> {
+    let (width, all) = (self.classes.len(), self.probabilities.as_ref()?);
+    let counts = |&at: &usize| all[at] >= NEGLIGIBLE_SHARE || self.indices[at / width] == at % width;
+    let kept = || (0..all.len()).filter(counts);
+    let labels = Self::hard(self.classes.clone(), kept().map(|at| at % width).collect());
+    Some((labels, kept().map(|at| at / width).collect(), kept().map(|at| all[at]).collect()))
+}
+
+pub(crate) fn select(&self, rows: &[usize]) -> Self {
+    let width = self.classes.len();
+    let of_rows = |all: &Vec<f64>| rows.iter().flat_map(|&row| &all[row * width..][..width]).copied().collect();
+    Self {
+        classes: self.classes.clone(),
+        indices: rows.iter().map(|&row| self.indices[row]).collect(),
+        probabilities: self.probabilities.as_ref().map(of_rows),
+        crowd: self.crowd.as_ref().map(|crowd| Box::new((crowd.0.select(rows), crowd.1.clone()))),
+    }
+}
+
+/// If the labels are soft, the probability of each class, row after row.
+pub fn probabilities(&self) -> Option<&[f64]> {
+    self.probabilities.as_deref()
+}
+
+/// If they come from votes, the annotators, by name.
+pub fn annotators(&self) -> &[Annotator] {
+    self.crowd.as_ref().map_or(&[], |crowd| &crowd.1)
+}
+
+/// The distinct labels.
     pub fn classes(&self) -> &[Label] {
         &self.classes
     }
 
-    /// Each row's position in [`classes`](Self::classes).
+    /// Each row's position in [`classes`](Self::classes); of soft labels, that of the most probable.
     pub fn indices(&self) -> &[usize] {
         &self.indices
     }

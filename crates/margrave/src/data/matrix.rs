@@ -174,7 +174,13 @@ impl<'a> Matrix<'a> {
         Matrix { rows: rows.len(), columns: self.columns, values, pattern }
     }
 
-    /// The same matrix, borrowed.
+    /// A dense copy of the given columns.
+pub(crate) fn select_columns(&self, columns: &[usize]) -> Matrix<'static> {
+    let cells = (0..self.rows).flat_map(|row| columns.iter().map(move |&column| self.get(row, column)));
+    Matrix { rows: self.rows, columns: columns.len(), values: Vec::from_iter(cells).into(), pattern: None }
+}
+
+/// The same matrix, borrowed.
     pub fn view(&self) -> Matrix<'_> {
         let values = match &self.values {
             Values::F32(values) => Values::from(&**values),
@@ -245,10 +251,11 @@ impl<'a> Matrix<'a> {
     }
 
     pub(crate) fn check_finite(&self) -> Result<()> {
-        self.check_values(false)
+        self.check_values(false, 0)
     }
 
-    pub(crate) fn check_values(&self, may_be_missing: bool) -> Result<()> {
+    /// The last `spared` columns may hold anything.
+pub(crate) fn check_values(&self, may_be_missing: bool, spared: usize) -> Result<()> {
         let finite = match &self.values {
             Values::F32(values) => all_hold(values, f32::is_finite),
             Values::F64(values) => all_hold(values, f64::is_finite),
@@ -256,7 +263,8 @@ impl<'a> Matrix<'a> {
         let mut fault = None;
         for row in 0..if finite { 0 } else { self.rows } {
             self.for_each_entry(row, |column, value| {
-                if (value.is_infinite() || value.is_nan() && !may_be_missing) && fault.is_none() {
+                let is_stray = value.is_infinite() || value.is_nan() && !may_be_missing;
+if is_stray && column + spared < self.columns && fault.is_none() {
                     let remedy = "features must not be NaN or infinite: fill it in or drop the row";
                     let what = format!("in column {column} the value");
                     fault = Some(Error::value(row, what, value, remedy));

@@ -2,7 +2,7 @@
 
 use super::LinearSvm;
 use super::rows::{Rows, restricted};
-use crate::data::{Columns, Label, Labels, Matrix, Scaler, Targets};
+use crate::data::{Columns, Label, Labels, Matrix, Scaler, Targets, largest};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::FitReport;
@@ -81,11 +81,12 @@ impl LinearModel {
     pub fn decision_values(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
         let LinearParts { features, scaler, .. } = &self.parts;
         options.start()?;
-        rows.check_width(*features)?;
+        scaler.check_errors(rows, *features)?;
+rows.check_width(*features)?;
         let outputs: Vec<&[f64]> = self.outputs().collect();
         let values =
             threads::install(options.threads, rows.stored() * (outputs.len() + 4), || {
-                rows.check_values(scaler.encoder.imputes())?;
+                scaler.check(rows)?;
                 let scaled = scaler.apply(rows)?;
                 let own = restricted(&scaled, &self.columns, false)?;
                 Ok::<_, Error>(
@@ -122,7 +123,7 @@ impl LinearModel {
         }
         let class = |row: &[f64]| match row {
             [value] => usize::from(*value > 0.0),
-            _ => (1..row.len()).fold(0, |best, at| if row[at] > row[best] { at } else { best }),
+            _ => largest(row),
         };
         let indices = values.chunks_exact(self.outputs().len()).map(class).collect();
         Ok(Predictions::new(Labels::from_indices(self.classes().to_vec(), indices)?)

@@ -84,7 +84,8 @@ impl PerceptronModel {
     pub fn decision_values(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
         let (run, PerceptronParts { units, features, scaler, .. }) = (options.start()?, &self.0);
         rows.check_width(*features)?;
-        rows.check_values(scaler.encoder.imputes())?;
+        scaler.check_errors(rows, self.0.features)?;
+scaler.check(rows)?;
         let rows = scaler.apply(rows)?;
         let mut values = Vec::with_capacity(rows.rows() * units.count());
         for row in 0..rows.rows() {

@@ -6,6 +6,7 @@ use crate::data::{Dataset, Label, Labels, Matrix, Scaler, Targets};
 use crate::error::{Error, Result};
 use crate::run::{Progress, Run, RunOptions};
 use crate::solver::Status;
+use crate::data::ErrorsMode;
 
 const DEFAULT_PASSES: u64 = 100;
 const FEWEST_DEFAULT_STEPS: u64 = 10_000;
@@ -23,7 +24,7 @@ impl Perceptron {
         let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
         check_data(data, &rows)?;
         let (wanted, classes) = Wanted::new(data.targets(), &rows)?;
-        let scaler = Scaler::learn(self.scaling, data, &weights)?;
+        let scaler = Scaler::learn((self.scaling, ErrorsMode::None), data, &weights)?;
         let features = scaler.apply(data.features())?;
         let mut units = Units::start(self, &features, wanted.units())?;
 

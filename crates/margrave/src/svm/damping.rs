@@ -27,13 +27,12 @@ pub(super) fn scaler(
     // A one-class model of w is all price, so its largest feature does decide.
     let is_one_class = matches!(settings.formulation, Formulation::OneClass(_));
     if !is_drowned
-        || is_one_class
-        || (&settings.kernel, settings.scaling) != (&Kernel::Linear, Scaling::None)
+        || is_one_class || !data.encoding.errors.is_empty() || (&settings.kernel, settings.scaling) != (&Kernel::Linear, Scaling::None)
     {
         return None;
     }
     let weights = data.row_weights();
-    let standard = Scaler::learn(Scaling::Standard, data, &weights).ok()?;
+    let standard = Scaler::learn((Scaling::Standard, settings.errors_mode), data, &weights).ok()?;
     let spread = |(column, scale): (u32, &ColumnScale)| match *scale {
         ColumnScale::Affine { spread, .. } => Some((column, spread)),
         ColumnScale::Piecewise { .. } => None,

@@ -34,10 +34,11 @@ impl Evaluator {
         summarise: impl Fn(usize, &[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
         let run = options.start()?;
-        check_width(parts, rows)?;
+        parts.scaler.check_errors(rows, parts.features)?;
+check_width(parts, rows)?;
         let work = ROWS_PER_TASK * rows.stored();
         threads::install(options.threads, work, || {
-            rows.check_values(parts.scaler.encoder.imputes())
+            parts.scaler.check(rows)
         })?;
         if self.0.get().is_none() {
             let SvmParts { settings, support_vectors, support_rows, machines, tol, .. } = parts;

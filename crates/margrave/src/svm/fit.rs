@@ -3,7 +3,7 @@
 use super::family::Family;
 use super::members::Members;
 use super::sweep::calibrate;
-use super::training::{Symmetric, check_features, fit_work};
+use super::training::{Trainable, check_features, fit_work};
 use super::{Formulation, Svm, SvmModel, SvmParts, damping};
 use crate::data::{Dataset, Scaler};
 use crate::error::{Error, NoSolution, Result};
@@ -19,11 +19,12 @@ impl Svm {
         let run = options.start()?;
         threads::install(options.threads, fit_work(data), || {
             check_features(data, &self.kernel)?;
-            let members = Members::new(data, self.formulation)?;
-            let Symmetric { data: mended, warning } = Symmetric::new(data, &self.kernel)?;
-            let data = mended.as_ref().unwrap_or(data);
-            let mut parts =
-                self.fit_plainly((data, &members), &run.with_share_of_time(self.share_of_time()))?;
+            let Trainable { data: mended, warning } = Trainable::new(data, self)?;
+let data = mended.as_ref().unwrap_or(data);
+let members = Members::new(data, self.formulation)?;
+let mut parts = self
+    .fit_plainly((data, &members), &run.with_share_of_time(self.share_of_time()))
+    .map_err(|error| data.at_source(error))?;
             if self.probability {
                 let (sigmoids, status) =
                     calibrate(&[self], data, options, run.time_left())?.remove(0)?;
@@ -42,7 +43,7 @@ impl Svm {
             let fitted = family.fit(self, false, run)?;
             family.parts(self, &fitted, scaler, run.options.tol)
         };
-        let first = attempt(&Scaler::learn(self.scaling, data, &members.weights)?);
+        let first = attempt(&Scaler::learn(self.preparation(), data, &members.weights)?);
         let damped = damping::scaler(self, data, first.as_ref().map(SvmParts::status));
         match damped.map(|scaler| attempt(&scaler)) {
             Some(Ok(mut parts)) => {

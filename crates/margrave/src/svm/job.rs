@@ -9,9 +9,9 @@ use super::members::Members;
 use super::pairs::pair_position;
 use super::probability::Calibration;
 use super::readout::{Readout, summary_width};
-use super::training::Symmetric;
+use super::training::Trainable;
 use super::{Svm, SvmModel, damping};
-use crate::data::{Dataset, Label, Matrix, Scaler};
+use crate::data::{Dataset, Label, Scaler};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Need, Table, TableRows};
 use crate::run::RunOptions;
@@ -96,12 +96,14 @@ impl Job<'_> {
         let first = self.settings[0];
         self.options.start()?.check_cancelled()?;
         first.check_kernel()?;
-        let [data, held_out] = [train, test].map(|rows| part_of(data, rows, train, &first.kernel));
-        let (data, held_out) = (data?, held_out?);
-        let Symmetric { data: mended, warning } = Symmetric::new(&data, &first.kernel)?;
-        let part = Part { data: mended.as_ref().unwrap_or(&data), held_out, train, test, warning };
-        let scaler = Scaler::learn(first.scaling, part.data, &part.data.row_weights())?;
-        let mut fits = self.run_scaled(&part, &scaler)?;
+        let given = part_of(data, train, train, &first.kernel);
+        let Trainable { data: mended, warning } = Trainable::new(&given, first)?;
+let trained = mended.as_ref().unwrap_or(&given);
+let train = &Vec::from_iter((0..trained.rows()).map(|row| train[trained.source(row)]));
+let held_out = part_of(data, test, train, &first.kernel);
+let part = Part { data: trained, held_out, train, test, warning };
+let scaler = Scaler::learn(first.preparation(), part.data, &part.data.row_weights())?;
+let mut fits = self.run_scaled(&part, &scaler)?;
         for (fit, &settings) in fits.iter_mut().zip(self.settings) {
             let ending = fit.as_ref().map(|fit| fit.status);
             let Some(scaler) = damping::scaler(settings, part.data, ending) else { continue };
@@ -109,10 +111,8 @@ impl Job<'_> {
             if let Ok(Some(Ok(damped))) =
                 alone.run_scaled(&part, &scaler).map(|mut fits| fits.pop())
             {
-                *fit = Ok(damped);
-            }
-        }
-        Ok(fits)
+                *fit = Ok(damped); } }
+Ok(fits.into_iter().map(|fit| fit.map_err(|error| trained.at_source(error))).collect())
     }
 
     fn run_scaled(&self, part: &Part, scaler: &Scaler) -> Result<Vec<Result<SweepFit>>> {
@@ -274,13 +274,7 @@ fn part_of(
     rows: &[usize],
     train: &[usize],
     kernel: &Kernel,
-) -> Result<Dataset<'static>> {
+) -> Dataset<'static> {
     let part = data.select(rows);
-    if *kernel != Kernel::Precomputed {
-        return Ok(part);
-    }
-    let values = part.features();
-    let cells =
-        (0..rows.len()).flat_map(|row| train.iter().map(move |&column| values.get(row, column)));
-    Ok(part.with_features(Matrix::dense(cells.collect::<Vec<f64>>(), rows.len(), train.len())?))
+    if *kernel == Kernel::Precomputed { part.with_features(part.features().select_columns(train)) } else { part }
 }

@@ -35,7 +35,7 @@ impl SvmModel {
         &self.parts.class_weights
     }
 
-    /// The training rows that are support vectors, class after class.
+    /// The training rows that are support vectors, class after class. With soft labels, a row may be one in several.
     pub fn support_rows(&self) -> &[usize] {
         &self.parts.support_rows
     }
@@ -82,7 +82,7 @@ impl SvmModel {
         };
         let mut multipliers = vec![0.0; self.parts.training_rows];
         for (&position, multiplier) in machine.support.iter().zip(&machine.multipliers) {
-            multipliers[self.parts.support_rows[position as usize]] = multiplier.abs();
+            multipliers[self.parts.support_rows[position as usize]] += multiplier.abs();
         }
         Some(multipliers)
     }

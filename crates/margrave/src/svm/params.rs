@@ -1,7 +1,7 @@
 //! The settings of a support vector machine.
 
 use super::Formulation;
-use crate::data::{Label, Scaling};
+use crate::data::{ErrorsMode, Label, Scaling};
 use crate::error::{Error, Result, require};
 use crate::kernel::Kernel;
 
@@ -23,6 +23,8 @@ pub struct Svm {
     pub quality_strength: Option<f64>,
     /// How features are scaled. The model stores the scaling and applies it when it predicts.
     pub scaling: Scaling,
+/// What the data's error bars do, if it has any.
+pub errors_mode: ErrorsMode,
     /// Whether a classifier gives probabilities, at the price of five more fits. It then predicts
     /// the class with the largest probability times class weight.
     pub probability: bool,
@@ -92,7 +94,7 @@ impl Default for Svm {
             class_weight: ClassWeight::default(),
             quality_mode: QualityMode::default(),
             quality_strength: None,
-            scaling: Scaling::default(),
+            scaling: Scaling::default(), errors_mode: ErrorsMode::default(),
         }
     }
 }
@@ -146,7 +148,18 @@ impl Svm {
         self
     }
 
-    pub(crate) fn strength(&self) -> f64 {
+    /// Sets what error bars do.
+pub fn errors_mode(mut self, mode: ErrorsMode) -> Self {
+    self.errors_mode = mode;
+    self
+}
+
+/// What is done to the rows before the kernel sees them.
+pub(crate) fn preparation(&self) -> (Scaling, ErrorsMode) {
+    (self.scaling, self.errors_mode)
+}
+
+pub(crate) fn strength(&self) -> f64 {
         self.quality_strength.unwrap_or(self.quality_mode.default_strength())
     }
 

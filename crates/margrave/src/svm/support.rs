@@ -45,17 +45,19 @@ impl Family<'_> {
         effective.quality_mode =
             if has_quality { settings.quality_mode } else { QualityMode::None };
         effective.quality_strength = Some(if has_quality { settings.strength() } else { 0.0 });
-        Ok(SvmParts {
+        effective.errors_mode = scaler.errors_mode();
+let is_precomputed = settings.kernel == Kernel::Precomputed;
+Ok(SvmParts {
             settings: effective,
             tol,
             scaler: scaler.clone(),
-            training_rows: self.data.rows(),
-            features: self.data.features().columns(),
+            training_rows: self.data.given_rows(),
+features: if is_precomputed { self.data.given_rows() } else { self.data.features().columns() },
             classes: self.classes(settings, fitted)?,
             sigmoids: Vec::new(),
             class_weights: fitted.class_weights.clone(),
             support_counts: fitted.classes.iter().map(|&class| support.counts[class]).collect(),
-            support_rows: support.rows,
+            support_rows: support.rows.iter().map(|&row| self.data.source(row)).collect(),
             support_vectors: support.vectors,
             machines: support.machines,
         })

@@ -137,8 +137,8 @@ fn families(candidates: &[Svm]) -> Vec<Vec<usize>> {
     let mut families: Vec<Vec<usize>> = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
         let is_kin = |other: &Svm| {
-            (&other.kernel, other.scaling, other.seed, other.probability)
-                == (&candidate.kernel, candidate.scaling, candidate.seed, candidate.probability)
+            (&other.kernel, other.preparation(), other.seed, other.probability)
+                == (&candidate.kernel, candidate.preparation(), candidate.seed, candidate.probability)
                 && discriminant(&other.formulation) == discriminant(&candidate.formulation)
         };
         match families.iter_mut().find(|family| is_kin(&candidates[family[0]])) {

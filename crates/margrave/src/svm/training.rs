@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{Gram, Kernel, Rows, TableRows, symmetrised, whole_cache_bytes};
 use crate::run::Run;
 use crate::solver::{Budget, Objective, Problem, Unit};
+use super::Svm;
 
 /// Up to this many distinct rows, a fit goes on past its tolerance to the exact optimum.
 const LARGEST_EXACT_FINISH: usize = 128;
@@ -72,7 +73,7 @@ pub(super) fn share_of_budget(
     Budget::new(total, trainings, variables, wanted).bytes().min(total)
 }
 
-/// The values of a precomputed kernel are left to [`Symmetric`], which reads them anyway.
+/// The values of a precomputed kernel are left to [`Trainable`], which reads them anyway.
 pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
     let features = data.features();
     let (rows, columns) = (features.rows(), features.columns());
@@ -85,7 +86,7 @@ pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
         return data.check_finite();
     }
     if !data.encoding.is_idle() {
-        return Err(Error::Data("a precomputed kernel must be numbers, with none missing".into()));
+        return Err(Error::Data("a precomputed kernel must be numbers, with none missing and no error bars".into()));
     }
     if rows != columns {
         data.check_finite()?;
@@ -96,18 +97,19 @@ pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
     Ok(())
 }
 
-/// The data with its precomputed kernel made symmetric, if it was not.
-pub(super) struct Symmetric {
+/// The data as the solver needs it, if it was not: a precomputed kernel symmetric, and soft labels as copies.
+pub(super) struct Trainable {
     pub data: Option<Dataset<'static>>,
     pub warning: Option<String>,
 }
 
-impl Symmetric {
-    pub fn new(data: &Dataset, kernel: &Kernel) -> Result<Self> {
-        let mended =
-            if *kernel == Kernel::Precomputed { symmetrised(data.features())? } else { None };
-        let (features, warning) = mended.unzip();
-        Ok(Self { data: features.map(|features| data.with_features(features)), warning })
+impl Trainable {
+    pub fn new(data: &Dataset, settings: &Svm) -> Result<Self> {
+        let is_precomputed = settings.kernel == Kernel::Precomputed;
+        let (features, warning) = if is_precomputed { symmetrised(data.features())? } else { None }.unzip();
+        let mended = features.map(|features| data.with_features(features));
+        let copies = || mended.as_ref().unwrap_or(data).copies(is_precomputed);
+        Ok(Self { data: settings.formulation.is_classifier().then(copies).flatten().or(mended), warning })
     }
 }
 

@@ -54,7 +54,18 @@ impl Predictions {
         Self { targets: targets.into(), scores: None }
     }
 
-    /// Adds the [`scores`](Self::scores) that ROC AUC needs.
+    /// How strongly a row leans to a class, if there are scores.
+#[doc(hidden)]
+pub fn score_of(&self, row: usize, class: usize) -> Option<f64> {
+    let (classes, scores) = (self.targets.labels().ok()?.classes().len(), self.scores.as_ref()?);
+    Some(match (classes, class) {
+        (2, 0) => -scores[row],
+        (2, _) => scores[row],
+        _ => scores[row * classes + class],
+    })
+}
+
+/// Adds the [`scores`](Self::scores) that ROC AUC needs.
     pub fn with_scores(self, scores: Vec<f64>) -> Self {
         Self { scores: Some(scores), ..self }
     }

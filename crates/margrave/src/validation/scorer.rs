@@ -8,7 +8,7 @@ use crate::solver::Status;
 pub(super) struct Scorer<'a> {
     error_model: &'a dyn ErrorModel,
     aggregate: &'a Aggregate,
-    truth: &'a Targets,
+    truth: Targets,
     splits: &'a [Split],
     /// Whether each row has a positive weight.
     present: Vec<bool>,
@@ -32,13 +32,14 @@ impl<'a> Scorer<'a> {
         let present: Vec<bool> = weights.iter().map(|&weight| weight > 0.0).collect();
         let row_weights = data.weights().filter(|_| weighs_rows);
         let quality = data.quality().filter(|_| weighs_rows);
-        if let Some(quality) = quality {
-            multiply_by_ranks(&mut weights, quality, data.targets(), &rows_in_use(data, splits));
+        let in_use = rows_in_use(data, splits);
+let truth = data.truth_within(&in_use);
+if let Some(quality) = quality { multiply_by_ranks(&mut weights, quality, &truth, &in_use);
         }
         Self {
             error_model,
             aggregate,
-            truth: data.targets(),
+            truth,
             splits,
             missing_classes: missing_classes(data.targets(), splits, &present),
             present,
@@ -69,7 +70,7 @@ impl<'a> Scorer<'a> {
                 doubts = held_out.warnings;
             }
         }
-        let pooled = aligned::concat(self.truth, &parts)?;
+        let pooled = aligned::concat(&self.truth, &parts)?;
         let score = |weights| self.measure(&rows, &parts, &pooled, weights);
         let unweighted = score(None)?;
         let undefined = unweighted.fold_errors.iter().filter(|error| error.is_nan()).count();

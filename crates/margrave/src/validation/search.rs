@@ -44,7 +44,17 @@ impl<L: Learner> CrossValidation<L> {
         Ok(Search::new(trials, chosen))
     }
 
-    /// The splits are checked.
+    /// The best score of a search's leading candidates if they learn one class for each row, the majority's or the
+/// most probable, and are still scored against the soft labels.
+#[doc(hidden)]
+pub fn best_on_hard_labels(&self, search: &Search<L>, data: &Dataset, splits: &[Split], options: &RunOptions) -> Result<Validation> {
+    const LEADING: usize = 6;
+let candidates = search.ranked().into_iter().take(LEADING).map(|trial| trial.0.clone());
+let trials = self.trials_on(candidates.collect(), (&data.hardened(), data), splits, options)?;
+    trials[best(&trials, 0..trials.len())?].result.clone()
+}
+
+/// The splits are checked.
     pub(super) fn trials(
         &self,
         candidates: Vec<L>,
@@ -52,8 +62,12 @@ impl<L: Learner> CrossValidation<L> {
         splits: &[Split],
         options: &RunOptions,
     ) -> Result<Vec<Trial<L>>> {
+    self.trials_on(candidates, (data, data), splits, options)
+}
+
+fn trials_on(&self, candidates: Vec<L>, (data, truth): (&Dataset, &Dataset), splits: &[Split], options: &RunOptions) -> Result<Vec<Trial<L>>> {
         let candidates: Vec<L> = candidates.into_iter().map(|each| self.fix(each)).collect();
-        let scorer = self.scorer(data, splits);
+        let scorer = self.scorer(truth, splits);
         let results = L::predict_held_out(&candidates, data, splits, options)?;
         if results.len() != candidates.len() {
             return Err(Error::Data("the learner did not give a result for each candidate".into()));
@@ -74,7 +88,14 @@ impl<L: Learner> Search<L> {
         &self.trials
     }
 
-    /// The position of the chosen candidate among the [`trials`](Self::trials).
+    /// The candidates that did not fail, with their scores: those that converged first, and then by error.
+pub(super) fn ranked(&self) -> Vec<(&L, &Validation)> {
+    let mut all = Vec::from_iter(self.trials.iter().filter_map(|trial| Some((&trial.candidate, trial.result.as_ref().ok()?))));
+    all.sort_by(|(_, a), (_, b)| a.status.cmp(&b.status).then(a.unweighted.error.total_cmp(&b.unweighted.error)));
+    all
+}
+
+/// The position of the chosen candidate among the [`trials`](Self::trials).
     pub fn chosen(&self) -> usize {
         self.chosen
     }

@@ -1,6 +1,7 @@
 //! Error models, cross-validation, search and tuning, through the public interface.
 
 mod folds;
+mod knowledge;
 mod metrics;
 mod step;
 mod tuning;

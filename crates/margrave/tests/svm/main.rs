@@ -11,6 +11,7 @@ mod paths;
 mod properties;
 mod quality;
 mod reference;
+mod soft;
 mod support;
 mod sweep;
 mod weights;

@@ -1,6 +1,6 @@
 //! The settings that tuning may try.
 
-use crate::data::Scaling;
+use crate::data::{Dataset, ErrorsMode, Scaling};
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel};
 use crate::svm::{ClassWeight, Formulation, QualityMode, Svm};
@@ -16,7 +16,9 @@ pub struct SvmGrid {
     pub kernels: Vec<Kernel>,
     /// The scalings (default: none).
     pub scalings: Vec<Scaling>,
-    /// The values of C.
+    /// What the data's error bars may do, if it has any (default: each mode).
+pub errors_modes: Vec<ErrorsMode>,
+/// The values of C.
     pub c: Option<Vec<f64>>,
     /// The values of gamma.
     pub gamma: Option<Vec<Gamma>>,
@@ -35,7 +37,7 @@ impl Default for SvmGrid {
         Self {
             formulations: vec![Formulation::default()],
             kernels: vec![Kernel::default()],
-            scalings: vec![Scaling::default()],
+            scalings: vec![Scaling::default()], errors_modes: vec![ErrorsMode::None, ErrorsMode::Shrink, ErrorsMode::Add, ErrorsMode::Both],
             c: None,
             gamma: None,
             quality_modes: None,
@@ -54,7 +56,7 @@ impl From<Svm> for SvmGrid {
             gamma: Some(vec![svm.kernel.gamma_setting().unwrap_or_default()]),
             quality_modes: Some(vec![svm.quality_mode]),
             quality_strengths: Some(vec![svm.strength()]),
-            scalings: vec![svm.scaling],
+            scalings: vec![svm.scaling], errors_modes: vec![svm.errors_mode],
             formulations: vec![svm.formulation],
             kernels: vec![svm.kernel],
             class_weights: vec![svm.class_weight],
@@ -68,7 +70,7 @@ impl SvmGrid {
         let lengths = [
             Some(self.formulations.len()),
             Some(self.kernels.len()),
-            Some(self.scalings.len()),
+            Some(self.scalings.len()), Some(self.errors_modes.len()),
             Some(self.class_weights.len()),
             self.c.as_ref().map(Vec::len),
             self.gamma.as_ref().map(Vec::len),
@@ -88,7 +90,7 @@ impl SvmGrid {
         Self {
             formulations: self.formulations[..1].to_vec(),
             kernels: self.kernels[..1].to_vec(),
-            scalings: self.scalings[..1].to_vec(),
+            scalings: self.scalings[..1].to_vec(), errors_modes: self.errors_modes[..1].to_vec(),
             class_weights: self.class_weights[..1].to_vec(),
             c: Some(first(self.c.as_deref(), 1.0)),
             gamma: Some(first(self.gamma.as_deref(), Gamma::default())),
@@ -98,15 +100,16 @@ impl SvmGrid {
         }
     }
 
-    /// Each formulation and kernel with each scaling and class weight, and no use of quality.
-    pub(super) fn bases(&self) -> Vec<Svm> {
+    /// Each formulation and kernel with each scaling, errors mode and class weight, and no use of quality.
+    pub(super) fn bases(&self, data: &Dataset) -> Vec<Svm> {
+let modes = if data.encoding.errors.is_empty() { &[ErrorsMode::None] } else { &self.errors_modes[..] };
         let mut bases = Vec::new();
         for class_weight in &self.class_weights {
             let plain =
                 Svm::default().class_weight(class_weight.clone()).quality_mode(QualityMode::None);
-            for &scaling in &self.scalings {
+            for (&scaling, &mode) in self.scalings.iter().flat_map(|scaling| modes.iter().map(move |mode| (scaling, mode))) {
                 for kernel in &self.kernels {
-                    let base = plain.clone().kernel(kernel.clone()).scaling(scaling);
+                    let base = plain.clone().kernel(kernel.clone()).scaling(scaling).errors_mode(mode);
                     for base in self.formulations.iter().map(|&form| base.clone().formulation(form))
                     {
                         bases.extend((!bases.contains(&base)).then_some(base));

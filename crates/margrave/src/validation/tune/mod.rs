@@ -32,7 +32,9 @@ impl CrossValidation<Svm> {
     /// gains over one standard error on that, it is the best that ignores quality. Another is
     /// chosen only if it gains over two.
     ///
-    /// If a limit cuts off every fit on whole training parts, the choice is made on the samples of
+    /// Error bars are used if the best candidate with them gains over one standard error on the best without.
+///
+/// If a limit cuts off every fit on whole training parts, the choice is made on the samples of
     /// a large table. A one-class model without labelled outliers keeps the grid's first setting.
     pub fn tune(
         &self,
@@ -69,7 +71,7 @@ impl CrossValidation<Svm> {
         options: &RunOptions,
     ) -> Result<Tuning> {
         let plane = |base| Plane::new(self.fix(base), grid, data, rows);
-        let planes: Vec<Plane> = grid.bases().into_iter().map(plane).collect::<Result<_>>()?;
+        let planes: Vec<Plane> = grid.bases(data).into_iter().map(plane).collect::<Result<_>>()?;
         let quality = if data.quality().is_some() { grid.quality_settings() } else { Vec::new() };
         let samples = sample::sampled(data, splits).filter(|_| planes.iter().any(Plane::is_open));
         let stage = |splits| Stage {
@@ -107,9 +109,12 @@ fn confirm(scout: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
     whole.is_telling = scout.is_telling;
     whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
     let best = whole.points[whole.best(false)?];
+let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
+if let Ok(rival) = scout.best_of(!scout.uses_errors(centre)) {
+    whole.visit([scout.points[rival].moved(shift)])?;
+}
     match scout.champion_of_quality() {
         Ok(rival) => {
-            let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
             if !whole.visit([scout.points[rival].moved(shift)])? {
                 whole.visit([scout.points[rival]])?;
             }

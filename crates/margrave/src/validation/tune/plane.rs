@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::SvmGrid;
-use crate::data::{Dataset, Scaler, centre_and_spread};
+use crate::data::{Dataset, ErrorsMode, Scaler, centre_and_spread};
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel};
 use crate::svm::Svm;
@@ -19,7 +19,7 @@ const SMALL_TABLE: usize = 2000;
 const WIDE: usize = 64;
 
 pub(super) fn is_wide(data: &Dataset) -> bool {
-    data.features().columns() >= WIDE || !data.encoding.vectors.is_empty()
+    data.value_columns() >= WIDE || !data.encoding.vectors.is_empty()
 }
 
 /// An axis may grow by this many steps at each end.
@@ -114,7 +114,11 @@ impl Plane {
         Ok(Self { base, c, gamma, corner })
     }
 
-    /// Whether tuning chooses the values of C or gamma.
+    pub fn uses_errors(&self) -> bool {
+    self.base.errors_mode != ErrorsMode::None
+}
+
+/// Whether tuning chooses the values of C or gamma.
     pub fn is_open(&self) -> bool {
         self.c.is_chosen() || self.gamma.is_chosen()
     }
@@ -166,7 +170,7 @@ pub(crate) fn scale_gamma(base: &Svm, data: &Dataset, rows: &[usize]) -> Result<
         return Ok(1.0);
     }
     let weights = data.row_weights();
-    let scaler = Scaler::learn(base.scaling, &data, &weights)?;
+    let scaler = Scaler::learn(base.preparation(), &data, &weights)?;
     let kernel = Kernel::default().resolve(&scaler.apply(data.features())?, &weights)?;
     Ok(kernel.gamma().unwrap_or(1.0))
 }

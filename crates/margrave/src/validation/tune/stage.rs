@@ -111,9 +111,28 @@ impl Stage<'_> {
 
     /// The best trial among those that use quality, or among those that do not.
     pub fn best(&self, uses_quality: bool) -> Result<usize> {
-        let is_among = |&index: &usize| self.points[index].quality.is_some() == uses_quality;
-        best(&self.trials, (0..self.trials.len()).filter(is_among))
-    }
+if uses_quality {
+    return self.best_where(|point| point.quality.is_some());
+}
+// A model that needs error bars asks more of its user, so it must earn them.
+match (self.best_of(false), self.best_of(true)) {
+    (Ok(without), Ok(with)) => Ok(self.winner(without, with, &[Verdict::Inconclusive, Verdict::Helped])),
+    _ => self.best_where(|point| point.quality.is_none()),
+}
+}
+
+/// The best trial that ignores quality, among those that use error bars or among those that do not.
+pub fn best_of(&self, uses_errors: bool) -> Result<usize> {
+    self.best_where(|point| point.quality.is_none() && self.uses_errors(point) == uses_errors)
+}
+
+fn best_where(&self, is_among: impl Fn(Point) -> bool) -> Result<usize> {
+    best(&self.trials, (0..self.trials.len()).filter(|&trial| is_among(self.points[trial])))
+}
+
+pub fn uses_errors(&self, point: Point) -> bool {
+    self.planes[point.plane].uses_errors()
+}
 
     /// Compares two trials, unless one has failed.
     pub fn gain(&self, trial: usize, baseline: usize) -> Option<Gain> {
@@ -135,7 +154,9 @@ impl Stage<'_> {
         }
         self.visit(first)?;
         self.judge_quality();
-        self.extend()?;
+        for uses_errors in [false, true] {
+    self.extend(uses_errors)?;
+}
         let centre = self.points[self.best(false)?];
         let along_c = planes[centre.plane].along_c(centre.steps, self.is_telling);
         let near: Vec<Point> = along_c.map(|steps| Point { steps, ..centre }).collect();
@@ -153,9 +174,7 @@ impl Stage<'_> {
         self.visit(points).map(drop)
     }
 
-    fn extend(&mut self) -> Result<()> {
-        for _ in 0..MOST_EXTENSIONS {
-            let leader = self.best(false)?;
+    fn extend(&mut self, uses_errors: bool) -> Result<()> { for _ in 0..MOST_EXTENSIONS { let Ok(leader) = self.best_of(uses_errors) else { break };
             if self.score(leader).is_some_and(|score| score.error == 0.0) {
                 break;
             }
@@ -168,7 +187,7 @@ impl Stage<'_> {
             if !self.visit(around.map(|steps| Point { steps, ..centre }))? {
                 break;
             }
-            let gain = self.gain(self.best(false)?, leader);
+            let gain = self.gain(self.best_of(uses_errors)?, leader);
             if gain.is_none_or(|gain| gain.verdict() == Verdict::DidNotHelp) {
                 break;
             }
