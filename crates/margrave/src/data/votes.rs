@@ -14,6 +14,8 @@ const CROWD_VOTES: f64 = 5.0;
 /// A line of a confusion matrix starts with a vote for each wrong class, up to this many. More
 /// would hide an annotator's bias.
 const MOST_PRIOR_VOTES: usize = 8;
+/// In the logarithm of a class's frequency, for each factor of e in the number of classes.
+const DOUBTED_DEPARTURE: f64 = 0.3;
 const MOST_ROUNDS: usize = 100;
 /// EM ends when no probability moves by more.
 const SETTLED: f64 = 1e-4;
@@ -79,7 +81,7 @@ impl Votes {
         for _ in 0..MOST_ROUNDS {
             let tally = self.tally(&posteriors, &counted);
             let (logs, mut scores) = (self.log_likelihoods(&tally), vec![0.0; self.classes]);
-            let priors = Vec::from_iter(tally.by_class.iter().map(|rows| (rows + 1.0).ln()));
+            let priors = log_priors(&tally.by_class);
             let mut moved: f64 = 0.0;
             for (row, own) in posteriors.chunks_mut(self.classes).enumerate() {
                 scores.copy_from_slice(&priors);
@@ -143,6 +145,16 @@ impl Votes {
         };
         tally.by_kind.iter().enumerate().map(log).collect()
     }
+}
+
+/// From the expected rows of each class. Among many classes, a confusion that the whole crowd shares
+/// looks just like a rarer class, and EM would feed on that. So a small departure from even classes is
+/// not believed, and a large one is.
+fn log_priors(rows: &[f64]) -> Vec<f64> {
+    let classes = rows.len() as f64;
+    let (even, doubted) = (rows.iter().sum::<f64>() / classes, DOUBTED_DEPARTURE * (classes / 2.0).ln());
+    let departures = rows.iter().map(|own| ((own + 1.0) / (even + 1.0)).ln());
+    departures.map(|log| if log.abs() > doubted { log - doubted * doubted / log } else { 0.0 }).collect()
 }
 
 /// Expected counts, each with an entry for every true class.

@@ -10,7 +10,7 @@ use super::pairs::pair_position;
 use super::probability::Calibration;
 use super::readout::{Readout, summary_width};
 use super::training::Trainable;
-use super::{Svm, SvmModel, damping};
+use super::{Sigmoid, Svm, SvmModel, damping};
 use crate::data::{Dataset, Label, Scaler};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Need, Table, TableRows};
@@ -37,7 +37,9 @@ pub struct SweepFit {
     pub classes: Vec<Label>,
     /// What was [`Wanted`], row after row.
     pub summaries: Vec<f64>,
-    /// How the fit ended.
+    /// Those of its probabilities, if it has any.
+pub sigmoids: Vec<Sigmoid>,
+/// How the fit ended.
     pub status: Status,
     /// The time that the fit took.
     pub seconds: f64,
@@ -135,12 +137,11 @@ Ok(fits.into_iter().map(|fit| fit.map_err(|error| trained.at_source(error))).col
             let (summaries, status) = (summaries.next().unwrap_or_default(), status.max(least));
             let model = (self.wanted == Wanted::Models).then(|| {
                 let mut parts = family.parts(settings, &fitted, scaler, self.options.tol)?;
-                parts.calibrate(sigmoids, status);
+                parts.calibrate(sigmoids.clone(), status);
                 SvmModel::from_parts(parts)
             });
             let statuses = fitted.pairs.iter().map(|pair| pair.solution.report.status);
-            Ok(SweepFit {
-                classes,
+            Ok(SweepFit { sigmoids, classes,
                 summaries,
                 status: statuses.fold(status, Status::max),
                 seconds,

@@ -30,7 +30,7 @@ pub use probability::Sigmoid;
 
 pub use job::{SweepFit, Wanted};
 pub(crate) use members::Members;
-pub(crate) use readout::summary_width;
+pub(crate) use readout::{summary_width, summed_values};
 pub(crate) use row_terms::RowTerms;
 pub use sweep::sweep;
 pub(crate) use training::check_features;

@@ -31,7 +31,7 @@ pub(super) type Calibration = (Vec<Sigmoid>, Status);
 pub(super) type Sample = (f64, bool, f64);
 
 impl Sigmoid {
-    fn at(self, value: f64) -> f64 {
+    pub(crate) fn at(self, value: f64) -> f64 {
         1.0 / (1.0 + (-self.slope * value - self.offset).exp())
     }
 

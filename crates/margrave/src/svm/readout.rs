@@ -55,6 +55,12 @@ pub(super) fn vote_scores(values: &[f64], scores: &mut [f64]) {
     break_ties(values, scores);
 }
 
+/// The summed decision values that are squeezed into one of those scores.
+pub(crate) fn summed_values(score: f64) -> f64 {
+    let squeezed = 3.0 * (score - score.round());
+    squeezed / (1.0 - squeezed.abs()).max(f64::EPSILON)
+}
+
 fn break_ties(values: &[f64], votes: &mut [f64]) {
     let mut sums = vec![0.0; votes.len()];
     for ((first, second), value) in class_pairs(votes.len()).zip(values) {

@@ -5,7 +5,7 @@ use crate::data::{Dataset, Label, Labels, Matrix, Targets};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
-use crate::svm::{Svm, SvmModel, Wanted, summary_width, sweep};
+use crate::svm::{Sigmoid, summed_values, Svm, SvmModel, Wanted, summary_width, sweep};
 
 /// A learning method together with its parameters.
 pub trait Learner: Clone + Send + Sync {
@@ -23,7 +23,13 @@ pub trait Learner: Clone + Send + Sync {
         Status::Converged
     }
 
-    /// For each candidate and each split, trains on one part and predicts the other. A learner
+    /// One of its scores among so many classes, on a scale that is about linear in the log odds.
+#[doc(hidden)]
+fn evidence(score: f64, _classes: usize) -> f64 {
+    score
+}
+
+/// For each candidate and each split, trains on one part and predicts the other. A learner
     /// overrides this if its fits can share work. The splits' rows exist in `data`.
     ///
     /// One fit's failure is its own entry; the whole call fails only if nothing can go on.
@@ -46,12 +52,14 @@ pub struct Predictions {
     /// For classes, how strongly the model leans to each, row after row: with two classes one
     /// value that speaks for the second, and otherwise one for each class.
     pub scores: Option<Vec<f64>>,
+/// The probability of each class, row after row, if the model gives any.
+pub probabilities: Option<Vec<f64>>,
 }
 
 impl Predictions {
     /// Predictions without scores.
     pub fn new(targets: impl Into<Targets>) -> Self {
-        Self { targets: targets.into(), scores: None }
+        Self { targets: targets.into(), scores: None, probabilities: None }
     }
 
     /// How strongly a row leans to a class, if there are scores.
@@ -121,8 +129,11 @@ impl Learner for Svm {
     }
 
     fn predict(model: &SvmModel, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
-        svm_predictions(model.classes(), &model.summaries(rows, options)?)
-    }
+        svm_predictions(model.classes(), &model.summaries(rows, options)?, &model.parts().sigmoids) }
+
+fn evidence(score: f64, classes: usize) -> f64 {
+    if classes > 2 && score > f64::MIN { summed_values(score) } else { score }
+}
 
     fn status(model: &SvmModel) -> Status {
         model.report().status
@@ -137,18 +148,24 @@ impl Learner for Svm {
         let splits: Vec<_> =
             splits.iter().map(|split| (&split.train[..], &split.test[..])).collect();
         sweep(candidates, data, &splits, (options, Wanted::Predictions), &|fit| {
-            let predictions = svm_predictions(&fit.classes, &fit.summaries)?;
+            let predictions = svm_predictions(&fit.classes, &fit.summaries, &fit.sigmoids)?;
             Ok(HeldOut { predictions, status: fit.status, warnings: fit.warnings })
         })
     }
 }
 
-fn svm_predictions(classes: &[Label], summaries: &[f64]) -> Result<Predictions> {
+fn svm_predictions(classes: &[Label], summaries: &[f64], sigmoids: &[Sigmoid]) -> Result<Predictions> {
     if classes.is_empty() {
         return Ok(Predictions::new(Targets::values(summaries, 1)?));
     }
     let rows = || summaries.chunks(summary_width(classes.len()));
     let labels =
         Labels::from_indices(classes.to_vec(), rows().map(|row| row[0] as usize).collect())?;
-    Ok(Predictions::new(labels).with_scores(rows().flat_map(|row| &row[1..]).copied().collect()))
+    let scores: Vec<f64> = rows().flat_map(|row| &row[1..]).copied().collect();
+let probabilities = match sigmoids {
+    [] => None,
+    [only] => Some(scores.iter().flat_map(|&value| [1.0 - only.at(value), only.at(value)]).collect()),
+    _ => Some(scores.clone()),
+};
+Ok(Predictions { probabilities, ..Predictions::new(labels).with_scores(scores) })
 }

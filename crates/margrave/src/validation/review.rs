@@ -43,7 +43,7 @@ impl<L: Learner> Search<L> {
         let rows: Vec<usize> = rows.collect();
         let mut doubts = match data.targets().labels() {
             Ok(labels) => {
-                let scores = mean_scores(&found, splits, (labels.classes().len(), &times));
+                let scores = mean_scores::<L>(&found, splits, (labels.classes().len(), &times));
                 let is_telling = self.validation().quality_predicts_errors();
                 let ranks = data.quality().filter(|_| is_telling).map(|quality| quality.ranks());
                 of_classes(labels, &rows, &scores, ranks.as_deref())
@@ -67,14 +67,17 @@ fn of_numbers(data: &Dataset, rows: &[usize], found: &Validation, (splits, times
 }
 
 /// Each candidate's scores count in units of their spread. `times` says how often each row was held out.
-fn mean_scores(found: &[&Validation], splits: &[Split], (classes, times): (usize, &[f64])) -> Vec<f64> {
+fn mean_scores<L: Learner>(found: &[&Validation], splits: &[Split], (classes, times): (usize, &[f64])) -> Vec<f64> {
     let mut means = vec![0.0; times.len() * classes];
     for validation in found {
         let mut cells = Vec::new();
         for (split, predicted) in splits.iter().zip(&validation.predictions) {
             let called = predicted.targets.labels().map_or(&[][..], Labels::indices);
             for (at, (&row, &called)) in split.test.iter().zip(called).enumerate() {
-                let score = |class| predicted.score_of(at, class).unwrap_or(f64::from(class == called));
+                let score = |class: usize| match &predicted.probabilities {
+    Some(all) if classes > 2 => all[at * classes + class].max(1e-9).ln(),
+    _ => predicted.score_of(at, class).map_or(f64::from(class == called), |score| L::evidence(score, classes)),
+};
                 cells.extend((0..classes).map(|class| (row, class, score(class))));
             }
         }

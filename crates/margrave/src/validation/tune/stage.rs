@@ -89,8 +89,19 @@ impl Stage<'_> {
         let plain = self.best(false).unwrap_or(leader);
         let favourite = best(&self.trials, all.filter(is_firm)).unwrap_or(plain);
         let favourite = self.winner(favourite, plain, &[Verdict::Inconclusive, Verdict::Helped]);
-        Ok(self.winner(favourite, leader, &[Verdict::Helped]))
-    }
+        let chosen = self.winner(favourite, leader, &[Verdict::Helped]);
+Ok(self.sturdier(chosen).unwrap_or(chosen))
+}
+
+/// Rows to predict may be as doubtful as the training rows. So if a trial that ignores quality gains
+/// over one standard error with every row counting the same, it displaces the choice.
+fn sturdier(&self, chosen: usize) -> Option<usize> {
+    let found = |trial: usize| self.trials[trial].result.as_ref().ok();
+    let own = found(chosen).filter(|own| own.selects_by_weighted && !own.by_row_weights)?;
+    let rival = self.best(false).ok()?;
+    let gain = found(rival).filter(|rival| rival.status <= own.status)?.unweighted.gain_over(&own.unweighted);
+    (gain.verdict() != Verdict::DidNotHelp).then_some(rival)
+}
 
     /// The favourite, unless the rival's gain gets one of these verdicts, or it alone has converged.
     fn winner(&self, favourite: usize, rival: usize, verdicts: &[Verdict]) -> usize {
