@@ -24,7 +24,11 @@ def run(kind: str, table: str, seed: int, arguments: argparse.Namespace) -> dict
         found = knowledge.errors(knowledge.simulated(table, kind, seed, folder), seed, is_early)
     else:
         is_real = kind == "real column"
-        trial = trials.real(table, seed, folder) if is_real else trials.simulated(table, kind, seed, folder)
+        trial = (
+            trials.real(table, seed, folder)
+            if is_real
+            else trials.simulated(table, kind, seed, folder)
+        )
         found = methods.errors(trial, seed, arguments.methods if is_early else ["with"])
     return {"kind": kind, "table": table, "seed": seed} | found
 
@@ -44,12 +48,20 @@ def line(title: str, results: pd.DataFrame, names: list[str]) -> list[str]:
 
 
 def show(heads: list[str], lines: list[list[str]]) -> None:
-    print(*(f"| {' | '.join(cells)} |" for cells in [heads, ["---"] * len(heads), *lines]), "", sep="\n", flush=True)
+    print(
+        *(f"| {' | '.join(cells)} |" for cells in [heads, ["---"] * len(heads), *lines]),
+        "",
+        sep="\n",
+        flush=True,
+    )
 
 
 def show_means(title: str, results: pd.DataFrame, names: list[str], digits: int) -> None:
     means = results.groupby("table", sort=False)[names].mean().dropna()
-    show([title, *names], [[table, *(f"{value:.{digits}f}" for value in row)] for table, row in means.iterrows()])
+    show(
+        [title, *names],
+        [[table, *(f"{value:.{digits}f}" for value in row)] for table, row in means.iterrows()],
+    )
 
 
 def report(kind: str, results: pd.DataFrame) -> None:
@@ -60,7 +72,9 @@ def report(kind: str, results: pd.DataFrame) -> None:
     lines += [] if kind.startswith("real") else [line("**mean**", results, names)]
     show([kind, *names, 'cut by "with"', 'verdict "helped"'], lines)
     if "inferred" in results:
-        show_means("labels that are right, in percent", results, ["majority", "crowd-kit", "inferred"], 2)
+        show_means(
+            "labels that are right, in percent", results, ["majority", "crowd-kit", "inferred"], 2
+        )
 
 
 def main() -> None:
@@ -70,7 +84,9 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", help="only those whose names start so")
     parser.add_argument("--first-seed", type=int, default=200)
     parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument("--column-seeds", type=int, default=40, help="for a column of simulated noise")
+    parser.add_argument(
+        "--column-seeds", type=int, default=40, help="for a column of simulated noise"
+    )
     parser.add_argument("--rival-seeds", type=int, default=8, help='for all methods but "with"')
     parser.add_argument("--methods", nargs="+", default=methods.METHODS, choices=methods.METHODS)
     arguments = parser.parse_args()
@@ -78,12 +94,20 @@ def main() -> None:
 
     real = {"real knowledge": knowledge.REAL, "review": review.SETS, "real column": [*trials.REAL]}
     simulated = [*trials.BUNDLED, *trials.FROM_FILES * bool(arguments.data)]
-    print(f"Test error in percent {BASELINE} the knowledge, and the change in points by each method.\n")
-    for kind in (kind for part in arguments.parts for kind in (trials.NOISES if part == "column" else [part])):
+    print(
+        f"Test error in percent {BASELINE} the knowledge, and the change in points by each method.\n"
+    )
+    for kind in (
+        kind for part in arguments.parts for kind in (trials.NOISES if part == "column" else [part])
+    ):
         tables = real[kind] * bool(arguments.data) if kind in real else simulated
         tables = [table for table in tables if table.startswith(tuple(arguments.tables or [""]))]
         seeds = range(arguments.column_seeds if kind in trials.NOISES else arguments.seeds)
-        plan = [joblib.delayed(run)(kind, table, arguments.first_seed + seed, arguments) for table in tables for seed in seeds]
+        plan = [
+            joblib.delayed(run)(kind, table, arguments.first_seed + seed, arguments)
+            for table in tables
+            for seed in seeds
+        ]
         if plan:
             report(kind, pd.DataFrame(joblib.Parallel(-1)(plan)))
 

@@ -15,7 +15,14 @@ from quality import trials
 MOST_TRAINING_ROWS = 1000
 ANNOTATORS, VOTES_PER_ROW = 12, 3
 TRANSIT = ["period", "impact", "duration", "depth"]
-REAL = ["music-genre-crowd", "kepler-koi", "kepler-koi, standard scaling", "sdss-qso-highz", "medrel-cause-crowd", "medrel-treat-crowd"]
+REAL = [
+    "music-genre-crowd",
+    "kepler-koi",
+    "kepler-koi, standard scaling",
+    "sdss-qso-highz",
+    "medrel-cause-crowd",
+    "medrel-treat-crowd",
+]
 
 
 @dataclass
@@ -46,7 +53,9 @@ def simulated(table: str, kind: str, seed: int, folder: Path | None) -> Case:
     votes = _votes(y[train], random)
     counts = np.stack([(votes == each).sum(axis=1) for each in range(y.max() + 1)], axis=1)
     majority = (counts + random.random(counts.shape) / 2).argmax(axis=1)
-    return Case(X[train], majority, {"votes": pd.DataFrame(votes)}, X[test], y[test], reference=y[train])
+    return Case(
+        X[train], majority, {"votes": pd.DataFrame(votes)}, X[test], y[test], reference=y[train]
+    )
 
 
 def _votes(y: Any, random: np.random.Generator) -> Any:
@@ -81,7 +90,8 @@ def real(name: str, seed: int, folder: Path) -> Case:
         if name.startswith("sdss"):
             bars = {f"f_{band}": [f"q_err_{band}"] for band in "ugriz"}
         case.given["errors"], case.new_errors = (
-            {feature: part[columns].to_numpy() for feature, columns in bars.items()} for part in (train, test)
+            {feature: part[columns].to_numpy() for feature, columns in bars.items()}
+            for part in (train, test)
         )
     return case
 
@@ -96,7 +106,9 @@ def shuffled(case: Case, seed: int) -> Case:
         return {feature: random.permutation(sizes) for feature, sizes in errors.items()}
 
     if name == "errors":
-        return dataclasses.replace(case, given={name: moved(given)}, new_errors=moved(case.new_errors))
+        return dataclasses.replace(
+            case, given={name: moved(given)}, new_errors=moved(case.new_errors)
+        )
     if name == "votes":
         given = pd.DataFrame(random.permuted(given.to_numpy(), axis=1))
     else:
@@ -115,14 +127,20 @@ def errors(case: Case, seed: int, has_control: bool) -> dict[str, Any]:
         result = tune(case.X, case.y if "errors" in case.given else None, **case.given, **shared)
         return result, 100 * np.mean(result.predict(case.new, case.new_errors) != case.truth)
 
-    found = {"without": 100 * np.mean(tune(case.X, case.y, **shared).predict(case.new) != case.truth)}
+    found = {
+        "without": 100 * np.mean(tune(case.X, case.y, **shared).predict(case.new) != case.truth)
+    }
     result, found["with"] = informed(case)
     found["verdict"] = (result.findings["error_bars"] or result.findings["soft_labels"])["verdict"]
     if has_control:
         found["shuffled"] = informed(shuffled(case, seed))[1]
     if "votes" in case.given:
         inferred = np.sort(result.review, order="row")["label"]
-        for name, labels in {"majority": case.y, "inferred": inferred, "crowd-kit": _dawid_skene(case.given["votes"])}.items():
+        for name, labels in {
+            "majority": case.y,
+            "inferred": inferred,
+            "crowd-kit": _dawid_skene(case.given["votes"]),
+        }.items():
             found[name] = 100 * np.mean(labels == case.reference)
     return found
 

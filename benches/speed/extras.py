@@ -16,7 +16,7 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 import margrave
-from speed import files, shipping, workloads
+from speed import files, large, shipping, workloads
 from speed.tools import medians, timed
 
 
@@ -176,6 +176,9 @@ EXTRAS = {
     "tune": shipping.tuning,
     "onnx": shipping.onnx_agreement,
     "onnx-speed": shipping.onnx_speed,
+    "basis": large.million,
+    "basis-exact": large.against_exact,
+    "time-budget": large.time_budget,
     "files": files.reading,
     "parquet": files.parquet,
 }

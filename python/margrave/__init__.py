@@ -6,6 +6,7 @@ from margrave._core import NoSolutionError
 from margrave._folds import StratifiedFolds, hold_out
 from margrave._linear import LinearSVC, LinearSVR
 from margrave._load import load
+from margrave._nystroem import NystroemSVC, NystroemSVR
 from margrave._one_class import OneClassSVM
 from margrave._perceptron import Perceptron
 from margrave._regressors import SVR, NuSVR
@@ -22,6 +23,8 @@ __all__ = [
     "NoSolutionError",
     "NuSVC",
     "NuSVR",
+    "NystroemSVC",
+    "NystroemSVR",
     "OneClassSVM",
     "Perceptron",
     "StratifiedFolds",

@@ -21,7 +21,7 @@ def _wants_probabilities(model: Any) -> bool:
     return bool(model.probability) and model.probability != "deprecated"
 
 
-def _has_probabilities(model: Any) -> bool:
+def has_probabilities(model: Any) -> bool:
     if not _wants_probabilities(model):
         raise AttributeError("predict_proba is not available when probability=False")
     return True
@@ -46,7 +46,7 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
             return -self._decision_values(X, errors).reshape(-1, classes * (classes - 1) // 2)
         return model.vote_scores(self._query(X, errors), self._run()).reshape(-1, classes)
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The probability of each class, in the order of `classes_`."""
         if "probability" not in self._fitted().parameters():
@@ -56,7 +56,7 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
         flat = self._fitted().probabilities(self._query(X, errors), self._run())
         return flat.reshape(-1, len(self.classes_))
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
@@ -94,8 +94,10 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
 
     def _settings(self, classes: NDArray[Any]) -> Settings:
         given = _arrays.class_weights(self.class_weight, classes)
-        seed = seed_of(self.random_state or 0) if _wants_probabilities(self) else None
-        return super()._settings(classes)._replace(class_weight=given, probability_seed=seed)
+        seed = seed_of(self.random_state or 0) if (wanted := _wants_probabilities(self)) else 0
+        return (
+            super()._settings(classes)._replace(class_weight=given, probability=wanted, seed=seed)
+        )
 
 
 class SVC(SupportVectorClassifier):

@@ -145,7 +145,9 @@ def frame_columns(frame: Any) -> list[tuple[str, Any]]:
 
 def table_of(name: str, frame: Any, as_text: Sequence[str] = ()) -> Table:
     columns = frame_columns(frame)
-    return Table(name, [(own, texts(column) if own in as_text else cells(column)) for own, column in columns])
+    return Table(
+        name, [(own, texts(column) if own in as_text else cells(column)) for own, column in columns]
+    )
 
 
 def as_frame(X: Any) -> Any:

@@ -28,14 +28,21 @@ def add(table: Table, rows: int, y: Any, votes: Any, soft_labels: Any) -> Crowd:
     if not hasattr(given, "shape") and not isinstance(given, Mapping):
         given = np.array(given, dtype=object)
     columns = _columns.columns_of(given, kind, rows)
-    heads = list(given if isinstance(given, Mapping) else getattr(given, "columns", range(len(columns))))
+    heads = list(
+        given if isinstance(given, Mapping) else getattr(given, "columns", range(len(columns)))
+    )
     if votes is None:
-        added = [table.add(f"{head} (probability)", _columns.cells(c)) for head, c in zip(heads, columns, strict=True)]
+        added = [
+            table.add(f"{head} (probability)", _columns.cells(c))
+            for head, c in zip(heads, columns, strict=True)
+        ]
         return Crowd(kind, added, [_arrays.as_label(head) for head in heads])
     if len(getattr(given, "shape", (rows, 1))) == 1:
         return Crowd(kind, [table.add(kind, _columns.texts(given))], [])
     cast = [[_vote(value) for value in _columns.as_array(column).tolist()] for column in columns]
-    added = [table.add(str(head), _columns.texts(own)) for head, own in zip(heads, cast, strict=True)]
+    added = [
+        table.add(str(head), _columns.texts(own)) for head, own in zip(heads, cast, strict=True)
+    ]
     classes = {str(vote): vote for own in cast for vote in own if vote is not None}
     is_mixed = len({isinstance(vote, str) for vote in classes.values()}) > 1
     return Crowd("annotators", added, list(classes if is_mixed else classes.values()))
@@ -45,7 +52,9 @@ def _vote(value: Any) -> Label | None:
     """A column with gaps has its whole numbers as floats."""
     if _columns.is_missing(value) or value == "":
         return None
-    return int(value) if isinstance(value, float) and value.is_integer() else _arrays.as_label(value)
+    return (
+        int(value) if isinstance(value, float) and value.is_integer() else _arrays.as_label(value)
+    )
 
 
 def targets(rows: int, y: Any, votes: Any, soft_labels: Any) -> tuple[NDArray[Any], Targets]:

@@ -21,7 +21,9 @@ class ErrorColumns(NamedTuple):
     unnamed: Sequence[int] = ()
 
 
-def table_of(name: str, X: MatrixLike, errors: Any = None, texts: Sequence[str] = ()) -> tuple[Table, ErrorColumns]:
+def table_of(
+    name: str, X: MatrixLike, errors: Any = None, texts: Sequence[str] = ()
+) -> tuple[Table, ErrorColumns]:
     """X with any error bars, and which those are. The columns named in `texts` are categories."""
     if not _columns.has_names(X):
         X = check_array(X, **FEATURE_RULES)
@@ -42,9 +44,12 @@ def table_of(name: str, X: MatrixLike, errors: Any = None, texts: Sequence[str] 
     pairs = []
     for feature, sizes in given:
         if feature not in X.columns:
-            raise ValueError(f"errors has a column {feature!r}, but {name} has none; name each after its feature")
+            raise ValueError(
+                f"errors has a column {feature!r}, but {name} has none; name each after its feature"
+            )
         names = _columns.names_in(sizes, rows) or [
-            table.add(f"{feature}_err", _columns.cells(column)) for column in _columns.columns_of(sizes, "errors", rows)
+            table.add(f"{feature}_err", _columns.cells(column))
+            for column in _columns.columns_of(sizes, "errors", rows)
         ]
         pairs += [(feature, own) for own in names]
     return table, ErrorColumns(pairs=pairs)
@@ -57,7 +62,14 @@ def query(model: _core.Model, X: MatrixLike, errors: Any) -> Table | Floats:
         if errors is None or X.shape[1] + len(model.errors) != model.features:
             return np.asarray(X)
         is_listed = np.shape(errors)[1:] == (len(model.errors),) != X.shape[1:]
-        return np.hstack([X, _matrix(errors, np.shape(errors)) if is_listed else _matrix(errors, X.shape)[:, model.errors]])
+        return np.hstack(
+            [
+                X,
+                _matrix(errors, np.shape(errors))
+                if is_listed
+                else _matrix(errors, X.shape)[:, model.errors],
+            ]
+        )
     if _columns.has_names(errors) and all(own in errors.columns for own, _ in model.error_names):
         table = _columns.table_of("X", X, model.text_features)
         found = {own: _columns.cells(errors[own]) for own, _ in model.error_names}
@@ -77,5 +89,7 @@ def _matrix(errors: Any, shape: tuple[int, ...]) -> Floats:
     except (TypeError, ValueError) as error:
         raise ValueError(f"errors must hold numbers, unless X is a data frame: {error}") from error
     if sizes.shape != shape:
-        raise ValueError(f"errors has the shape {sizes.shape}, but X has {shape}; give one for each value")
+        raise ValueError(
+            f"errors has the shape {sizes.shape}, but X has {shape}; give one for each value"
+        )
     return sizes

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from margrave import _arrays, _core, _rules
+from margrave import _arrays, _core, _dask, _rules
 from margrave._arrays import Floats, Label, MatrixLike, Rows, frozen
 from margrave._base import Preparation
-from margrave._machine import Machine
-from margrave._run import Run, progress_printer, thread_count, warn_about_data
+from margrave._in_parts import InParts, by_partition
+from margrave._run import Run, progress_printer, thread_count
 from margrave._svm import RULES
 
 _SHARED = ["tol", "epsilon", "class_weight", "verbose", "random_state", "quality_strength"]
@@ -38,13 +38,16 @@ class Settings(NamedTuple):
     class_weight: str | list[tuple[Label, float]] | None = None
 
 
-class LinearMachine(Machine):
+class LinearMachine(InParts):
     _is_sparsified = False
 
     def _solve(self, classes: NDArray[Any], rows: Rows) -> tuple[_core.Model, list[str]]:
         self.__dict__.pop("_is_sparsified", None)
         run = self._run()._replace(progress=progress_printer("classes") if self.verbose else None)
         return _core.fit_linear(self._settings(classes), rows, run)
+
+    def _draft(self, table: _dask.Partitions, settings: Settings) -> _core.Model:
+        return _core.draft_linear(settings, table.pilot(None, 0)[0])
 
     @property
     def intercept_(self) -> Any:
@@ -61,7 +64,9 @@ class LinearMachine(Machine):
     def _settings(self, classes: NDArray[Any]) -> Settings:
         constant = self.intercept_scaling if self.fit_intercept else 0.0
         loss = self.loss.replace("_", "-")
-        return Settings(loss, self.C, constant, self.quality_strength, self._scale, self._errors_mode)
+        return Settings(
+            loss, self.C, constant, self.quality_strength, self._scale, self._errors_mode
+        )
 
     def _refuse_dual(self, refused: bool, arguments: str) -> None:
         """`dual` changes nothing here, but a script that scikit-learn refuses is refused."""
@@ -111,11 +116,13 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
     ) -> None:
         self._keep(locals())
 
+    @by_partition
     def decision_function(self, X: MatrixLike, errors: Any = None) -> Floats:
         """One value for two classes, positive for the second; else one for each class."""
         values, classes = self._decision_values(X, errors), len(self.classes_)
         return values if classes == 2 else values.reshape(-1, classes)
 
+    @by_partition
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
         """The class of each row."""
         positions = self._fitted().vote(self._query(X, errors), self._run())
@@ -182,6 +189,7 @@ class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
     ) -> None:
         self._keep(locals())
 
+    @by_partition
     def predict(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The predicted number of each row."""
         return self._decision_values(X, errors)

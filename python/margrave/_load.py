@@ -6,6 +6,7 @@ from typing import Any
 from margrave import _core
 from margrave._classifiers import SVC, NuSVC
 from margrave._linear import LinearSVC, LinearSVR
+from margrave._nystroem import NystroemSVC, NystroemSVR
 from margrave._one_class import OneClassSVM
 from margrave._perceptron import Perceptron
 from margrave._regressors import SVR, NuSVR
@@ -27,4 +28,6 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def estimator_of(model: _core.Model) -> Any:
     kinds: dict[str, Any] = {kind._learner: kind for kind in MACHINES}
+    if "n_components" in model.parameters():
+        kinds = {"svc": NystroemSVC, "svr": NystroemSVR}
     return kinds.get(model.learner, Perceptron)._from_model(model)

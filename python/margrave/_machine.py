@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from margrave import _arrays, _core, _crowd
+from margrave import _arrays, _core, _crowd, _dask
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows, Targets
 from margrave._base import Estimator
 from margrave._parts import row_count
@@ -18,7 +18,9 @@ from margrave._run import Run, warn_about_data, warn_if_short
 class Machine(Estimator):
     _learner: ClassVar[str]
 
-    __metadata_request__fit: ClassVar = dict.fromkeys(["quality", "uncertainty", "soft_labels", "votes", "errors"], True)
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["quality", "uncertainty", "soft_labels", "votes", "errors"], True
+    )
 
     def fit(
         self,
@@ -42,9 +44,16 @@ class Machine(Estimator):
         `errors` are the standard errors of the values in X, as in `tune`. Rows to predict then
         need theirs too.
         """
+        if _dask.is_lazy(X) and hasattr(self, "_fit_lazily"):
+            others = {"quality": quality, "uncertainty": uncertainty, "soft_labels": soft_labels}
+            self._fit_lazily(X, y, sample_weight, others | {"votes": votes, "errors": errors})
+            self._announce()
+            return self
         X, schema = self._begin_fit(X, errors)
         features = self._kernel_rows(X)
-        classes, rows = self._rows(features, y, sample_weight, quality, uncertainty, soft_labels, votes)
+        classes, rows = self._rows(
+            features, y, sample_weight, quality, uncertainty, soft_labels, votes
+        )
         model, doubts = self._solve(classes, self._prepared(rows, schema))
         self._adopt(model, classes)
         if features is not X:

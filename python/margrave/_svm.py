@@ -13,7 +13,7 @@ from margrave import _arrays, _core, _rules
 from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, Rows, frozen
 from margrave._base import PREPARATION
 from margrave._machine import Machine
-from margrave._run import Run, progress_printer, thread_count, warn_about_data
+from margrave._run import Run, progress_printer, thread_count
 
 Kernel: TypeAlias = str | Callable[[Any, Any], ArrayLike]
 
@@ -58,7 +58,9 @@ class Settings(NamedTuple):
     scale: str
     errors_mode: str
     class_weight: str | list[tuple[Label, float]] | None = None
-    probability_seed: int | None = None
+    probability: bool = False
+    seed: int = 0
+    basis: int | None = None
 
 
 class SupportVectorMachine(Machine):
@@ -155,7 +157,8 @@ class SupportVectorMachine(Machine):
             c=getattr(self, "C", 1.0),
             quality_mode=self.quality_mode,
             quality_strength=self.quality_strength,
-            scale=self._scale, errors_mode=self._errors_mode,
+            scale=self._scale,
+            errors_mode=self._errors_mode,
         )
 
     def _run(self) -> Run:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
@@ -9,10 +11,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array
 
 from margrave import _arrays, _columns, _core, _crowd, _error_bars, _rules
-from margrave._arrays import FEATURE_RULES, MatrixLike
+from margrave._arrays import MatrixLike
 from margrave._columns import Table
 from margrave._load import estimator_of
 from margrave._parts import row_count
@@ -32,11 +33,15 @@ _RULES = {
     "class_weight": _rules.words("balanced") | _rules.instance("a dict", Mapping) | _rules.NONE,
     **dict.fromkeys(["loss", "penalty"], _rules.TEXT | _rules.NONE),
     "intercept_scaling": _rules.NOT_NEGATIVE | _rules.NONE,
+    "basis": _rules.integer(1) | _rules.NONE,
+    "time_budget": _rules.POSITIVE | _rules.NONE,
     "max_iter": _rules.integer(0) | _rules.NONE,
 }
 #: For each value of a list.
 _GRID_RULES = {
-    **dict.fromkeys(["features", "ignore", "categorical", "kernel", "scale", "errors_mode"], _rules.TEXT),
+    **dict.fromkeys(
+        ["features", "ignore", "categorical", "kernel", "scale", "errors_mode"], _rules.TEXT
+    ),
     **{name: RULES[name] for name in ["C", "nu", "epsilon", "gamma", "degree", "coef0"]},
     "quality_mode": RULES["quality_mode"],
     "quality_strength": _rules.FINITE,
@@ -78,10 +83,19 @@ class Tuning:
             self.out_of_fold["decision"] = decision
         row, *labels, score = found["review"]
         labels = [classes.take(each.astype(np.intp)) if len(classes) else each for each in labels]
-        columns = {"row": row.astype(np.intp), "label": labels[0], "suggested": labels[1], "score": score}
-        columns |= {name: each[columns["row"]] for name, each in found["ids"].items() if name not in columns}
+        columns = {
+            "row": row.astype(np.intp),
+            "label": labels[0],
+            "suggested": labels[1],
+            "score": score,
+        }
+        columns |= {
+            name: each[columns["row"]] for name, each in found["ids"].items() if name not in columns
+        }
         self.review = np.rec.fromarrays(list(columns.values()), names=list(columns))
-        self.annotators: dict[str, float] = {each["annotator"]: each["accuracy"] for each in self.findings["annotators"]}
+        self.annotators: dict[str, float] = {
+            each["annotator"]: each["accuracy"] for each in self.findings["annotators"]
+        }
         self._text: str = found["text"]
 
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
@@ -122,6 +136,7 @@ def tune(
     nu: Grid[float] = None,
     epsilon: Grid[float] = None,
     probability: bool = False,
+    basis: int | None = None,
     gamma: Grid[float | str] = None,
     degree: Grid[int] = None,
     coef0: Grid[float] = None,
@@ -146,6 +161,7 @@ def tune(
     tol: float = 1e-3,
     max_iter: int | None = None,
     time_limit: float | None = None,
+    time_budget: float | None = None,
     cache_size: float = 1024,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -165,10 +181,13 @@ def tune(
 
     `test` is (X, y) or (X, y, errors), on which the final model is scored, and `report` is a file
     for the page of evidence.
+
+    Ctrl-C ends a long search within seconds. The `KeyboardInterrupt` then has the best result so far
+    as its attribute `result`.
     """
     _rules.check("tune", locals(), _RULES)
     page = None if report is None else (report, _call(locals()))
-    X = _columns.as_frame(X)
+    started, X = time.monotonic(), _columns.as_frame(X)
     (table, bars), options = _error_bars.table_of("X", X, errors), {}
     is_regression = learner in ("svr", "nu-svr", "linear-svr")
     label, classes, crowd = None, np.empty(0), None
@@ -192,6 +211,8 @@ def tune(
         **{name: _listed(name, values) for name, values in grids.items()},
         "label": label,
         "crowd": crowd,
+        "basis": basis,
+        "time_budget": time_budget and max(0.0, time_budget - (time.monotonic() - started)),
         "errors": bars,
         "classes": [_arrays.as_label(value) for value in classes],
         "learner": learner,
@@ -217,7 +238,7 @@ def tune(
         _add_label(held_back, test[0], test[1], is_regression, label or "label")
     progress = progress_printer("fits") if verbose else None
     run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)
-    model, found = _core.tune(table, held_back, settings, page, run)
+    model, found = _core.tune(table, held_back, settings, page, run, _say)
     if report is not None:
         with undisturbed():
             _core.write_page(report, found["page"])
@@ -228,8 +249,20 @@ def tune(
     classes = np.array([-1, 1]) if learner == "one-class" else classes
     classes = classes if crowd is None else np.array(found["classes"])
     estimator._adopt(model, classes)
-    found["ids"] = {name: _id_values(X, ids, name, at) for at, name in enumerate(options["ids"]) if _columns.names_in(ids, row_count(X)) is None or name in X.columns}
-    return Tuning(estimator, found, classes)
+    found["ids"] = {
+        name: _id_values(X, ids, name, at)
+        for at, name in enumerate(options["ids"])
+        if _columns.names_in(ids, row_count(X)) is None or name in X.columns
+    }
+    result = Tuning(estimator, found, classes)
+    if (interruption := found["interruption"]) is not None:
+        interruption.result = result
+        raise interruption
+    return result
+
+
+def _say(message: str) -> None:
+    print(f"[margrave] {message}, as the exception's .result", file=sys.stderr)
 
 
 def _call(arguments: Mapping[str, Any]) -> str:
@@ -249,7 +282,9 @@ def _call(arguments: Mapping[str, Any]) -> str:
 
 def _id_values(X: MatrixLike, ids: Any, name: str, at: int) -> NDArray[Any]:
     is_named = _columns.names_in(ids, row_count(X)) is not None
-    return _columns.as_array(X[name] if is_named else _columns.columns_of(ids, "ids", row_count(X))[at])
+    return _columns.as_array(
+        X[name] if is_named else _columns.columns_of(ids, "ids", row_count(X))[at]
+    )
 
 
 def _add_label(

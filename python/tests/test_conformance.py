@@ -11,6 +11,8 @@ from margrave import (
     LinearSVR,
     NuSVC,
     NuSVR,
+    NystroemSVC,
+    NystroemSVR,
     OneClassSVM,
     Perceptron,
 )
@@ -41,6 +43,8 @@ def expected_failures(estimator):
         Perceptron(),
         LinearSVC(),
         LinearSVR(),
+        NystroemSVC(tol=1e-8),
+        NystroemSVR(tol=1e-8),
         SVC(probability=True),
         SVC(kernel="precomputed"),
         SVR(kernel="precomputed"),

@@ -43,7 +43,9 @@ def measured():
 
 
 def fails(binary, folder, arguments):
-    done = subprocess.run([binary, *arguments.split()], cwd=folder, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [binary, *arguments.split()], cwd=folder, capture_output=True, text=True, check=False
+    )
     assert done.returncode in (1, 2)
     return done.stderr
 
@@ -51,7 +53,9 @@ def fails(binary, folder, arguments):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 def test_soft_labels_are_weighted_copies(crowd, form):
     X, shares = crowd[0].to_numpy(), 0.01 + 0.97 * np.random.default_rng(0).dirichlet([1] * 3, 300)
-    own = SVC(**ONE, tol=1e-6).fit(form(X), soft_labels=pd.DataFrame(shares, columns=NAMES).iloc[:, ::-1])
+    own = SVC(**ONE, tol=1e-6).fit(
+        form(X), soft_labels=pd.DataFrame(shares, columns=NAMES).iloc[:, ::-1]
+    )
     peer = svm.SVC(**ONE, tol=1e-6).fit(X.repeat(3, axis=0), np.tile(NAMES, 300), shares.ravel())
     assert list(own.classes_) == list(NAMES)
     np.testing.assert_allclose(own.decision_function(X), peer.decision_function(X), atol=1e-4)
@@ -65,21 +69,31 @@ def test_every_way_to_give_votes_gives_one_model(crowd, command, tmp_path):
     cast = votes.stack().dropna().rename_axis(["task", "worker"]).reset_index(name="label")
     cast.assign(task="t" + cast["task"].astype(str)).to_csv(tmp_path / "votes.csv", index=False)
     cells = (cast["worker"] + ":" + cast["label"]).groupby(cast["task"]).agg(";".join)
-    X.join(votes).assign(cells=cells, key="t" + X.index.astype(str)).to_csv(tmp_path / "t.csv", index=False)
+    X.join(votes).assign(cells=cells, key="t" + X.index.astype(str)).to_csv(
+        tmp_path / "t.csv", index=False
+    )
     for flags in ["--votes ann,bo,cy,di,ed", "--votes cells", "--votes-file votes.csv --id key"]:
         found = command(f"tune t.csv --features a,b,c {flags} {FLAGS} --report r.html")
         assert found["annotators"] == result.findings["annotators"]
-        np.testing.assert_allclose(load(tmp_path / "m.model").decision_function(X), result.model.decision_function(X), atol=1e-9)
+        np.testing.assert_allclose(
+            load(tmp_path / "m.model").decision_function(X),
+            result.model.decision_function(X),
+            atol=1e-9,
+        )
         assert "estimated accuracy" in (tmp_path / "r.html").read_text()
     assert np.mean(LinearSVC().fit(X, votes=votes).predict(X) == truth) > 0.85
 
 
 def test_votes_keep_their_type_and_rows_without_any_are_left_out(crowd):
     X, _, votes = crowd
-    numbers = votes.map(lambda vote: {"cat": 3, "dog": 10, "eel": 20}.get(vote, np.nan)).to_numpy(copy=True)
+    numbers = votes.map(lambda vote: {"cat": 3, "dog": 10, "eel": 20}.get(vote, np.nan)).to_numpy(
+        copy=True
+    )
     numbers[5] = np.nan
     with pytest.warns(UserWarning, match="no vote: 1"):
-        result = tune(sparse.csr_matrix(X), votes=numbers, groups=np.arange(300) // 3, C=[1, 4], gamma=0.3)
+        result = tune(
+            sparse.csr_matrix(X), votes=numbers, groups=np.arange(300) // 3, C=[1, 4], gamma=0.3
+        )
     assert list(result.model.classes_) == [3, 10, 20] and 5 not in result.review["row"]
     assert "95% interval" in result.findings["soft_labels"]["sentence"]
     with pytest.raises(ValueError, match="only one"):
@@ -96,7 +110,9 @@ def test_soft_labels_on_the_command_line(crowd, command, binary, tmp_path):
     found = command(f"tune t.csv --soft-labels eel,cat,dog --test new.csv --truth truth {FLAGS}")
     assert found["error"] == pytest.approx(tune(X, soft_labels=shares, **ONE).error)
     assert found["test"]["error"] < 0.15 < found["error"]
-    assert "line 2: row 0 has probabilities that sum to" in fails(binary, tmp_path, f"tune t.csv --soft-labels cat,dog {FLAGS}")
+    assert "line 2: row 0 has probabilities that sum to" in fails(
+        binary, tmp_path, f"tune t.csv --soft-labels cat,dog {FLAGS}"
+    )
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, np.asarray])
@@ -104,7 +120,9 @@ def test_error_bars_help_and_are_then_needed(measured, form, tmp_path):
     (X, y, sizes), train, test = measured, slice(300), slice(300, None)
     result = tune(form(X[train]), y[train], errors=form(sizes[train]))
     predicted = result.predict(form(X[test]), errors=form(sizes[test]))
-    assert np.mean(predicted != y[test]) < 0.85 * np.mean(tune(X[train], y[train]).predict(X[test]) != y[test])
+    assert np.mean(predicted != y[test]) < 0.85 * np.mean(
+        tune(X[train], y[train]).predict(X[test]) != y[test]
+    )
     assert result.findings["error_bars"]["gain"] > 0 and result.model.n_features_in_ == 3
     result.save(tmp_path / "m.model")
     refitted = clone(result.model).fit(form(X[train]), y[train], errors=form(sizes[train]))
@@ -121,10 +139,14 @@ def test_every_way_to_name_error_bars_gives_one_model(measured, command, binary,
     wanted = tune(X, y, errors=sizes, errors_mode="both", **ONE).model.decision_function(X, sizes)
     for errors in ["a_err,b_err,c_err", "{}_err,{}_low", "c=c_*,a=a_err,b=b_low", "{}_err"]:
         command(f"tune t.csv --features a,b,c --errors {errors} --errors-mode both {FLAGS}")
-        np.testing.assert_allclose(load(tmp_path / "m.model").decision_function(wide), wanted, atol=1e-6)
+        np.testing.assert_allclose(
+            load(tmp_path / "m.model").decision_function(wide), wanted, atol=1e-6
+        )
     X.assign(b_err=1).to_csv(tmp_path / "bare.csv", index=False)
     assert 'lacks: "a_err", "c_err"' in fails(binary, tmp_path, "predict m.model bare.csv")
-    assert "2 columns for 3 numeric features" in fails(binary, tmp_path, f"tune t.csv --features a,b,c --errors a_err,b_err {FLAGS}")
+    assert "2 columns for 3 numeric features" in fails(
+        binary, tmp_path, f"tune t.csv --features a,b,c --errors a_err,b_err {FLAGS}"
+    )
     command(f"tune t.csv --features a,b,c --errors {{}}_err --errors-mode none {FLAGS}")
     assert command("predict m.model bare.csv")["rows"] == 900
     assert b'format_version\\":1' in (tmp_path / "m.model").read_bytes()
@@ -139,7 +161,9 @@ def test_a_missing_value_is_one_with_an_endless_error_bar(measured):
     np.testing.assert_allclose(missing, endless, atol=1e-6)
 
 
-@pytest.mark.parametrize("options", [{"scale": "quantile", **ONE}, {"learner": "linear-svc", "C": 1}])
+@pytest.mark.parametrize(
+    "options", [{"scale": "quantile", **ONE}, {"learner": "linear-svc", "C": 1}]
+)
 @pytest.mark.parametrize("mode", ["shrink", "add", "both"])
 def test_onnx_applies_the_transform(measured, options, mode, tmp_path):
     X, y, sizes = measured
@@ -161,5 +185,7 @@ def test_the_review_needs_no_quality(crowd, command, tmp_path):
     review, own = pd.read_csv(tmp_path / "r.csv"), tune(table, "label", ids="key").review
     assert list(review) == ["row", "label", "suggested", "score", "key"] == list(own.dtype.names)
     assert set(wrong) <= set(review["row"][:8]) and review["score"].is_monotonic_decreasing
-    assert list(review["row"]) == list(own["row"]) and list(review["key"]) == ["'" + key for key in own["key"]]
+    assert list(review["row"]) == list(own["row"]) and list(review["key"]) == [
+        "'" + key for key in own["key"]
+    ]
     assert set(review.set_index("row").loc[wrong, "suggested"]) == {"cat"}

@@ -60,12 +60,14 @@ fn main() -> ExitCode {
         Command::Inspect(inspect) => inspect.run(),
         Command::Convert(convert) => convert.run(),
     };
-    ExitCode::from(match result {
+    let status = match result {
         Ok(Outcome::Done) => 0,
         Ok(Outcome::StoppedByLimit) => 3,
         Err(Error::Data(message)) => console::error(&message, 1),
         Err(Error::Usage(message)) => console::error(&message, 2),
-    })
+    };
+    signals::end_if_signalled();
+    ExitCode::from(status)
 }
 
 /// The readers of binary formats panic on some damage, which then gets an error of its own.

@@ -65,6 +65,10 @@ impl Model {
         let refuse =
             |reason| Error::at(path.display(), format!("LIBSVM's format cannot hold {reason}"));
         let text = libsvm::text(self).map_err(refuse)?;
+        let is_reduced = self.svm().is_some_and(|svm| svm.settings().basis.is_some());
+        saved.notes.extend(is_reduced.then(|| {
+            "the model is approximate, on a reduced basis, which LIBSVM's format cannot say".into()
+        }));
         let files = Companion::of(self, &text)
             .map(|companion| self.files_of(&companion, path, &mut saved.notes));
         files.iter().flatten().try_for_each(|(path, _)| check_output(path, inputs, &["json"]))?;

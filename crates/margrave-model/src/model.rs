@@ -39,35 +39,45 @@ impl From<LinearModel> for Model {
 
 impl Model {
     #[doc(hidden)]
-pub fn new(fitted: Fitted, mut schema: Schema) -> Self {
-    schema.errors = fitted.scaler().errors.as_ref().map(|bars| bars.of.clone()).unwrap_or_default();
-    Self { fitted, schema }
-}
-
-/// Says which columns of a table its features are.
-pub fn with_schema(self, mut schema: Schema) -> Self {
-    schema.errors = self.schema.errors;
-    Self { schema, ..self }
-}
-
-/// The same model, which no longer asks for error bars if it does nothing with them.
-#[doc(hidden)]
-pub fn without_idle_errors(mut self) -> Result<Self, margrave::Error> {
-    let (scaler, width) = (self.fitted.scaler(), self.fitted.features() - self.schema.errors.len());
-    if scaler.errors.is_none() || scaler.errors_mode() != ErrorsMode::None {
-        return Ok(self);
+    pub fn new(fitted: Fitted, mut schema: Schema) -> Self {
+        schema.errors =
+            fitted.scaler().errors.as_ref().map(|bars| bars.of.clone()).unwrap_or_default();
+        Self { fitted, schema }
     }
-    let mut scaler = scaler.clone();
-    scaler.errors = None;
-    self.fitted = match self.fitted {
-        Fitted::Svm(model) => SvmModel::from_parts(SvmParts { scaler, features: width, ..model.parts().clone() })?.into(),
-        Fitted::Linear(model) => LinearModel::from_parts(LinearParts { scaler, features: width, ..model.parts().clone() })?.into(),
-        Fitted::Perceptron(_) => return Ok(self),
-    };
-    self.schema.errors.clear();
-    self.schema.features.iter_mut().for_each(|names| names.truncate(width));
-    Ok(self)
-}
+
+    /// Says which columns of a table its features are.
+    pub fn with_schema(self, mut schema: Schema) -> Self {
+        schema.errors = self.schema.errors;
+        Self { schema, ..self }
+    }
+
+    /// The same model, which no longer asks for error bars if it does nothing with them.
+    #[doc(hidden)]
+    pub fn without_idle_errors(mut self) -> Result<Self, margrave::Error> {
+        let (scaler, width) =
+            (self.fitted.scaler(), self.fitted.features() - self.schema.errors.len());
+        if scaler.errors.is_none() || scaler.errors_mode() != ErrorsMode::None {
+            return Ok(self);
+        }
+        let mut scaler = scaler.clone();
+        scaler.errors = None;
+        self.fitted = match self.fitted {
+            Fitted::Svm(model) => {
+                SvmModel::from_parts(SvmParts { scaler, features: width, ..model.parts().clone() })?
+                    .into()
+            }
+            Fitted::Linear(model) => LinearModel::from_parts(LinearParts {
+                scaler,
+                features: width,
+                ..model.parts().clone()
+            })?
+            .into(),
+            Fitted::Perceptron(_) => return Ok(self),
+        };
+        self.schema.errors.clear();
+        self.schema.features.iter_mut().for_each(|names| names.truncate(width));
+        Ok(self)
+    }
 
     /// The names of its features and its label, and the categories of text features.
     pub fn schema(&self) -> &Schema {

@@ -10,7 +10,8 @@ fn argument(name: &str, value: Option<&str>) -> Option<String> {
         "weight" => "sample_weight",
         "group" => "groups",
         "stratify" => "strata",
-        "seed" => "random_state", "id" => "ids",
+        "seed" => "random_state",
+        "id" => "ids",
         other => other,
     };
     Some(match value {

@@ -89,7 +89,7 @@ impl From<&Label> for PyLabel {
 pub enum PackedTargets<'py> {
     Classes(Vec<PyLabel>, Array<'py, usize>),
     Values(Array<'py, f64>, usize),
-Soft(Vec<PyLabel>, Array<'py, f64>),
+    Soft(Vec<PyLabel>, Array<'py, f64>),
 }
 
 impl PackedTargets<'_> {
@@ -99,8 +99,11 @@ impl PackedTargets<'_> {
                 let classes = classes.iter().cloned().map(Label::from).collect();
                 Labels::from_indices(classes, slice(indices)?.into())?.into()
             }
-            Self::Soft(classes, shares) => Labels::soft(classes.iter().cloned().map(Label::from).collect(), slice(shares)?)?.into(),
-Self::Values(values, outputs) => Targets::values(slice(values)?, *outputs)?,
+            Self::Soft(classes, shares) => {
+                Labels::soft(classes.iter().cloned().map(Label::from).collect(), slice(shares)?)?
+                    .into()
+            }
+            Self::Values(values, outputs) => Targets::values(slice(values)?, *outputs)?,
         })
     }
 }

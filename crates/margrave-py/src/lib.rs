@@ -3,6 +3,7 @@
 mod arguments;
 mod error;
 mod folds;
+mod in_parts;
 mod input;
 mod linear;
 mod model;
@@ -24,6 +25,8 @@ mod _core {
     use crate::error::NoSolutionError;
     #[pymodule_export]
     use crate::folds::Splitter;
+    #[pymodule_export]
+    use crate::in_parts::{draft_linear, draft_svm, partition_sums, pilot_rows, solve_draft};
     #[pymodule_export]
     use crate::input::Schema;
     #[pymodule_export]

@@ -22,7 +22,25 @@ pub struct Settings {
     intercept_scaling: f64,
     class_weight: Option<PyClassWeight>,
     quality_strength: Option<f64>,
-    scale: String, errors_mode: String,
+    scale: String,
+    errors_mode: String,
+}
+
+impl Settings {
+    pub fn linear(self) -> Result<LinearSvm> {
+        let mut linear = LinearSvm::default()
+            .loss(named("loss", &self.loss)?)
+            .penalty(named("penalty", &self.penalty)?)
+            .c(self.c)
+            .class_weight(
+                self.class_weight.map(PyClassWeight::class_weight).transpose()?.unwrap_or_default(),
+            )
+            .scaling(named("scale", &self.scale)?);
+        (linear.epsilon, linear.intercept_scaling) = (self.epsilon, self.intercept_scaling);
+        linear.quality_strength = self.quality_strength.unwrap_or(linear.quality_strength);
+        linear.errors_mode = named("errors_mode", &self.errors_mode)?;
+        Ok(linear)
+    }
 }
 
 /// The model, and warnings about the data.
@@ -33,18 +51,8 @@ pub fn fit_linear(
     rows: Rows,
     run: Run,
 ) -> Result<(Model, Vec<String>)> {
-    let mut linear = LinearSvm::default()
-        .loss(named("loss", &settings.loss)?)
-        .penalty(named("penalty", &settings.penalty)?)
-        .c(settings.c)
-        .class_weight(
-            settings.class_weight.map(PyClassWeight::class_weight).transpose()?.unwrap_or_default(),
-        )
-        .scaling(named("scale", &settings.scale)?);
-    (linear.epsilon, linear.intercept_scaling) = (settings.epsilon, settings.intercept_scaling);
-    linear.quality_strength = settings.quality_strength.unwrap_or(linear.quality_strength);
-    linear.errors_mode = named("errors_mode", &settings.errors_mode)?;
-let data = rows.dataset()?;
+    let linear = settings.linear()?;
+    let data = rows.dataset()?;
     let model = run.perform(py, usize::MAX, |options| linear.fit(&data, options))?;
     Ok((Model::new_of(model, &rows), quality_warnings(&data)))
 }

@@ -74,7 +74,8 @@ impl Model {
     ) -> Result<Vec<String>> {
         let save = || {
             let mut file = Saved::from_bytes(&self.0.to_bytes()?)?;
-            file.schema.features = file.schema.features.or(feature_names.filter(|_| file.schema.errors.is_empty()));
+            file.schema.features =
+                file.schema.features.or(feature_names.filter(|_| file.schema.errors.is_empty()));
             file.save(&path).map(|saved| saved.notes)
         };
         Ok(py.detach(save)?)
@@ -185,23 +186,23 @@ impl Model {
     }
 
     #[getter]
-fn errors_mode(&self) -> &'static str {
-    self.0.fitted.scaler().errors_mode().name()
-}
+    fn errors_mode(&self) -> &'static str {
+        self.0.fitted.scaler().errors_mode().name()
+    }
 
-/// The feature of each of the last columns, which are error bars.
-#[getter]
-fn errors(&self) -> Vec<usize> {
-    self.0.schema.errors.clone()
-}
+    /// The feature of each of the last columns, which are error bars.
+    #[getter]
+    fn errors(&self) -> Vec<usize> {
+        self.0.schema.errors.clone()
+    }
 
-/// The name of each of those, and of its feature.
-#[getter]
-fn error_names(&self) -> Vec<(&str, &str)> {
-    self.0.schema.error_names()
-}
+    /// The name of each of those, and of its feature.
+    #[getter]
+    fn error_names(&self) -> Vec<(&str, &str)> {
+        self.0.schema.error_names()
+    }
 
-#[getter]
+    #[getter]
     fn has_vectors(&self) -> bool {
         !self.0.schema.vectors.is_empty()
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use margrave::{Progress, RunOptions};
 use pyo3::prelude::*;
@@ -33,12 +33,25 @@ impl Run<'_> {
         work: usize,
         task: impl FnOnce(&RunOptions) -> std::result::Result<T, E> + Send,
     ) -> Result<T> {
+        self.watch(py, work, None, task).map(|(result, _)| result)
+    }
+
+    /// The same. After the time `long`, Ctrl-C winds the task up, and its exception comes with the result.
+    pub fn watch<T: Send, E: Into<Failure> + Send>(
+        &self,
+        py: Python,
+        work: usize,
+        long: Option<Duration>,
+        task: impl FnOnce(&RunOptions) -> std::result::Result<T, E> + Send,
+    ) -> Result<(T, Option<PyErr>)> {
         let mut options = self.options();
         if work < SHORTEST_WATCHED && self.progress.is_none() {
-            return py.detach(|| task(&options)).map_err(Into::into);
+            return Ok((py.detach(|| task(&options)).map_err(Into::into)?, None));
         }
         let (cancel, latest) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(None)));
-        options = options.cancel_flag(cancel.clone());
+        let (interrupt, started, mut put_off) =
+            (Arc::new(AtomicBool::new(false)), Instant::now(), None);
+        options = options.cancel_flag(cancel.clone()).interrupt_flag(interrupt.clone());
         if self.progress.is_some() {
             let latest = latest.clone();
             options = options
@@ -60,14 +73,20 @@ impl Run<'_> {
                     task(&options)
                 });
                 while waiting.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                    Python::attach(attend)
-                        .inspect_err(|_| cancel.store(true, Ordering::Relaxed))?;
+                    let Err(error) = Python::attach(attend) else { continue };
+                    if long.is_none_or(|long| started.elapsed() < long)
+                        || interrupt.swap(true, Ordering::Relaxed)
+                    {
+                        cancel.store(true, Ordering::Relaxed);
+                        return Err(error);
+                    }
+                    put_off = Some(error);
                 }
                 PyResult::Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             })
         })?;
         attend(py)?;
-        outcome.map_err(Into::into)
+        Ok((outcome.map_err(Into::into)?, put_off))
     }
 
     fn options(&self) -> RunOptions {

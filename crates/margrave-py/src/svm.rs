@@ -59,7 +59,9 @@ pub struct Settings {
     learner: String,
     /// ν or ε.
     parameter: f64,
-    probability_seed: Option<u64>,
+    probability: bool,
+    seed: u64,
+    basis: Option<usize>,
     kernel: String,
     gamma: PyGamma,
     degree: u32,
@@ -68,11 +70,12 @@ pub struct Settings {
     class_weight: Option<PyClassWeight>,
     quality_mode: String,
     quality_strength: Option<f64>,
-    scale: String, errors_mode: String,
+    scale: String,
+    errors_mode: String,
 }
 
 impl Settings {
-    fn svm(self) -> Result<Svm> {
+    pub fn svm(self) -> Result<Svm> {
         let gamma = self.gamma.gamma()?;
         let kernel = match &*self.kernel {
             "linear" => Kernel::Linear,
@@ -86,12 +89,12 @@ impl Settings {
         let mut svm = Svm::default().kernel(kernel).c(self.c).class_weight(class_weight);
         svm.formulation =
             named::<LearnerName>("learner", &self.learner)?.formulation(self.parameter);
-        (svm.probability, svm.seed) =
-            (self.probability_seed.is_some(), self.probability_seed.unwrap_or(0));
+        (svm.probability, svm.seed, svm.basis) = (self.probability, self.seed, self.basis);
         svm.quality_mode = named("quality_mode", &self.quality_mode)?;
         svm.quality_strength = self.quality_strength;
         svm.scaling = named("scale", &self.scale)?;
-        Ok(svm.errors_mode(named("errors_mode", &self.errors_mode)?)) }
+        Ok(svm.errors_mode(named("errors_mode", &self.errors_mode)?))
+    }
 }
 
 /// The model, and warnings about the data.
@@ -172,6 +175,10 @@ pub fn parameters<'py>(py: Python<'py>, model: &SvmModel) -> PyResult<Bound<'py,
     }
     if settings.probability {
         parameters.set_item("probability", true)?;
+        parameters.set_item("random_state", settings.seed)?;
+    }
+    if let Some(size) = settings.basis {
+        parameters.set_item("n_components", size)?;
         parameters.set_item("random_state", settings.seed)?;
     }
     if settings.quality_mode != margrave::QualityMode::None {

@@ -1,7 +1,8 @@
 //! Columns from Python as a table.
 
 use margrave_table::internal::{
-    Cells, Column, Crowd, ErrorColumns, Data, Declared, LONG, Missing, Origin, Roles, Table, Target, Texts, Vectors,
+    Cells, Column, Crowd, Data, Declared, ErrorColumns, LONG, Missing, Origin, Roles, Table,
+    Target, Texts, Vectors,
 };
 use pyo3::prelude::*;
 
@@ -28,9 +29,11 @@ pub struct PyTable<'py> {
 }
 
 impl PyTable<'_> {
-    pub fn data(self) -> Result<Data> { self.table().map(Data::Table) }
+    pub fn data(self) -> Result<Data> {
+        self.table().map(Data::Table)
+    }
 
-fn table(self) -> Result<Table> {
+    fn table(self) -> Result<Table> {
         let mut columns = Vec::new();
         for (name, cells) in self.columns {
             let (cells, declared) = match cells {
@@ -103,10 +106,17 @@ impl PyCrowd {
 
 /// The classes, and their probabilities row after row.
 #[pyfunction]
-pub fn soft_labels<'py>(py: Python<'py>, table: PyTable, crowd: PyCrowd) -> Result<(Vec<PyLabel>, Bound<'py, PyArray1<f64>>)> {
+pub fn soft_labels<'py>(
+    py: Python<'py>,
+    table: PyTable,
+    crowd: PyCrowd,
+) -> Result<(Vec<PyLabel>, Bound<'py, PyArray1<f64>>)> {
     let (crowd, known) = crowd.crowd();
     let labels = crowd.labels(&table.table()?, &[], &known)?;
-    Ok((labels.classes().iter().map(PyLabel::from).collect(), PyArray1::from_slice(py, labels.probabilities().unwrap_or_default())))
+    Ok((
+        labels.classes().iter().map(PyLabel::from).collect(),
+        PyArray1::from_slice(py, labels.probabilities().unwrap_or_default()),
+    ))
 }
 
 /// Every column as a feature, with each text as the position of its category.
@@ -115,12 +125,22 @@ pub fn prepare<'py>(
     py: Python<'py>,
     table: PyTable,
     categorical: Vec<String>,
-imputes: bool, errors: PyErrors) -> Result<(Bound<'py, PyAny>, Schema)> {
+    imputes: bool,
+    errors: PyErrors,
+) -> Result<(Bound<'py, PyAny>, Schema)> {
     let names = table.columns.iter().map(|column| column.0.clone());
-let features = names.filter(|name| errors.pairs.iter().all(|pair| pair.1 != *name) && errors.lists.is_empty()).collect();
+    let features = names
+        .filter(|name| errors.pairs.iter().all(|pair| pair.1 != *name) && errors.lists.is_empty())
+        .collect();
     let missing = if imputes { Missing::Median } else { Missing::Error };
-    let roles =
-        Roles { target: Target::Nothing, features, categorical, missing, errors: errors.into(), ..Roles::default() };
+    let roles = Roles {
+        target: Target::Nothing,
+        features,
+        categorical,
+        missing,
+        errors: errors.into(),
+        ..Roles::default()
+    };
     let training = roles.apply(&mut table.data()?, false)?;
     Ok((pack(py, training.dataset.features())?, Schema(training.schema)))
 }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use margrave::internal::Named;
 use margrave_model::internal::check_output;
-use margrave_study::internal::{Findings, FoldOptions, ModelOptions, ScoreOptions, Study, StudyOptions};
+use margrave_study::internal::{
+    Findings, FoldOptions, ModelOptions, ScoreOptions, Study, StudyOptions,
+};
 use margrave_table::internal::Roles;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -16,16 +18,24 @@ use crate::model::Model;
 use crate::run::Run;
 use crate::svm::{PyClassWeight, PyGamma};
 use crate::table::{PyCrowd, PyErrors, PyTable};
-use std::collections::BTreeMap;
 use margrave::{Doubt, Label};
 use numpy::IntoPyArray;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+/// A shorter tuning is simply cancelled by Ctrl-C.
+const WORTH_WINDING_UP: Duration = Duration::from_secs(3);
 
 /// The options of `_tune.tune`, with each column as its name and each grid as a list.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Options {
     label: Option<String>,
-    classes: Vec<PyLabel>, crowd: Option<PyCrowd>, errors: PyErrors, errors_mode: Vec<String>, ids: Vec<String>,
+    classes: Vec<PyLabel>,
+    crowd: Option<PyCrowd>,
+    errors: PyErrors,
+    errors_mode: Vec<String>,
+    ids: Vec<String>,
     features: Vec<String>,
     ignore: Vec<String>,
     categorical: Vec<String>,
@@ -33,6 +43,8 @@ pub struct Options {
     nu: Vec<f64>,
     epsilon: Vec<f64>,
     probability: bool,
+    basis: Option<usize>,
+    time_budget: Option<f64>,
     sample_weight: Option<String>,
     quality: Vec<String>,
     uncertainty: Vec<String>,
@@ -77,13 +89,15 @@ impl Options {
             nu: self.nu,
             epsilon: self.epsilon,
             probability: self.probability,
+            basis: self.basis,
             gamma: self.gamma.into_iter().map(PyGamma::gamma).collect::<Result<_>>()?,
             degree: self.degree,
             coef0: self.coef0,
             class_weight: self.class_weight.map(PyClassWeight::class_weight).transpose()?,
             quality_mode: all_named("quality_mode", &self.quality_mode)?,
             quality_strength: self.quality_strength,
-            scale: all_named("scale", &self.scale)?, errors_mode: all_named("errors_mode", &self.errors_mode)?,
+            scale: all_named("scale", &self.scale)?,
+            errors_mode: all_named("errors_mode", &self.errors_mode)?,
             loss: self.loss.map(|name| named("loss", &name.replace('_', "-"))).transpose()?,
             penalty: self.penalty.map(|name| named("penalty", &name)).transpose()?,
             intercept_scaling: self.intercept_scaling,
@@ -93,7 +107,10 @@ impl Options {
         model.check(true)?;
         let positive = self.positive.map(|class| Label::from(class).to_string());
         let (crowd, known) = self.crowd.map(PyCrowd::crowd).unzip();
-let roles = Roles { crowd, errors: self.errors.into(), ids: self.ids,
+        let roles = Roles {
+            crowd,
+            errors: self.errors.into(),
+            ids: self.ids,
             label: self.label,
             target: model.target(positive.as_deref()),
             categorical: self.categorical,
@@ -129,6 +146,9 @@ let roles = Roles { crowd, errors: self.errors.into(), ids: self.ids,
                 folds,
                 scores,
                 spelling: SPELLING,
+                deadline: self.time_budget.and_then(|seconds| {
+                    Instant::now().checked_add(Duration::try_from_secs_f64(seconds).ok()?)
+                }),
             },
             model,
         ))
@@ -144,37 +164,49 @@ pub fn tune<'py>(
     options: Options,
     report: Option<(PathBuf, String)>,
     run: Run,
+    say: Py<PyAny>,
 ) -> Result<(Model, Bound<'py, PyDict>)> {
     let (options, model) = options.divide()?;
     report.iter().try_for_each(|(path, _)| check_output(path, &[], &["html", "htm"]))?;
     let (data, test) = (table.data()?, test.map(PyTable::data).transpose()?);
-    let (study, file, findings, page) = run.perform(py, usize::MAX, |run| {
-        let study = Study::new(data, test, options)?;
-        let (file, findings) = study.tune(&model, run)?;
-        let page = report.map(|(_, call)| study.report(&findings, Some(&call), run));
-        Ok::<_, margrave_table::Error>((study, file, findings, page))
-    })?;
+    let ((study, file, findings, page), interruption) =
+        run.watch(py, usize::MAX, Some(WORTH_WINDING_UP), |run| {
+            let study = Study::new(data, test, options)?;
+            if let Some(forecast) = study.forecast(&model, run) {
+                Python::attach(|py| say.call1(py, (forecast,))).ok();
+            }
+            let (file, findings) = study.tune(&model, run)?;
+            let page =
+                report.map(|(_, call)| study.report(&findings, Some(&call), &run.unstoppable()));
+            Ok::<_, margrave_table::Error>((study, file, findings, page))
+        })?;
     let found = PyDict::new(py);
     let json = serde_json::to_string(&findings).map_err(|error| invalid(error.to_string()))?;
     let idle =
         Vec::from_iter(model.idle_options(&study.training).iter().map(|text| SPELLING.apply(text)));
     found.set_item("page", page)?;
+    found.set_item("interruption", interruption)?;
     found.set_item("json", json)?;
     found.set_item("text", findings.to_string())?;
     found
         .set_item("warnings", [&study.training.warnings[..], &idle, &findings.warnings].concat())?;
     found.set_item("shortfall", findings.shortfall())?;
     found.set_item("out_of_fold", study.out_of_fold(&findings))?;
-    found.set_item("classes", Vec::from_iter(study.training.classes().iter().map(PyLabel::from)))?;
-found.set_item("review", review(&study, &findings).map(|column| column.into_pyarray(py)))?;
-Ok((Model(file), found))
+    found
+        .set_item("classes", Vec::from_iter(study.training.classes().iter().map(PyLabel::from)))?;
+    found.set_item("review", review(&study, &findings).map(|column| column.into_pyarray(py)))?;
+    Ok((Model(file), found))
 }
 
 /// The row, the label, the suggestion and the score. A class is its position.
 fn review(study: &Study, findings: &Findings) -> [Vec<f64>; 4] {
     let classes: BTreeMap<&Label, usize> = study.training.classes().iter().zip(0..).collect();
-    let number = |label: &Label| classes.get(label).map(|&at| at as f64).or(label.as_number()).unwrap_or(f64::NAN);
-    let cells = |each: &Doubt| [study.positions[each.row] as f64, number(&each.label), number(&each.suggested), each.score];
+    let number = |label: &Label| {
+        classes.get(label).map(|&at| at as f64).or(label.as_number()).unwrap_or(f64::NAN)
+    };
+    let cells = |each: &Doubt| {
+        [study.positions[each.row] as f64, number(&each.label), number(&each.suggested), each.score]
+    };
     let rows = Vec::from_iter(findings.review.iter().map(cells));
     [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column]).collect())
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use margrave::{Doubt, RunOptions};
 use margrave::internal::LearnerName;
+use margrave::{Doubt, RunOptions};
 use margrave_model::Model;
 use margrave_table::Result;
 use margrave_table::internal::{Crowd, Data, Missing, ReadOptions, Reader};
@@ -12,6 +12,7 @@ use margrave_table::internal::{Crowd, Data, Missing, ReadOptions, Reader};
 use crate::findings::Findings;
 use crate::options::ModelOptions;
 use crate::study::{Study, StudyOptions};
+use std::time::{Duration, Instant};
 
 /// What to learn from a table. All else is as the command's defaults.
 ///
@@ -23,6 +24,7 @@ pub struct Tuner {
     study: StudyOptions,
     model: ModelOptions,
     run: RunOptions,
+    budget: Option<Duration>,
 }
 
 /// A tuned model, and what was found on the way. It prints as the command's summary.
@@ -40,33 +42,33 @@ impl Tuner {
     pub fn new(label: &str) -> Self {
         let mut study = StudyOptions::default();
         study.roles.label = Some(label.into());
-        Self { study, model: ModelOptions::default(), run: RunOptions::default() }
+        Self { study, model: ModelOptions::default(), run: RunOptions::default(), budget: None }
     }
 
     /// To learn from votes: a column for each annotator, or one with cells such as `ann:cat;bo:dog`.
-pub fn from_votes(columns: &str) -> Self {
-    Self::from_crowd(Crowd::Votes(vec![columns.into()]))
-}
+    pub fn from_votes(columns: &str) -> Self {
+        Self::from_crowd(Crowd::Votes(vec![columns.into()]))
+    }
 
-/// To learn from a column of probabilities for each class, named after it.
-pub fn from_soft_labels(columns: &str) -> Self {
-    Self::from_crowd(Crowd::Probabilities(vec![columns.into()]))
-}
+    /// To learn from a column of probabilities for each class, named after it.
+    pub fn from_soft_labels(columns: &str) -> Self {
+        Self::from_crowd(Crowd::Probabilities(vec![columns.into()]))
+    }
 
-fn from_crowd(crowd: Crowd) -> Self {
-    let mut tuner = Self::new("");
-    (tuner.study.roles.label, tuner.study.roles.crowd) = (None, Some(crowd));
-    tuner
-}
+    fn from_crowd(crowd: Crowd) -> Self {
+        let mut tuner = Self::new("");
+        (tuner.study.roles.label, tuner.study.roles.crowd) = (None, Some(crowd));
+        tuner
+    }
 
-/// Names the features' error bars: in their order, as pairs such as `depth=depth_err`, or by a
-/// pattern such as `{}_err`.
-pub fn errors(mut self, columns: &str) -> Self {
-    self.study.roles.errors.lists.push(columns.into());
-    self
-}
+    /// Names the features' error bars: in their order, as pairs such as `depth=depth_err`, or by a
+    /// pattern such as `{}_err`.
+    pub fn errors(mut self, columns: &str) -> Self {
+        self.study.roles.errors.lists.push(columns.into());
+        self
+    }
 
-/// Learns that column as a number, with ε-SVR.
+    /// Learns that column as a number, with ε-SVR.
     pub fn regression(mut self) -> Self {
         self.model.learner = LearnerName::Svr;
         self
@@ -114,6 +116,17 @@ pub fn errors(mut self, columns: &str) -> Self {
         self
     }
 
+    /// Fits approximate models on a reduced basis of so many rows, in time that grows only as the rows do.
+    pub fn basis(mut self, rows: usize) -> Self {
+        self.model.basis = Some(rows);
+        self
+    }
+
+    /// Plans the tuning to end in this time, on samples of the rows if need be.
+    pub fn time_budget(self, budget: Duration) -> Self {
+        Self { budget: Some(budget), ..self }
+    }
+
     /// Sets the limits, threads and callbacks of the fits.
     pub fn run_options(self, run: RunOptions) -> Self {
         Self { run, ..self }
@@ -122,9 +135,11 @@ pub fn errors(mut self, columns: &str) -> Self {
     /// Reads a file, searches for the best setting by cross-validation, and refits it.
     pub fn tune(&self, path: impl AsRef<Path>) -> Result<Tuned> {
         let mut options = self.study.clone();
+        options.deadline = self.budget.and_then(|budget| Instant::now().checked_add(budget));
         let data = Reader::open(path.as_ref(), &options.reading(ReadOptions::default()))?.all()?;
         options.roles.label.take_if(|_| matches!(data, Data::Sparse(_)));
         options.roles.target = self.model.target(None);
+        self.model.check(true)?;
         let study = Study::new(data, None, options)?;
         let (model, findings) = study.tune(&self.model, &self.run)?;
         Ok(Tuned { model, study, findings, run: self.run.clone() })
@@ -148,13 +163,13 @@ impl Tuned {
     }
 
     /// The rows that were learned from, counted from 0 as they were read, with the most doubtful label first.
-pub fn review(&self) -> Vec<Doubt> {
-    let mut doubts = self.findings.review.clone();
-    doubts.iter_mut().for_each(|doubt| doubt.row = self.study.positions[doubt.row]);
-    doubts
-}
+    pub fn review(&self) -> Vec<Doubt> {
+        let mut doubts = self.findings.review.clone();
+        doubts.iter_mut().for_each(|doubt| doubt.row = self.study.positions[doubt.row]);
+        doubts
+    }
 
-/// The evidence, as one page of HTML that needs nothing else.
+    /// The evidence, as one page of HTML that needs nothing else.
     pub fn report(&self) -> String {
         self.study.report(&self.findings, None, &self.run)
     }

@@ -24,12 +24,16 @@ mod perceptron;
 mod run;
 mod simd;
 mod solver;
+mod streamed;
 mod svm;
 mod threads;
 mod validation;
 mod words;
 
-pub use data::{Annotator, ErrorsMode, Dataset, Input, Label, Labels, Matrix, Quality, Scaling, Schema, Targets, Values};
+pub use data::{
+    Annotator, Dataset, ErrorsMode, Input, Label, Labels, Matrix, Quality, Scaling, Schema,
+    Targets, Values,
+};
 pub use error::{Error, NoSolution, Result};
 pub use folds::{Allocation, Split, Splitter, Stratum};
 pub use kernel::{CustomKernel, Gamma, Kernel, KernelFunction};
@@ -39,19 +43,26 @@ pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
 pub use svm::{ClassWeight, Formulation, QualityMode, Svm, SvmModel};
 pub use validation::{
-    Aggregate, CrossValidation, ErrorModel, Gain, HeldOut, Learner, Metric, Predictions, Doubt, Score,
-    Search, SvmGrid, Trial, Tuning, Validation, Verdict,
+    Aggregate, CrossValidation, Doubt, ErrorModel, Gain, HeldOut, Learner, Metric, Predictions,
+    Score, Search, SvmGrid, Trial, Tuning, Validation, Verdict,
 };
 
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::data::{ColumnCode, ColumnScale, Encoder, Encoding, Component, ErrorBars, Mixture, UNKNOWN, Scaler, centre_and_spread};
+    pub use crate::data::{
+        ColumnCode, ColumnScale, Component, Encoder, Encoding, ErrorBars, Mixture, Scaler, UNKNOWN,
+        centre_and_spread,
+    };
     pub use crate::linear::LinearParts;
     pub use crate::names::{KernelName, LearnerName, Named};
     pub use crate::path::Path;
     pub use crate::perceptron::{PerceptronParts, Units};
     pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak, with_room};
-    pub use crate::svm::{Machine, Sigmoid, SvmParts, SweepFit, Wanted, sweep};
+    pub use crate::streamed::Request;
+    pub use crate::svm::{
+        Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, pilot_rows, sweep,
+    };
+    pub use crate::validation::sample;
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

@@ -31,7 +31,8 @@ impl Named for Allocation {
 }
 
 impl Named for ErrorsMode {
-    const NAMES: &[(&str, Self)] = &[("none", Self::None), ("shrink", Self::Shrink), ("add", Self::Add), ("both", Self::Both)];
+    const NAMES: &[(&str, Self)] =
+        &[("none", Self::None), ("shrink", Self::Shrink), ("add", Self::Add), ("both", Self::Both)];
 }
 
 impl Named for LinearLoss {
@@ -129,6 +130,11 @@ impl LearnerName {
     /// Whether it is a [`LinearSvm`](crate::LinearSvm).
     pub fn is_linear(self) -> bool {
         matches!(self, Self::LinearSvc | Self::LinearSvr)
+    }
+
+    /// Whether it can work on a reduced basis.
+    pub fn takes_basis(self) -> bool {
+        matches!(self, Self::Svc | Self::Svr)
     }
 
     /// Its formulation, with this ν or ε.

@@ -19,6 +19,8 @@ pub struct RunOptions {
     pub(crate) cache_mb: f64,
     pub(crate) threads: Option<usize>,
     pub(crate) cancel: Option<Arc<AtomicBool>>,
+    pub(crate) interrupt: Option<Arc<AtomicBool>>,
+    pub(crate) halt: Option<Instant>,
     pub(crate) progress: Option<ProgressCallback>,
     pub(crate) on_path: Option<Arc<dyn Fn(Path) + Send + Sync>>,
 }
@@ -32,6 +34,8 @@ impl Default for RunOptions {
             cache_mb: 1024.0,
             threads: None,
             cancel: None,
+            interrupt: None,
+            halt: None,
             progress: None,
             on_path: None,
         }
@@ -74,6 +78,34 @@ impl RunOptions {
     pub fn cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
         self.cancel = Some(flag);
         self
+    }
+
+    /// Once `flag` is set, tuning winds up within seconds, with the best setting so far and a model of
+    /// it. Any other work is cancelled.
+    pub fn interrupt_flag(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.interrupt = Some(flag);
+        self
+    }
+
+    /// If the work has been interrupted, the options to wind it up with.
+    #[doc(hidden)]
+    pub fn winding_up(&self) -> Option<Self> {
+        self.interrupt
+            .as_ref()
+            .filter(|flag| flag.load(Ordering::Relaxed))
+            .map(|_| self.unstoppable())
+    }
+
+    /// The same, but that only the cancellation flag ends the work.
+    #[doc(hidden)]
+    pub fn unstoppable(&self) -> Self {
+        Self { interrupt: None, halt: None, ..self.clone() }
+    }
+
+    /// Cancels the work at this moment.
+    #[doc(hidden)]
+    pub fn halted_at(&self, moment: Instant) -> Self {
+        Self { halt: Some(moment), ..self.clone() }
     }
 
     /// Calls `report` as the work advances: often, and from any thread.
@@ -137,9 +169,12 @@ pub(crate) struct Run<'a> {
 
 impl Run<'_> {
     pub fn check_cancelled(&self) -> Result<()> {
-        match &self.options.cancel {
-            Some(flag) if flag.load(Ordering::Relaxed) => Err(Error::Cancelled),
-            _ => Ok(()),
+        let RunOptions { cancel, interrupt, halt, .. } = self.options;
+        let is_set = cancel.iter().chain(interrupt).any(|flag| flag.load(Ordering::Relaxed));
+        if is_set || halt.is_some_and(|moment| Instant::now() >= moment) {
+            Err(Error::Cancelled)
+        } else {
+            Ok(())
         }
     }
 

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use margrave_table::internal::{Ballots, Crowd, ErrorColumns, Missing, ReadOptions, Reader, Roles, Target};
 use crate::error::Result;
+use clap::Args;
+use margrave_table::internal::{
+    Ballots, Crowd, ErrorColumns, Missing, ReadOptions, Reader, Roles, Target,
+};
 
 use super::choice;
 
@@ -15,24 +17,24 @@ pub struct ColumnArgs {
     #[arg(long, value_name = "COL")]
     label: Option<String>,
     /// In place of --label: a column of votes for each annotator, or one with cells such as
-/// 'ann:cat;bo:dog' or 'cat;dog'
-#[arg(long, value_name = "COLS", conflicts_with_all = ["label", "votes_file", "soft_labels"])]
-votes: Vec<String>,
-/// Or a file with one vote on each line: task, worker, label. A task is a row's --id, or else its
-/// number from 0
-#[arg(long, value_name = "FILE", conflicts_with_all = ["label", "soft_labels"])]
-pub votes_file: Option<PathBuf>,
-/// Or a column of probabilities for each class, named after it
-#[arg(long, value_name = "COLS", conflicts_with = "label")]
-soft_labels: Vec<String>,
-/// The features' error bars: in their order, as pairs such as depth=depth_err, or by a pattern such
-/// as '{}_err'. A feature may have an upper and a lower. Rows to predict then need them too
-#[arg(long, value_name = "COLS")]
-errors: Vec<String>,
-/// Columns that name the rows. They are no features, and are copied to the files of rows
-#[arg(long, value_name = "COLS")]
-id: Vec<String>,
-/// The features: names or patterns such as 'f_*', separated by commas [default: every column
+    /// 'ann:cat;bo:dog' or 'cat;dog'
+    #[arg(long, value_name = "COLS", conflicts_with_all = ["label", "votes_file", "soft_labels"])]
+    votes: Vec<String>,
+    /// Or a file with one vote on each line: task, worker, label. A task is a row's --id, or else its
+    /// number from 0
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["label", "soft_labels"])]
+    pub votes_file: Option<PathBuf>,
+    /// Or a column of probabilities for each class, named after it
+    #[arg(long, value_name = "COLS", conflicts_with = "label")]
+    soft_labels: Vec<String>,
+    /// The features' error bars: in their order, as pairs such as depth=depth_err, or by a pattern such
+    /// as '{}_err'. A feature may have an upper and a lower. Rows to predict then need them too
+    #[arg(long, value_name = "COLS")]
+    errors: Vec<String>,
+    /// Columns that name the rows. They are no features, and are copied to the files of rows
+    #[arg(long, value_name = "COLS")]
+    id: Vec<String>,
+    /// The features: names or patterns such as 'f_*', separated by commas [default: every column
     /// without another role]
     #[arg(long, value_name = "COLS")]
     features: Vec<String>,
@@ -58,23 +60,45 @@ id: Vec<String>,
 
 impl ColumnArgs {
     pub fn roles(&self, target: Target) -> Result<Roles> {
-    let Self { label, features, ignore, categorical, missing, weight, quality, uncertainty, errors, id, .. } = self.clone();
-    Ok(Roles {
-        label, target, features, ignore, categorical, missing, weight, quality, uncertainty,
-        crowd: self.crowd()?,
-        errors: ErrorColumns { lists: errors, ..ErrorColumns::default() },
-        ids: id,
-        ..Roles::default()
-    })
-}
+        let Self {
+            label,
+            features,
+            ignore,
+            categorical,
+            missing,
+            weight,
+            quality,
+            uncertainty,
+            errors,
+            id,
+            ..
+        } = self.clone();
+        Ok(Roles {
+            label,
+            target,
+            features,
+            ignore,
+            categorical,
+            missing,
+            weight,
+            quality,
+            uncertainty,
+            crowd: self.crowd()?,
+            errors: ErrorColumns { lists: errors, ..ErrorColumns::default() },
+            ids: id,
+            ..Roles::default()
+        })
+    }
 
-fn crowd(&self) -> Result<Option<Crowd>> {
-    let Some(path) = &self.votes_file else {
-        let given = |list: &Vec<String>| (!list.is_empty()).then(|| list.clone());
-        return Ok(given(&self.votes).map(Crowd::Votes).or(given(&self.soft_labels).map(Crowd::Probabilities)));
-    };
-    let mut reading = ReadOptions::default();
-    reading.as_text.all = true;
-    Ok(Some(Crowd::Ballots(Ballots::new(&Reader::open(path, &reading)?.all()?)?)))
-}
+    fn crowd(&self) -> Result<Option<Crowd>> {
+        let Some(path) = &self.votes_file else {
+            let given = |list: &Vec<String>| (!list.is_empty()).then(|| list.clone());
+            return Ok(given(&self.votes)
+                .map(Crowd::Votes)
+                .or(given(&self.soft_labels).map(Crowd::Probabilities)));
+        };
+        let mut reading = ReadOptions::default();
+        reading.as_text.all = true;
+        Ok(Some(Crowd::Ballots(Ballots::new(&Reader::open(path, &reading)?.all()?)?)))
+    }
 }

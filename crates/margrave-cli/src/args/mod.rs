@@ -19,4 +19,5 @@ pub use self::run::{RunArgs, ThreadArgs};
 pub use self::study::StudyArgs;
 
 pub use self::values::choice;
-use self::values::{finite, number, positive};
+pub use self::values::positive;
+use self::values::{finite, number};

@@ -34,6 +34,10 @@ pub struct ModelArgs {
     /// Let a classifier give probabilities, and predict the most probable class
     #[arg(long)]
     probability: bool,
+    /// For svc and svr: fit an approximate model with at most M support vectors, in time that grows only
+    /// as the rows do [default: exact]
+    #[arg(long, value_name = "M", allow_hyphen_values = true)]
+    basis: Option<usize>,
     /// For rbf, poly and sigmoid: a number, scale for 1 / (features × variance), or auto for
     /// 1 / features [default: scale]
     #[arg(long, value_parser = gamma, allow_hyphen_values = true)]
@@ -64,9 +68,9 @@ pub struct ModelArgs {
     #[arg(value_delimiter = ',')]
     scale: Vec<Scaling>,
     /// What --errors do: shrink noisy values, add the errors' logarithms as features, or both [default: both]
-#[arg(long, value_name = "MODE", value_parser = choice::<ErrorsMode>(), value_delimiter = ',')]
-errors_mode: Vec<ErrorsMode>,
-/// For linear-svc and linear-svr: what a miss costs [default: squared-hinge; epsilon-insensitive]
+    #[arg(long, value_name = "MODE", value_parser = choice::<ErrorsMode>(), value_delimiter = ',')]
+    errors_mode: Vec<ErrorsMode>,
+    /// For linear-svc and linear-svr: what a miss costs [default: squared-hinge; epsilon-insensitive]
     #[arg(long, value_parser = choice::<LinearLoss>())]
     loss: Option<LinearLoss>,
     /// For linear-svc: what the weights cost; l1 leaves many at 0 [default: l2]
@@ -89,13 +93,17 @@ impl ModelArgs {
             nu,
             epsilon,
             probability,
+            basis,
             gamma,
             degree,
             coef0,
             class_weight,
             quality_mode,
             quality_strength,
-            scale, errors_mode, loss, penalty,
+            scale,
+            errors_mode,
+            loss,
+            penalty,
             intercept_scaling,
             perceptron,
         } = self.clone();
@@ -107,13 +115,17 @@ impl ModelArgs {
             nu,
             epsilon,
             probability,
+            basis,
             gamma,
             degree,
             coef0,
             class_weight,
             quality_mode,
             quality_strength,
-            scale, errors_mode, loss, penalty,
+            scale,
+            errors_mode,
+            loss,
+            penalty,
             intercept_scaling,
             steps,
             target_error,

@@ -32,9 +32,9 @@ pub struct ScoreArgs {
     #[arg(long, value_name = "FILE")]
     pub predictions: Option<PathBuf>,
     /// Write the rows as CSV, with the label that is most likely wrong first
-#[arg(long, value_name = "FILE")]
-pub review: Option<PathBuf>,
-/// Score the final model on this file's rows, less those it was trained on; --where does not
+    #[arg(long, value_name = "FILE")]
+    pub review: Option<PathBuf>,
+    /// Score the final model on this file's rows, less those it was trained on; --where does not
     /// apply
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,

@@ -19,6 +19,7 @@ use crate::console::{self, Console};
 use crate::error::Outcome;
 use crate::flags::SPELLING;
 use crate::signals::undisturbed;
+use indicatif::ProgressBar;
 
 #[derive(Args)]
 pub struct StudyArgs {
@@ -43,12 +44,15 @@ impl StudyArgs {
         self.model.options(&self.run, self.folds.seed, takes_lists)
     }
 
-    pub fn options(&self, model: &ModelOptions) -> Result<StudyOptions> { Ok(StudyOptions {
+    pub fn options(&self, model: &ModelOptions) -> Result<StudyOptions> {
+        Ok(StudyOptions {
             roles: self.columns.roles(model.target(self.scores.options().positive.as_deref()))?,
             precomputed: model.is_precomputed(),
             folds: self.folds.options(),
             scores: self.scores.options(),
-            spelling: SPELLING })
+            spelling: SPELLING,
+            deadline: None,
+        })
     }
 
     /// Checks the outputs, reads the data, and warns of whatever is doubtful.
@@ -63,11 +67,13 @@ impl StudyArgs {
         let inputs: Vec<&Path> = test
             .into_iter()
             .chain(test_with.iter().map(AsRef::as_ref))
-            .chain(self.data.inputs()).chain(self.columns.votes_file.as_deref())
+            .chain(self.data.inputs())
+            .chain(self.columns.votes_file.as_deref())
             .collect();
         let outputs: [(_, &[&str]); 4] = [
             (model, &["safetensors"]),
-            (predictions.as_deref(), &["csv"]), (review.as_deref(), &["csv"]),
+            (predictions.as_deref(), &["csv"]),
+            (review.as_deref(), &["csv"]),
             (report.as_deref(), &["html", "htm"]),
         ];
         let outputs =
@@ -99,6 +105,10 @@ impl StudyArgs {
         Ok(study)
     }
 
+    pub fn quiet_options(&self) -> RunOptions {
+        self.run.options(&ProgressBar::hidden())
+    }
+
     /// Runs the fits under a progress bar.
     pub fn watch<T>(&self, fits: impl FnOnce(&RunOptions) -> T) -> T {
         let bar = self.console.progress_bar();
@@ -120,10 +130,14 @@ impl StudyArgs {
         result: &(impl Serialize + Display),
     ) -> Result<Outcome> {
         self.console.warn(&findings.warnings);
-        let predictions = self.scores.predictions.iter().map(|path| (path, study.predictions_csv(findings)));
-for (path, csv) in predictions.chain(self.scores.review.iter().map(|path| (path, study.review_csv(findings)))) {
-let csv = csv.map_err(|cause| Error::Data(cause.to_string()))?;
-undisturbed(|| write_atomically(path, &csv))?; }
+        let predictions =
+            self.scores.predictions.iter().map(|path| (path, study.predictions_csv(findings)));
+        for (path, csv) in predictions
+            .chain(self.scores.review.iter().map(|path| (path, study.review_csv(findings))))
+        {
+            let csv = csv.map_err(|cause| Error::Data(cause.to_string()))?;
+            undisturbed(|| write_atomically(path, &csv))?;
+        }
         if let Some(path) = &self.scores.report {
             let arguments =
                 std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());

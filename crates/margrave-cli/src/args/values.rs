@@ -20,6 +20,6 @@ pub(super) fn finite(text: &str) -> Result<f64, String> {
     number(text, f64::is_finite, "a finite number")
 }
 
-pub(super) fn positive(text: &str) -> Result<f64, String> {
+pub fn positive(text: &str) -> Result<f64, String> {
     number(text, |value| value > 0.0 && value.is_finite(), "a positive number")
 }

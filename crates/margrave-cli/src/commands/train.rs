@@ -38,7 +38,7 @@ pub struct Train {
     columns: ColumnArgs,
     #[command(flatten)]
     model: ModelArgs,
-    /// Decides a perceptron's start and order, and the folds of --probability [default: 0]
+    /// Decides a perceptron's start and order, the folds of --probability, and a --basis [default: 0]
     #[arg(long, value_name = "N", allow_hyphen_values = true, help_heading = "Model")]
     seed: Option<u64>,
     #[command(flatten)]
@@ -52,16 +52,22 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Result<Outcome> {
         let model = self.model.options(&self.run, self.seed.unwrap_or(0), false)?;
-        let inputs = Vec::from_iter(self.data.inputs().into_iter().chain(self.columns.votes_file.as_deref()));
-undisturbed(|| check_output(&self.output, &inputs, &["safetensors"]))?;
+        let inputs = Vec::from_iter(
+            self.data.inputs().into_iter().chain(self.columns.votes_file.as_deref()),
+        );
+        undisturbed(|| check_output(&self.output, &inputs, &["safetensors"]))?;
         let roles = self.columns.roles(model.target(None))?;
         let mut data = self.data.read(&self.data.file.options().keeping(roles.as_text()))?;
         let training = roles.apply(&mut data, model.is_precomputed())?;
         drop(data);
         self.console.warn(&training.warnings);
         self.console.warn(model.idle_options(&training));
-        if self.seed.is_some() && model.learner != LearnerName::Perceptron && !model.probability {
-            self.console.warn(["--seed has no effect on an SVM without --probability"]);
+        if self.seed.is_some()
+            && model.learner != LearnerName::Perceptron
+            && !model.probability
+            && model.basis.is_none()
+        {
+            self.console.warn(["--seed has no effect on an SVM without --probability or --basis"]);
         }
 
         let bar = self.console.progress_bar();
@@ -71,11 +77,13 @@ undisturbed(|| check_output(&self.output, &inputs, &["safetensors"]))?;
         bar.finish_and_clear();
 
         let (fitted, annotators) = (fitted?, AnnotatorRecord::all(&training.dataset));
-self.console.warn(fitted.as_svm().map_or(&[][..], |svm| svm.warnings()));
-let training_accuracy = cheap_accuracy(&fitted, &training.dataset, &self.run.threads.options());
-let file = Model::new(fitted, training.schema).without_idle_errors()?;
-undisturbed(|| file.save(&self.output))?;
-let run = TrainingRun { intake: training.intake, fit_seconds, training_accuracy, annotators };
+        self.console.warn(fitted.as_svm().map_or(&[][..], |svm| svm.warnings()));
+        let training_accuracy =
+            cheap_accuracy(&fitted, &training.dataset, &self.run.threads.options());
+        let file = Model::new(fitted, training.schema).without_idle_errors()?;
+        undisturbed(|| file.save(&self.output))?;
+        let run =
+            TrainingRun { intake: training.intake, fit_seconds, training_accuracy, annotators };
         self.console.show(&Summary::new(&file, &self.output).with_run(run))?;
         self.console.warn(shortfall(&file.fitted));
         let converged = file.fitted.status() == Status::Converged;

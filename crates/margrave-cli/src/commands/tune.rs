@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use crate::error::Result;
 use clap::Args;
 use margrave::internal::printable;
-use margrave_study::internal::Findings;
+use margrave_study::internal::{Findings, StudyOptions};
 use serde::Serialize;
 
-use crate::args::StudyArgs;
+use crate::args::{StudyArgs, positive};
 use crate::error::Outcome;
-use crate::signals::undisturbed;
+use crate::signals::{undisturbed, wind_up_on_interrupt};
 use crate::summary::Summary;
+use std::time::{Duration, Instant};
 
 const EXAMPLES: &str = "\
 The model flags take lists, which set the grid. Where -C, --gamma, --errors-mode,
@@ -31,6 +32,9 @@ pub struct Tune {
     /// The model file to write
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
+    /// Plan the work to end in this time, on samples of the rows if need be
+    #[arg(long, value_name = "SECONDS", value_parser = positive, allow_hyphen_values = true, conflicts_with = "nested")]
+    time_budget: Option<f64>,
     #[command(flatten)]
     study: StudyArgs,
 }
@@ -39,8 +43,20 @@ impl Tune {
     pub fn run(self) -> Result<Outcome> {
         let args = &self.study;
         let model = args.model(true)?;
-        let study = args.prepare(args.options(&model)?, &model, Some(&self.output))?;
-        let (file, findings) = args.watch(|run| study.tune(&model, run))?;
+        let budget = self.time_budget.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let deadline = budget.and_then(|budget| Instant::now().checked_add(budget));
+        let study = args.prepare(
+            StudyOptions { deadline, ..args.options(&model)? },
+            &model,
+            Some(&self.output),
+        )?;
+        let interrupt = wind_up_on_interrupt();
+        study
+            .forecast(&model, &args.quiet_options())
+            .into_iter()
+            .for_each(|text| args.console.note(text));
+        let (file, findings) =
+            args.watch(|run| study.tune(&model, &run.clone().interrupt_flag(interrupt)))?;
         undisturbed(|| file.save(&self.output))?;
         let (model, refit) = (self.output.display().to_string(), Summary::new(&file, &self.output));
         args.finish(&study, &findings, &Tuned { findings: &findings, model, refit })

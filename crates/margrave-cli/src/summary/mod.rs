@@ -19,8 +19,8 @@ use serde::{Serialize, Serializer};
 use self::linear::LinearSummary;
 use self::perceptron::PerceptronSummary;
 use self::svm::SvmSummary;
-use margrave_study::internal::AnnotatorRecord;
 use margrave::internal::Named;
+use margrave_study::internal::AnnotatorRecord;
 
 /// The fields are the JSON document, which `docs/command-line.md` lists.
 #[derive(Serialize)]
@@ -31,8 +31,8 @@ pub struct Summary<'a> {
     feature_names: Option<Vec<String>>,
     label: Option<&'a str>,
 
-#[serde(skip)]
-errors: Option<String>,
+    #[serde(skip)]
+    errors: Option<String>,
     #[serde(serialize_with = "labels")]
     classes: &'a [Label],
     #[serde(flatten)]
@@ -56,8 +56,8 @@ pub struct TrainingRun {
     pub intake: Intake,
     pub fit_seconds: f64,
     pub training_accuracy: Option<f64>,
-#[serde(skip_serializing_if = "Vec::is_empty")]
-pub annotators: Vec<AnnotatorRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub annotators: Vec<AnnotatorRecord>,
 }
 
 impl<'a> Summary<'a> {
@@ -79,7 +79,9 @@ impl<'a> Summary<'a> {
             features: file.input().width,
             feature_names: file.schema.column_names(),
             label: file.schema.label.as_deref(),
-errors: file.fitted.scaler().errors.as_ref().map(|bars| format!("{}, on the last {} features", bars.mode.name(), bars.of.len())),
+            errors: file.fitted.scaler().errors.as_ref().map(|bars| {
+                format!("{}, on the last {} features", bars.mode.name(), bars.of.len())
+            }),
             classes: file.fitted.classes(),
             learner,
             run: None,
@@ -98,7 +100,7 @@ impl fmt::Display for Summary<'_> {
         let names = self.feature_names.as_ref().map(|names| format!(": {}", abridged(names, 40)));
         line(f, "features", &format!("{}{}", self.features, names.unwrap_or_default()))?;
         self.errors.iter().try_for_each(|text| line(f, "errors mode", text))?;
-if let Some(label) = self.label {
+        if let Some(label) = self.label {
             line(f, "label", label)?;
         }
         if !self.classes.is_empty() {
@@ -118,7 +120,10 @@ if let Some(label) = self.label {
             line(
                 f,
                 "training accuracy",
-                &format!("{} (expect less on new rows)", percent(accuracy)))?; } AnnotatorRecord::write(&run.annotators, f)
+                &format!("{} (expect less on new rows)", percent(accuracy)),
+            )?;
+        }
+        AnnotatorRecord::write(&run.annotators, f)
     }
 }
 

@@ -90,6 +90,7 @@ impl fmt::Display for SvmSummary<'_> {
         if let Some((mode, strength)) = setting.quality_mode.zip(setting.quality_strength) {
             line(f, "quality mode", &format!("{mode}, strength {}", rounded(strength, 6)))?;
         }
+        setting.approximation().iter().try_for_each(|text| line(f, "approximate", text))?;
         line(f, "support vectors", &self.support_vectors.to_string())?;
         let Some(tol) = self.tol else {
             return line(f, "status", "imported; how it was fitted is not known");
@@ -97,6 +98,9 @@ impl fmt::Display for SvmSummary<'_> {
         line(f, "status", &format!("{} after {} steps", self.status, self.iterations))?;
         line(f, "violation", &format!("{} (tol {})", rounded(self.violation, 2), rounded(tol, 6)))?;
         line(f, "objective", &rounded(self.objective, 7))?;
+        if setting.basis.is_some() {
+            return Ok(());
+        }
         let gap = self.duality_gap.map(|gap| rounded(gap, 2));
         line(f, "duality gap", gap.as_deref().unwrap_or("not defined for this problem"))
     }

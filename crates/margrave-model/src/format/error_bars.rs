@@ -26,7 +26,9 @@ pub(super) fn read(scaling: Scaling, tensors: &Reader) -> Result<Option<ErrorBar
     }
     let stored = (0..).take_while(|at| tensors.holds::<u64>(&format!("errors.{at}.features")));
     let mixtures: Vec<_> = stored.map(|at| read_mixture(at, tensors)).collect::<Result<_, _>>()?;
-    let log_scales = Vec::from_iter(read_scales(("errors.logs", scaling), tensors)?.into_iter().map(|each| each.1));
+    let log_scales = Vec::from_iter(
+        read_scales(("errors.logs", scaling), tensors)?.into_iter().map(|each| each.1),
+    );
     Ok(Some(ErrorBars {
         mode: match (mixtures.is_empty(), log_scales.is_empty()) {
             (true, true) => ErrorsMode::None,
@@ -44,9 +46,14 @@ pub(super) fn read(scaling: Scaling, tensors: &Reader) -> Result<Option<ErrorBar
 fn read_mixture(at: usize, tensors: &Reader) -> Result<(Vec<usize>, Mixture), Fault> {
     let features = tensors.get_sizes(&format!("errors.{at}.features"))?;
     let width = features.len();
-    let component = |flat: &[f64]| Component { share: flat[0], mean: flat[1..=width].to_vec(), covariance: flat[1 + width..].to_vec() };
+    let component = |flat: &[f64]| Component {
+        share: flat[0],
+        mean: flat[1..=width].to_vec(),
+        covariance: flat[1 + width..].to_vec(),
+    };
     let flat = tensors.get(&format!("errors.{at}.components"))?;
-    let components = flat.chunks_exact(1 + width + width.saturating_mul(width + 1) / 2).map(component).collect();
+    let components =
+        flat.chunks_exact(1 + width + width.saturating_mul(width + 1) / 2).map(component).collect();
     let units = tensors.get(&format!("errors.{at}.units"))?.as_chunks().0.to_vec();
     Ok((features, Mixture { units, components }))
 }

@@ -5,8 +5,8 @@ use margrave::{Matrix, Scaling, Values};
 
 use super::Fault;
 use super::container::{Reader, Writer};
-use super::header::MatrixForm;
 use super::error_bars;
+use super::header::MatrixForm;
 use super::scales::{read_scales, write_scales};
 
 /// Stands for the number of categories of a column that holds numbers.

@@ -86,6 +86,9 @@ pub(super) struct Svm {
     /// Present if the model gives probabilities.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probability_seed: Option<u64>,
+    /// Present if it is an approximation: the size that was asked for, and the seed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<(usize, u64)>,
     pub kernel: Kernel,
     pub c: Real,
     pub class_weight: ClassWeight,

@@ -47,8 +47,9 @@ pub(super) fn read(stored: Linear, tensors: &Reader) -> Result<LinearParts, Faul
     let (violation, objective, gap) =
         (stored.violation.get(), stored.objective.get(), stored.duality_gap.map(Real::get));
     let scaler = read_scaler(settings.scaling, tensors)?;
-settings.errors_mode = scaler.errors_mode();
-Ok(LinearParts { scaler,
+    settings.errors_mode = scaler.errors_mode();
+    Ok(LinearParts {
+        scaler,
         settings,
         tol: stored.tol.get(),
         training_rows: stored.training_rows,

@@ -1,13 +1,13 @@
 //! The model file, which `docs/file-formats.md` describes.
 
 mod container;
-mod fault;
 mod error_bars;
+mod fault;
 mod features;
-mod scales;
 mod header;
 mod linear;
 mod perceptron;
+mod scales;
 mod svm;
 mod whole;
 

@@ -6,7 +6,11 @@ use margrave::internal::ColumnScale;
 use super::Fault;
 use super::container::{Reader, Writer};
 
-pub(super) fn write_scales<'s>((name, scaling): (&str, Scaling), scales: impl Iterator<Item = (u32, &'s ColumnScale)>, tensors: &mut Writer) {
+pub(super) fn write_scales<'s>(
+    (name, scaling): (&str, Scaling),
+    scales: impl Iterator<Item = (u32, &'s ColumnScale)>,
+    tensors: &mut Writer,
+) {
     let (mut affine, mut piecewise) = (Vec::new(), Vec::new());
     for (column, scale) in scales {
         match scale {
@@ -21,19 +25,27 @@ pub(super) fn write_scales<'s>((name, scaling): (&str, Scaling), scales: impl It
         let scales = || piecewise.iter();
         tensors.put(&format!("{name}.piecewise.columns"), scales().map(|scale| scale.0));
         tensors.put(&format!("{name}.piecewise.sizes"), scales().map(|scale| scale.1.len() as u32));
-        tensors.put(&format!("{name}.piecewise.knots"), scales().flat_map(|scale| scale.1).copied());
-        tensors.put(&format!("{name}.piecewise.levels"), scales().flat_map(|scale| scale.2).copied());
+        tensors
+            .put(&format!("{name}.piecewise.knots"), scales().flat_map(|scale| scale.1).copied());
+        tensors
+            .put(&format!("{name}.piecewise.levels"), scales().flat_map(|scale| scale.2).copied());
     }
 }
 
-pub(super) fn read_scales((name, scaling): (&str, Scaling), tensors: &Reader) -> Result<Vec<(u32, ColumnScale)>, Fault> {
+pub(super) fn read_scales(
+    (name, scaling): (&str, Scaling),
+    tensors: &Reader,
+) -> Result<Vec<(u32, ColumnScale)>, Fault> {
     if scaling == Scaling::Quantile {
         return read_piecewise(name, tensors);
     }
     let columns = tensors.get::<u32>(&format!("{name}.affine.columns"))?;
     let centres = tensors.get_exactly(&format!("{name}.affine.centres"), columns.len())?;
     let spreads = tensors.get_exactly(&format!("{name}.affine.spreads"), columns.len())?;
-    let scales = centres.into_iter().zip(spreads).map(|(centre, spread)| ColumnScale::Affine { centre, spread });
+    let scales = centres
+        .into_iter()
+        .zip(spreads)
+        .map(|(centre, spread)| ColumnScale::Affine { centre, spread });
     Ok(columns.into_iter().zip(scales).collect())
 }
 

@@ -21,6 +21,7 @@ pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault
     Ok(Svm {
         formulation: Formulation::store(settings.formulation)?,
         probability_seed: settings.probability.then_some(settings.seed),
+        basis: settings.basis.map(|size| (size, settings.seed)),
         kernel: Kernel::store(&settings.kernel)?,
         c: settings.c.into(),
         class_weight: ClassWeight::store(&settings.class_weight)?,
@@ -46,17 +47,19 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
         .quality_mode(named(&stored.quality_mode)?)
         .scaling(named(&stored.scale)?);
     settings.quality_strength = stored.quality_strength.map(Real::get);
-    settings.seed = stored.probability_seed.unwrap_or(0);
+    settings.basis = stored.basis.map(|basis| basis.0);
+    settings.seed = stored.probability_seed.or(stored.basis.map(|basis| basis.1)).unwrap_or(0);
     let sigmoids = if settings.probability { tensors.get::<f64>("sigmoids")? } else { Vec::new() };
     let scaler = read_scaler(settings.scaling, tensors)?;
-Ok(SvmParts {
+    Ok(SvmParts {
         sigmoids: sigmoids
             .as_chunks()
             .0
             .iter()
             .map(|&[slope, offset]| Sigmoid { slope, offset })
             .collect(),
-        settings: settings.errors_mode(scaler.errors_mode()), scaler,
+        settings: settings.errors_mode(scaler.errors_mode()),
+        scaler,
         tol: stored.tol.get(),
         training_rows: stored.training_rows,
         features: stored.features,

@@ -40,7 +40,9 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
 /// The oldest that holds the model, so that as many releases as can be open it.
 fn oldest_format(model: &Model) -> u64 {
     let is_newer = model.linear().is_some()
-        || !model.schema.vectors.is_empty() || model.fitted.scaler().errors.is_some()
+        || !model.schema.vectors.is_empty()
+        || model.svm().is_some_and(|svm| svm.settings().basis.is_some())
+        || model.fitted.scaler().errors.is_some()
         || model.fitted.scaler().scaling() == Scaling::Whole;
     if is_newer { 2 } else { 1 }
 }

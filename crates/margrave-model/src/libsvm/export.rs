@@ -36,10 +36,12 @@ pub(crate) fn text(file: &Model) -> Result<String, &'static str> {
             |_| "one class against the rest; train with `kernel=linear`, or export to ONNX",
         ))?
         .parts();
+    let spread = parts.with_own_vectors();
+    let parts = spread.as_ref().unwrap_or(parts);
     if parts.scaler.errors.is_some() {
-    return Err("what is done with error bars; export to ONNX, or train without `errors`");
-}
-if !parts.scaler.encoder.0.is_empty() {
+        return Err("what is done with error bars; export to ONNX, or train without `errors`");
+    }
+    if !parts.scaler.encoder.0.is_empty() {
         return Err(
             "text features or the filling in of missing values; train on numbers, with none missing",
         );

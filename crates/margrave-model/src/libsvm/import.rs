@@ -129,7 +129,8 @@ impl<'a> Header<'a> {
             "precomputed" => Kernel::Precomputed,
             other => return Err(unknown("kernel_type", other)),
         };
-        let svm = Svm::default().errors_mode(margrave::ErrorsMode::None)
+        let svm = Svm::default()
+            .errors_mode(margrave::ErrorsMode::None)
             .formulation(FORMULATIONS[kind])
             .kernel(kernel)
             .quality_mode(QualityMode::None);

@@ -4,6 +4,7 @@ use margrave::internal::Scaler;
 use margrave::{Kernel, Matrix, Scaling, SvmModel};
 use prost::Message;
 
+use super::error_bars::transformed;
 use super::features::{encoded, inputs, scaled};
 use super::graph::{Element, Graph, ROWS, Tensor};
 use super::kernel::{Expansion, compact};
@@ -11,7 +12,6 @@ use super::messages::{Entry, ModelProto, OperatorSet};
 use super::readout;
 use crate::fitted::{Fitted, label_json};
 use crate::model::Model;
-use super::error_bars::transformed;
 
 /// Sums take their axes as an input from the first of these operator sets on, and texts can be compared
 /// from the second. Each comes with its version of the file's layout.
@@ -29,15 +29,14 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, &'static str> {
     }
     let graph = Graph::default();
     let (given, scaler) = (inputs(&graph, model), model.fitted.scaler());
-// The scaler that is left to apply, to just those columns that count.
-let (features, scaler) = match &scaler.errors {
-    Some(bars) => (transformed(given, model.fitted.features(), scaler, bars), None),
-    None => (encoded(given, &scaler.encoder), Some(scaler)),
-};
+    // The scaler that is left to apply, to just those columns that count.
+    let (features, scaler) = match &scaler.errors {
+        Some(bars) => (transformed(given, model.fitted.features(), scaler, bars), None),
+        None => (encoded(given, &scaler.encoder), Some(scaler)),
+    };
     let classes = model.classes();
     let one_against_rest = |weights: Matrix, biases: Vec<f64>, tie: usize| {
-        let values =
-            linear(features, scaler, &weights)? + graph.doubles(biases);
+        let values = linear(features, scaler, &weights)? + graph.doubles(biases);
         if classes.len() > 2 {
             readout::of_classes(values, classes)
         } else {
@@ -60,6 +59,7 @@ let (features, scaler) = match &scaler.errors {
     let facts = [
         ("classes", classes.iter().map(label_json).collect()),
         ("features", serde_json::json!(model.schema.column_names())),
+        ("basis", serde_json::json!(model.svm().and_then(|svm| svm.settings().basis))),
     ];
     let file = ModelProto {
         ir_version,
@@ -97,11 +97,8 @@ fn machines(features: Tensor, scaler: Option<&Scaler>, svm: &SvmModel) -> Result
     let (classes, is_pairs) = (parts.classes.len(), parts.machines.len() > 1);
     let sums = if let Some(weights) = svm.linear_weights() {
         // These weights have any damping of the fit in them.
-        let values = linear(
-            features,
-            scaler.filter(|scaler| scaler.scaling() != Scaling::None),
-            &weights,
-        )?;
+        let values =
+            linear(features, scaler.filter(|scaler| scaler.scaling() != Scaling::None), &weights)?;
         match is_pairs {
             true => (values.columns(readout::square(classes, |at, _| at))
                 * graph.doubles(readout::square(classes, |_, side| side)))
@@ -122,8 +119,13 @@ fn machines(features: Tensor, scaler: Option<&Scaler>, svm: &SvmModel) -> Result
     Ok(())
 }
 
-fn kernel_sums<'g>(features: Tensor<'g>, scaler: Option<&Scaler>, svm: &SvmModel) -> Result<Tensor<'g>, &'static str> {
-    let parts = svm.parts();
+fn kernel_sums<'g>(
+    features: Tensor<'g>,
+    scaler: Option<&Scaler>,
+    svm: &SvmModel,
+) -> Result<Tensor<'g>, &'static str> {
+    let spread = svm.parts().with_own_vectors();
+    let parts = spread.as_ref().unwrap_or(svm.parts());
     if parts.settings.kernel.gamma().is_none() {
         return Err("a kernel that is precomputed or the caller's own; train with a built-in one");
     }

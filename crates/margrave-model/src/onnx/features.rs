@@ -76,11 +76,17 @@ pub(super) fn scaled<'g>(
         if columns.len() == width { encoded } else { encoded.columns(columns.iter().copied()) };
     let listed: Vec<(u32, &ColumnScale)> =
         scaler.iter().flat_map(|scaler| scaler.columns()).collect();
-    let scale_of = |&column: &usize| listed.binary_search_by_key(&column, |each| each.0 as usize).ok().map(|at| listed[at].1);
-if listed.is_empty() { features } else { through(features, columns.iter().map(scale_of)) } }
+    let scale_of = |&column: &usize| {
+        listed.binary_search_by_key(&column, |each| each.0 as usize).ok().map(|at| listed[at].1)
+    };
+    if listed.is_empty() { features } else { through(features, columns.iter().map(scale_of)) }
+}
 
 /// Each column through its scale, if it has one.
-pub(super) fn through<'g, 's>(values: Tensor<'g>, scales: impl Iterator<Item = Option<&'s ColumnScale>>) -> Tensor<'g> {
+pub(super) fn through<'g, 's>(
+    values: Tensor<'g>,
+    scales: impl Iterator<Item = Option<&'s ColumnScale>>,
+) -> Tensor<'g> {
     const UNCHANGED: &ColumnScale = &ColumnScale::Affine { centre: 0.0, spread: 1.0 };
     along(values, &Vec::from_iter(scales.map(|scale| Line::new(scale.unwrap_or(UNCHANGED)))))
 }

@@ -36,9 +36,15 @@ pub(crate) struct Phrases<'a> {
 }
 
 impl Effect {
-    pub(crate) fn new([without, with]: [&Validation; 2], metric: MetricName, Phrases { subject, agent, bet }: Phrases) -> Self {
+    pub(crate) fn new(
+        [without, with]: [&Validation; 2],
+        metric: MetricName,
+        Phrases { subject, agent, bet }: Phrases,
+    ) -> Self {
         let is_weighted = with.selects_by_weighted;
-        let [without, with] = [without, with].map(|found| found.weighted.as_ref().filter(|_| is_weighted).unwrap_or(&found.unweighted));
+        let [without, with] = [without, with].map(|found| {
+            found.weighted.as_ref().filter(|_| is_weighted).unwrap_or(&found.unweighted)
+        });
         let gain = with.gain_over(without);
         let bet = bet.filter(|_| gain.verdict() == Verdict::DidNotHelp);
         let verdict = bet.map_or(gain.verdict(), |_| Verdict::Inconclusive);
@@ -49,7 +55,8 @@ impl Effect {
             _ => format!("{capitalised} did not help"),
         };
         let around = |amount: f64| [-2.0, 2.0].map(|times| amount + times * gain.standard_error);
-        let [least, most] = around(gain.amount.abs()).map(|end| metric.show(end).replace('%', "").replace('-', "−"));
+        let [least, most] = around(gain.amount.abs())
+            .map(|end| metric.show(end).replace('%', "").replace('-', "−"));
         let sentence = format!(
             "{opening}: {agent} took the {}{} from {} to {}, a {} of {} (95% interval {least} to {most}).{}",
             if is_weighted { "weighted " } else { "" },

@@ -1,7 +1,7 @@
 //! What the quality column, the error bars and the soft labels of a search did.
 
 use margrave::internal::Named;
-use margrave::{Labels, Search, Learner, Tuning, Validation};
+use margrave::{Labels, Learner, Search, Tuning, Validation};
 use serde::Serialize;
 
 use super::Setting;
@@ -27,24 +27,39 @@ impl QualityEffect {
         let without = trials[plain].result.as_ref().ok()?;
         let (svm, with) = (&trials[weighted].candidate, trials[weighted].result.as_ref().ok()?);
         let (quality_mode, quality_strength) = (svm.quality_mode.name(), svm.quality_strength?);
-        let is_a_bet = tuning.search.chosen() == weighted && without.quality_predicts_errors() && is_a_choice;
+        let is_a_bet = tuning.search.chosen() == weighted
+            && without.quality_predicts_errors()
+            && with.selects_by_weighted
+            && is_a_choice;
         let phrases = Phrases {
             subject: "weighting by the quality column",
             agent: &format!("the {quality_mode} mode at strength {quality_strength}"),
-            bet: is_a_bet.then_some("the errors clearly fall as quality rises, and weighting then usually pays"),
+            bet: is_a_bet.then_some(
+                "the errors clearly fall as quality rises, and weighting then usually pays",
+            ),
         };
-        Some(Self { quality_mode, quality_strength, effect: Effect::new([without, with], metric, phrases) })
+        Some(Self {
+            quality_mode,
+            quality_strength,
+            effect: Effect::new([without, with], metric, phrases),
+        })
     }
 }
 
 /// If candidates were tried with error bars and without.
-pub(crate) fn of_error_bars<L: Learner>(search: &Search<L>, metric: MetricName) -> Option<Effect>
-where
-    for<'a> &'a L: Into<Setting>,
-{
+pub(crate) fn of_error_bars<L: Learner>(
+    search: &Search<L>,
+    setting: fn(&L) -> Setting,
+    metric: MetricName,
+) -> Option<Effect> {
     let best = |uses: bool| {
-        let all = search.trials().iter().filter_map(|trial| Some(((&trial.candidate).into(), trial.result.as_ref().ok()?)));
-        let own = all.filter(|(setting, _): &(Setting, _)| setting.errors_mode.is_some() == uses && setting.quality_strength.is_none());
+        let all = search
+            .trials()
+            .iter()
+            .filter_map(|trial| Some((setting(&trial.candidate), trial.result.as_ref().ok()?)));
+        let own = all.filter(|(setting, _): &(Setting, _)| {
+            setting.errors_mode.is_some() == uses && setting.quality_strength.is_none()
+        });
         own.min_by(|a, b| a.1.selection().error.total_cmp(&b.1.selection().error))
     };
     let ((_, without), (setting, with)) = (best(false)?, best(true)?);
@@ -53,14 +68,25 @@ where
         "add" => "adding their sizes as features",
         _ => "shrinking the noisy values and adding the errors' sizes as features",
     };
-    Some(Effect::new([without, with], metric, Phrases { subject: "using the error bars", agent, bet: None }))
+    Some(Effect::new(
+        [without, with],
+        metric,
+        Phrases { subject: "using the error bars", agent, bet: None },
+    ))
 }
 
 /// `scores` are those of learning one class for each row, and of learning the soft labels.
-pub(crate) fn of_soft_labels(labels: &Labels, scores: [&Validation; 2], metric: MetricName) -> Effect {
+pub(crate) fn of_soft_labels(
+    labels: &Labels,
+    scores: [&Validation; 2],
+    metric: MetricName,
+) -> Effect {
     let (subject, agent) = match labels.annotators() {
         [] => ("learning the probabilities", "in place of each row's likeliest class, they"),
-        _ => ("weighing the votes", "in place of each row's majority, and judged by the inferred labels, it"),
+        _ => (
+            "weighing the votes",
+            "in place of each row's majority, and judged by the inferred labels, it",
+        ),
     };
     Effect::new(scores, metric, Phrases { subject, agent, bet: None })
 }

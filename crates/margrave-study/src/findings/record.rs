@@ -2,7 +2,7 @@
 
 use crate::findings::{Effect, QualityEffect, Setting};
 use margrave::internal::{Named, Spelling};
-use margrave::{Annotator, Doubt, Dataset, Score, Split, Status, Svm, Trial, Validation};
+use margrave::{Annotator, Dataset, Doubt, Score, Split, Status, Svm, Trial, Validation};
 use margrave_model::internal::label_json;
 use margrave_table::Result;
 use margrave_table::internal::Intake;
@@ -44,18 +44,20 @@ pub struct Findings {
     pub scores: Scores,
     /// Whether the quality column helped, if that was tried.
     pub quality: Option<QualityEffect>,
-/// Whether the error bars did.
-pub error_bars: Option<Effect>,
-/// Whether votes or soft labels did, against one class for each row.
-pub soft_labels: Option<Effect>,
-/// Those who voted, the least accurate first.
-pub annotators: Vec<AnnotatorRecord>,
+    /// Whether the error bars did.
+    pub error_bars: Option<Effect>,
+    /// Whether votes or soft labels did, against one class for each row.
+    pub soft_labels: Option<Effect>,
+    /// Those who voted, the least accurate first.
+    pub annotators: Vec<AnnotatorRecord>,
     /// The scores of the whole search, if it was cross-validated.
     pub nested: Option<Scores>,
     /// The scores of the refitted model on the test set.
     pub test: Option<TestScores>,
     /// Everything that was tried.
     pub candidates: Vec<Candidate>,
+    /// What a time budget made the search leave out, in words.
+    pub time_budget: Option<String>,
     /// The time of all fits.
     pub seconds: f64,
     /// What the search gave cause to warn of, one sentence each.
@@ -64,9 +66,12 @@ pub annotators: Vec<AnnotatorRecord>,
     #[serde(skip)]
     pub validation: Validation,
     /// The rows, with the most doubtful label first.
-#[serde(skip)]
-pub review: Vec<Doubt>,
-/// The setting, if it is an SVM.
+    #[serde(skip)]
+    pub review: Vec<Doubt>,
+    /// Those that the result is from: the study's own, unless time was short.
+    #[serde(skip)]
+    pub splits: Vec<Split>,
+    /// The setting, if it is an SVM.
     #[serde(skip)]
     pub svm: Option<Svm>,
     /// How the fit of a tuned model ended.
@@ -90,8 +95,14 @@ pub struct AnnotatorRecord {
 impl AnnotatorRecord {
     /// Those behind the data's labels, the least accurate first.
     pub fn all(data: &Dataset) -> Vec<Self> {
-        let record = |each: &Annotator| Self { annotator: each.name.clone(), votes: each.votes, accuracy: each.accuracy };
-        let mut all = Vec::from_iter(data.targets().labels().iter().flat_map(|labels| labels.annotators()).map(record));
+        let record = |each: &Annotator| Self {
+            annotator: each.name.clone(),
+            votes: each.votes,
+            accuracy: each.accuracy,
+        };
+        let mut all = Vec::from_iter(
+            data.targets().labels().iter().flat_map(|labels| labels.annotators()).map(record),
+        );
         all.sort_by(|a, b| a.accuracy.total_cmp(&b.accuracy));
         all
     }
@@ -227,13 +238,14 @@ pub(crate) fn recall(
 }
 
 impl Candidate {
-    pub(crate) fn new<L>(trial: &Trial<L>, sample_rows: Option<usize>) -> Self
-    where
-        for<'a> &'a L: Into<Setting>,
-    {
+    pub(crate) fn new<L>(
+        trial: &Trial<L>,
+        setting: fn(&L) -> Setting,
+        sample_rows: Option<usize>,
+    ) -> Self {
         let validation = trial.result.as_ref().ok();
         Self {
-            setting: (&trial.candidate).into(),
+            setting: setting(&trial.candidate),
             sample_rows,
             chosen: false,
             status: validation.map_or("failed", |validation| validation.status.name()),

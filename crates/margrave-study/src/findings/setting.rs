@@ -1,13 +1,15 @@
 //! A candidate's parameters as plain data.
 
-use margrave::{ClassWeight, ErrorsMode, Formulation, Gamma, Kernel, LinearSvm, Perceptron, QualityMode, Svm};
+use margrave::{
+    ClassWeight, ErrorsMode, Formulation, Gamma, Kernel, LinearSvm, Perceptron, QualityMode, Svm,
+};
 use serde::Serialize;
 use serde_json::Value;
 
 use margrave::internal::{LearnerName, Named};
 
 /// The parameters that a search may vary, named as their options are. Some do not apply.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[expect(missing_docs, reason = "the manual describes the options")]
 pub struct Setting {
     pub learner: &'static str,
@@ -29,14 +31,25 @@ pub struct Setting {
     pub quality_strength: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<u64>,
-#[serde(skip_serializing_if = "Option::is_none")]
-pub errors_mode: Option<&'static str>,
+    /// Present if the model is an approximation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errors_mode: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub penalty: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub intercept_scaling: Option<f64>,
+}
+
+impl Setting {
+    /// What every output says of a model that is not exact.
+    pub fn approximation(&self) -> Option<String> {
+        self.basis
+            .map(|size| format!("on a reduced basis of at most {size} rows, with the squared loss"))
+    }
 }
 
 impl From<&Svm> for Setting {
@@ -63,6 +76,7 @@ impl From<&Svm> for Setting {
             nu,
             epsilon,
             probability: svm.probability,
+            basis: svm.basis,
             kernel: Some(kernel),
             c: svm
                 .formulation
@@ -76,7 +90,8 @@ impl From<&Svm> for Setting {
             degree,
             coef0,
             class_weight: spelled(&svm.class_weight),
-            scale: svm.scaling.name(), errors_mode: in_use(svm.errors_mode),
+            scale: svm.scaling.name(),
+            errors_mode: in_use(svm.errors_mode),
             quality_mode: Some(svm.quality_mode.name()),
             quality_strength: svm
                 .quality_strength
@@ -95,7 +110,8 @@ impl From<&LinearSvm> for Setting {
             c: Some(linear.c.into()),
             epsilon: linear.loss.is_regression().then_some(linear.epsilon),
             class_weight: spelled(&linear.class_weight),
-            scale: linear.scaling.name(), errors_mode: in_use(linear.errors_mode),
+            scale: linear.scaling.name(),
+            errors_mode: in_use(linear.errors_mode),
             quality_mode: Some(strength.map_or(QualityMode::None, |_| QualityMode::Weight).name()),
             quality_strength: strength,
             loss: Some(linear.loss.name()),
@@ -107,7 +123,7 @@ impl From<&LinearSvm> for Setting {
 }
 
 fn in_use(mode: ErrorsMode) -> Option<&'static str> {
-(mode != ErrorsMode::None).then(|| mode.name())
+    (mode != ErrorsMode::None).then(|| mode.name())
 }
 
 fn spelled(class_weight: &ClassWeight) -> Option<String> {

@@ -31,18 +31,26 @@ impl Findings {
     }
 
     /// Whether what is known of the rows helped, in a sentence for each kind of knowledge.
-pub(crate) fn verdicts(&self) -> impl Iterator<Item = &String> {
-    let quality = self.quality.iter().map(|quality| &quality.effect);
-    self.error_bars.iter().chain(&self.soft_labels).chain(quality).map(|effect| &effect.sentence)
-}
+    pub(crate) fn verdicts(&self) -> impl Iterator<Item = &String> {
+        let quality = self.quality.iter().map(|quality| &quality.effect);
+        self.error_bars
+            .iter()
+            .chain(&self.soft_labels)
+            .chain(quality)
+            .map(|effect| &effect.sentence)
+    }
 
-pub(crate) fn metric_name(&self) -> MetricName {
+    pub(crate) fn metric_name(&self) -> MetricName {
         MetricName::from_name(self.metric).unwrap_or_default()
     }
 
     pub(crate) fn metric_title(&self) -> String {
         let positive = self.positive.as_ref().map(|class| format!(" of {}", text(class)));
         format!("{}{}", self.metric_name().title(), positive.unwrap_or_default())
+    }
+
+    fn score_title(&self) -> &'static str {
+        if self.splits.len() == 1 { "held out" } else { "cross-validated" }
     }
 
     fn estimate(&self, error: f64, standard_error: f64) -> String {
@@ -98,8 +106,10 @@ pub(crate) fn metric_name(&self) -> MetricName {
         lines.extend(self.refit_status.map(|_| ("searched", search_text(&self.candidates))));
         lines.extend(self.kernel_contest().map(|contest| ("best by kernel", contest)));
         lines.push(("setting", self.setting.spelled(self.spelling)));
+        lines.extend(self.setting.approximation().map(|text| ("approximate", text)));
+        lines.extend(self.time_budget.clone().map(|text| ("time budget", text)));
         lines.push(("metric", format!("{metric}, ± one standard error")));
-        lines.push(("cross-validated", self.both_scores(&self.scores)));
+        lines.push((self.score_title(), self.both_scores(&self.scores)));
         lines.extend(self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested))));
         if let Some(test) = &self.test {
             let left_out = match test.trained_rows_left_out {
@@ -125,7 +135,7 @@ pub(crate) fn metric_name(&self) -> MetricName {
         let mut line = |class: &str, held_out: &str, test: &str| {
             writeln!(f, "{}", format!("{class:<18} {held_out:<20}{test}").trim_end())
         };
-        line("recall", "cross-validated", if test.is_empty() { "" } else { "test" })?;
+        line("recall", self.score_title(), if test.is_empty() { "" } else { "test" })?;
         for class in classes.iter().take(LISTED_CLASSES) {
             let [held_out, test] = [held_out, test].map(|list| of(list, class).unwrap_or_default());
             line(&format!("  {}", printable(&text(class))), &held_out, &test)?;
@@ -147,7 +157,9 @@ impl fmt::Display for Findings {
             self.write_recall(f)?;
         }
         AnnotatorRecord::write(&self.annotators, f)?;
-self.verdicts().try_for_each(|sentence| writeln!(f, "\n{sentence}")) } }
+        self.verdicts().try_for_each(|sentence| writeln!(f, "\n{sentence}"))
+    }
+}
 
 impl AnnotatorRecord {
     /// Lists them after an empty line, if there are any.
@@ -156,7 +168,12 @@ impl AnnotatorRecord {
             writeln!(f, "\n{:<19}estimated accuracy", "annotator")?;
         }
         for Self { annotator, votes, accuracy } in all.iter().take(LISTED_ANNOTATORS) {
-            writeln!(f, "  {:<16} {:6.2}% of {votes} votes", printable(annotator), 100.0 * accuracy)?;
+            writeln!(
+                f,
+                "  {:<16} {:6.2}% of {votes} votes",
+                printable(annotator),
+                100.0 * accuracy
+            )?;
         }
         match all.len().saturating_sub(LISTED_ANNOTATORS) {
             0 => Ok(()),
@@ -167,7 +184,11 @@ impl AnnotatorRecord {
 
 fn search_text(candidates: &[Candidate]) -> String {
     let whole = candidates.iter().filter(|candidate| candidate.sample_rows.is_none()).count();
-    match candidates.iter().find_map(|candidate| candidate.sample_rows) {
+    let sizes = || candidates.iter().filter_map(|candidate| candidate.sample_rows);
+    let range = |(least, most)| {
+        if least == most { format!("{most}") } else { format!("{least} to {most}") }
+    };
+    match sizes().min().zip(sizes().max()).map(range) {
         Some(rows) if whole == 0 => {
             format!("{} candidates trained on samples of {rows} rows", candidates.len())
         }
@@ -198,9 +219,11 @@ impl Setting {
             ("gamma", self.gamma.as_ref().map(text)),
             ("degree", self.degree.map(|degree| degree.to_string())),
             ("coef0", self.coef0.map(exact)),
+            ("basis", self.basis.map(|size| size.to_string())),
             ("steps", self.steps.map(|steps| steps.to_string())),
             ("class_weight", self.class_weight.clone()),
-            ("scale", Some(self.scale.into())), ("errors_mode", self.errors_mode.map(String::from)),
+            ("scale", Some(self.scale.into())),
+            ("errors_mode", self.errors_mode.map(String::from)),
             ("quality_mode", self.quality_mode.map(String::from)),
             ("quality_strength", self.quality_strength.map(exact)),
         ];

@@ -5,8 +5,8 @@ use margrave_table::internal::{Target, Training, find_class, has_unit_rows};
 use margrave_table::{Error, Result};
 
 use margrave::{
-    ClassWeight, ErrorsMode, Gamma, Kernel, Label, LinearLoss, LinearSvm, Metric, Penalty, Perceptron,
-    QualityMode, RowOrder, Scaling, Svm, SvmGrid,
+    ClassWeight, ErrorsMode, Gamma, Kernel, Label, LinearLoss, LinearSvm, Metric, Penalty,
+    Perceptron, QualityMode, RowOrder, Scaling, Svm, SvmGrid,
 };
 
 /// The most candidates that lists may multiply to.
@@ -36,6 +36,7 @@ pub struct ModelOptions {
     pub nu: Vec<f64>,
     pub epsilon: Vec<f64>,
     pub probability: bool,
+    pub basis: Option<usize>,
     pub gamma: Vec<Gamma>,
     pub degree: Vec<u32>,
     pub coef0: Vec<f64>,
@@ -43,7 +44,8 @@ pub struct ModelOptions {
     pub class_weight: Option<ClassWeight>,
     pub quality_mode: Vec<QualityMode>,
     pub quality_strength: Vec<f64>,
-    pub scale: Vec<Scaling>, pub errors_mode: Vec<ErrorsMode>,
+    pub scale: Vec<Scaling>,
+    pub errors_mode: Vec<ErrorsMode>,
     pub loss: Option<LinearLoss>,
     pub penalty: Option<Penalty>,
     pub intercept_scaling: Option<f64>,
@@ -68,13 +70,15 @@ impl ModelOptions {
             ("nu", self.nu.len(), is(&[NuSvc, NuSvr, OneClass])),
             ("epsilon", self.epsilon.len(), is(&[Svr, LinearSvr])),
             ("probability", usize::from(self.probability), is(&[Svc, NuSvc])),
+            ("basis", self.basis.iter().len(), self.learner.takes_basis()),
             ("gamma", self.gamma.len(), has_kernel),
             ("degree", self.degree.len(), has_kernel),
             ("coef0", self.coef0.len(), has_kernel),
             ("class_weight", self.class_weight.iter().len(), is(&[Svc, NuSvc, LinearSvc])),
             ("quality_mode", self.quality_mode.len(), is_svm),
             ("quality_strength", self.quality_strength.len(), is_svm),
-            ("scale", self.scale.len(), true), ("errors_mode", self.errors_mode.len(), is_svm),
+            ("scale", self.scale.len(), true),
+            ("errors_mode", self.errors_mode.len(), is_svm),
             ("loss", self.loss.iter().len(), is_linear),
             ("penalty", self.penalty.iter().len(), is(&[LinearSvc])),
             ("intercept_scaling", self.intercept_scaling.iter().len(), is_linear),
@@ -160,7 +164,7 @@ impl ModelOptions {
         let mut grid = SvmGrid::from(self.svm(training)?);
         (grid.kernels, grid.scalings) = (self.kernels(), self.tuned_scalings(training));
         grid.errors_modes = self.errors_modes(training);
-(grid.c, grid.gamma) = (given(&self.c), given(&self.gamma));
+        (grid.c, grid.gamma) = (given(&self.c), given(&self.gamma));
         (grid.quality_modes, grid.quality_strengths) =
             (given(&self.quality_mode), given(&self.quality_strength));
         match given(&self.nu).or(given(&self.epsilon)) {
@@ -193,7 +197,7 @@ impl ModelOptions {
         linear.epsilon = self.epsilon.first().copied().unwrap_or(linear.epsilon);
         linear.intercept_scaling = self.intercept_scaling.unwrap_or(linear.intercept_scaling);
         linear.errors_mode = self.errors_mode(training);
-linear.quality_strength = self.linear_strengths(training).pop().unwrap_or_default();
+        linear.quality_strength = self.linear_strengths(training).pop().unwrap_or_default();
         Ok(linear)
     }
 
@@ -211,7 +215,11 @@ linear.quality_strength = self.linear_strengths(training).pop().unwrap_or_defaul
         let (mut base, mut candidates) = (self.linear(training)?, Vec::new());
         for strength in self.linear_strengths(training) {
             let (scalings, modes) = (self.tuned_scalings(training), self.errors_modes(training));
-for (&scaling, &mode) in scalings.iter().flat_map(|scaling| modes.iter().map(move |mode| (scaling, mode))) { base.errors_mode = mode; for epsilon in or(&self.epsilon, base.epsilon) {
+            for (&scaling, &mode) in
+                scalings.iter().flat_map(|scaling| modes.iter().map(move |mode| (scaling, mode)))
+            {
+                base.errors_mode = mode;
+                for epsilon in or(&self.epsilon, base.epsilon) {
                     (base.quality_strength, base.scaling, base.epsilon) =
                         (strength, scaling, epsilon);
                     candidates.extend(match given(&self.c) {
@@ -247,7 +255,8 @@ for (&scaling, &mode) in scalings.iter().flat_map(|scaling| modes.iter().map(mov
             .class_weight(self.class_weight(training.classes())?)
             .quality_mode(self.quality_mode.first().copied().unwrap_or_default())
             .scaling(self.scalings(training)[0]);
-        (svm.seed, svm.errors_mode) = (self.seed, self.errors_mode(training));
+        (svm.seed, svm.basis, svm.errors_mode) =
+            (self.seed, self.basis, self.errors_mode(training));
         svm.quality_strength = self.quality_strength.first().copied();
         Ok(svm)
     }
@@ -257,15 +266,16 @@ for (&scaling, &mode) in scalings.iter().flat_map(|scaling| modes.iter().map(mov
         use KernelName::{Poly, Rbf, Sigmoid};
         let (kernel, no_column) = ("with this kernel", "without `quality` or `uncertainty`");
         let uses = |names: &[KernelName]| or(&self.kernel, Rbf).iter().any(|k| names.contains(k));
-        let (has_quality, has_errors) = (training.dataset.quality().is_some(), !training.schema.errors.is_empty());
+        let (has_quality, has_errors) =
+            (training.dataset.quality().is_some(), !training.schema.errors.is_empty());
         [
             ("gamma", !self.gamma.is_empty(), uses(&[Rbf, Poly, Sigmoid]), kernel),
             ("degree", !self.degree.is_empty(), uses(&[Poly]), kernel),
             ("coef0", !self.coef0.is_empty(), uses(&[Poly, Sigmoid]), kernel),
             ("quality_mode", !self.quality_mode.is_empty(), has_quality, no_column),
             ("quality_strength", !self.quality_strength.is_empty(), has_quality, no_column),
-("errors_mode", !self.errors_mode.is_empty(), has_errors, "without `errors`"),
-("errors", has_errors, self.learner != LearnerName::Perceptron, "on a perceptron"),
+            ("errors_mode", !self.errors_mode.is_empty(), has_errors, "without `errors`"),
+            ("errors", has_errors, self.learner != LearnerName::Perceptron, "on a perceptron"),
         ]
         .into_iter()
         .filter(|&(_, given, applies, _)| given && !applies)
@@ -274,19 +284,19 @@ for (&scaling, &mode) in scalings.iter().flat_map(|scaling| modes.iter().map(mov
     }
 
     /// The one to use where there is no search.
-fn errors_mode(&self, training: &Training) -> ErrorsMode {
-    self.errors_modes(training).pop().unwrap_or_default()
-}
-
-/// At least one. The last of those that tuning tries is the default.
-fn errors_modes(&self, training: &Training) -> Vec<ErrorsMode> {
-    match training.schema.errors[..] {
-        [] => vec![ErrorsMode::None],
-        _ => given(&self.errors_mode).unwrap_or(SvmGrid::default().errors_modes),
+    fn errors_mode(&self, training: &Training) -> ErrorsMode {
+        self.errors_modes(training).pop().unwrap_or_default()
     }
-}
 
-/// At least one, each with the first gamma.
+    /// At least one. The last of those that tuning tries is the default.
+    fn errors_modes(&self, training: &Training) -> Vec<ErrorsMode> {
+        match training.schema.errors[..] {
+            [] => vec![ErrorsMode::None],
+            _ => given(&self.errors_mode).unwrap_or(SvmGrid::default().errors_modes),
+        }
+    }
+
+    /// At least one, each with the first gamma.
     fn kernels(&self) -> Vec<Kernel> {
         let gamma = self.gamma.first().copied().unwrap_or_default();
         let (degrees, constants) = (or(&self.degree, 3), or(&self.coef0, 0.0));

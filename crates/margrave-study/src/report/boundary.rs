@@ -41,7 +41,8 @@ pub(super) fn section(
     let point = |row: usize| (data.features().get(row, pair[0]), data.features().get(row, pair[1]));
     rows.retain(|&row| !(point(row).0 + point(row).1).is_nan());
     let points: Vec<Point> = rows.iter().map(|&row| point(row)).collect();
-    let is_whole = findings.features == 2 && rows.len() == data.rows() && training.schema.errors.is_empty();
+    let is_whole =
+        findings.features == 2 && rows.len() == data.rows() && training.schema.errors.is_empty();
     if let Kernel::Rbf { gamma } | Kernel::Poly { gamma, .. } | Kernel::Sigmoid { gamma, .. } =
         &mut svm.kernel
         && let Gamma::Value(value) = gamma
@@ -103,8 +104,11 @@ pub(super) fn section(
             format!("The chosen model, with {MOST_ROWS} of its rows.")
         }
         (true, _) => "The chosen model.".into(),
-        (false, 2) if !training.schema.errors.is_empty() => "An illustration, not the model itself: the chosen setting, without the error bars.".into(),
-(false, 2) => format!("The chosen setting, trained on {} of the rows.", rows.len()),
+        (false, 2) if !training.schema.errors.is_empty() => {
+            "An illustration, not the model itself: the chosen setting, without the error bars."
+                .into()
+        }
+        (false, 2) => format!("The chosen setting, trained on {} of the rows.", rows.len()),
         _ => format!(
             "An illustration, not the model itself: the chosen setting, trained on {} rows and just these two of the {} features.",
             rows.len(),

@@ -47,7 +47,7 @@ impl<'a> HeldOut<'a> {
     pub fn new(study: &'a Study, findings: &'a Findings) -> Self {
         let (data, mut entries) = (&study.training.dataset, Vec::new());
         for (split, predictions) in
-            study.splits.iter().zip(&findings.validation.predictions).take(findings.folds)
+            findings.splits.iter().zip(&findings.validation.predictions).take(findings.folds)
         {
             let scores = predictions.scores.as_deref().unwrap_or_default();
             let width = scores.len() / split.test.len();

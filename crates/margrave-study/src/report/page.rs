@@ -20,14 +20,16 @@ impl Study {
         let sections = [
             Some(verdict(self, findings)),
             search::heat_map(findings),
-            search::errors_modes(findings), search::quality_modes(findings),
+            search::errors_modes(findings),
+            search::quality_modes(findings),
             rows::quality_bands(&held_out),
-            Some(rows::fold_balance(self, findings)),
+            (findings.splits == self.splits).then(|| rows::fold_balance(self, findings)),
             held_out.confusion(),
             held_out.roc(),
             held_out.residuals(),
             boundary::section(&self.training, findings, run),
-            rows::suspects(self, findings), rows::annotators(findings),
+            rows::suspects(self, findings),
+            rows::annotators(findings),
             command.map(|command| {
                 let note = "With the same data, this gives the same results.";
                 section(
@@ -68,6 +70,9 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
         (Some(_), _) => {
             "from nested cross-validation, which the choice of setting cannot flatter".into()
         }
+        _ if findings.splits.len() == 1 => {
+            format!("from {} held-out rows", findings.splits[0].test.len())
+        }
         (None, 1) => format!("from {}-fold cross-validation", findings.folds),
         (None, count) => format!(
             "from {}-fold cross-validation. The best of {count} settings looks a little better than it is; nested validation measures how much",
@@ -81,6 +86,8 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
                 " to be " b { (error) } ", give or take " (spread) "."
             }
             p { "The setting is " code { (printable(&findings.setting.spelled(findings.spelling))) } "." }
+            @if let Some(text) = findings.setting.approximation() { p { "The model is approximate: " (text) "." } }
+                @if let Some(text) = &findings.time_budget { p { "Within the time budget, " (text) "." } }
             @if let Some(contest) = findings.kernel_contest() { p { "The best of each kernel: " (contest) "." } }
             @if let Some(test) = &findings.test {
                 p {

@@ -1,11 +1,11 @@
 //! The rows: by band of quality, by fold, and one by one where they look wrong.
 
 use crate::findings::{AnnotatorRecord, Findings};
-use margrave::{Doubt, Label};
 use crate::folds::Balance;
 use crate::options::MetricName;
 use crate::study::Study;
 use margrave::internal::{centre_and_spread, rounded};
+use margrave::{Doubt, Label};
 use maud::Markup;
 
 use super::charts::{Estimate, error_bars};
@@ -90,30 +90,63 @@ pub(super) fn fold_balance(study: &Study, findings: &Findings) -> Markup {
 }
 
 pub(super) fn suspects(study: &Study, findings: &Findings) -> Option<Markup> {
-    let (origin, ranks) = (&study.training.origin, study.training.dataset.quality().map(|quality| quality.ranks()));
+    let (origin, ranks) =
+        (&study.training.origin, study.training.dataset.quality().map(|quality| quality.ranks()));
     let is_regression = findings.classes.is_empty();
-    let name = |label: &Label| label.as_number().filter(|_| is_regression).map_or_else(|| label.to_string(), |number| rounded(number, 5));
+    let name = |label: &Label| {
+        label
+            .as_number()
+            .filter(|_| is_regression)
+            .map_or_else(|| label.to_string(), |number| rounded(number, 5))
+    };
     let cells = |each: &Doubt| {
         let place = origin.lines.get(each.row).unwrap_or(&study.positions[each.row]);
         let rank = ranks.as_ref().map(|ranks| format!("{:.0}%", 100.0 * ranks[each.row]));
         let ids = study.ids.iter().map(|id| id.1.get(each.row).into());
-        [place.to_string()].into_iter().chain(ids).chain([name(&each.label), name(&each.suggested), rounded(each.score, 3)]).chain(rank).collect()
+        [place.to_string()]
+            .into_iter()
+            .chain(ids)
+            .chain([name(&each.label), name(&each.suggested), rounded(each.score, 3)])
+            .chain(rank)
+            .collect()
     };
     let disputed = findings.review.iter().filter(|each| each.label != each.suggested);
     let rows: Vec<Vec<String>> = disputed.take(SHOWN_SUSPECTS).map(cells).collect();
     let head = [if origin.lines.is_empty() { "row, from 0" } else { origin.unit }]
         .into_iter()
         .chain(study.ids.iter().map(|id| &*id.0))
-        .chain(["label", "suggested", if is_regression { "distance" } else { "doubt, from 0 to 1" }])
+        .chain([
+            "label",
+            "suggested",
+            if is_regression { "distance" } else { "doubt, from 0 to 1" },
+        ])
         .chain(ranks.as_ref().map(|_| "rank of quality"));
     let note = "Models that had not seen these rows disagreed with their labels most strongly. They may be wrong, or only hard.";
-    (!rows.is_empty()).then(|| section("suspects", "Labels to check", note, &table(&Vec::from_iter(head.map(String::from)), &rows)))
+    (!rows.is_empty()).then(|| {
+        section(
+            "suspects",
+            "Labels to check",
+            note,
+            &table(&Vec::from_iter(head.map(String::from)), &rows),
+        )
+    })
 }
 
 pub(super) fn annotators(findings: &Findings) -> Option<Markup> {
     findings.annotators.first()?;
-    let cells = |each: &AnnotatorRecord| vec![each.annotator.clone(), each.votes.to_string(), format!("{:.1}%", 100.0 * each.accuracy)];
+    let cells = |each: &AnnotatorRecord| {
+        vec![
+            each.annotator.clone(),
+            each.votes.to_string(),
+            format!("{:.1}%", 100.0 * each.accuracy),
+        ]
+    };
     let head = ["annotator", "votes", "estimated accuracy"].map(String::from);
     let note = "Estimated from the votes alone, the least accurate first. With few votes, an estimate stays near that of the crowd.";
-    Some(section("annotators", "The annotators", note, &table(&head, &Vec::from_iter(findings.annotators.iter().map(cells)))))
+    Some(section(
+        "annotators",
+        "The annotators",
+        note,
+        &table(&head, &Vec::from_iter(findings.annotators.iter().map(cells))),
+    ))
 }

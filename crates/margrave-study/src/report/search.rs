@@ -46,7 +46,8 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
             s.kernel,
             s.degree,
             s.coef0,
-            s.scale, s.errors_mode,
+            s.scale,
+            s.errors_mode,
             s.class_weight.clone(),
             s.epsilon,
             s.nu.filter(|_| s.c.is_some()),
@@ -112,14 +113,18 @@ pub(super) fn quality_modes(findings: &Findings) -> Option<Markup> {
     findings.quality.as_ref()?;
     let label = |setting: &Setting| {
         let mode = setting.quality_mode.unwrap_or_default();
-        setting.quality_strength.map_or("none".into(), |strength| format!("{mode}, strength {strength}"))
+        setting
+            .quality_strength
+            .map_or("none".into(), |strength| format!("{mode}, strength {strength}"))
     };
     Some(modes(findings, ("quality-modes", "The quality modes"), label))
 }
 
 pub(super) fn errors_modes(findings: &Findings) -> Option<Markup> {
     findings.error_bars.as_ref()?;
-    Some(modes(findings, ("errors-modes", "The uses of the error bars"), |setting| setting.errors_mode.unwrap_or_default().into()))
+    Some(modes(findings, ("errors-modes", "The uses of the error bars"), |setting| {
+        setting.errors_mode.unwrap_or_default().into()
+    }))
 }
 
 /// The best candidate of each `label`.
@@ -130,7 +135,12 @@ fn modes(findings: &Findings, (id, title): (&str, &str), label: fn(&Setting) -> 
     for candidate in findings.candidates.iter().filter(|each| each.sample_rows == sample_rows) {
         let Some((value, standard_error)) = selection(findings, candidate) else { continue };
         let own = label(&candidate.setting);
-        let estimate = Estimate { is_marked: own == label(&findings.setting), label: own, value, standard_error };
+        let estimate = Estimate {
+            is_marked: own == label(&findings.setting),
+            label: own,
+            value,
+            standard_error,
+        };
         match estimates.iter_mut().find(|known| known.label == estimate.label) {
             Some(known) if value < known.value => *known = estimate,
             Some(_) => {}
@@ -142,5 +152,10 @@ fn modes(findings: &Findings, (id, title): (&str, &str), label: fn(&Setting) -> 
          rows, so their differences are known better than the bars suggest.{}",
         sample_note(sample_rows)
     );
-    section(id, title, &note, &error_bars(&estimates, |value| findings.metric_name().show(value), &score_title(findings)))
+    section(
+        id,
+        title,
+        &note,
+        &error_bars(&estimates, |value| findings.metric_name().show(value), &score_title(findings)),
+    )
 }

@@ -1,9 +1,12 @@
 //! From data and options to a validated setting and a tuned model: the work of `cv` and `tune`.
 
 mod examine;
+mod forecast;
 mod predictions;
 mod prepared;
+mod race;
 mod review;
+mod searches;
 mod test_set;
 
 pub(crate) use predictions::number;

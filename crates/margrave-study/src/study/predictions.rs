@@ -16,11 +16,11 @@ impl Study {
     /// One entry for each row and repeat, in the order of the rows within each repeat.
     pub fn out_of_fold(&self, findings: &Findings) -> Vec<OutOfFold> {
         let mut entries = Vec::new();
-        for (index, split) in self.splits.iter().enumerate() {
+        for (index, split) in findings.splits.iter().enumerate() {
             let Predictions { targets, scores, .. } = &findings.validation.predictions[index];
             let scores = scores.as_ref().filter(|scores| scores.len() == split.test.len());
             for (at, &row) in split.test.iter().enumerate() {
-                let (repeat, fold) = (index / self.folds(), index % self.folds());
+                let (repeat, fold) = (index / findings.folds, index % findings.folds);
                 entries.push((row, repeat, fold, number(targets, at), scores.map(|all| all[at])));
             }
         }

@@ -8,6 +8,7 @@ use margrave_table::{Error, Result};
 use super::test_set::TestSet;
 use crate::folds::{FoldOptions, FoldPlan, bands, shown_levels};
 use crate::options::ScoreOptions;
+use std::time::Instant;
 
 /// How data is read, split and scored.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,8 @@ pub struct StudyOptions {
     pub folds: FoldOptions,
     /// The scores.
     pub scores: ScoreOptions,
+    /// When a tuning is to have ended.
+    pub deadline: Option<Instant>,
     /// How messages write options.
     pub spelling: Spelling,
 }
@@ -41,8 +44,8 @@ pub struct Study {
     /// Where each row stood in the data as it was read.
     pub positions: Vec<usize>,
     /// The columns that name the rows.
-pub(crate) ids: Vec<(String, Texts)>,
-/// The columns of `--stratify`, in the levels that a report shows.
+    pub(crate) ids: Vec<(String, Texts)>,
+    /// The columns of `--stratify`, in the levels that a report shows.
     strata: Vec<(String, Texts)>,
     pub(super) plan: FoldPlan,
     pub(super) repeats: usize,
@@ -50,12 +53,17 @@ pub(crate) ids: Vec<(String, Texts)>,
     pub(super) metric: Metric,
     pub(super) test: Option<TestSet>,
     pub(super) spelling: Spelling,
+    pub(super) deadline: Option<Instant>,
 }
 
 impl Study {
     /// `data` is already filtered. `test` is not, and may be the table that `data` came from.
     pub fn new(mut data: Data, test: Option<Data>, options: StudyOptions) -> Result<Self> {
-        let StudyOptions { mut roles, precomputed, folds, mut scores, spelling } = options;
+        let StudyOptions { mut roles, precomputed, folds, mut scores, spelling, deadline } =
+            options;
+        if deadline.is_some() && scores.nested {
+            return Err(Error::Usage("`nested` repeats the whole search, which a `time_budget` cannot plan for; leave one out".into()));
+        }
         scores.metric = Some(scores.name(roles.target == Target::Numbers)?);
         if matches!(roles.target, Target::Inliers(_)) {
             scores.positive = None;
@@ -82,9 +90,15 @@ impl Study {
         let splits = plan.splits()?;
 
         let shown = |entries: &[String], show: fn(&Column) -> Texts| match &data {
-Data::Table(table) => table.matching(entries).map(|all| all.into_iter().map(|c| (c.name.clone(), show(c))).collect()),
-Data::Sparse(_) => Ok(Vec::new()), };
-let (strata, ids) = (shown(&folds.stratify, shown_levels)?, shown(&roles.ids, |column| column.texts().into_owned())?);
+            Data::Table(table) => table
+                .matching(entries)
+                .map(|all| all.into_iter().map(|c| (c.name.clone(), show(c))).collect()),
+            Data::Sparse(_) => Ok(Vec::new()),
+        };
+        let (strata, ids) = (
+            shown(&folds.stratify, shown_levels)?,
+            shown(&roles.ids, |column| column.texts().into_owned())?,
+        );
         let (positions, truth) = (data.positions(), scores.truth.as_deref());
         let test = test
             .map(|test| {
@@ -94,11 +108,15 @@ let (strata, ids) = (shown(&folds.stratify, shown_levels)?, shown(&roles.ids, |c
         training.warnings.extend(test.iter().flat_map(|test| test.warnings.clone()));
         training.warnings.iter_mut().for_each(|warning| *warning = spelling.apply(warning));
         Ok(Self {
+            deadline,
             spelling,
             training,
             repeats: folds.repeats,
             splits,
-            positions, ids, strata, plan,
+            positions,
+            ids,
+            strata,
+            plan,
             scores,
             metric,
             test,

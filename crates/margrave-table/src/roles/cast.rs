@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use margrave::{Dataset, Label, Quality, Scaling};
 
+use super::crowd::Crowd;
+use super::error_bars::{self, ErrorColumns, Tie};
 use super::features::{Features, Missing};
 use super::labels::Target;
 use super::training::{Intake, LeftOut, Training, has_unit_rows};
@@ -14,8 +16,6 @@ use crate::rows::Data;
 use crate::rows::Table;
 use crate::rows::no_named_columns;
 use margrave::Schema;
-use super::crowd::Crowd;
-use super::error_bars::{self, ErrorColumns, Tie};
 
 const REMEDIES: (&str, &str) = (
     "fill it in, or choose `missing=drop` or `missing=median`",
@@ -31,8 +31,8 @@ pub struct Roles {
     /// What is to be learned; by default the column named `label`.
     pub label: Option<String>,
     /// Votes or probabilities, in place of that column.
-pub crowd: Option<Crowd>,
-/// What that column holds.
+    pub crowd: Option<Crowd>,
+    /// What that column holds.
     pub target: Target,
     /// The classes that it spells, if the caller knows their types.
     pub classes: Vec<Label>,
@@ -45,10 +45,10 @@ pub crowd: Option<Crowd>,
     /// What is done about missing features.
     pub missing: Missing,
     /// The error bars of features.
-pub errors: ErrorColumns,
-/// Columns that name the rows. The first is what a file of votes knows them by.
-pub ids: Vec<String>,
-/// The row weights.
+    pub errors: ErrorColumns,
+    /// Columns that name the rows. The first is what a file of votes knows them by.
+    pub ids: Vec<String>,
+    /// The row weights.
     pub weight: Option<String>,
     /// Columns in which higher is more trustworthy.
     pub quality: Vec<String>,
@@ -66,7 +66,7 @@ struct Cast<'a> {
     quality: Vec<&'a Column>,
     uncertainty: Vec<&'a Column>,
     errors: Vec<Tie<'a>>,
-/// None is unfit.
+    /// None is unfit.
     features: Vec<(&'a Column, Kind)>,
     left_out: Vec<LeftOut>,
     warnings: Vec<String>,
@@ -81,7 +81,12 @@ impl Roles {
     /// The columns whose spelling matters.
     pub fn as_text(&self) -> Vec<String> {
         let votes = if let Some(Crowd::Votes(entries)) = &self.crowd { &entries[..] } else { &[] };
-let names = self.categorical.iter().chain(&self.ids).chain(votes).flat_map(|entry| entry.split(',').map(String::from));
+        let names = self
+            .categorical
+            .iter()
+            .chain(&self.ids)
+            .chain(votes)
+            .flat_map(|entry| entry.split(',').map(String::from));
         names.chain([self.label_name().into()]).collect()
     }
 
@@ -89,24 +94,35 @@ let names = self.categorical.iter().chain(&self.ids).chain(votes).flat_map(|entr
     ///
     /// Rows that are dropped leave `data`, and LIBSVM text gives up its entries.
     pub fn apply(&self, data: &mut Data, precomputed: bool) -> Result<Training> {
-        if let Some(crowd) = self.crowd.as_ref().filter(|_| self.label.is_some() || self.target != Target::Classes) {
-    let fault = if self.label.is_some() { "takes the place of `label`; give only one of them" } else { "needs a learner of classes" };
-    return Err(Error::Usage(format!("`{}` {fault}", crowd.option())));
-}
-let table = match data {
+        if let Some(crowd) =
+            self.crowd.as_ref().filter(|_| self.label.is_some() || self.target != Target::Classes)
+        {
+            let fault = if self.label.is_some() {
+                "takes the place of `label`; give only one of them"
+            } else {
+                "needs a learner of classes"
+            };
+            return Err(Error::Usage(format!("`{}` {fault}", crowd.option())));
+        }
+        let table = match data {
             Data::Table(table) => table,
             Data::Sparse(rows) => {
                 let Self { target, missing, .. } = self.clone();
                 let crowd = self.crowd.clone().filter(|crowd| matches!(crowd, Crowd::Ballots(_)));
-if *self != (Self { target, missing, crowd, ..Self::default() }) {
+                if *self != (Self { target, missing, crowd, ..Self::default() }) {
                     return Err(no_named_columns(&rows.origin));
                 }
-                let ballots = if let Some(Crowd::Ballots(ballots)) = &self.crowd { Some(ballots) } else { None };
-return Training::from_sparse(rows, (&self.target, ballots), precomputed);
+                let ballots = if let Some(Crowd::Ballots(ballots)) = &self.crowd {
+                    Some(ballots)
+                } else {
+                    None
+                };
+                return Training::from_sparse(rows, (&self.target, ballots), precomputed);
             }
         };
-        let unvoted = self.crowd.as_ref().map(|crowd| crowd.keep_voted(table, &self.ids)).transpose()?;
-let rows_read = table.rows();
+        let unvoted =
+            self.crowd.as_ref().map(|crowd| crowd.keep_voted(table, &self.ids)).transpose()?;
+        let rows_read = table.rows();
         if self.missing == Missing::Drop {
             let cast = self.cast(table)?;
             let mut gaps =
@@ -121,8 +137,9 @@ let rows_read = table.rows();
             }
         }
         let mut training = self.apply_to_table(table, rows_read - table.rows(), precomputed)?;
-training.warnings.extend(unvoted.into_iter().flatten());
-Ok(training) }
+        training.warnings.extend(unvoted.into_iter().flatten());
+        Ok(training)
+    }
 
     fn apply_to_table(
         &self,
@@ -134,9 +151,9 @@ Ok(training) }
             self.cast(table)?;
         let origin = table.origin().clone();
         let targets = match &self.crowd {
-    Some(crowd) => crowd.labels(table, &self.ids, &self.classes)?.into(),
-    None => self.target.read(label, &self.classes, &origin, table.rows(), &mut warnings)?,
-};
+            Some(crowd) => crowd.labels(table, &self.ids, &self.classes)?.into(),
+            None => self.target.read(label, &self.classes, &origin, table.rows(), &mut warnings)?,
+        };
 
         let mut schema =
             if table.unnamed.is_none() { schema_of(table, &features)? } else { Schema::default() };
@@ -147,13 +164,14 @@ Ok(training) }
             .map(|feature| feature.0.name.clone())
             .collect();
         let errors = error_bars::append(table, &errors, &features, &mut schema)?;
-schema.errors.extend(&self.errors.unnamed);
-let imputes = self.missing == Missing::Median || !schema.errors.is_empty();
-let columns = features.iter().map(|feature| feature.0).chain(errors).collect();
+        schema.errors.extend(&self.errors.unnamed);
+        let imputes = self.missing == Missing::Median || !schema.errors.is_empty();
+        let columns = features.iter().map(|feature| feature.0).chain(errors).collect();
         let features =
             Features { columns, schema: &schema, may_be_missing: imputes, remedies: REMEDIES };
         let mut dataset = Dataset::new(table.matrix(&features, &mut warnings)?, targets)?
-            .with_encoding(schema.encoding(imputes)).with_errors(schema.errors.clone())?;
+            .with_encoding(schema.encoding(imputes))
+            .with_errors(schema.errors.clone())?;
 
         if let Some(column) = weight {
             let valid = |weight: f64| weight.is_finite() && weight >= 0.0;
@@ -169,8 +187,9 @@ let columns = features.iter().map(|feature| feature.0).chain(errors).collect();
             (dropped_rows > 0)
                 .then(|| format!("rows left out for a missing value: {dropped_rows}")),
         );
-        let errors = schema.error_names().into_iter().map(|(error, of)| (error.into(), of.into())).collect();
-let intake = Intake { read: origin.form.clone(), one_hot, errors, left_out, dropped_rows };
+        let errors =
+            schema.error_names().into_iter().map(|(error, of)| (error.into(), of.into())).collect();
+        let intake = Intake { read: origin.form.clone(), one_hot, errors, left_out, dropped_rows };
         let default_scaling = match &schema.vectors[..] {
             _ if precomputed || dataset.features().sparsity().is_some() => Scaling::None,
             [] => Scaling::Standard,
@@ -203,26 +222,30 @@ let intake = Intake { read: origin.form.clone(), one_hot, errors, left_out, drop
         let spared: Vec<&str> = weight.iter().chain(&label).map(|c| c.name.as_str()).collect();
         let quality = table.matching_except(&self.quality, &spared)?;
         let uncertainty = table.matching_except(&self.uncertainty, &spared)?;
-        let (votes, errors) = (self.crowd.as_ref().map(|crowd| crowd.columns(table)).transpose()?, self.errors.ties(table)?);
-let mut bars = Vec::from_iter(errors.iter().map(|tie| tie.error));
-bars.sort_by_key(|column| &column.name);
-bars.dedup_by_key(|column| &column.name);
-table.matching(&self.ids)?;
-let mut taken = one_role_each(&[
-(VOTE, &votes.unwrap_or_default()),
+        let (votes, errors) = (
+            self.crowd.as_ref().map(|crowd| crowd.columns(table)).transpose()?,
+            self.errors.ties(table)?,
+        );
+        let mut bars = Vec::from_iter(errors.iter().map(|tie| tie.error));
+        bars.sort_by_key(|column| &column.name);
+        bars.dedup_by_key(|column| &column.name);
+        table.matching(&self.ids)?;
+        let mut taken = one_role_each(&[
+            (VOTE, &votes.unwrap_or_default()),
             ("the label", label.as_slice()),
             ("the weight", weight.as_slice()),
             ("a quality", &quality),
             ("an uncertainty", &uncertainty),
         ])?;
-// An error bar may be an uncertainty too.
-one_role_each(&[("the label", label.as_slice()), (ERROR_BAR, &bars)])?;
-taken.extend(bars.iter().map(|column| (&*column.name, ERROR_BAR)));
+        // An error bar may be an uncertainty too.
+        one_role_each(&[("the label", label.as_slice()), (ERROR_BAR, &bars)])?;
+        taken.extend(bars.iter().map(|column| (&*column.name, ERROR_BAR)));
         if table.rows() == 0 {
             return Err(table.origin().error("there are no rows below the header"));
         }
         let (features, left_out, warnings) = (Vec::new(), Vec::new(), table.warnings());
-        let mut cast = Cast { label, weight, quality, uncertainty, errors, features, left_out, warnings };
+        let mut cast =
+            Cast { label, weight, quality, uncertainty, errors, features, left_out, warnings };
         if table.unnamed.is_none() {
             self.cast_features(table, &taken, &mut cast)?;
         }
@@ -239,16 +262,27 @@ taken.extend(bars.iter().map(|column| (&*column.name, ERROR_BAR)));
             columns.into_iter().map(|column| &column.name).collect()
         };
         let is_exclusive = |role: &str| ["the label", VOTE, ERROR_BAR].contains(&role);
-let spared = Vec::from_iter(taken.iter().filter(|each| is_exclusive(each.1)).map(|each| *each.0));
-let mut candidates = table.matching_except(&self.features, &spared)?;
-one_role_each(&[("a feature", &candidates)])?;
-if let Some(name) = candidates.iter().map(|column| &*column.name).find(|name| spared.contains(name)) {
-    return Err(Error::Usage(format!("the column {} cannot be both {} and a feature", quoted(name), taken[name])));
-}
+        let spared =
+            Vec::from_iter(taken.iter().filter(|each| is_exclusive(each.1)).map(|each| *each.0));
+        let mut candidates = table.matching_except(&self.features, &spared)?;
+        one_role_each(&[("a feature", &candidates)])?;
+        if let Some(name) =
+            candidates.iter().map(|column| &*column.name).find(|name| spared.contains(name))
+        {
+            return Err(Error::Usage(format!(
+                "the column {} cannot be both {} and a feature",
+                quoted(name),
+                taken[name]
+            )));
+        }
         let (ignored, categorical) =
             (names(table.matching(&self.ignore)?), names(table.matching(&self.categorical)?));
         if self.features.is_empty() {
-            let reserved = self.reserved.chunks(1).chain(self.ids.chunks(1)).filter_map(|entry| table.matching(entry).ok());
+            let reserved = self
+                .reserved
+                .chunks(1)
+                .chain(self.ids.chunks(1))
+                .filter_map(|entry| table.matching(entry).ok());
             let mut spent = names(reserved.flatten().collect());
             spent.extend(table.filtered.iter().flat_map(|filtered| &filtered.constant));
             candidates.extend(
@@ -267,10 +301,13 @@ if let Some(name) = candidates.iter().map(|column| &*column.name).find(|name| sp
                 _ if column.is_row_index() && self.features.is_empty() => {
                     cast.leave_out(column, "has no name, like an index of rows")
                 }
-                _ if self.crowd.is_some() && self.features.is_empty() && column.name.eq_ignore_ascii_case("label") => {
-    cast.leave_out(column, "would give the label away")
-}
-_ if categorical.contains(&column.name) => {
+                _ if self.crowd.is_some()
+                    && self.features.is_empty()
+                    && column.name.eq_ignore_ascii_case("label") =>
+                {
+                    cast.leave_out(column, "would give the label away")
+                }
+                _ if categorical.contains(&column.name) => {
                     cast.features.push((column, Kind::Categories))
                 }
                 Kind::Unfit(reason) if self.features.is_empty() => cast.leave_out(column, reason),

@@ -41,15 +41,29 @@ type Vote = (usize, String, String);
 impl Ballots {
     /// From the columns of those names, or else from the only three.
     pub fn new(data: &Data) -> Result<Self> {
-        let misfit = || data.origin().error("a file of votes needs the columns task, worker and label, with one vote on each line");
+        let misfit = || {
+            data.origin().error("a file of votes needs the columns task, worker and label, with one vote on each line")
+        };
         let Data::Table(table) = data else { return Err(misfit()) };
-        let named: Option<Vec<&Column>> = BALLOT_COLUMNS.iter().map(|name| table.find(name)).collect();
-        let columns = named.unwrap_or_else(|| table.columns().iter().filter(|column| !column.is_row_index() || !table.has_header).collect());
+        let named: Option<Vec<&Column>> =
+            BALLOT_COLUMNS.iter().map(|name| table.find(name)).collect();
+        let columns = named.unwrap_or_else(|| {
+            table
+                .columns()
+                .iter()
+                .filter(|column| !column.is_row_index() || !table.has_header)
+                .collect()
+        });
         let columns: [&Column; 3] = columns.try_into().map_err(|_| misfit())?;
-        let (texts, mut votes) = (columns.map(Column::texts), vec![columns.map(|column| column.name.clone())]);
+        let (texts, mut votes) =
+            (columns.map(Column::texts), vec![columns.map(|column| column.name.clone())]);
         for row in (0..table.rows()).filter(|&row| !texts[2].is_missing(texts[2].get(row))) {
             if texts[0].get(row).is_empty() {
-                return Err(table.origin().cell_error(row, &columns[0].name, "the task is missing; fill it in, or remove the vote"));
+                return Err(table.origin().cell_error(
+                    row,
+                    &columns[0].name,
+                    "the task is missing; fill it in, or remove the vote",
+                ));
             }
             votes.push([0, 1, 2].map(|at| texts[at].get(row).into()));
         }
@@ -61,13 +75,24 @@ impl Ballots {
         let mut rows = HashMap::new();
         for (row, task) in tasks.iter().enumerate() {
             if rows.insert(identity(task), row).is_some() {
-                return Err(origin.row_error(row, format!("an earlier row has the `id` {} too, so the votes cannot tell them apart", quoted(task))));
+                return Err(origin.row_error(
+                    row,
+                    format!(
+                        "an earlier row has the `id` {} too, so the votes cannot tell them apart",
+                        quoted(task)
+                    ),
+                ));
             }
         }
-        let vote = |[task, worker, label]: &[String; 3]| Some((*rows.get(&identity(task))?, voter(worker), label.clone()));
+        let vote = |[task, worker, label]: &[String; 3]| {
+            Some((*rows.get(&identity(task))?, voter(worker), label.clone()))
+        };
         let votes: Vec<Vote> = self.votes.iter().filter_map(vote).collect();
         if votes.is_empty() {
-            let fault = format!("no task in {} is that of a row; name the column of tasks with `id`, or let them be the rows' numbers from 0", self.file);
+            let fault = format!(
+                "no task in {} is that of a row; name the column of tasks with `id`, or let them be the rows' numbers from 0",
+                self.file
+            );
             return Err(origin.error(fault));
         }
         Ok(votes)
@@ -75,7 +100,11 @@ impl Ballots {
 
     /// For rows whose tasks are their numbers.
     pub(super) fn labels(&self, rows: usize, origin: &Origin) -> Result<Labels> {
-        inferred(self.on(&Vec::from_iter((0..rows).map(|row| row.to_string())), origin)?, &[], (rows, origin))
+        inferred(
+            self.on(&Vec::from_iter((0..rows).map(|row| row.to_string())), origin)?,
+            &[],
+            (rows, origin),
+        )
     }
 }
 
@@ -91,7 +120,9 @@ impl Crowd {
 
     pub(super) fn columns<'t>(&self, table: &'t Table) -> Result<Vec<&'t Column>> {
         match self {
-            Self::Votes(entries) | Self::Annotators(entries) | Self::Probabilities(entries) => table.matching(entries),
+            Self::Votes(entries) | Self::Annotators(entries) | Self::Probabilities(entries) => {
+                table.matching(entries)
+            }
             Self::Ballots(_) => Ok(Vec::new()),
         }
     }
@@ -99,11 +130,13 @@ impl Crowd {
     /// Drops the rows that have no vote, and warns of them and of votes that have no row.
     pub(super) fn keep_voted(&self, table: &mut Table, ids: &[String]) -> Result<Vec<String>> {
         let Some(votes) = self.votes(table, ids)? else { return Ok(Vec::new()) };
-        let (mut rows, mut warnings) = (Vec::from_iter(votes.iter().map(|vote| vote.0)), Vec::new());
+        let (mut rows, mut warnings) =
+            (Vec::from_iter(votes.iter().map(|vote| vote.0)), Vec::new());
         if let Self::Ballots(ballots) = self
             && let strays @ 1.. = (ballots.votes.len() - 1).saturating_sub(votes.len())
         {
-            warnings.push(format!("votes in {} whose task is that of no row: {strays}", ballots.file));
+            warnings
+                .push(format!("votes in {} whose task is that of no row: {strays}", ballots.file));
         }
         rows.sort_unstable();
         rows.dedup();
@@ -111,7 +144,8 @@ impl Crowd {
             return Err(table.origin().error("no row has a vote; check the columns of `votes`"));
         }
         if rows.len() < table.rows() {
-            warnings.push(format!("rows left out for having no vote: {}", table.rows() - rows.len()));
+            warnings
+                .push(format!("rows left out for having no vote: {}", table.rows() - rows.len()));
             table.keep(&rows);
         }
         Ok(warnings)
@@ -128,12 +162,21 @@ impl Crowd {
             _ => Labels::new(known.iter().cloned()),
         };
         if names.classes().len() < columns.len() {
-            return Err(Error::Usage("two columns of `soft_labels` name one class; give each class one".into()));
+            return Err(Error::Usage(
+                "two columns of `soft_labels` name one class; give each class one".into(),
+            ));
         }
         let mut all = vec![0.0; table.rows() * columns.len()];
         for (column, &class) in columns.iter().zip(names.indices()) {
-            let shares = table.numbers(column, |share| (0.0..1.001).contains(&share), "a probability must be a number from 0 to 1")?;
-            shares.iter().enumerate().for_each(|(row, share)| all[row * columns.len() + class] = share);
+            let shares = table.numbers(
+                column,
+                |share| (0.0..1.001).contains(&share),
+                "a probability must be a number from 0 to 1",
+            )?;
+            shares
+                .iter()
+                .enumerate()
+                .for_each(|(row, share)| all[row * columns.len() + class] = share);
         }
         Labels::soft(names.classes().to_vec(), all).map_err(|error| table.origin().locate(error))
     }
@@ -170,7 +213,11 @@ fn listed_votes(column: &Column, origin: &Origin) -> Result<Vec<Vote>> {
         for entry in cell.split(';').map(str::trim).filter(|entry| !entry.is_empty()) {
             let (name, class) = entry.split_once(':').unwrap_or(("", entry));
             if class.trim().is_empty() {
-                return Err(origin.cell_error(row, &column.name, format!("{} has no class; write a vote as annotator:class", quoted(entry))));
+                return Err(origin.cell_error(
+                    row,
+                    &column.name,
+                    format!("{} has no class; write a vote as annotator:class", quoted(entry)),
+                ));
             }
             votes.push((row, voter(name.trim()), class.trim().into()));
         }
@@ -179,14 +226,23 @@ fn listed_votes(column: &Column, origin: &Origin) -> Result<Vec<Vote>> {
 }
 
 /// A column with gaps is often written as 1.0 where a full one has 1.
-fn typed<'s>(spellings: impl Iterator<Item = &'s String> + Clone, known: &[Label]) -> Result<Labels> {
-    let (mut texts, are_numbers) = (Texts::literal(), spellings.clone().all(|text| finite_number(text).is_some()));
-    spellings.for_each(|text| _ = texts.push(text.strip_suffix(".0").filter(|_| are_numbers).unwrap_or(text)));
+fn typed<'s>(
+    spellings: impl Iterator<Item = &'s String> + Clone,
+    known: &[Label],
+) -> Result<Labels> {
+    let (mut texts, are_numbers) =
+        (Texts::literal(), spellings.clone().all(|text| finite_number(text).is_some()));
+    spellings.for_each(|text| {
+        _ = texts.push(text.strip_suffix(".0").filter(|_| are_numbers).unwrap_or(text))
+    });
     Ok(to_labels(&texts, known)?)
 }
 
 fn inferred(votes: Vec<Vote>, known: &[Label], (rows, origin): (usize, &Origin)) -> Result<Labels> {
     let cast = typed(votes.iter().map(|vote| &vote.2), known)?;
-    let votes = votes.into_iter().zip(cast.indices()).map(|((row, name, _), &class)| (row, name, cast.classes()[class].clone()));
+    let votes = votes
+        .into_iter()
+        .zip(cast.indices())
+        .map(|((row, name, _), &class)| (row, name, cast.classes()[class].clone()));
     Labels::from_votes(rows, votes).map_err(|error| origin.locate(error))
 }

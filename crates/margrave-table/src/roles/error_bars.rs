@@ -36,7 +36,10 @@ impl ErrorColumns {
     pub(super) fn ties<'t>(&self, table: &'t Table) -> Result<Vec<Tie<'t>>> {
         let mut ties = Vec::new();
         for (feature, error) in &self.pairs {
-            ties.push(Tie { error: table.column(error)?, owner: Owner::Named(table.column(feature)?) });
+            ties.push(Tie {
+                error: table.column(error)?,
+                owner: Owner::Named(table.column(feature)?),
+            });
         }
         for list in &self.lists {
             let mut in_order = Vec::new();
@@ -44,15 +47,25 @@ impl ErrorColumns {
                 match item.split_once('=') {
                     _ if table.find(item).is_some() => in_order.push(item.into()),
                     Some((feature, errors)) => {
-                        let (feature, errors) = (table.column(feature.trim())?, table.matching(&[errors.into()])?);
-                        ties.extend(errors.into_iter().map(|error| Tie { error, owner: Owner::Named(feature) }));
+                        let (feature, errors) =
+                            (table.column(feature.trim())?, table.matching(&[errors.into()])?);
+                        ties.extend(
+                            errors
+                                .into_iter()
+                                .map(|error| Tie { error, owner: Owner::Named(feature) }),
+                        );
                     }
                     None if item.contains("{}") => ties.extend(by_pattern(table, item)?),
                     None => in_order.push(item.into()),
                 }
             }
             let errors = table.matching(&in_order)?;
-            ties.extend(errors.iter().enumerate().map(|(at, error)| Tie { error, owner: Owner::InOrder(at, errors.len()) }));
+            ties.extend(
+                errors
+                    .iter()
+                    .enumerate()
+                    .map(|(at, error)| Tie { error, owner: Owner::InOrder(at, errors.len()) }),
+            );
         }
         Ok(ties)
     }
@@ -70,24 +83,42 @@ fn by_pattern<'t>(table: &'t Table, pattern: &str) -> Result<Vec<Tie<'t>>> {
         ties.extend(others.map(|error| Tie { error, owner: Owner::Matched(feature) }));
     }
     if ties.is_empty() {
-        return Err(table.origin().error(format!("with a column's name in place of {{}}, {} matches no other; {}", quoted(pattern), table.names())));
+        return Err(table.origin().error(format!(
+            "with a column's name in place of {{}}, {} matches no other; {}",
+            quoted(pattern),
+            table.names()
+        )));
     }
     Ok(ties)
 }
 
 /// Adds the error bars of the `features` to their schema, and returns them in that order.
-pub(super) fn append<'t>(table: &Table, ties: &[Tie<'t>], features: &[(&Column, Kind)], schema: &mut Schema) -> Result<Vec<&'t Column>> {
+pub(super) fn append<'t>(
+    table: &Table,
+    ties: &[Tie<'t>],
+    features: &[(&Column, Kind)],
+    schema: &mut Schema,
+) -> Result<Vec<&'t Column>> {
     let spans = schema.columns().into_iter().map(|column| column.1.start).zip(features);
-    let numeric = Vec::from_iter(spans.filter(|(_, feature)| feature.1 == Kind::Numbers).map(|(at, feature)| (at, &feature.0.name)));
+    let numeric = Vec::from_iter(
+        spans
+            .filter(|(_, feature)| feature.1 == Kind::Numbers)
+            .map(|(at, feature)| (at, &feature.0.name)),
+    );
     let mut columns = Vec::new();
     for Tie { error, owner } in ties {
         let place = |feature: &Column| numeric.iter().find(|each| *each.1 == feature.name);
         let owner = match *owner {
             Owner::Matched(feature) => place(feature),
             Owner::Named(feature) => Some(place(feature).ok_or_else(|| {
-                Error::Usage(format!("`errors` gives {} an error bar, but it is no numeric feature", quoted(&feature.name)))
+                Error::Usage(format!(
+                    "`errors` gives {} an error bar, but it is no numeric feature",
+                    quoted(&feature.name)
+                ))
             })?),
-            Owner::InOrder(at, count) if count == numeric.len() || count == 2 * numeric.len() => Some(&numeric[at * numeric.len() / count]),
+            Owner::InOrder(at, count) if count == numeric.len() || count == 2 * numeric.len() => {
+                Some(&numeric[at * numeric.len() / count])
+            }
             Owner::InOrder(_, count) => {
                 return Err(Error::Usage(format!(
                     "`errors` lists {count} columns for {} numeric features ({}); give one or two for each, in that order, or pairs such as depth=depth_err",
@@ -111,7 +142,8 @@ pub(super) fn append<'t>(table: &Table, ties: &[Tie<'t>], features: &[(&Column, 
 
 /// Lower errors are all negative. One among positive ones is a code for something else.
 fn check_signs(table: &Table, column: &Column) -> Result<()> {
-    let sizes = table.numbers(column, |_| true, "an error bar must be a number, or be left empty")?;
+    let sizes =
+        table.numbers(column, |_| true, "an error bar must be a number, or be left empty")?;
     let count = |sign: f64| sizes.iter().filter(|size| size * sign > 0.0).count();
     let sign = if count(-1.0) > count(1.0) { -1.0 } else { 1.0 };
     let remedy = "the column's other error bars have the other sign: correct it, or leave it empty if it is unknown";

@@ -101,9 +101,20 @@ impl Table {
                 || schema.features.is_none() && column.kind() == Kind::Vectors
             {
                 self.vector_values(column, declared)?
-            } else if schema.features.as_ref().is_some_and(|names| position + schema.errors.len() >= names.len()) {
-(self.numbers(column, |_| true, "an error bar must be a number, or be left empty")?, 1)
-} else {
+            } else if schema
+                .features
+                .as_ref()
+                .is_some_and(|names| position + schema.errors.len() >= names.len())
+            {
+                (
+                    self.numbers(
+                        column,
+                        |_| true,
+                        "an error bar must be a number, or be left empty",
+                    )?,
+                    1,
+                )
+            } else {
                 (
                     self.feature_values(
                         column,

@@ -70,9 +70,11 @@ impl Query {
 
     fn from_sparse(mut rows: SparseRows, expected: Expected) -> Result<Self> {
         if !expected.input.schema.errors.is_empty() {
-    return Err(rows.origin.error("the model needs error bars, which LIBSVM text cannot name; give a table"));
-}
-let (known, width) = (expected.input.schema.first_index, expected.input.width);
+            return Err(rows
+                .origin
+                .error("the model needs error bars, which LIBSVM text cannot name; give a table"));
+        }
+        let (known, width) = (expected.input.schema.first_index, expected.input.width);
         let has_serial_numbers = known.map_or(rows.last_index() >= width, |first| first == 1);
         if expected.input.is_precomputed && has_serial_numbers {
             rows.drop_serial_numbers();
@@ -139,13 +141,13 @@ impl Expected<'_> {
         };
         // Another of the model's features is no candidate for a misspelt one.
         let bars = self.input.schema.error_names();
-let hint = match table
+        let hint = match table
             .nearest(first)
             .filter(|nearest| !names.iter().any(|name| name == nearest))
         {
-_ if absent.iter().all(|name| bars.iter().any(|bar| bar.0 == *name)) => {
-    "it was trained with `errors`, so new rows need their error bars too".into()
-}
+            _ if absent.iter().all(|name| bars.iter().any(|bar| bar.0 == *name)) => {
+                "it was trained with `errors`, so new rows need their error bars too".into()
+            }
             Some(nearest) => format!("is {} meant? rename it", quoted(nearest)),
             None => table.names(),
         };
@@ -176,8 +178,12 @@ _ if absent.iter().all(|name| bars.iter().any(|bar| bar.0 == *name)) => {
         };
         let given: usize = columns.iter().map(width).sum();
         if given != self.input.width {
-let count = self.input.schema.errors.len();
-let bars = if count > 0 { format!(", the last {count} of them error bars") } else { String::new() };
+            let count = self.input.schema.errors.len();
+            let bars = if count > 0 {
+                format!(", the last {count} of them error bars")
+            } else {
+                String::new()
+            };
             return Err(table.origin().error(format!(
                 "the model has {} features without names{bars}, and this table has {} columns; give \
                  just the features, in their order, and name any label column with `label`",

@@ -5,13 +5,13 @@ use std::fmt;
 use margrave::{Dataset, Label, Matrix, Scaling};
 use serde::Serialize;
 
+use super::crowd::Ballots;
 use super::labels::Target;
 use super::leak;
 use crate::error::{Result, abridged, quoted};
 use crate::origin::Origin;
 use crate::rows::SparseRows;
 use margrave::Schema;
-use super::crowd::Ballots;
 
 /// Features without names are not searched for leaks if there are more than this.
 const WIDEST_SEARCHED: usize = 1024;
@@ -42,9 +42,9 @@ pub struct Intake {
     /// The features that are spread over one column for each category.
     pub one_hot: Vec<String>,
     /// Each column of error bars, with its feature.
-#[serde(skip_serializing_if = "Vec::is_empty")]
-pub errors: Vec<(String, String)>,
-/// The columns that are no features, although they have no other role.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<(String, String)>,
+    /// The columns that are no features, although they have no other role.
     pub left_out: Vec<LeftOut>,
     /// The rows that were left out for a missing value.
     pub dropped_rows: usize,
@@ -77,23 +77,30 @@ impl Intake {
         let lines = [
             ("read", self.read.clone()),
             ("one-hot", abridged(&self.one_hot, 40)),
-            ("error bars", abridged(self.errors.iter().map(|(error, of)| format!("{error} of {of}")), 12)),
-("left out", left_out.join("; ")),
+            (
+                "error bars",
+                abridged(self.errors.iter().map(|(error, of)| format!("{error} of {of}")), 12),
+            ),
+            ("left out", left_out.join("; ")),
         ];
         lines.into_iter().filter(|(_, text)| !text.is_empty()).collect()
     }
 }
 
 impl Training {
-    pub fn from_sparse(rows: &mut SparseRows, (target, ballots): (&Target, Option<&Ballots>), precomputed: bool) -> Result<Self> {
+    pub fn from_sparse(
+        rows: &mut SparseRows,
+        (target, ballots): (&Target, Option<&Ballots>),
+        precomputed: bool,
+    ) -> Result<Self> {
         let (origin, mut warnings) = (rows.origin.clone(), Vec::new());
         if rows.labels.is_none() && target.is_needed() && ballots.is_none() {
             return Err(origin.error("there are no labels; start each line with one"));
         }
         let targets = match ballots {
-    Some(ballots) => ballots.labels(rows.rows(), &origin)?.into(),
-    None => target.read(rows.labels.as_ref(), &[], &origin, rows.rows(), &mut warnings)?,
-};
+            Some(ballots) => ballots.labels(rows.rows(), &origin)?.into(),
+            None => target.read(rows.labels.as_ref(), &[], &origin, rows.rows(), &mut warnings)?,
+        };
         if rows.indices.is_empty() {
             return Err(
                 origin.error("no row has a feature; write them as index:value after the label")

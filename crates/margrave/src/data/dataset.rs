@@ -23,7 +23,8 @@ impl<'a> Dataset<'a> {
             targets: targets.into(),
             weights: None,
             quality: None,
-            encoding: Encoding::default(), sources: None,
+            encoding: Encoding::default(),
+            sources: None,
         };
         data.check_length("labels", data.targets.rows())?;
         Ok(data)
@@ -44,83 +45,92 @@ impl<'a> Dataset<'a> {
             return Err(Error::value(row, "the weight", weights[row], remedy));
         }
         self.weights = Some(weights);
-Ok(self.with_own_labels())
-}
-
-/// Says that the last columns of the features are error bars: the first of them is the standard
-/// error of the feature `of[0]`, and so on. A feature may have two, an upper and a lower; signs
-/// do not count. Rows to predict need the same columns.
-///
-/// NaN may then stand for a missing feature, or for an error bar of the usual size.
-pub fn with_errors(mut self, of: impl Into<Vec<usize>>) -> Result<Self> {
-    let (of, columns) = (of.into(), self.features.columns());
-    if let Some(feature) = of.iter().find(|&&feature| feature >= columns.saturating_sub(of.len())) {
-        return Err(Error::Data(format!(
-            "an error bar is of column {feature}, which is no feature; of the {columns} columns, the last {} must be the error bars",
-            of.len()
-        )));
+        Ok(self.with_own_labels())
     }
-    self.encoding.imputes |= !of.is_empty();
-    self.encoding.errors = of;
-    Ok(self)
-}
 
-/// Labels from votes rest on the rows that are present, and on no others.
-fn with_own_labels(self) -> Self {
-    Self { targets: self.targets.map_labels(|labels| labels.inferred(self.weights.as_deref())), ..self }
-}
-
-/// The targets as far as these rows tell, to score against.
-pub(crate) fn truth_within(&self, rows: &[usize]) -> Targets {
-    let has_votes = self.targets.labels().is_ok_and(|labels| !labels.annotators().is_empty());
-    let targets = if has_votes && rows.len() < self.rows() { self.restricted_to(rows).targets } else { self.targets.clone() };
-    targets.map_labels(Labels::without_votes)
-}
-
-/// The same rows with one class each: that of the majority of votes, or the most probable.
-pub(crate) fn hardened(&self) -> Dataset<'_> {
-    let data = self.with_features(self.features.view());
-    Dataset { targets: data.targets.map_labels(|labels| labels.hardened()), ..data }
-}
-
-/// If the labels are soft, a copy of each row for each of its classes, with that share of its weight.
-/// The columns of a precomputed kernel are copied too.
-pub(crate) fn copies(&self, is_precomputed: bool) -> Option<Dataset<'static>> {
-    let (labels, rows, mut weights) = self.targets.labels().ok()?.copies()?;
-    if let Some(own) = self.weights() {
-        weights.iter_mut().zip(&rows).for_each(|(share, &row)| *share *= own[row]);
+    /// Says that the last columns of the features are error bars: the first of them is the standard
+    /// error of the feature `of[0]`, and so on. A feature may have two, an upper and a lower; signs
+    /// do not count. Rows to predict need the same columns.
+    ///
+    /// NaN may then stand for a missing feature, or for an error bar of the usual size.
+    pub fn with_errors(mut self, of: impl Into<Vec<usize>>) -> Result<Self> {
+        let (of, columns) = (of.into(), self.features.columns());
+        if let Some(feature) =
+            of.iter().find(|&&feature| feature >= columns.saturating_sub(of.len()))
+        {
+            return Err(Error::Data(format!(
+                "an error bar is of column {feature}, which is no feature; of the {columns} columns, the last {} must be the error bars",
+                of.len()
+            )));
+        }
+        self.encoding.imputes |= !of.is_empty();
+        self.encoding.errors = of;
+        Ok(self)
     }
-    let features = self.features.select(&rows);
-    Some(Dataset {
-        features: if is_precomputed { features.select_columns(&rows) } else { features },
-        targets: labels.into(),
-        weights: Some(weights),
-        quality: self.quality().map(|quality| quality.select(&rows)),
-        encoding: self.encoding.clone(),
-        sources: Some((rows, self.rows())),
-    })
-}
 
-/// The number of rows that were given, before any were copied.
-pub(crate) fn given_rows(&self) -> usize {
-    self.sources.as_ref().map_or(self.rows(), |sources| sources.1)
-}
+    /// Labels from votes rest on the rows that are present, and on no others.
+    fn with_own_labels(self) -> Self {
+        Self {
+            targets: self.targets.map_labels(|labels| labels.inferred(self.weights.as_deref())),
+            ..self
+        }
+    }
 
-/// The given row that one stands for.
-pub(crate) fn source(&self, row: usize) -> usize {
-    self.sources.as_ref().map_or(row, |sources| sources.0[row])
-}
+    /// The targets as far as these rows tell, to score against.
+    pub(crate) fn truth_within(&self, rows: &[usize]) -> Targets {
+        let has_votes = self.targets.labels().is_ok_and(|labels| !labels.annotators().is_empty());
+        let targets = if has_votes && rows.len() < self.rows() {
+            self.restricted_to(rows).targets
+        } else {
+            self.targets.clone()
+        };
+        targets.map_labels(Labels::without_votes)
+    }
 
-/// An error about these rows, in terms of the given ones.
-pub(crate) fn at_source(&self, error: Error) -> Error {
-    error.renumbered(self.sources.as_ref().map_or(&[], |sources| &sources.0))
-}
+    /// The same rows with one class each: that of the majority of votes, or the most probable.
+    pub(crate) fn hardened(&self) -> Dataset<'_> {
+        let data = self.with_features(self.features.view());
+        Dataset { targets: data.targets.map_labels(|labels| labels.hardened()), ..data }
+    }
 
-/// The number of features, without their error bars.
-#[doc(hidden)]
-pub fn value_columns(&self) -> usize {
-    self.features.columns().saturating_sub(self.encoding.errors.len())
-}
+    /// If the labels are soft, a copy of each row for each of its classes, with that share of its weight.
+    /// The columns of a precomputed kernel are copied too.
+    pub(crate) fn copies(&self, is_precomputed: bool) -> Option<Dataset<'static>> {
+        let (labels, rows, mut weights) = self.targets.labels().ok()?.copies()?;
+        if let Some(own) = self.weights() {
+            weights.iter_mut().zip(&rows).for_each(|(share, &row)| *share *= own[row]);
+        }
+        let features = self.features.select(&rows);
+        Some(Dataset {
+            features: if is_precomputed { features.select_columns(&rows) } else { features },
+            targets: labels.into(),
+            weights: Some(weights),
+            quality: self.quality().map(|quality| quality.select(&rows)),
+            encoding: self.encoding.clone(),
+            sources: Some((rows, self.rows())),
+        })
+    }
+
+    /// The number of rows that were given, before any were copied.
+    pub(crate) fn given_rows(&self) -> usize {
+        self.sources.as_ref().map_or(self.rows(), |sources| sources.1)
+    }
+
+    /// The given row that one stands for.
+    pub(crate) fn source(&self, row: usize) -> usize {
+        self.sources.as_ref().map_or(row, |sources| sources.0[row])
+    }
+
+    /// An error about these rows, in terms of the given ones.
+    pub(crate) fn at_source(&self, error: Error) -> Error {
+        error.renumbered(self.sources.as_ref().map_or(&[], |sources| &sources.0))
+    }
+
+    /// The number of features, without their error bars.
+    #[doc(hidden)]
+    pub fn value_columns(&self) -> usize {
+        self.features.columns().saturating_sub(self.encoding.errors.len())
+    }
 
     /// Says how trustworthy each row is.
     pub fn with_quality(mut self, quality: Quality) -> Result<Self> {
@@ -171,7 +181,11 @@ pub fn value_columns(&self) -> usize {
             features: self.features.select(rows),
             targets: self.targets.select(rows),
             weights: self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
-            quality: self.quality().map(|quality| quality.select(rows)), encoding: self.encoding.clone(), sources: None }.with_own_labels()
+            quality: self.quality().map(|quality| quality.select(rows)),
+            encoding: self.encoding.clone(),
+            sources: None,
+        }
+        .with_own_labels()
     }
 
     pub(crate) fn with_features<'b>(&self, features: Matrix<'b>) -> Dataset<'b> {
@@ -180,7 +194,10 @@ pub fn value_columns(&self) -> usize {
             features,
             targets: self.targets.clone(),
             weights,
-            quality, encoding: self.encoding.clone(), sources: self.sources.clone() }
+            quality,
+            encoding: self.encoding.clone(),
+            sources: self.sources.clone(),
+        }
     }
 
     /// The rows of positive weight in each class; none if the targets are numbers.
@@ -198,7 +215,8 @@ pub fn value_columns(&self) -> usize {
     pub(crate) fn restricted_to(&self, rows: &[usize]) -> Dataset<'_> {
         let mut weights = vec![0.0; self.rows()];
         rows.iter().for_each(|&row| weights[row] = self.weights().map_or(1.0, |all| all[row]));
-        Dataset { weights: Some(weights), ..self.with_features(self.features.view()) }.with_own_labels()
+        Dataset { weights: Some(weights), ..self.with_features(self.features.view()) }
+            .with_own_labels()
     }
 
     pub(crate) fn check_finite(&self) -> Result<()> {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Matrix;
-use crate::error::{Error, Result};
 use super::mixture::Memo;
+use crate::error::{Error, Result};
 
 /// An encoded matrix with more columns than this, and twice as many as before, is made sparse.
 const WIDEST_DENSE: usize = 256;
@@ -18,10 +18,10 @@ pub struct Encoding {
     pub imputes: bool,
     /// The runs of columns that are each one vector.
     pub vectors: Vec<Range<usize>>,
-/// The last columns are error bars, each of this feature.
-pub errors: Vec<usize>,
-/// What has been learned of those.
-pub(crate) memo: Memo,
+    /// The last columns are error bars, each of this feature.
+    pub errors: Vec<usize>,
+    /// What has been learned of those.
+    pub(crate) memo: Memo,
 }
 
 impl Encoding {

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::error::{Error, Result};
 use super::largest;
 use super::votes::{Annotator, Votes};
+use crate::error::{Error, Result};
 
 /// The name of a class. Booleans, integers, floats and text convert into it.
 #[derive(Clone, Debug)]
@@ -163,122 +163,151 @@ impl Labels {
     }
 
     /// Soft labels: for each row in turn, the probability of each class. A machine learns a row as
-/// each of its classes, with that share of its weight.
-pub fn soft(classes: Vec<Label>, probabilities: impl Into<Vec<f64>>) -> Result<Self> {
-    let (mut probabilities, width) = (probabilities.into(), classes.len());
-    if width < 2 || !probabilities.len().is_multiple_of(width) {
-        return Err(Error::Data(format!(
-            "there are {} probabilities and {width} classes; give each row one for each of two or more classes",
-            probabilities.len()
-        )));
-    }
-    for (row, shares) in probabilities.chunks_mut(width).enumerate() {
-        if let Some(&share) = shares.iter().find(|share| !(0.0..=1.0 + SUM_SLACK).contains(*share)) {
-            return Err(Error::value(row, "the probability", share, "it must be a number from 0 to 1"));
+    /// each of its classes, with that share of its weight.
+    pub fn soft(classes: Vec<Label>, probabilities: impl Into<Vec<f64>>) -> Result<Self> {
+        let (mut probabilities, width) = (probabilities.into(), classes.len());
+        if width < 2 || !probabilities.len().is_multiple_of(width) {
+            return Err(Error::Data(format!(
+                "there are {} probabilities and {width} classes; give each row one for each of two or more classes",
+                probabilities.len()
+            )));
         }
-        let total: f64 = shares.iter().sum();
-        if (total - 1.0).abs() > SUM_SLACK {
-            return Err(Error::value(row, "probabilities that sum to", total, "give every class, and divide by the sum"));
+        for (row, shares) in probabilities.chunks_mut(width).enumerate() {
+            if let Some(&share) =
+                shares.iter().find(|share| !(0.0..=1.0 + SUM_SLACK).contains(*share))
+            {
+                return Err(Error::value(
+                    row,
+                    "the probability",
+                    share,
+                    "it must be a number from 0 to 1",
+                ));
+            }
+            let total: f64 = shares.iter().sum();
+            if (total - 1.0).abs() > SUM_SLACK {
+                return Err(Error::value(
+                    row,
+                    "probabilities that sum to",
+                    total,
+                    "give every class, and divide by the sum",
+                ));
+            }
+            shares.iter_mut().for_each(|share| *share /= total);
         }
-        shares.iter_mut().for_each(|share| *share /= total);
+        Ok(Self::from_indices(classes, Vec::new())?.with_probabilities(probabilities))
     }
-    Ok(Self::from_indices(classes, Vec::new())?.with_probabilities(probabilities))
-}
 
-/// Soft labels for so many rows, inferred from votes (row, annotator, class) together with each
-/// annotator's accuracy. Votes of unknown annotators share one name.
-///
-/// A [`Dataset`](super::Dataset) infers them again from the rows that it keeps, so the votes on
-/// held-out rows never reach a fit.
-pub fn from_votes(
-    rows: usize,
-    votes: impl IntoIterator<Item = (usize, impl Into<String>, impl Into<Label>)>,
-) -> Result<Self> {
-    let (voters, labels): (Vec<(usize, String)>, Vec<Label>) =
-        votes.into_iter().map(|(row, name, label)| ((row, name.into()), label.into())).unzip();
-    let (Self { classes, indices, .. }, mut has_vote) = (Self::new(labels), vec![false; rows]);
-    for (row, _) in &voters {
-        let stray = || Error::Data(format!("a vote is on row {row}, but there are {rows} rows, counted from 0"));
-        *has_vote.get_mut(*row).ok_or_else(stray)? = true;
+    /// Soft labels for so many rows, inferred from votes (row, annotator, class) together with each
+    /// annotator's accuracy. Votes of unknown annotators share one name.
+    ///
+    /// A [`Dataset`](super::Dataset) infers them again from the rows that it keeps, so the votes on
+    /// held-out rows never reach a fit.
+    pub fn from_votes(
+        rows: usize,
+        votes: impl IntoIterator<Item = (usize, impl Into<String>, impl Into<Label>)>,
+    ) -> Result<Self> {
+        let (voters, labels): (Vec<(usize, String)>, Vec<Label>) =
+            votes.into_iter().map(|(row, name, label)| ((row, name.into()), label.into())).unzip();
+        let (Self { classes, indices, .. }, mut has_vote) = (Self::new(labels), vec![false; rows]);
+        for (row, _) in &voters {
+            let stray = || {
+                Error::Data(format!(
+                    "a vote is on row {row}, but there are {rows} rows, counted from 0"
+                ))
+            };
+            *has_vote.get_mut(*row).ok_or_else(stray)? = true;
+        }
+        if let Some(row) = has_vote.iter().position(|has| !has) {
+            return Err(Error::value(row, "a count of votes of", 0.0, "leave such rows out"));
+        }
+        if classes.len() < 2 || voters.len().saturating_mul(classes.len()) > MOST_SHARES {
+            return Err(Error::Data(format!(
+                "the {} votes have {} different values; check that they are classes, of which there must be two or more",
+                voters.len(),
+                classes.len()
+            )));
+        }
+        let cast = voters.into_iter().zip(indices).map(|((row, name), class)| (row, name, class));
+        let crowd = Some(Box::new((Votes::new(rows, classes.len(), cast.collect()), Vec::new())));
+        Ok(Self { crowd, ..Self::hard(classes, Vec::new()) }.inferred(None))
     }
-    if let Some(row) = has_vote.iter().position(|has| !has) {
-        return Err(Error::value(row, "a count of votes of", 0.0, "leave such rows out"));
+
+    fn hard(classes: Vec<Label>, indices: Vec<usize>) -> Self {
+        Self { classes, indices, probabilities: None, crowd: None }
     }
-    if classes.len() < 2 || voters.len().saturating_mul(classes.len()) > MOST_SHARES {
-        return Err(Error::Data(format!(
-            "the {} votes have {} different values; check that they are classes, of which there must be two or more",
-            voters.len(),
-            classes.len()
-        )));
+
+    fn with_probabilities(self, probabilities: Vec<f64>) -> Self {
+        let indices = probabilities.chunks(self.classes.len()).map(largest).collect();
+        Self { indices, probabilities: Some(probabilities), ..self }
     }
-    let cast = voters.into_iter().zip(indices).map(|((row, name), class)| (row, name, class));
-    let crowd = Some(Box::new((Votes::new(rows, classes.len(), cast.collect()), Vec::new())));
-    Ok(Self { crowd, ..Self::hard(classes, Vec::new()) }.inferred(None))
-}
 
-fn hard(classes: Vec<Label>, indices: Vec<usize>) -> Self {
-    Self { classes, indices, probabilities: None, crowd: None }
-}
-
-fn with_probabilities(self, probabilities: Vec<f64>) -> Self {
-    let indices = probabilities.chunks(self.classes.len()).map(largest).collect();
-    Self { indices, probabilities: Some(probabilities), ..self }
-}
-
-/// With what the votes, if there are any, on the rows of positive weight say.
-pub(super) fn inferred(mut self, weights: Option<&[f64]>) -> Self {
-    let Some((votes, annotators)) = self.crowd.as_deref_mut() else { return self };
-    let probabilities;
-    (probabilities, *annotators) = votes.infer(|row| weights.is_none_or(|all| all[row] > 0.0));
-    self.with_probabilities(probabilities)
-}
-
-pub(super) fn without_votes(self) -> Self {
-    Self { crowd: None, ..self }
-}
-
-/// One class for each row, as if nothing more were known: the majority's, or the most probable.
-pub(super) fn hardened(&self) -> Self {
-    let Some(crowd) = &self.crowd else { return Self::hard(self.classes.clone(), self.indices.clone()) };
-    // Ties take turns, so that they favour no class.
-    let majority = |(row, shares): (usize, &[f64])| {
-        let tied = Vec::from_iter((0..shares.len()).filter(|&class| shares[class] == shares[largest(shares)]));
-        tied[row % tied.len()]
-    };
-    Self::hard(self.classes.clone(), crowd.0.shares().chunks(self.classes.len()).enumerate().map(majority).collect())
-}
-
-/// If they are soft: a label for each share that counts, and the row and the size of that share.
-pub(crate) fn copies(&self) -> Option<(Self, Vec<usize>, Vec<f64>)> {
-    let (width, all) = (self.classes.len(), self.probabilities.as_ref()?);
-    let counts = |&at: &usize| all[at] >= NEGLIGIBLE_SHARE || self.indices[at / width] == at % width;
-    let kept = || (0..all.len()).filter(counts);
-    let labels = Self::hard(self.classes.clone(), kept().map(|at| at % width).collect());
-    Some((labels, kept().map(|at| at / width).collect(), kept().map(|at| all[at]).collect()))
-}
-
-pub(crate) fn select(&self, rows: &[usize]) -> Self {
-    let width = self.classes.len();
-    let of_rows = |all: &Vec<f64>| rows.iter().flat_map(|&row| &all[row * width..][..width]).copied().collect();
-    Self {
-        classes: self.classes.clone(),
-        indices: rows.iter().map(|&row| self.indices[row]).collect(),
-        probabilities: self.probabilities.as_ref().map(of_rows),
-        crowd: self.crowd.as_ref().map(|crowd| Box::new((crowd.0.select(rows), crowd.1.clone()))),
+    /// With what the votes, if there are any, on the rows of positive weight say.
+    pub(super) fn inferred(mut self, weights: Option<&[f64]>) -> Self {
+        let Some((votes, annotators)) = self.crowd.as_deref_mut() else { return self };
+        let probabilities;
+        (probabilities, *annotators) = votes.infer(|row| weights.is_none_or(|all| all[row] > 0.0));
+        self.with_probabilities(probabilities)
     }
-}
 
-/// If the labels are soft, the probability of each class, row after row.
-pub fn probabilities(&self) -> Option<&[f64]> {
-    self.probabilities.as_deref()
-}
+    pub(super) fn without_votes(self) -> Self {
+        Self { crowd: None, ..self }
+    }
 
-/// If they come from votes, the annotators, by name.
-pub fn annotators(&self) -> &[Annotator] {
-    self.crowd.as_ref().map_or(&[], |crowd| &crowd.1)
-}
+    /// One class for each row, as if nothing more were known: the majority's, or the most probable.
+    pub(super) fn hardened(&self) -> Self {
+        let Some(crowd) = &self.crowd else {
+            return Self::hard(self.classes.clone(), self.indices.clone());
+        };
+        // Ties take turns, so that they favour no class.
+        let majority = |(row, shares): (usize, &[f64])| {
+            let tied = Vec::from_iter(
+                (0..shares.len()).filter(|&class| shares[class] == shares[largest(shares)]),
+            );
+            tied[row % tied.len()]
+        };
+        Self::hard(
+            self.classes.clone(),
+            crowd.0.shares().chunks(self.classes.len()).enumerate().map(majority).collect(),
+        )
+    }
 
-/// The distinct labels.
+    /// If they are soft: a label for each share that counts, and the row and the size of that share.
+    pub(crate) fn copies(&self) -> Option<(Self, Vec<usize>, Vec<f64>)> {
+        let (width, all) = (self.classes.len(), self.probabilities.as_ref()?);
+        let counts =
+            |&at: &usize| all[at] >= NEGLIGIBLE_SHARE || self.indices[at / width] == at % width;
+        let kept = || (0..all.len()).filter(counts);
+        let labels = Self::hard(self.classes.clone(), kept().map(|at| at % width).collect());
+        Some((labels, kept().map(|at| at / width).collect(), kept().map(|at| all[at]).collect()))
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let width = self.classes.len();
+        let of_rows = |all: &Vec<f64>| {
+            rows.iter().flat_map(|&row| &all[row * width..][..width]).copied().collect()
+        };
+        Self {
+            classes: self.classes.clone(),
+            indices: rows.iter().map(|&row| self.indices[row]).collect(),
+            probabilities: self.probabilities.as_ref().map(of_rows),
+            crowd: self
+                .crowd
+                .as_ref()
+                .map(|crowd| Box::new((crowd.0.select(rows), crowd.1.clone()))),
+        }
+    }
+
+    /// If the labels are soft, the probability of each class, row after row.
+    pub fn probabilities(&self) -> Option<&[f64]> {
+        self.probabilities.as_deref()
+    }
+
+    /// If they come from votes, the annotators, by name.
+    pub fn annotators(&self) -> &[Annotator] {
+        self.crowd.as_ref().map_or(&[], |crowd| &crowd.1)
+    }
+
+    /// The distinct labels.
     pub fn classes(&self) -> &[Label] {
         &self.classes
     }

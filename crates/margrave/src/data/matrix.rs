@@ -175,12 +175,18 @@ impl<'a> Matrix<'a> {
     }
 
     /// A dense copy of the given columns.
-pub(crate) fn select_columns(&self, columns: &[usize]) -> Matrix<'static> {
-    let cells = (0..self.rows).flat_map(|row| columns.iter().map(move |&column| self.get(row, column)));
-    Matrix { rows: self.rows, columns: columns.len(), values: Vec::from_iter(cells).into(), pattern: None }
-}
+    pub(crate) fn select_columns(&self, columns: &[usize]) -> Matrix<'static> {
+        let cells =
+            (0..self.rows).flat_map(|row| columns.iter().map(move |&column| self.get(row, column)));
+        Matrix {
+            rows: self.rows,
+            columns: columns.len(),
+            values: Vec::from_iter(cells).into(),
+            pattern: None,
+        }
+    }
 
-/// The same matrix, borrowed.
+    /// The same matrix, borrowed.
     pub fn view(&self) -> Matrix<'_> {
         let values = match &self.values {
             Values::F32(values) => Values::from(&**values),
@@ -255,7 +261,7 @@ pub(crate) fn select_columns(&self, columns: &[usize]) -> Matrix<'static> {
     }
 
     /// The last `spared` columns may hold anything.
-pub(crate) fn check_values(&self, may_be_missing: bool, spared: usize) -> Result<()> {
+    pub(crate) fn check_values(&self, may_be_missing: bool, spared: usize) -> Result<()> {
         let finite = match &self.values {
             Values::F32(values) => all_hold(values, f32::is_finite),
             Values::F64(values) => all_hold(values, f64::is_finite),
@@ -264,7 +270,7 @@ pub(crate) fn check_values(&self, may_be_missing: bool, spared: usize) -> Result
         for row in 0..if finite { 0 } else { self.rows } {
             self.for_each_entry(row, |column, value| {
                 let is_stray = value.is_infinite() || value.is_nan() && !may_be_missing;
-if is_stray && column + spared < self.columns && fault.is_none() {
+                if is_stray && column + spared < self.columns && fault.is_none() {
                     let remedy = "features must not be NaN or infinite: fill it in or drop the row";
                     let what = format!("in column {column} the value");
                     fault = Some(Error::value(row, what, value, remedy));

@@ -70,24 +70,35 @@ fn triangle(line: usize) -> usize {
 impl Mixture {
     /// From rows of `width` readings, with weights that are positive.
     fn learn(readings: &[Reading], weights: &[f64], width: usize) -> Self {
-        let units = (0..width).map(|column| unit(readings[column..].iter().step_by(width), weights)).collect();
+        let units = (0..width)
+            .map(|column| unit(readings[column..].iter().step_by(width), weights))
+            .collect();
         let mut covariance = vec![0.0; triangle(width)];
         (1..=width).for_each(|line| covariance[triangle(line) - 1] = 1.0);
-        let mut best = Self { units, components: vec![Component { share: 1.0, mean: vec![0.0; width], covariance }] };
+        let mut best = Self {
+            units,
+            components: vec![Component { share: 1.0, mean: vec![0.0; width], covariance }],
+        };
         let row_work = width * (triangle(width) + 32);
         let step = weights.len().div_ceil((ROUND_WORK / row_work).min(MOST_ROWS)).max(1);
-        let sample: Vec<Reading> = readings.chunks(width).step_by(step).flatten().copied().collect();
+        let sample: Vec<Reading> =
+            readings.chunks(width).step_by(step).flatten().copied().collect();
         let mut weights: Vec<f64> = weights.iter().step_by(step).copied().collect();
         let (rows, total) = (weights.len(), weights.iter().sum::<f64>());
         weights.iter_mut().for_each(|weight| *weight *= rows as f64 / total);
-        let batches: Vec<Batch> = sample.chunks(LANES * width).map(|rows| best.batch(rows)).collect();
+        let batches: Vec<Batch> =
+            sample.chunks(LANES * width).map(|rows| best.batch(rows)).collect();
         // Akaike's criterion. The mixture serves to predict, for which Schwarz's is too sparing.
         let fit = |mixture: &mut Self| {
             let likelihood = (0..ROUNDS).fold(0.0, |_, _| mixture.improve(&batches, &weights));
             likelihood - (mixture.components.len() * (triangle(width) + width + 1)) as f64
         };
         let mut merit = fit(&mut best);
-        while 2 * best.components.len() <= MOST_COMPONENTS.min(ROUND_WORK / (rows * row_work).max(1)).min(rows / (2 * width + 8)) {
+        while 2 * best.components.len()
+            <= MOST_COMPONENTS
+                .min(ROUND_WORK / (rows * row_work).max(1))
+                .min(rows / (2 * width + 8))
+        {
             let components = best.components.iter().flat_map(Component::halves).collect();
             let mut finer = Self { units: best.units.clone(), components };
             match fit(&mut finer) {
@@ -103,9 +114,13 @@ impl Mixture {
         let width = self.units.len();
         for rows in readings.chunks_mut(LANES * width) {
             let (beliefs, _) = self.beliefs(&self.batch(rows));
-            for (at, reading) in rows.iter_mut().enumerate().filter(|(_, reading)| reading[1] > 0.0) {
+            for (at, reading) in rows.iter_mut().enumerate().filter(|(_, reading)| reading[1] > 0.0)
+            {
                 let (lane, column) = (at / width, at % width);
-                let mean: f64 = beliefs.iter().map(|belief| belief.weight[lane] * belief.mean[column][lane]).sum();
+                let mean: f64 = beliefs
+                    .iter()
+                    .map(|belief| belief.weight[lane] * belief.mean[column][lane])
+                    .sum();
                 reading[0] = self.units[column][0] + self.units[column][1] * mean;
             }
         }
@@ -129,7 +144,9 @@ impl Mixture {
         const FARTHEST: f64 = 1e100;
         let mut columns = vec![[[0.0; LANES], [UNKNOWN; LANES]]; self.units.len()];
         for (lane, row) in rows.chunks(self.units.len()).enumerate() {
-            for (([values, variances], [centre, spread]), [value, error]) in columns.iter_mut().zip(&self.units).zip(row) {
+            for (([values, variances], [centre, spread]), [value, error]) in
+                columns.iter_mut().zip(&self.units).zip(row)
+            {
                 variances[lane] = (error / spread).powi(2).min(UNKNOWN);
                 if variances[lane] < UNKNOWN {
                     values[lane] = ((value - centre) / spread).clamp(-FARTHEST, FARTHEST);
@@ -141,11 +158,19 @@ impl Mixture {
 
     /// One for each component, and the log likelihood of each row.
     fn beliefs(&self, batch: &Batch) -> (Vec<Belief>, Lanes) {
-        let filter = |component: &Component| Isa::chosen().vectorised(#[inline(always)] || component.filter(batch));
+        let filter = |component: &Component| {
+            Isa::chosen().vectorised(
+                #[inline(always)]
+                || component.filter(batch),
+            )
+        };
         let mut beliefs: Vec<Belief> = self.components.iter().map(filter).collect();
         let likelihoods = std::array::from_fn(|lane| {
             let shares = &mut [0.0; MOST_COMPONENTS][..beliefs.len()];
-            shares.iter_mut().zip(&beliefs).for_each(|(share, belief)| *share = belief.weight[lane]);
+            shares
+                .iter_mut()
+                .zip(&beliefs)
+                .for_each(|(share, belief)| *share = belief.weight[lane]);
             let likelihood = softmax(shares);
             beliefs.iter_mut().zip(shares).for_each(|(belief, share)| belief.weight[lane] = *share);
             likelihood
@@ -156,14 +181,23 @@ impl Mixture {
     /// One round of EM. Returns the log likelihood before it.
     fn improve(&mut self, batches: &[Batch], weights: &[f64]) -> f64 {
         let width = self.units.len();
-        let empty = || Belief { mean: vec![[0.0; LANES]; width], covariance: vec![[0.0; LANES]; triangle(width)], weight: [0.0; LANES] };
-        let (mut sums, mut likelihood) = (Vec::from_iter(self.components.iter().map(|_| empty())), 0.0);
+        let empty = || Belief {
+            mean: vec![[0.0; LANES]; width],
+            covariance: vec![[0.0; LANES]; triangle(width)],
+            weight: [0.0; LANES],
+        };
+        let (mut sums, mut likelihood) =
+            (Vec::from_iter(self.components.iter().map(|_| empty())), 0.0);
         for (batch, weights) in batches.iter().zip(weights.chunks(LANES)) {
-            let weights: Lanes = std::array::from_fn(|lane| weights.get(lane).copied().unwrap_or(0.0));
+            let weights: Lanes =
+                std::array::from_fn(|lane| weights.get(lane).copied().unwrap_or(0.0));
             let (beliefs, own) = self.beliefs(batch);
             likelihood += own.iter().zip(weights).map(|(own, weight)| own * weight).sum::<f64>();
             for (sum, belief) in sums.iter_mut().zip(&beliefs) {
-                Isa::chosen().vectorised(#[inline(always)] || sum.add_moments(belief, &weights));
+                Isa::chosen().vectorised(
+                    #[inline(always)]
+                    || sum.add_moments(belief, &weights),
+                );
             }
         }
         for (component, sum) in self.components.iter_mut().zip(sums) {
@@ -172,8 +206,10 @@ impl Mixture {
             component.share = rows / weights.len().max(1) as f64;
             component.mean = sum.mean.iter().map(|lanes| total(lanes) / rows).collect();
             for (i, j) in (0..width).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-                let scatter = total(&sum.covariance[triangle(i) + j]) - rows * component.mean[i] * component.mean[j];
-                component.covariance[triangle(i) + j] = (scatter + f64::from(i == j) * PRIOR_SCATTER) / (rows + 1.0);
+                let scatter = total(&sum.covariance[triangle(i) + j])
+                    - rows * component.mean[i] * component.mean[j];
+                component.covariance[triangle(i) + j] =
+                    (scatter + f64::from(i == j) * PRIOR_SCATTER) / (rows + 1.0);
             }
         }
         likelihood
@@ -195,35 +231,48 @@ impl Component {
             for (other, tie) in ties.iter_mut().enumerate() {
                 *tie = covariance[triangle(other.max(column)) + other.min(column)];
             }
-            let total: Lanes = each(|lane| (ties[column][lane] + variances[lane]).max(1.0 / UNKNOWN));
-            let (precision, surprise) = (each(|lane| 1.0 / total[lane]), each(|lane| values[lane] - mean[column][lane]));
-            distance = each(|lane| distance[lane] + surprise[lane] * surprise[lane] * precision[lane]);
+            let total: Lanes =
+                each(|lane| (ties[column][lane] + variances[lane]).max(1.0 / UNKNOWN));
+            let (precision, surprise) =
+                (each(|lane| 1.0 / total[lane]), each(|lane| values[lane] - mean[column][lane]));
+            distance =
+                each(|lane| distance[lane] + surprise[lane] * surprise[lane] * precision[lane]);
             volume = each(|lane| volume[lane] * total[lane]);
             for (line, (mean, tie)) in mean.iter_mut().zip(&ties).enumerate() {
                 let gain = each(|lane| tie[lane] * precision[lane]);
                 *mean = each(|lane| mean[lane] + gain[lane] * surprise[lane]);
-                for (entry, other) in covariance[triangle(line)..triangle(line + 1)].iter_mut().zip(&ties) {
+                for (entry, other) in
+                    covariance[triangle(line)..triangle(line + 1)].iter_mut().zip(&ties)
+                {
                     *entry = each(|lane| entry[lane] - gain[lane] * other[lane]);
                 }
             }
         }
         let prior = self.share.ln();
-        Belief { mean, covariance, weight: each(|lane| prior - 0.5 * (distance[lane] + volume[lane].ln())) }
+        Belief {
+            mean,
+            covariance,
+            weight: each(|lane| prior - 0.5 * (distance[lane] + volume[lane].ln())),
+        }
     }
 
     /// Two that lie on either side of it, along its longest axis.
     fn halves(&self) -> [Self; 2] {
         let width = self.mean.len();
-        let (mut axis, mut variance) = (Vec::from_iter((0..width).map(|at| 1.0 + (at as f64).sin())), 1.0);
+        let (mut axis, mut variance) =
+            (Vec::from_iter((0..width).map(|at| 1.0 + (at as f64).sin())), 1.0);
         for _ in 0..20 {
-            axis = (0..width).map(|i| (0..width).map(|j| self.covariance_of(i, j) * axis[j]).sum()).collect();
+            axis = (0..width)
+                .map(|i| (0..width).map(|j| self.covariance_of(i, j) * axis[j]).sum())
+                .collect();
             variance = axis.iter().map(|value| value * value).sum::<f64>().sqrt();
             axis.iter_mut().for_each(|value| *value /= variance);
         }
         // Together they keep its mean and its covariance.
         let shift = Vec::from_iter(axis.iter().map(|value| 0.8 * variance.sqrt() * value));
         let entries = (0..width).flat_map(|i| (0..=i).map(move |j| (i, j)));
-        let covariance: Vec<f64> = entries.map(|(i, j)| self.covariance_of(i, j) - shift[i] * shift[j]).collect();
+        let covariance: Vec<f64> =
+            entries.map(|(i, j)| self.covariance_of(i, j) - shift[i] * shift[j]).collect();
         [-1.0, 1.0].map(|side| Self {
             share: self.share / 2.0,
             mean: self.mean.iter().zip(&shift).map(|(mean, shift)| mean + side * shift).collect(),
@@ -242,7 +291,9 @@ impl Belief {
             let span = triangle(line)..triangle(line + 1);
             let terms = other.covariance[span.clone()].iter().zip(&other.mean);
             for (sum, (entry, second)) in self.covariance[span].iter_mut().zip(terms) {
-                *sum = each(|lane| sum[lane] + weight[lane] * (entry[lane] + mean[lane] * second[lane]));
+                *sum = each(|lane| {
+                    sum[lane] + weight[lane] * (entry[lane] + mean[lane] * second[lane])
+                });
             }
         }
     }
@@ -259,10 +310,15 @@ fn each(value: impl Fn(usize) -> f64) -> Lanes {
 
 /// The centre and the spread of the better measured half of a column.
 fn unit<'r>(readings: impl Iterator<Item = &'r Reading>, weights: &[f64]) -> [f64; 2] {
-    let mut known: Vec<(&Reading, f64)> = readings.zip(weights.iter().copied()).filter(|cell| cell.0[1].is_finite()).collect();
+    let mut known: Vec<(&Reading, f64)> =
+        readings.zip(weights.iter().copied()).filter(|cell| cell.0[1].is_finite()).collect();
     known.sort_by(|a, b| a.0[1].total_cmp(&b.0[1]));
     let usual = known.get(known.len() / 2).map_or(0.0, |cell| cell.0[1]);
-    let of = |most: f64| centre_and_spread(known.iter().filter(move |cell| cell.0[1] <= most).map(|cell| (cell.0[0], cell.1)));
+    let of = |most: f64| {
+        centre_and_spread(
+            known.iter().filter(move |cell| cell.0[1] <= most).map(|cell| (cell.0[0], cell.1)),
+        )
+    };
     let ((centre, better), (_, all)) = (of(usual), of(f64::MAX));
     // Where errors grow with the values, that half is the small ones, and says little of the spread.
     let spread = if all > 100.0 * better { all } else { better };
@@ -284,11 +340,17 @@ impl PartialEq for Memo {
 impl Memo {
     pub(super) fn mixture(&self, readings: &[Reading], weights: &[f64], width: usize) -> Mixture {
         let mut hasher = DefaultHasher::new();
-        readings.as_flattened().iter().chain(weights).for_each(|value| value.to_bits().hash(&mut hasher));
+        readings
+            .as_flattened()
+            .iter()
+            .chain(weights)
+            .for_each(|value| value.to_bits().hash(&mut hasher));
         let key = hasher.finish();
         let slot = self.0.lock().map(|mut entries| {
             let at = entries.iter().position(|entry| entry.0 == key).unwrap_or(entries.len());
-            if at == entries.len() { entries.push((key, Arc::default())); }
+            if at == entries.len() {
+                entries.push((key, Arc::default()));
+            }
             entries[at].1.clone()
         });
         slot.unwrap_or_default().get_or_init(|| Mixture::learn(readings, weights, width)).clone()
@@ -301,7 +363,8 @@ mod tests {
 
     #[test]
     fn the_filter_gives_the_posterior_mean_of_the_formula() {
-        let component = Component { share: 1.0, mean: vec![1.0, -1.0], covariance: vec![2.0, 1.0, 3.0] };
+        let component =
+            Component { share: 1.0, mean: vec![1.0, -1.0], covariance: vec![2.0, 1.0, 3.0] };
         let mixture = Mixture { units: vec![[0.0, 1.0]; 2], components: vec![component] };
         let mut rows = [[3.0, 1.0], [2.0, 2.0], [3.0, 0.0], [f64::NAN, f64::INFINITY]];
         mixture.shrink(&mut rows);

@@ -1,7 +1,9 @@
 //! Puts features on one scale, learned from the training rows and stored with the model.
 
 use super::error_bars::Lens;
-use super::{ColumnScale, Columns, Dataset, Encoder, Encoding, ErrorBars, ErrorsMode, Matrix, quantiles};
+use super::{
+    ColumnScale, Columns, Dataset, Encoder, Encoding, ErrorBars, ErrorsMode, Matrix, quantiles,
+};
 use crate::error::{Error, Result};
 
 /// Sparse data with more columns than this is scaled without filling in its zeros.
@@ -31,8 +33,8 @@ pub enum Scaling {
 pub struct Scaler {
     /// Applied first. The columns that stand for categories are not scaled.
     pub encoder: Encoder,
-/// Applied last, if the rows end in error bars.
-pub errors: Option<ErrorBars>,
+    /// Applied last, if the rows end in error bars.
+    pub errors: Option<ErrorBars>,
     scaling: Scaling,
     columns: Columns,
     scales: Vec<ColumnScale>,
@@ -50,7 +52,13 @@ impl Scaler {
             return Err(Error::Data("the scaled columns are not in ascending order".into()));
         }
         let (listed, scales) = columns.into_iter().unzip();
-        Ok(Self { encoder: Encoder::default(), errors: None, scaling, columns: Columns::new(listed), scales })
+        Ok(Self {
+            encoder: Encoder::default(),
+            errors: None,
+            scaling,
+            columns: Columns::new(listed),
+            scales,
+        })
     }
 
     /// The kind of scaling.
@@ -77,61 +85,75 @@ impl Scaler {
     }
 
     /// Learns from the rows of positive weight, each counted as that many copies.
-    pub(crate) fn learn((scaling, mode): (Scaling, ErrorsMode), data: &Dataset, weights: &[f64]) -> Result<Self> {
-    if data.encoding.errors.is_empty() {
-        return Self::learn_values(scaling, (data.features(), &data.encoding), weights);
+    pub(crate) fn learn(
+        (scaling, mode): (Scaling, ErrorsMode),
+        data: &Dataset,
+        weights: &[f64],
+    ) -> Result<Self> {
+        if data.encoding.errors.is_empty() {
+            return Self::learn_values(scaling, (data.features(), &data.encoding), weights);
+        }
+        let present = Vec::from_iter((0..data.rows()).filter(|&row| weights[row] > 0.0));
+        let (rows, weights) = (
+            data.features().select(&present),
+            Vec::from_iter(present.iter().map(|&row| weights[row])),
+        );
+        let values = rows.select_columns(&Vec::from_iter(0..data.value_columns()));
+        let scaler = Self::learn_values(scaling, (&values, &data.encoding), &weights)?;
+        let mut bars = ErrorBars::learn(mode, &data.encoding, (&rows, &weights), &scaler.lenses());
+        if mode.adds() {
+            let kind = if scaling == Scaling::Quantile { scaling } else { Scaling::Standard };
+            bars.log_scales = Self::learn_columns(kind, &bars.logs(&rows)?, &weights)?.scales;
+        }
+        Ok(Self { errors: Some(bars), ..scaler })
     }
-    let present = Vec::from_iter((0..data.rows()).filter(|&row| weights[row] > 0.0));
-    let (rows, weights) = (data.features().select(&present), Vec::from_iter(present.iter().map(|&row| weights[row])));
-    let values = rows.select_columns(&Vec::from_iter(0..data.value_columns()));
-    let scaler = Self::learn_values(scaling, (&values, &data.encoding), &weights)?;
-    let mut bars = ErrorBars::learn(mode, &data.encoding, (&rows, &weights), &scaler.lenses());
-    if mode.adds() {
-        let kind = if scaling == Scaling::Quantile { scaling } else { Scaling::Standard };
-        bars.log_scales = Self::learn_columns(kind, &bars.logs(&rows)?, &weights)?.scales;
+
+    /// What its error bars do.
+    pub fn errors_mode(&self) -> ErrorsMode {
+        self.errors.as_ref().map_or(ErrorsMode::None, |bars| bars.mode)
     }
-    Ok(Self { errors: Some(bars), ..scaler })
-}
 
-/// What its error bars do.
-pub fn errors_mode(&self) -> ErrorsMode {
-    self.errors.as_ref().map_or(ErrorsMode::None, |bars| bars.mode)
-}
-
-/// The number of last columns that are error bars.
-pub fn error_columns(&self) -> usize {
-    self.errors.as_ref().map_or(0, |bars| bars.of.len())
-}
-
-/// Where each feature that the encoder knows comes to lie, and its scale.
-pub fn lenses(&self) -> Vec<Lens<'_>> {
-    let lens = |place: usize| (place, self.columns.slot(place).map(|slot| &self.scales[slot]));
-    let widths = self.encoder.0.iter().map(|code| code.categories.as_ref().map_or(1, Vec::len));
-    widths.scan(0, |end, width| Some(lens(std::mem::replace(end, *end + width)))).collect()
-}
-
-/// Fails if the rows hold a value that it cannot take.
-pub(crate) fn check(&self, rows: &Matrix) -> Result<()> {
-    rows.check_values(self.encoder.imputes(), self.error_columns())
-}
-
-/// Fails if the rows lack their error bars, where `wanted` columns would include them.
-pub(crate) fn check_errors(&self, rows: &Matrix, wanted: usize) -> Result<()> {
-    match self.error_columns() {
-        errors if errors > 0 && rows.columns() != wanted => Err(Error::Data(format!(
-            "the rows have {} columns, but the model needs {} features and then {errors} error bars; give `errors` as in training",
-            rows.columns(),
-            wanted - errors
-        ))),
-        _ => Ok(()),
+    /// The number of last columns that are error bars.
+    pub fn error_columns(&self) -> usize {
+        self.errors.as_ref().map_or(0, |bars| bars.of.len())
     }
-}
 
-fn learn_values(scaling: Scaling, (features, encoding): (&Matrix, &Encoding), weights: &[f64]) -> Result<Self> {
-let encoder = Encoder::learn(encoding, features, weights);
-let (encoded, is_indicator) = (encoder.apply(features)?, Vec::from_iter(encoder.is_indicator()));
+    /// Where each feature that the encoder knows comes to lie, and its scale.
+    pub fn lenses(&self) -> Vec<Lens<'_>> {
+        let lens = |place: usize| (place, self.columns.slot(place).map(|slot| &self.scales[slot]));
+        let widths = self.encoder.0.iter().map(|code| code.categories.as_ref().map_or(1, Vec::len));
+        widths.scan(0, |end, width| Some(lens(std::mem::replace(end, *end + width)))).collect()
+    }
+
+    /// Fails if the rows hold a value that it cannot take.
+    pub(crate) fn check(&self, rows: &Matrix) -> Result<()> {
+        rows.check_values(self.encoder.imputes(), self.error_columns())
+    }
+
+    /// Fails if the rows lack their error bars, where `wanted` columns would include them.
+    pub(crate) fn check_errors(&self, rows: &Matrix, wanted: usize) -> Result<()> {
+        match self.error_columns() {
+            errors if errors > 0 && rows.columns() != wanted => Err(Error::Data(format!(
+                "the rows have {} columns, but the model needs {} features and then {errors} error bars; give `errors` as in training",
+                rows.columns(),
+                wanted - errors
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn learn_values(
+        scaling: Scaling,
+        (features, encoding): (&Matrix, &Encoding),
+        weights: &[f64],
+    ) -> Result<Self> {
+        let encoder = Encoder::learn(encoding, features, weights);
+        let (encoded, is_indicator) =
+            (encoder.apply(features)?, Vec::from_iter(encoder.is_indicator()));
         let plain = match scaling {
-            Scaling::Whole => Self::new(scaling, as_wholes((features, encoding), (&encoder, &encoded), weights))?,
+            Scaling::Whole => {
+                Self::new(scaling, as_wholes((features, encoding), (&encoder, &encoded), weights))?
+            }
             _ => Self::learn_columns(scaling, &encoded, weights)?,
         };
         let scaled =
@@ -145,13 +167,16 @@ let (encoded, is_indicator) = (encoder.apply(features)?, Vec::from_iter(encoder.
     /// The columns that it makes of so many, or `None` if it is for others.
     pub(crate) fn width(&self, columns: usize) -> Option<usize> {
         let values = columns.checked_sub(self.error_columns())?;
-let width = self.encoder.width(values).filter(|&width| self.columns().all(|(column, _)| (column as usize) < width))?;
-let Some(bars) = &self.errors else { return Some(width) };
-let is_numeric = |&feature: &usize| self.encoder.0[feature].categories.is_none();
-let is_sound = self.encoder.0.len() == values
-    && bars.is_sound(columns)
-    && bars.mixtures.iter().flat_map(|each| &each.0).all(is_numeric);
-is_sound.then(|| width + bars.log_scales.len())
+        let width = self
+            .encoder
+            .width(values)
+            .filter(|&width| self.columns().all(|(column, _)| (column as usize) < width))?;
+        let Some(bars) = &self.errors else { return Some(width) };
+        let is_numeric = |&feature: &usize| self.encoder.0[feature].categories.is_none();
+        let is_sound = self.encoder.0.len() == values
+            && bars.is_sound(columns)
+            && bars.mixtures.iter().flat_map(|each| &each.0).all(is_numeric);
+        is_sound.then(|| width + bars.log_scales.len())
     }
 
     pub(super) fn learn_columns(
@@ -172,10 +197,15 @@ is_sound.then(|| width + bars.log_scales.len())
 
     pub(crate) fn apply<'a>(&self, features: &'a Matrix) -> Result<Matrix<'a>> {
         if let Some(bars) = &self.errors {
-    let values = features.select_columns(&Vec::from_iter(0..features.columns() - bars.of.len()));
-    return bars.apply(features, &self.scale(&self.encoder.apply(&values)?)?, &self.lenses());
-}
-let encoded = self.encoder.apply(features)?;
+            let values =
+                features.select_columns(&Vec::from_iter(0..features.columns() - bars.of.len()));
+            return bars.apply(
+                features,
+                &self.scale(&self.encoder.apply(&values)?)?,
+                &self.lenses(),
+            );
+        }
+        let encoded = self.encoder.apply(features)?;
         if self.scales.is_empty() { Ok(encoded) } else { self.scale(&encoded) }
     }
 
@@ -221,7 +251,8 @@ fn affine((column, centre, deviation): (u32, f64, f64)) -> (u32, ColumnScale) {
     (column, ColumnScale::Affine { centre, spread: if deviation == 0.0 { 1.0 } else { deviation } })
 }
 
-fn as_wholes((features, encoding): (&Matrix, &Encoding),
+fn as_wholes(
+    (features, encoding): (&Matrix, &Encoding),
     (encoder, encoded): (&Encoder, &Matrix),
     weights: &[f64],
 ) -> Vec<(u32, ColumnScale)> {

@@ -21,8 +21,8 @@ pub struct Schema {
     pub categories: BTreeMap<usize, Vec<String>>,
     /// The name of each column of vectors, and the features that it fills, in their order.
     pub vectors: Vec<(String, Range<usize>)>,
-/// The last features are error bars, each of the feature at this position.
-pub errors: Vec<usize>,
+    /// The last features are error bars, each of the feature at this position.
+    pub errors: Vec<usize>,
 }
 
 impl Schema {
@@ -49,27 +49,37 @@ impl Schema {
     }
 
     /// The same, without the error bars.
-#[doc(hidden)]
-pub fn value_names(&self) -> Option<Vec<String>> {
-    let mut names = self.column_names()?;
-    names.truncate(names.len().saturating_sub(self.errors.len()));
-    Some(names)
-}
+    #[doc(hidden)]
+    pub fn value_names(&self) -> Option<Vec<String>> {
+        let mut names = self.column_names()?;
+        names.truncate(names.len().saturating_sub(self.errors.len()));
+        Some(names)
+    }
 
-/// The names of the error bars, each with that of its feature; none if they have no names.
-#[doc(hidden)]
-pub fn error_names(&self) -> Vec<(&str, &str)> {
-    let names = self.features.as_deref().unwrap_or_default();
-    let own = &names[names.len().saturating_sub(self.errors.len())..];
-    own.iter().zip(&self.errors).filter_map(|(name, &of)| Some((&**name, &**names.get(of)?))).collect()
-}
+    /// The names of the error bars, each with that of its feature; none if they have no names.
+    #[doc(hidden)]
+    pub fn error_names(&self) -> Vec<(&str, &str)> {
+        let names = self.features.as_deref().unwrap_or_default();
+        let own = &names[names.len().saturating_sub(self.errors.len())..];
+        own.iter()
+            .zip(&self.errors)
+            .filter_map(|(name, &of)| Some((&**name, &**names.get(of)?)))
+            .collect()
+    }
 
-/// What these features need before a kernel can see them.
+    /// What these features need before a kernel can see them.
     #[doc(hidden)]
     pub fn encoding(&self, imputes: bool) -> Encoding {
         let vectors = self.vectors.iter().map(|vector| vector.1.clone()).collect();
-        let (categorical, errors) = (self.categories.keys().copied().collect(), self.errors.clone());
-Encoding { categorical, imputes: imputes || !errors.is_empty(), vectors, errors, ..Encoding::default() }
+        let (categorical, errors) =
+            (self.categories.keys().copied().collect(), self.errors.clone());
+        Encoding {
+            categorical,
+            imputes: imputes || !errors.is_empty(),
+            vectors,
+            errors,
+            ..Encoding::default()
+        }
     }
 
     /// The column in which to look for the truth.

@@ -67,14 +67,14 @@ impl Targets {
     }
 
     /// With any labels changed.
-pub(super) fn map_labels(self, change: impl FnOnce(Labels) -> Labels) -> Self {
-    match self {
-        Self::Classes(labels) => Self::Classes(change(labels)),
-        values => values,
+    pub(super) fn map_labels(self, change: impl FnOnce(Labels) -> Labels) -> Self {
+        match self {
+            Self::Classes(labels) => Self::Classes(change(labels)),
+            values => values,
+        }
     }
-}
 
-/// A copy of the given rows. Classes keep their positions, even those left without rows.
+    /// A copy of the given rows. Classes keep their positions, even those left without rows.
     ///
     /// # Panics
     /// If a row does not exist.

@@ -54,7 +54,8 @@ impl Votes {
             kinds.push((names.len() - 1, class));
         }
         let mut rows = vec![Vec::new(); rows];
-        cast.iter().for_each(|(row, name, class)| rows[*row].push(places[&(name.as_str(), *class)]));
+        cast.iter()
+            .for_each(|(row, name, class)| rows[*row].push(places[&(name.as_str(), *class)]));
         // So that no sum depends on the order in which the votes came.
         rows.iter_mut().for_each(|votes| votes.sort_unstable());
         Self { names, kinds, rows, classes }
@@ -69,7 +70,9 @@ impl Votes {
     pub fn shares(&self) -> Vec<f64> {
         let mut shares = vec![0.0; self.rows.len() * self.classes];
         for (votes, shares) in self.rows.iter().zip(shares.chunks_mut(self.classes)) {
-            votes.iter().for_each(|&kind| shares[self.kinds[kind as usize].1] += 1.0 / votes.len() as f64);
+            votes
+                .iter()
+                .for_each(|&kind| shares[self.kinds[kind as usize].1] += 1.0 / votes.len() as f64);
         }
         shares
     }
@@ -85,10 +88,15 @@ impl Votes {
             let mut moved: f64 = 0.0;
             for (row, own) in posteriors.chunks_mut(self.classes).enumerate() {
                 scores.copy_from_slice(&priors);
-                self.rows[row].iter().for_each(|&kind| add(&mut scores, self.line(&logs, kind as usize)));
+                self.rows[row]
+                    .iter()
+                    .for_each(|&kind| add(&mut scores, self.line(&logs, kind as usize)));
                 softmax(&mut scores);
                 if counts(row) {
-                    moved = own.iter().zip(&scores).fold(moved, |most, (old, new)| most.max((old - new).abs()));
+                    moved = own
+                        .iter()
+                        .zip(&scores)
+                        .fold(moved, |most, (old, new)| most.max((old - new).abs()));
                 }
                 own.copy_from_slice(&scores);
             }
@@ -102,7 +110,10 @@ impl Votes {
             votes: self.line(&by_annotator, at).iter().sum::<f64>().round() as usize,
             accuracy: accuracies[at],
         };
-        (posteriors, self.names.iter().enumerate().map(describe).filter(|each| each.votes > 0).collect())
+        (
+            posteriors,
+            self.names.iter().enumerate().map(describe).filter(|each| each.votes > 0).collect(),
+        )
     }
 
     fn line<'t>(&self, table: &'t [f64], at: usize) -> &'t [f64] {
@@ -111,21 +122,27 @@ impl Votes {
 
     fn tally(&self, posteriors: &[f64], rows: &[usize]) -> Tally {
         let classes = self.classes;
-        let (mut by_class, mut by_kind) = (vec![0.0; classes], vec![0.0; self.kinds.len() * classes]);
+        let (mut by_class, mut by_kind) =
+            (vec![0.0; classes], vec![0.0; self.kinds.len() * classes]);
         for &row in rows {
             let own = self.line(posteriors, row);
             add(&mut by_class, own);
-            self.rows[row].iter().for_each(|&kind| add(&mut by_kind[kind as usize * classes..], own));
+            self.rows[row]
+                .iter()
+                .for_each(|&kind| add(&mut by_kind[kind as usize * classes..], own));
         }
         let mut by_annotator = vec![0.0; self.names.len() * classes];
-        let (mut by_vote, mut right) = (vec![0.5 / classes as f64; classes * classes], vec![0.0; self.names.len()]);
+        let (mut by_vote, mut right) =
+            (vec![0.5 / classes as f64; classes * classes], vec![0.0; self.names.len()]);
         for (&(annotator, vote), counts) in self.kinds.iter().zip(by_kind.chunks(classes)) {
             add(&mut by_annotator[annotator * classes..], counts);
             add(&mut by_vote[vote * classes..], counts);
             right[annotator] += counts[vote];
         }
         let crowd = (right.iter().sum::<f64>() + 1.0) / (by_annotator.iter().sum::<f64>() + 2.0);
-        let accuracy = |(right, all): (&f64, &[f64])| (right + CROWD_VOTES * crowd) / (all.iter().sum::<f64>() + CROWD_VOTES);
+        let accuracy = |(right, all): (&f64, &[f64])| {
+            (right + CROWD_VOTES * crowd) / (all.iter().sum::<f64>() + CROWD_VOTES)
+        };
         let accuracies = right.iter().zip(by_annotator.chunks(classes)).map(accuracy).collect();
         Tally { by_class, by_kind, by_annotator, by_vote, accuracies }
     }
@@ -135,13 +152,20 @@ impl Votes {
         let classes = self.classes;
         let prior = (classes - 1).clamp(1, MOST_PRIOR_VOTES) as f64;
         let crowd = |vote: usize, class: usize| tally.by_vote[vote * classes + class];
-        let mistakes = |class: usize| (0..classes).filter(|&vote| vote != class).map(|vote| crowd(vote, class)).sum();
+        let mistakes = |class: usize| {
+            (0..classes).filter(|&vote| vote != class).map(|vote| crowd(vote, class)).sum()
+        };
         let mistakes: Vec<f64> = (0..classes).map(mistakes).collect();
         let log = |(at, count): (usize, &f64)| {
             let ((annotator, vote), class) = (self.kinds[at / classes], at % classes);
             let accuracy = tally.accuracies[annotator];
-            let expected = if vote == class { accuracy } else { (1.0 - accuracy) * crowd(vote, class) / mistakes[class] };
-            ((count + prior * expected) / (tally.by_annotator[annotator * classes + class] + prior)).ln()
+            let expected = if vote == class {
+                accuracy
+            } else {
+                (1.0 - accuracy) * crowd(vote, class) / mistakes[class]
+            };
+            ((count + prior * expected) / (tally.by_annotator[annotator * classes + class] + prior))
+                .ln()
         };
         tally.by_kind.iter().enumerate().map(log).collect()
     }
@@ -152,9 +176,12 @@ impl Votes {
 /// not believed, and a large one is.
 fn log_priors(rows: &[f64]) -> Vec<f64> {
     let classes = rows.len() as f64;
-    let (even, doubted) = (rows.iter().sum::<f64>() / classes, DOUBTED_DEPARTURE * (classes / 2.0).ln());
+    let (even, doubted) =
+        (rows.iter().sum::<f64>() / classes, DOUBTED_DEPARTURE * (classes / 2.0).ln());
     let departures = rows.iter().map(|own| ((own + 1.0) / (even + 1.0)).ln());
-    departures.map(|log| if log.abs() > doubted { log - doubted * doubted / log } else { 0.0 }).collect()
+    departures
+        .map(|log| if log.abs() > doubted { log - doubted * doubted / log } else { 0.0 })
+        .collect()
 }
 
 /// Expected counts, each with an entry for every true class.

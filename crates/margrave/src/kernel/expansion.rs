@@ -21,6 +21,8 @@ use crate::threads;
 const WIDEST_IN_PANELS: usize = 4096;
 /// A model with fewer multiply-adds for a row than this is always evaluated in f64.
 const SMALLEST_SINGLE: usize = 4096;
+/// However few the features, a value costs about as much as this many.
+const FORMULA_TERMS: usize = 10;
 /// f32 is judged by its error on a sample of this many support vectors. A larger one would delay
 /// the first prediction.
 const SAMPLE: usize = 32;
@@ -68,8 +70,8 @@ impl Expansion {
     ) -> Self {
         let all: Vec<u32> = (0..vectors.rows() as u32).collect();
         let frame = Frame::new(vectors, &all, WIDEST_IN_PANELS);
-        let placement =
-            Placement::fast(kernel).filter(|_| all.len() * frame.terms >= SMALLEST_SINGLE);
+        let placement = Placement::fast(kernel)
+            .filter(|_| all.len() * frame.terms.max(FORMULA_TERMS) >= SMALLEST_SINGLE);
         let single =
             placement.and_then(|placement| Tiled::new(&frame, placement, vectors, &outputs));
         if *kernel == Kernel::Linear {

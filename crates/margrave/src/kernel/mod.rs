@@ -3,6 +3,7 @@
 //! A [`source`] computes values, a [`cache`] keeps them, the [`Gram`] of some training rows picks
 //! the sources, and a [`View`] joins them for the solver of one problem.
 
+mod basis;
 mod block;
 mod cache;
 mod careful;
@@ -27,6 +28,7 @@ mod tests;
 mod tiles;
 mod view;
 
+pub(crate) use basis::BasisTiles;
 pub(crate) use block::Block;
 pub(crate) use cache::Standing;
 pub(crate) use expansion::{Expansion, Need};

@@ -39,8 +39,8 @@ impl LinearSvm {
         let run = options.start()?;
         threads::install(options.threads, data.features().stored().saturating_mul(64), || {
             check_features(data, &Kernel::Linear)?;
-let copies = data.copies(false).filter(|_| !self.loss.is_regression());
-let data = copies.as_ref().unwrap_or(data);
+            let copies = data.copies(false).filter(|_| !self.loss.is_regression());
+            let data = copies.as_ref().unwrap_or(data);
             let members = Members::new(data, self.kin().formulation)?;
             let scaler = Scaler::learn((self.scaling, self.errors_mode), data, &members.weights)?;
             let scaled = scaler.apply(data.features())?;
@@ -49,8 +49,9 @@ let data = copies.as_ref().unwrap_or(data);
             let present = Vec::from_iter(
                 (0..members.rows.len()).filter(|&class| !members.rows[class].is_empty()),
             );
-            let (mut weights, report) =
-                Lesson::new(self, (data, &features), (&members, &present)).map_err(|error| data.at_source(error))?.solve(&run)?;
+            let (mut weights, report) = Lesson::new(self, (data, &features), (&members, &present))
+                .map_err(|error| data.at_source(error))?
+                .solve(&run)?;
             if !(report.objective.is_finite() && weights.iter().all(|weight| weight.is_finite())) {
                 return Err(Error::Data(
                     "the problem overflows: lower C or the weights, or scale the features".into(),
@@ -61,7 +62,11 @@ let data = copies.as_ref().unwrap_or(data);
             let classes = data.targets().labels().ok().filter(|_| !self.loss.is_regression());
             let quality_strength = data.quality().map_or(0.0, |_| self.quality_strength);
             LinearModel::from_parts(LinearParts {
-                settings: Self { quality_strength, errors_mode: scaler.errors_mode(), ..self.clone() },
+                settings: Self {
+                    quality_strength,
+                    errors_mode: scaler.errors_mode(),
+                    ..self.clone()
+                },
                 tol: options.tol,
                 scaler: scaler.clone(),
                 training_rows: data.given_rows(),

@@ -17,6 +17,7 @@ mod band;
 mod coordinates;
 mod curvature;
 mod fit;
+mod in_parts;
 mod joint;
 mod lasso;
 mod model;

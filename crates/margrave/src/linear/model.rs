@@ -82,7 +82,7 @@ impl LinearModel {
         let LinearParts { features, scaler, .. } = &self.parts;
         options.start()?;
         scaler.check_errors(rows, *features)?;
-rows.check_width(*features)?;
+        rows.check_width(*features)?;
         let outputs: Vec<&[f64]> = self.outputs().collect();
         let values =
             threads::install(options.threads, rows.stored() * (outputs.len() + 4), || {

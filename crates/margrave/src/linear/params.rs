@@ -36,8 +36,8 @@ pub struct LinearSvm {
     pub quality_strength: f64,
     /// How features are scaled. The model stores the scaling and applies it when it predicts.
     pub scaling: Scaling,
-/// What the data's error bars do, if it has any.
-pub errors_mode: ErrorsMode,
+    /// What the data's error bars do, if it has any.
+    pub errors_mode: ErrorsMode,
 }
 
 /// What a row's miss costs.
@@ -86,7 +86,8 @@ impl Default for LinearSvm {
             intercept_scaling: 1.0,
             class_weight: ClassWeight::default(),
             quality_strength: QualityMode::Weight.default_strength(),
-            scaling: Scaling::default(), errors_mode: ErrorsMode::default(),
+            scaling: Scaling::default(),
+            errors_mode: ErrorsMode::default(),
         }
     }
 }
@@ -143,7 +144,9 @@ impl LinearSvm {
             Formulation::Svc
         };
         let svm = Svm::default().formulation(formulation).c(self.c).scaling(self.scaling);
-        svm.errors_mode(self.errors_mode).class_weight(self.class_weight.clone()).quality_strength(self.quality_strength)
+        svm.errors_mode(self.errors_mode)
+            .class_weight(self.class_weight.clone())
+            .quality_strength(self.quality_strength)
     }
 
     pub(super) fn check(&self) -> Result<()> {

@@ -85,7 +85,7 @@ impl PerceptronModel {
         let (run, PerceptronParts { units, features, scaler, .. }) = (options.start()?, &self.0);
         rows.check_width(*features)?;
         scaler.check_errors(rows, self.0.features)?;
-scaler.check(rows)?;
+        scaler.check(rows)?;
         let rows = scaler.apply(rows)?;
         let mut values = Vec::with_capacity(rows.rows() * units.count());
         for row in 0..rows.rows() {

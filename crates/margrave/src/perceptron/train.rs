@@ -2,11 +2,11 @@
 
 use super::schedule::row_of_step;
 use super::{Perceptron, PerceptronModel, PerceptronParts, Units};
+use crate::data::ErrorsMode;
 use crate::data::{Dataset, Label, Labels, Matrix, Scaler, Targets};
 use crate::error::{Error, Result};
 use crate::run::{Progress, Run, RunOptions};
 use crate::solver::Status;
-use crate::data::ErrorsMode;
 
 const DEFAULT_PASSES: u64 = 100;
 const FEWEST_DEFAULT_STEPS: u64 = 10_000;

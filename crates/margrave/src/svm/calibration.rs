@@ -21,23 +21,35 @@ pub(super) struct Folds<'a> {
 impl<'a> Folds<'a> {
     pub fn new(data: &'a Dataset, seed: u64) -> Result<Self> {
         let (labels, weights) = (data.targets().labels()?, data.row_weights());
-let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
-// The copies that stand for one row's soft label stay together, in the fold of the heaviest.
-let families: Vec<&[usize]> = rows.chunk_by(|&a, &b| data.source(a) == data.source(b)).collect();
-let heaviest = |copies: &&[usize]| copies.iter().copied().max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
-let heads: Vec<usize> = families.iter().filter_map(heaviest).collect();
-let with_copies = |own: &[usize]| Vec::from_iter(own.iter().flat_map(|row| families[heads.partition_point(|head| head < row)]).copied());
-let splitter = Splitter::new(FOLDS.min(heads.len())).stratify(Stratum::categorical(labels.indices()));
-let mut splits = splitter.shuffle(seed).splits_within(&heads)?;
-for split in &mut splits {
-    (split.train, split.test) = (with_copies(&split.train), with_copies(&split.test));
-    let mut is_trained = vec![false; labels.classes().len()];
-    split.train.iter().for_each(|&row| is_trained[labels.indices()[row]] = true);
-    // Without its only row a class would have no machines, so that row is scored in training.
-    split.train.extend(split.test.iter().filter(|&&row| !is_trained[labels.indices()[row]]));
-    split.train.sort_unstable();
-}
-Ok(Self { splits, labels, weights })
+        let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
+        // The copies that stand for one row's soft label stay together, in the fold of the heaviest.
+        let families: Vec<&[usize]> =
+            rows.chunk_by(|&a, &b| data.source(a) == data.source(b)).collect();
+        let heaviest = |copies: &&[usize]| {
+            copies.iter().copied().max_by(|&a, &b| weights[a].total_cmp(&weights[b]))
+        };
+        let heads: Vec<usize> = families.iter().filter_map(heaviest).collect();
+        let with_copies = |own: &[usize]| {
+            Vec::from_iter(
+                own.iter()
+                    .flat_map(|row| families[heads.partition_point(|head| head < row)])
+                    .copied(),
+            )
+        };
+        let splitter =
+            Splitter::new(FOLDS.min(heads.len())).stratify(Stratum::categorical(labels.indices()));
+        let mut splits = splitter.shuffle(seed).splits_within(&heads)?;
+        for split in &mut splits {
+            (split.train, split.test) = (with_copies(&split.train), with_copies(&split.test));
+            let mut is_trained = vec![false; labels.classes().len()];
+            split.train.iter().for_each(|&row| is_trained[labels.indices()[row]] = true);
+            // Without its only row a class would have no machines, so that row is scored in training.
+            split
+                .train
+                .extend(split.test.iter().filter(|&&row| !is_trained[labels.indices()[row]]));
+            split.train.sort_unstable();
+        }
+        Ok(Self { splits, labels, weights })
     }
 
     /// The time for each, if all are to end in `time`. Memory may let only one run at once, and

@@ -27,7 +27,9 @@ pub(super) fn scaler(
     // A one-class model of w is all price, so its largest feature does decide.
     let is_one_class = matches!(settings.formulation, Formulation::OneClass(_));
     if !is_drowned
-        || is_one_class || !data.encoding.errors.is_empty() || (&settings.kernel, settings.scaling) != (&Kernel::Linear, Scaling::None)
+        || is_one_class
+        || !data.encoding.errors.is_empty()
+        || (&settings.kernel, settings.scaling) != (&Kernel::Linear, Scaling::None)
     {
         return None;
     }

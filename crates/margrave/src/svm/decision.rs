@@ -35,11 +35,9 @@ impl Evaluator {
     ) -> Result<Vec<T>> {
         let run = options.start()?;
         parts.scaler.check_errors(rows, parts.features)?;
-check_width(parts, rows)?;
+        check_width(parts, rows)?;
         let work = ROWS_PER_TASK * rows.stored();
-        threads::install(options.threads, work, || {
-            parts.scaler.check(rows)
-        })?;
+        threads::install(options.threads, work, || parts.scaler.check(rows))?;
         if self.0.get().is_none() {
             let SvmParts { settings, support_vectors, support_rows, machines, tol, .. } = parts;
             let tol = settings.output_tolerance(*tol, machines);

@@ -20,11 +20,11 @@ impl Svm {
         threads::install(options.threads, fit_work(data), || {
             check_features(data, &self.kernel)?;
             let Trainable { data: mended, warning } = Trainable::new(data, self)?;
-let data = mended.as_ref().unwrap_or(data);
-let members = Members::new(data, self.formulation)?;
-let mut parts = self
-    .fit_plainly((data, &members), &run.with_share_of_time(self.share_of_time()))
-    .map_err(|error| data.at_source(error))?;
+            let data = mended.as_ref().unwrap_or(data);
+            let members = Members::new(data, self.formulation)?;
+            let mut parts = self
+                .fit_plainly((data, &members), &run.with_share_of_time(self.share_of_time()))
+                .map_err(|error| data.at_source(error))?;
             if self.probability {
                 let (sigmoids, status) =
                     calibrate(&[self], data, options, run.time_left())?.remove(0)?;
@@ -37,6 +37,14 @@ let mut parts = self
 
     /// Without the probabilities.
     fn fit_plainly(&self, (data, members): (&Dataset, &Members), run: &Run) -> Result<SvmParts> {
+        if let Some(size) = self.basis {
+            return self.fit_reduced(
+                size,
+                (data, members),
+                &Scaler::learn(self.preparation(), data, &members.weights)?,
+                run,
+            );
+        }
         let attempt = |scaler: &Scaler| {
             let features = scaler.apply(data.features())?;
             let mut family = Family::new(self, data, members, (&features, None), run)?;

@@ -38,8 +38,8 @@ pub struct SweepFit {
     /// What was [`Wanted`], row after row.
     pub summaries: Vec<f64>,
     /// Those of its probabilities, if it has any.
-pub sigmoids: Vec<Sigmoid>,
-/// How the fit ended.
+    pub sigmoids: Vec<Sigmoid>,
+    /// How the fit ended.
     pub status: Status,
     /// The time that the fit took.
     pub seconds: f64,
@@ -100,12 +100,19 @@ impl Job<'_> {
         first.check_kernel()?;
         let given = part_of(data, train, train, &first.kernel);
         let Trainable { data: mended, warning } = Trainable::new(&given, first)?;
-let trained = mended.as_ref().unwrap_or(&given);
-let train = &Vec::from_iter((0..trained.rows()).map(|row| train[trained.source(row)]));
-let held_out = part_of(data, test, train, &first.kernel);
-let part = Part { data: trained, held_out, train, test, warning };
-let scaler = Scaler::learn(first.preparation(), part.data, &part.data.row_weights())?;
-let mut fits = self.run_scaled(&part, &scaler)?;
+        let trained = mended.as_ref().unwrap_or(&given);
+        let train = &Vec::from_iter((0..trained.rows()).map(|row| train[trained.source(row)]));
+        let held_out = part_of(data, test, train, &first.kernel);
+        let part = Part { data: trained, held_out, train, test, warning };
+        let scaler = Scaler::learn(first.preparation(), part.data, &part.data.row_weights())?;
+        let mut fits = match first.basis {
+            Some(size) => self
+                .settings
+                .iter()
+                .map(|settings| self.run_reduced(settings, size, &part, &scaler))
+                .collect(),
+            None => self.run_scaled(&part, &scaler)?,
+        };
         for (fit, &settings) in fits.iter_mut().zip(self.settings) {
             let ending = fit.as_ref().map(|fit| fit.status);
             let Some(scaler) = damping::scaler(settings, part.data, ending) else { continue };
@@ -113,8 +120,67 @@ let mut fits = self.run_scaled(&part, &scaler)?;
             if let Ok(Some(Ok(damped))) =
                 alone.run_scaled(&part, &scaler).map(|mut fits| fits.pop())
             {
-                *fit = Ok(damped); } }
-Ok(fits.into_iter().map(|fit| fit.map_err(|error| trained.at_source(error))).collect())
+                *fit = Ok(damped);
+            }
+        }
+        Ok(fits.into_iter().map(|fit| fit.map_err(|error| trained.at_source(error))).collect())
+    }
+
+    /// Machines on a reduced basis share only their scaling.
+    fn run_reduced(
+        &self,
+        settings: &Svm,
+        size: usize,
+        part: &Part,
+        scaler: &Scaler,
+    ) -> Result<SweepFit> {
+        settings.check()?;
+        let (started, run, members) =
+            (Instant::now(), self.options.start()?, Members::new(part.data, settings.formulation)?);
+        let mut parts = settings.fit_reduced(
+            size,
+            (part.data, &members),
+            scaler,
+            &run.with_share_of_time(settings.share_of_time()),
+        )?;
+        if settings.probability {
+            let (sigmoids, status) =
+                (self.calibrate)(&[settings], part.data, self.options, run.time_left())?
+                    .remove(0)?;
+            parts.calibrate(sigmoids, status);
+        }
+        let (model, seconds, rows) = (
+            SvmModel::from_parts(parts)?,
+            started.elapsed().as_secs_f64(),
+            part.held_out.features(),
+        );
+        let classes = model.classes().to_vec();
+        let summaries = if self.wanted == Wanted::OwnPairs {
+            let (values, mut all) = (
+                model.decision_values(rows, self.options)?,
+                vec![0.0; rows.rows() * classes.len()],
+            );
+            let each =
+                values.chunks(model.parts().machines.len()).zip(all.chunks_mut(classes.len()));
+            each.enumerate().for_each(|(row, (values, out))| {
+                own_pairs(&classes, (&part.held_out, row), values, out)
+            });
+            all
+        } else {
+            model.summaries(rows, self.options)?
+        };
+        (self.count_fit)();
+        let (sigmoids, status) = (model.parts().sigmoids.clone(), model.report().status);
+        let warnings = Vec::from_iter(settings.rare_class_warning(part.data));
+        Ok(SweepFit {
+            classes,
+            summaries,
+            sigmoids,
+            status,
+            seconds,
+            model: (self.wanted == Wanted::Models).then_some(model),
+            warnings,
+        })
     }
 
     fn run_scaled(&self, part: &Part, scaler: &Scaler) -> Result<Vec<Result<SweepFit>>> {
@@ -141,7 +207,9 @@ Ok(fits.into_iter().map(|fit| fit.map_err(|error| trained.at_source(error))).col
                 SvmModel::from_parts(parts)
             });
             let statuses = fitted.pairs.iter().map(|pair| pair.solution.report.status);
-            Ok(SweepFit { sigmoids, classes,
+            Ok(SweepFit {
+                sigmoids,
+                classes,
                 summaries,
                 status: statuses.fold(status, Status::max),
                 seconds,
@@ -256,11 +324,20 @@ Ok(fits.into_iter().map(|fit| fit.map_err(|error| trained.at_source(error))).col
             return Readout { classes, sigmoids: &done.calibration.0, class_weights }
                 .summarise(values, out);
         }
-        let Ok(labels) = data.targets().labels() else { return };
-        let Ok(own) = done.fitted.classes.binary_search(&labels.indices()[row]) else { return };
-        for other in (0..classes).filter(|&other| other != own) {
-            out[other] = values[pair_position(own, other, classes)];
-        }
+        own_pairs(&done.classes, (data, row), values, out);
+    }
+}
+
+/// A row's decision value with each other class than its own.
+fn own_pairs(classes: &[Label], (data, row): (&Dataset, usize), values: &[f64], out: &mut [f64]) {
+    let Ok(labels) = data.targets().labels() else { return };
+    let Some(own) =
+        classes.iter().position(|class| *class == labels.classes()[labels.indices()[row]])
+    else {
+        return;
+    };
+    for other in (0..classes.len()).filter(|&other| other != own) {
+        out[other] = values[pair_position(own, other, classes.len())];
     }
 }
 
@@ -270,12 +347,11 @@ fn spans(lengths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
 }
 
 /// Some rows, and of a precomputed kernel only the columns of the training rows.
-fn part_of(
-    data: &Dataset,
-    rows: &[usize],
-    train: &[usize],
-    kernel: &Kernel,
-) -> Dataset<'static> {
+fn part_of(data: &Dataset, rows: &[usize], train: &[usize], kernel: &Kernel) -> Dataset<'static> {
     let part = data.select(rows);
-    if *kernel == Kernel::Precomputed { part.with_features(part.features().select_columns(train)) } else { part }
+    if *kernel == Kernel::Precomputed {
+        part.with_features(part.features().select_columns(train))
+    } else {
+        part
+    }
 }

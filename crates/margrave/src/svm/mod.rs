@@ -2,6 +2,7 @@
 //! a model.
 
 mod adapters;
+mod basis;
 mod calibration;
 mod damping;
 mod decision;
@@ -17,16 +18,19 @@ mod params;
 mod parts;
 mod probability;
 mod readout;
+mod reduced;
 mod row_terms;
 mod support;
 mod sweep;
 mod training;
 
+pub use basis::pilot_rows;
 pub use formulation::Formulation;
 pub use model::SvmModel;
 pub use params::{ClassWeight, QualityMode, Svm};
 pub use parts::{Machine, SvmParts};
 pub use probability::Sigmoid;
+pub use reduced::Streamed;
 
 pub use job::{SweepFit, Wanted};
 pub(crate) use members::Members;

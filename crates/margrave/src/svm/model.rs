@@ -74,9 +74,10 @@ impl SvmModel {
         self.parts.machines.iter().map(|machine| machine.bias).collect()
     }
 
-    /// For C-SVC with two classes, the multiplier α of every training row.
+    /// For exact C-SVC with two classes, the multiplier α of every training row.
     pub fn multipliers(&self) -> Option<Vec<f64>> {
-        let ([machine], Formulation::Svc) = (&self.parts.machines[..], self.settings().formulation)
+        let ([machine], Formulation::Svc, None) =
+            (&self.parts.machines[..], self.settings().formulation, self.settings().basis)
         else {
             return None;
         };

@@ -23,12 +23,15 @@ pub struct Svm {
     pub quality_strength: Option<f64>,
     /// How features are scaled. The model stores the scaling and applies it when it predicts.
     pub scaling: Scaling,
-/// What the data's error bars do, if it has any.
-pub errors_mode: ErrorsMode,
+    /// What the data's error bars do, if it has any.
+    pub errors_mode: ErrorsMode,
     /// Whether a classifier gives probabilities, at the price of five more fits. It then predicts
     /// the class with the largest probability times class weight.
     pub probability: bool,
-    /// Decides the folds on which the probabilities are fitted (default 0).
+    /// If given, the model is an approximation with at most so many support vectors, and the squared
+    /// loss. Its time grows only as the rows do. It needs C-SVC or ε-SVR, and the RBF or polynomial kernel.
+    pub basis: Option<usize>,
+    /// Decides the folds on which the probabilities are fitted, and the rows of a basis (default 0).
     pub seed: u64,
 }
 
@@ -89,12 +92,14 @@ impl Default for Svm {
             formulation: Formulation::default(),
             probability: false,
             seed: 0,
+            basis: None,
             kernel: Kernel::default(),
             c: 1.0,
             class_weight: ClassWeight::default(),
             quality_mode: QualityMode::default(),
             quality_strength: None,
-            scaling: Scaling::default(), errors_mode: ErrorsMode::default(),
+            scaling: Scaling::default(),
+            errors_mode: ErrorsMode::default(),
         }
     }
 }
@@ -148,18 +153,24 @@ impl Svm {
         self
     }
 
+    /// Makes it an approximation, on a [basis](Self#structfield.basis) of at most so many rows.
+    pub fn basis(mut self, rows: usize) -> Self {
+        self.basis = Some(rows);
+        self
+    }
+
     /// Sets what error bars do.
-pub fn errors_mode(mut self, mode: ErrorsMode) -> Self {
-    self.errors_mode = mode;
-    self
-}
+    pub fn errors_mode(mut self, mode: ErrorsMode) -> Self {
+        self.errors_mode = mode;
+        self
+    }
 
-/// What is done to the rows before the kernel sees them.
-pub(crate) fn preparation(&self) -> (Scaling, ErrorsMode) {
-    (self.scaling, self.errors_mode)
-}
+    /// What is done to the rows before the kernel sees them.
+    pub(crate) fn preparation(&self) -> (Scaling, ErrorsMode) {
+        (self.scaling, self.errors_mode)
+    }
 
-pub(crate) fn strength(&self) -> f64 {
+    pub(crate) fn strength(&self) -> f64 {
         self.quality_strength.unwrap_or(self.quality_mode.default_strength())
     }
 
@@ -193,7 +204,27 @@ pub(crate) fn strength(&self) -> f64 {
                 require(valid, "the class weight", shown, "finite and not negative")?;
             }
         }
+        self.basis.map_or(Ok(()), |size| self.check_basis(size))?;
         self.check_kernel()
+    }
+
+    fn check_basis(&self, size: usize) -> Result<()> {
+        /// Three square matrices of this size take 10 GB.
+        const LARGEST: usize = 20_000;
+        require((1..=LARGEST).contains(&size), "the size of the basis", size, "from 1 to 20,000")?;
+        let need = match self.kernel {
+            _ if !matches!(self.formulation, Formulation::Svc | Formulation::Svr(_)) => {
+                "`learner=svc` or `learner=svr`"
+            }
+            _ if self.c.is_infinite() => "a finite C",
+            _ if matches!(self.quality_mode, QualityMode::Vq | QualityMode::VqQuadratic) => {
+                "the weight or the margin mode of quality"
+            }
+            Kernel::Rbf { .. } | Kernel::Poly { coef0: 0.0.., .. } => return Ok(()),
+            Kernel::Linear => "a curved kernel; `learner=linear-svc` is small and exact already",
+            _ => "the rbf kernel, or poly with a coef0 that is not negative",
+        };
+        Err(Error::Incompatible(format!("a reduced basis needs {need}")))
     }
 
     pub(crate) fn check_kernel(&self) -> Result<()> {

@@ -46,13 +46,17 @@ impl Family<'_> {
             if has_quality { settings.quality_mode } else { QualityMode::None };
         effective.quality_strength = Some(if has_quality { settings.strength() } else { 0.0 });
         effective.errors_mode = scaler.errors_mode();
-let is_precomputed = settings.kernel == Kernel::Precomputed;
-Ok(SvmParts {
+        let is_precomputed = settings.kernel == Kernel::Precomputed;
+        Ok(SvmParts {
             settings: effective,
             tol,
             scaler: scaler.clone(),
             training_rows: self.data.given_rows(),
-features: if is_precomputed { self.data.given_rows() } else { self.data.features().columns() },
+            features: if is_precomputed {
+                self.data.given_rows()
+            } else {
+                self.data.features().columns()
+            },
             classes: self.classes(settings, fitted)?,
             sigmoids: Vec::new(),
             class_weights: fitted.class_weights.clone(),

@@ -103,7 +103,7 @@ pub(super) fn calibrate(
 
 /// Whether every split sees the features as they are.
 fn is_unscaled(settings: &Svm, data: &Dataset) -> bool {
-    settings.scaling == Scaling::None && data.encoding.is_idle()
+    settings.scaling == Scaling::None && data.encoding.is_idle() && settings.basis.is_none()
 }
 
 /// The products among all rows, if enough trainings can share them. `firsts` has a setting from
@@ -137,8 +137,14 @@ fn families(candidates: &[Svm]) -> Vec<Vec<usize>> {
     let mut families: Vec<Vec<usize>> = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
         let is_kin = |other: &Svm| {
-            (&other.kernel, other.preparation(), other.seed, other.probability)
-                == (&candidate.kernel, candidate.preparation(), candidate.seed, candidate.probability)
+            (&other.kernel, other.preparation(), other.seed, other.basis, other.probability)
+                == (
+                    &candidate.kernel,
+                    candidate.preparation(),
+                    candidate.seed,
+                    candidate.basis,
+                    candidate.probability,
+                )
                 && discriminant(&other.formulation) == discriminant(&candidate.formulation)
         };
         match families.iter_mut().find(|family| is_kin(&candidates[family[0]])) {

@@ -1,12 +1,12 @@
 //! What every formulation needs of its training rows: their checks, kernel and duplicates.
 
+use super::Svm;
 use super::members::Members;
 use crate::data::{Dataset, Matrix, first_copies};
 use crate::error::{Error, Result};
 use crate::kernel::{Gram, Kernel, Rows, TableRows, symmetrised, whole_cache_bytes};
 use crate::run::Run;
 use crate::solver::{Budget, Objective, Problem, Unit};
-use super::Svm;
 
 /// Up to this many distinct rows, a fit goes on past its tolerance to the exact optimum.
 const LARGEST_EXACT_FINISH: usize = 128;
@@ -86,7 +86,9 @@ pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
         return data.check_finite();
     }
     if !data.encoding.is_idle() {
-        return Err(Error::Data("a precomputed kernel must be numbers, with none missing and no error bars".into()));
+        return Err(Error::Data(
+            "a precomputed kernel must be numbers, with none missing and no error bars".into(),
+        ));
     }
     if rows != columns {
         data.check_finite()?;
@@ -106,10 +108,14 @@ pub(super) struct Trainable {
 impl Trainable {
     pub fn new(data: &Dataset, settings: &Svm) -> Result<Self> {
         let is_precomputed = settings.kernel == Kernel::Precomputed;
-        let (features, warning) = if is_precomputed { symmetrised(data.features())? } else { None }.unzip();
+        let (features, warning) =
+            if is_precomputed { symmetrised(data.features())? } else { None }.unzip();
         let mended = features.map(|features| data.with_features(features));
         let copies = || mended.as_ref().unwrap_or(data).copies(is_precomputed);
-        Ok(Self { data: settings.formulation.is_classifier().then(copies).flatten().or(mended), warning })
+        Ok(Self {
+            data: settings.formulation.is_classifier().then(copies).flatten().or(mended),
+            warning,
+        })
     }
 }
 

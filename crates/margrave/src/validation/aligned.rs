@@ -27,10 +27,10 @@ pub(super) fn check(
         return fail(format!("each of the {rows} rows needs a finite weight, not negative"));
     }
     let cells = predicted.targets.labels().map_or(0, |labels| rows * labels.classes().len());
-if predicted.probabilities.as_ref().is_some_and(|all| all.len() != cells) {
-    return fail(format!("each of the {rows} rows needs a probability for each class"));
-}
-match (truth, &predicted.targets, &predicted.scores) {
+    if predicted.probabilities.as_ref().is_some_and(|all| all.len() != cells) {
+        return fail(format!("each of the {rows} rows needs a probability for each class"));
+    }
+    match (truth, &predicted.targets, &predicted.scores) {
         (Targets::Classes(_), Targets::Classes(labels), Some(scores)) => {
             let width = score_width(labels.classes().len());
             if scores.len() != rows * width || scores.iter().any(|score| score.is_nan()) {
@@ -71,13 +71,17 @@ pub(super) fn align<'a>(
     let scores = predicted.scores.as_ref().map(|scores| spread(scores, &places, classes.len()));
     let indices = own.indices().iter().map(|&class| places[class]).collect();
     let probabilities = predicted.probabilities.as_ref().map(|own| {
-    let mut all = vec![0.0; predicted.targets.rows() * classes.len()];
-    for (own, all) in own.chunks(places.len()).zip(all.chunks_mut(classes.len())) {
-        places.iter().zip(own).for_each(|(&place, &share)| all[place] = share);
-    }
-    all
-});
-Ok(Cow::Owned(Predictions { targets: Labels::from_indices(classes, indices)?.into(), scores, probabilities }))
+        let mut all = vec![0.0; predicted.targets.rows() * classes.len()];
+        for (own, all) in own.chunks(places.len()).zip(all.chunks_mut(classes.len())) {
+            places.iter().zip(own).for_each(|(&place, &share)| all[place] = share);
+        }
+        all
+    });
+    Ok(Cow::Owned(Predictions {
+        targets: Labels::from_indices(classes, indices)?.into(),
+        scores,
+        probabilities,
+    }))
 }
 
 /// A class that the model lacks gets the lowest score.
@@ -104,7 +108,8 @@ pub(super) fn select(predicted: &Predictions, rows: &[usize]) -> Predictions {
     };
     Predictions {
         targets: predicted.targets.select(rows),
-        scores: predicted.scores.as_ref().map(select), probabilities: predicted.probabilities.as_ref().map(select),
+        scores: predicted.scores.as_ref().map(select),
+        probabilities: predicted.probabilities.as_ref().map(select),
     }
 }
 
@@ -121,6 +126,12 @@ pub(super) fn concat(truth: &Targets, parts: &[Predictions]) -> Result<Predictio
         Targets::Classes(truth) => Labels::from_indices(truth.classes().to_vec(), indices)?.into(),
         Targets::Values { outputs, .. } => Targets::values(numbers, *outputs)?,
     };
-    let joined = |field: fn(&Predictions) -> Option<&[f64]>| parts.iter().map(field).collect::<Option<Vec<_>>>().map(|all| all.concat());
-Ok(Predictions { targets, scores: joined(|part| part.scores.as_deref()), probabilities: joined(|part| part.probabilities.as_deref()) })
+    let joined = |field: fn(&Predictions) -> Option<&[f64]>| {
+        parts.iter().map(field).collect::<Option<Vec<_>>>().map(|all| all.concat())
+    };
+    Ok(Predictions {
+        targets,
+        scores: joined(|part| part.scores.as_deref()),
+        probabilities: joined(|part| part.probabilities.as_deref()),
+    })
 }

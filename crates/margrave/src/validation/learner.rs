@@ -5,7 +5,7 @@ use crate::data::{Dataset, Label, Labels, Matrix, Targets};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
-use crate::svm::{Sigmoid, summed_values, Svm, SvmModel, Wanted, summary_width, sweep};
+use crate::svm::{Sigmoid, Svm, SvmModel, Wanted, summary_width, summed_values, sweep};
 
 /// A learning method together with its parameters.
 pub trait Learner: Clone + Send + Sync {
@@ -24,12 +24,12 @@ pub trait Learner: Clone + Send + Sync {
     }
 
     /// One of its scores among so many classes, on a scale that is about linear in the log odds.
-#[doc(hidden)]
-fn evidence(score: f64, _classes: usize) -> f64 {
-    score
-}
+    #[doc(hidden)]
+    fn evidence(score: f64, _classes: usize) -> f64 {
+        score
+    }
 
-/// For each candidate and each split, trains on one part and predicts the other. A learner
+    /// For each candidate and each split, trains on one part and predicts the other. A learner
     /// overrides this if its fits can share work. The splits' rows exist in `data`.
     ///
     /// One fit's failure is its own entry; the whole call fails only if nothing can go on.
@@ -52,8 +52,8 @@ pub struct Predictions {
     /// For classes, how strongly the model leans to each, row after row: with two classes one
     /// value that speaks for the second, and otherwise one for each class.
     pub scores: Option<Vec<f64>>,
-/// The probability of each class, row after row, if the model gives any.
-pub probabilities: Option<Vec<f64>>,
+    /// The probability of each class, row after row, if the model gives any.
+    pub probabilities: Option<Vec<f64>>,
 }
 
 impl Predictions {
@@ -63,17 +63,18 @@ impl Predictions {
     }
 
     /// How strongly a row leans to a class, if there are scores.
-#[doc(hidden)]
-pub fn score_of(&self, row: usize, class: usize) -> Option<f64> {
-    let (classes, scores) = (self.targets.labels().ok()?.classes().len(), self.scores.as_ref()?);
-    Some(match (classes, class) {
-        (2, 0) => -scores[row],
-        (2, _) => scores[row],
-        _ => scores[row * classes + class],
-    })
-}
+    #[doc(hidden)]
+    pub fn score_of(&self, row: usize, class: usize) -> Option<f64> {
+        let (classes, scores) =
+            (self.targets.labels().ok()?.classes().len(), self.scores.as_ref()?);
+        Some(match (classes, class) {
+            (2, 0) => -scores[row],
+            (2, _) => scores[row],
+            _ => scores[row * classes + class],
+        })
+    }
 
-/// Adds the [`scores`](Self::scores) that ROC AUC needs.
+    /// Adds the [`scores`](Self::scores) that ROC AUC needs.
     pub fn with_scores(self, scores: Vec<f64>) -> Self {
         Self { scores: Some(scores), ..self }
     }
@@ -129,11 +130,12 @@ impl Learner for Svm {
     }
 
     fn predict(model: &SvmModel, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
-        svm_predictions(model.classes(), &model.summaries(rows, options)?, &model.parts().sigmoids) }
+        svm_predictions(model.classes(), &model.summaries(rows, options)?, &model.parts().sigmoids)
+    }
 
-fn evidence(score: f64, classes: usize) -> f64 {
-    if classes > 2 && score > f64::MIN { summed_values(score) } else { score }
-}
+    fn evidence(score: f64, classes: usize) -> f64 {
+        if classes > 2 && score > f64::MIN { summed_values(score) } else { score }
+    }
 
     fn status(model: &SvmModel) -> Status {
         model.report().status
@@ -154,7 +156,11 @@ fn evidence(score: f64, classes: usize) -> f64 {
     }
 }
 
-fn svm_predictions(classes: &[Label], summaries: &[f64], sigmoids: &[Sigmoid]) -> Result<Predictions> {
+fn svm_predictions(
+    classes: &[Label],
+    summaries: &[f64],
+    sigmoids: &[Sigmoid],
+) -> Result<Predictions> {
     if classes.is_empty() {
         return Ok(Predictions::new(Targets::values(summaries, 1)?));
     }
@@ -162,10 +168,12 @@ fn svm_predictions(classes: &[Label], summaries: &[f64], sigmoids: &[Sigmoid]) -
     let labels =
         Labels::from_indices(classes.to_vec(), rows().map(|row| row[0] as usize).collect())?;
     let scores: Vec<f64> = rows().flat_map(|row| &row[1..]).copied().collect();
-let probabilities = match sigmoids {
-    [] => None,
-    [only] => Some(scores.iter().flat_map(|&value| [1.0 - only.at(value), only.at(value)]).collect()),
-    _ => Some(scores.clone()),
-};
-Ok(Predictions { probabilities, ..Predictions::new(labels).with_scores(scores) })
+    let probabilities = match sigmoids {
+        [] => None,
+        [only] => {
+            Some(scores.iter().flat_map(|&value| [1.0 - only.at(value), only.at(value)]).collect())
+        }
+        _ => Some(scores.clone()),
+    };
+    Ok(Predictions { probabilities, ..Predictions::new(labels).with_scores(scores) })
 }

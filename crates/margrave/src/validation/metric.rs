@@ -80,13 +80,19 @@ impl Metric {
         let predicted = aligned::align(truth, predicted)?;
         let (rows, outputs) = (truth.rows(), &predicted.targets);
         let weights = &weights.map_or_else(|| vec![1.0; rows], <[f64]>::to_vec);
-if let Some((labels, sources, mut shares)) = truth.labels().ok().filter(|_| *self != Self::ErrorRate).and_then(Labels::copies) {
-    shares.iter_mut().zip(&sources).for_each(|(share, &row)| *share *= weights[row]);
-    let of_copies = self.measure(&labels.into(), &aligned::select(&predicted, &sources), Some(&shares))?;
-    let mut influence = vec![0.0; rows];
-    sources.iter().zip(of_copies.influence).for_each(|(&row, own)| influence[row] += own);
-    return Ok(Measure { error: of_copies.error, influence });
-}
+        if let Some((labels, sources, mut shares)) =
+            truth.labels().ok().filter(|_| *self != Self::ErrorRate).and_then(Labels::copies)
+        {
+            shares.iter_mut().zip(&sources).for_each(|(share, &row)| *share *= weights[row]);
+            let of_copies = self.measure(
+                &labels.into(),
+                &aligned::select(&predicted, &sources),
+                Some(&shares),
+            )?;
+            let mut influence = vec![0.0; rows];
+            sources.iter().zip(of_copies.influence).for_each(|(&row, own)| influence[row] += own);
+            return Ok(Measure { error: of_copies.error, influence });
+        }
         Ok(match self {
             Self::MeanSquaredError => mean(&squared_distances(truth, outputs)?, weights),
             Self::RootMeanSquaredError => {
@@ -168,10 +174,14 @@ fn misses(truth: &Targets, predicted: &Targets) -> Result<Vec<f64>> {
         return Ok(rows.map(|(a, b)| f64::from(a != b)).collect());
     }
     let (truth, called) = (truth.labels()?, predicted.labels()?.indices());
-Ok(match truth.probabilities() {
-    Some(all) => all.chunks(truth.classes().len()).zip(called).map(|(shares, &class)| 1.0 - shares.get(class).unwrap_or(&0.0)).collect(),
-    None => truth.indices().iter().zip(called).map(|(a, b)| f64::from(a != b)).collect(),
-})
+    Ok(match truth.probabilities() {
+        Some(all) => all
+            .chunks(truth.classes().len())
+            .zip(called)
+            .map(|(shares, &class)| 1.0 - shares.get(class).unwrap_or(&0.0))
+            .collect(),
+        None => truth.indices().iter().zip(called).map(|(a, b)| f64::from(a != b)).collect(),
+    })
 }
 
 fn squared_distances(truth: &Targets, predicted: &Targets) -> Result<Vec<f64>> {

@@ -19,5 +19,5 @@ pub use metric::Metric;
 pub use outcome::{Gain, Score, Validation, Verdict};
 pub use review::Doubt;
 pub use search::{Search, Trial};
-pub use tune::{SvmGrid, Tuning};
+pub use tune::{SvmGrid, Tuning, sample};
 pub(crate) use tune::{power_of_two, scale_gamma};

@@ -39,7 +39,8 @@ impl<L: Learner> Search<L> {
         found.truncate(found.len().div_ceil(AVERAGED.0).min(AVERAGED.1));
         let mut times = vec![0.0; data.rows()];
         splits.iter().flat_map(|split| &split.test).for_each(|&row| times[row] += 1.0);
-        let rows = (0..data.rows()).filter(|&row| times[row] > 0.0 && data.weights().is_none_or(|w| w[row] > 0.0));
+        let rows = (0..data.rows())
+            .filter(|&row| times[row] > 0.0 && data.weights().is_none_or(|w| w[row] > 0.0));
         let rows: Vec<usize> = rows.collect();
         let mut doubts = match data.targets().labels() {
             Ok(labels) => {
@@ -55,19 +56,33 @@ impl<L: Learner> Search<L> {
     }
 }
 
-fn of_numbers(data: &Dataset, rows: &[usize], found: &Validation, (splits, times): (&[Split], &[f64])) -> Vec<Doubt> {
+fn of_numbers(
+    data: &Dataset,
+    rows: &[usize],
+    found: &Validation,
+    (splits, times): (&[Split], &[f64]),
+) -> Vec<Doubt> {
     let Ok(truth) = data.targets().numbers() else { return Vec::new() };
     let mut means = vec![0.0; truth.len()];
     for (split, predicted) in splits.iter().zip(&found.predictions) {
         let values = predicted.targets.numbers().unwrap_or_default();
         split.test.iter().zip(values).for_each(|(&row, value)| means[row] += value / times[row]);
     }
-    let doubt = |&row: &usize| Doubt { row, label: truth[row].into(), suggested: means[row].into(), score: (truth[row] - means[row]).abs() };
+    let doubt = |&row: &usize| Doubt {
+        row,
+        label: truth[row].into(),
+        suggested: means[row].into(),
+        score: (truth[row] - means[row]).abs(),
+    };
     rows.iter().map(doubt).collect()
 }
 
 /// Each candidate's scores count in units of their spread. `times` says how often each row was held out.
-fn mean_scores<L: Learner>(found: &[&Validation], splits: &[Split], (classes, times): (usize, &[f64])) -> Vec<f64> {
+fn mean_scores<L: Learner>(
+    found: &[&Validation],
+    splits: &[Split],
+    (classes, times): (usize, &[f64]),
+) -> Vec<f64> {
     let mut means = vec![0.0; times.len() * classes];
     for validation in found {
         let mut cells = Vec::new();
@@ -75,9 +90,11 @@ fn mean_scores<L: Learner>(found: &[&Validation], splits: &[Split], (classes, ti
             let called = predicted.targets.labels().map_or(&[][..], Labels::indices);
             for (at, (&row, &called)) in split.test.iter().zip(called).enumerate() {
                 let score = |class: usize| match &predicted.probabilities {
-    Some(all) if classes > 2 => all[at * classes + class].max(1e-9).ln(),
-    _ => predicted.score_of(at, class).map_or(f64::from(class == called), |score| L::evidence(score, classes)),
-};
+                    Some(all) if classes > 2 => all[at * classes + class].max(1e-9).ln(),
+                    _ => predicted
+                        .score_of(at, class)
+                        .map_or(f64::from(class == called), |score| L::evidence(score, classes)),
+                };
                 cells.extend((0..classes).map(|class| (row, class, score(class))));
             }
         }
@@ -86,50 +103,81 @@ fn mean_scores<L: Learner>(found: &[&Validation], splits: &[Split], (classes, ti
         let (centre, spread) = centre_and_spread(real().map(|score| (score, 1.0)));
         let (least, most) = (real().fold(centre, f64::min), real().fold(centre, f64::max));
         for &(row, class, score) in cells.iter().filter(|_| spread.is_normal()) {
-            means[row * classes + class] += (score.clamp(least, most) - centre) / (spread * times[row] * found.len() as f64);
+            means[row * classes + class] +=
+                (score.clamp(least, most) - centre) / (spread * times[row] * found.len() as f64);
         }
     }
     means
 }
 
-fn of_classes(labels: &Labels, rows: &[usize], scores: &[f64], ranks: Option<&[f64]>) -> Vec<Doubt> {
+fn of_classes(
+    labels: &Labels,
+    rows: &[usize],
+    scores: &[f64],
+    ranks: Option<&[f64]>,
+) -> Vec<Doubt> {
     let (classes, given) = (labels.classes().len(), labels.indices());
     let sample = rows.iter().step_by((rows.len() * classes).div_ceil(MOST_SCORES).max(1));
-let (slope, offsets) = calibrated(sample.map(|&row| (&scores[row * classes..][..classes], given[row])), classes);
+    let (slope, offsets) =
+        calibrated(sample.map(|&row| (&scores[row * classes..][..classes], given[row])), classes);
     let mut frequencies = vec![1.0; classes];
     rows.iter().for_each(|&row| frequencies[given[row]] += 1.0);
     let doubt = |&row: &usize| {
-        let mut shares = Vec::from_iter(offsets.iter().zip(&scores[row * classes..]).map(|(offset, score)| slope * score + offset));
+        let mut shares = Vec::from_iter(
+            offsets
+                .iter()
+                .zip(&scores[row * classes..])
+                .map(|(offset, score)| slope * score + offset),
+        );
         if let Some(all) = labels.probabilities() {
             // Both have the classes' frequencies in them.
-            let evidence = all[row * classes..].iter().zip(&frequencies).map(|(share, rows)| (share.max(1e-6) / rows).ln());
+            let evidence = all[row * classes..]
+                .iter()
+                .zip(&frequencies)
+                .map(|(share, rows)| (share.max(1e-6) / rows).ln());
             shares.iter_mut().zip(evidence).for_each(|(share, evidence)| *share += evidence);
         }
         shares[given[row]] += ranks.map_or(0.0, |ranks| QUALITY_LOG_ODDS * (ranks[row] - 0.5));
         softmax(&mut shares);
         let others = shares.iter().enumerate().filter(|(class, _)| *class != given[row]);
-        let [label, suggested] = [given[row], largest(&shares)].map(|class| labels.classes()[class].clone());
+        let [label, suggested] =
+            [given[row], largest(&shares)].map(|class| labels.classes()[class].clone());
         Doubt { row, label, suggested, score: others.map(|(_, share)| share).sum::<f64>().min(1.0) }
     };
     rows.iter().map(doubt).collect()
 }
 
 /// t and b, from each row's scores and class. They take turns, with steps that are held short.
-fn calibrated<'s>(rows: impl Iterator<Item = (&'s [f64], usize)> + Clone, classes: usize) -> (f64, Vec<f64>) {
+fn calibrated<'s>(
+    rows: impl Iterator<Item = (&'s [f64], usize)> + Clone,
+    classes: usize,
+) -> (f64, Vec<f64>) {
     let (mut slope, mut offsets, mut shares) = (1.0, vec![0.0; classes], vec![0.0; classes]);
     for round in 0..2 * ROUNDS {
         let (mut rise, mut bend, mut counts) = (0.0, 1.0, vec![[1.0; 2]; classes]);
         for (scores, class) in rows.clone() {
-            shares.iter_mut().zip(scores.iter().zip(&offsets)).for_each(|(share, (score, offset))| *share = slope * score + offset);
+            shares
+                .iter_mut()
+                .zip(scores.iter().zip(&offsets))
+                .for_each(|(share, (score, offset))| *share = slope * score + offset);
             softmax(&mut shares);
-            let moment = |power: i32| shares.iter().zip(scores).map(|(share, score)| share * score.powi(power)).sum::<f64>();
+            let moment = |power: i32| {
+                shares
+                    .iter()
+                    .zip(scores)
+                    .map(|(share, score)| share * score.powi(power))
+                    .sum::<f64>()
+            };
             (rise, bend) = (rise + scores[class] - moment(1), bend + moment(2) - moment(1).powi(2));
             counts[class][0] += 1.0;
             counts.iter_mut().zip(&shares).for_each(|(count, share)| count[1] += share);
         }
         match round % 2 {
             0 => slope = (slope + (rise / bend).clamp(-0.5 * slope, 0.5 * slope)).min(100.0),
-            _ => offsets.iter_mut().zip(counts).for_each(|(offset, [seen, expected])| *offset += f64::ln(seen / expected)),
+            _ => offsets
+                .iter_mut()
+                .zip(counts)
+                .for_each(|(offset, [seen, expected])| *offset += f64::ln(seen / expected)),
         }
     }
     (slope, offsets)

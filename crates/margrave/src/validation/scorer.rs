@@ -33,8 +33,9 @@ impl<'a> Scorer<'a> {
         let row_weights = data.weights().filter(|_| weighs_rows);
         let quality = data.quality().filter(|_| weighs_rows);
         let in_use = rows_in_use(data, splits);
-let truth = data.truth_within(&in_use);
-if let Some(quality) = quality { multiply_by_ranks(&mut weights, quality, &truth, &in_use);
+        let truth = data.truth_within(&in_use);
+        if let Some(quality) = quality {
+            multiply_by_ranks(&mut weights, quality, &truth, &in_use);
         }
         Self {
             error_model,

@@ -1,7 +1,7 @@
 //! Grid search for any learner.
 
 use super::cross_validation::check_splits;
-use super::{CrossValidation, Learner, Split, Validation};
+use super::{CrossValidation, HeldOut, Learner, Split, Validation};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
@@ -45,16 +45,45 @@ impl<L: Learner> CrossValidation<L> {
     }
 
     /// The best score of a search's leading candidates if they learn one class for each row, the majority's or the
-/// most probable, and are still scored against the soft labels.
-#[doc(hidden)]
-pub fn best_on_hard_labels(&self, search: &Search<L>, data: &Dataset, splits: &[Split], options: &RunOptions) -> Result<Validation> {
-    const LEADING: usize = 6;
-let candidates = search.ranked().into_iter().take(LEADING).map(|trial| trial.0.clone());
-let trials = self.trials_on(candidates.collect(), (&data.hardened(), data), splits, options)?;
-    trials[best(&trials, 0..trials.len())?].result.clone()
-}
+    /// most probable, and are still scored against the soft labels.
+    #[doc(hidden)]
+    pub fn best_on_hard_labels(
+        &self,
+        search: &Search<L>,
+        data: &Dataset,
+        splits: &[Split],
+        options: &RunOptions,
+    ) -> Result<Validation> {
+        const LEADING: usize = 6;
+        let candidates = search.ranked().into_iter().take(LEADING).map(|trial| trial.0.clone());
+        let trials =
+            self.trials_on(candidates.collect(), (&data.hardened(), data), splits, options)?;
+        trials[best(&trials, 0..trials.len())?].result.clone()
+    }
 
-/// The splits are checked.
+    /// A search of one candidate on one split, and the very model that was scored.
+    #[doc(hidden)]
+    pub fn hold_out(
+        &self,
+        candidate: &L,
+        data: &Dataset,
+        split: &Split,
+        options: &RunOptions,
+    ) -> Result<(Search<L>, L::Model)> {
+        let splits = std::slice::from_ref(split);
+        check_splits(splits, data.rows())?;
+        let model = candidate
+            .fit(&data.select(&split.train), options)
+            .map_err(|error| error.renumbered(&split.train))?;
+        let held_out = HeldOut::new(
+            L::predict(&model, &data.features().select(&split.test), options)?,
+            L::status(&model),
+        );
+        let result = Ok(self.scorer(data, splits).score(vec![Ok(held_out)])?);
+        Ok((Search::new(vec![Trial { candidate: candidate.clone(), result }], 0), model))
+    }
+
+    /// The splits are checked.
     pub(super) fn trials(
         &self,
         candidates: Vec<L>,
@@ -62,10 +91,16 @@ let trials = self.trials_on(candidates.collect(), (&data.hardened(), data), spli
         splits: &[Split],
         options: &RunOptions,
     ) -> Result<Vec<Trial<L>>> {
-    self.trials_on(candidates, (data, data), splits, options)
-}
+        self.trials_on(candidates, (data, data), splits, options)
+    }
 
-fn trials_on(&self, candidates: Vec<L>, (data, truth): (&Dataset, &Dataset), splits: &[Split], options: &RunOptions) -> Result<Vec<Trial<L>>> {
+    fn trials_on(
+        &self,
+        candidates: Vec<L>,
+        (data, truth): (&Dataset, &Dataset),
+        splits: &[Split],
+        options: &RunOptions,
+    ) -> Result<Vec<Trial<L>>> {
         let candidates: Vec<L> = candidates.into_iter().map(|each| self.fix(each)).collect();
         let scorer = self.scorer(truth, splits);
         let results = L::predict_held_out(&candidates, data, splits, options)?;
@@ -89,13 +124,20 @@ impl<L: Learner> Search<L> {
     }
 
     /// The candidates that did not fail, with their scores: those that converged first, and then by error.
-pub(super) fn ranked(&self) -> Vec<(&L, &Validation)> {
-    let mut all = Vec::from_iter(self.trials.iter().filter_map(|trial| Some((&trial.candidate, trial.result.as_ref().ok()?))));
-    all.sort_by(|(_, a), (_, b)| a.status.cmp(&b.status).then(a.unweighted.error.total_cmp(&b.unweighted.error)));
-    all
-}
+    #[doc(hidden)]
+    pub fn ranked(&self) -> Vec<(&L, &Validation)> {
+        let mut all = Vec::from_iter(
+            self.trials
+                .iter()
+                .filter_map(|trial| Some((&trial.candidate, trial.result.as_ref().ok()?))),
+        );
+        all.sort_by(|(_, a), (_, b)| {
+            a.status.cmp(&b.status).then(a.unweighted.error.total_cmp(&b.unweighted.error))
+        });
+        all
+    }
 
-/// The position of the chosen candidate among the [`trials`](Self::trials).
+    /// The position of the chosen candidate among the [`trials`](Self::trials).
     pub fn chosen(&self) -> usize {
         self.chosen
     }

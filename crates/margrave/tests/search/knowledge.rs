@@ -1,6 +1,9 @@
 //! Votes and error bars under cross-validation.
 
-use margrave::{Dataset, ErrorModel, ErrorsMode, Labels, Learner, LinearSvm, Matrix, Metric, Predictions, RunOptions, Scaling, Svm};
+use margrave::{
+    Dataset, ErrorModel, ErrorsMode, Labels, Learner, LinearSvm, Matrix, Metric, Predictions,
+    RunOptions, Scaling, Svm,
+};
 
 use crate::{assert_near, by_error_rate, dataset, folds, in_disc, square, uniform};
 
@@ -27,15 +30,29 @@ fn first_score<L: Learner>(learner: &L, data: &Dataset) -> f64 {
 fn votes_tell_the_careful_from_the_careless() {
     let labels = votes(&square(1, ROWS, in_disc).1, |_| false);
     for (annotator, accuracy) in labels.annotators().iter().zip([1.0, 0.9, 0.8, 0.5]) {
-        assert!((annotator.accuracy - accuracy).abs() < 0.08 && annotator.votes == ROWS, "{annotator:?}");
+        assert!(
+            (annotator.accuracy - accuracy).abs() < 0.08 && annotator.votes == ROWS,
+            "{annotator:?}"
+        );
     }
 }
 
 #[test]
 fn the_votes_on_held_out_rows_reach_no_fit() {
     let (points, classes) = square(1, ROWS, in_disc);
-    let data = |spoiled: usize| Dataset::new(Matrix::dense(&points, ROWS, 2).unwrap(), votes(&classes, |row| row % 3 == spoiled)).unwrap();
-    let scores = |spoiled| [first_score(&Svm::default(), &data(spoiled)), first_score(&LinearSvm::default(), &data(spoiled))];
+    let data = |spoiled: usize| {
+        Dataset::new(
+            Matrix::dense(&points, ROWS, 2).unwrap(),
+            votes(&classes, |row| row % 3 == spoiled),
+        )
+        .unwrap()
+    };
+    let scores = |spoiled| {
+        [
+            first_score(&Svm::default(), &data(spoiled)),
+            first_score(&LinearSvm::default(), &data(spoiled)),
+        ]
+    };
     assert_eq!(scores(0), scores(usize::MAX));
     assert_ne!(scores(1), scores(usize::MAX));
 }
@@ -45,8 +62,12 @@ fn the_values_and_error_bars_of_held_out_rows_reach_no_fit() {
     let ((points, classes), sizes) = (square(2, ROWS, in_disc), uniform(3, ROWS));
     let score = |spoiled: usize| {
         let factor = |row: usize| if row > 0 && row % 3 == spoiled { 50.0 } else { 1.0 };
-        let row = |row: usize| [points[2 * row], points[2 * row + 1], 0.2 * sizes[row]].map(|value| value * factor(row));
-        let data = dataset(&Vec::from_iter((0..ROWS).flat_map(row)), &classes).with_errors([1]).unwrap();
+        let row = |row: usize| {
+            [points[2 * row], points[2 * row + 1], 0.2 * sizes[row]]
+                .map(|value| value * factor(row))
+        };
+        let data =
+            dataset(&Vec::from_iter((0..ROWS).flat_map(row)), &classes).with_errors([1]).unwrap();
         first_score(&Svm::default().scaling(Scaling::Standard).errors_mode(ErrorsMode::Both), &data)
     };
     assert_eq!(score(0), score(usize::MAX));
@@ -67,8 +88,11 @@ fn the_review_starts_with_the_labels_that_were_turned() {
     let turned = Vec::from_iter((0..ROWS).filter(|row| points[2 * row] < 0.15).take(4));
     turned.iter().for_each(|&row| classes[row] = false);
     let (data, splits) = (dataset(&points, &classes), folds(ROWS, 5));
-    let search = by_error_rate().search(&[Svm::default()], &data, &splits, &RunOptions::default()).unwrap();
+    let search =
+        by_error_rate().search(&[Svm::default()], &data, &splits, &RunOptions::default()).unwrap();
     let review = search.review(&data, &splits);
-    assert!(review[..4].iter().all(|doubt| turned.contains(&doubt.row) && doubt.suggested == true.into() && doubt.score > 0.8));
+    assert!(review[..4].iter().all(|doubt| turned.contains(&doubt.row)
+        && doubt.suggested == true.into()
+        && doubt.score > 0.8));
     assert_eq!(review.len(), ROWS);
 }

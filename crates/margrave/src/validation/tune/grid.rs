@@ -17,8 +17,8 @@ pub struct SvmGrid {
     /// The scalings (default: none).
     pub scalings: Vec<Scaling>,
     /// What the data's error bars may do, if it has any (default: each mode).
-pub errors_modes: Vec<ErrorsMode>,
-/// The values of C.
+    pub errors_modes: Vec<ErrorsMode>,
+    /// The values of C.
     pub c: Option<Vec<f64>>,
     /// The values of gamma.
     pub gamma: Option<Vec<Gamma>>,
@@ -30,6 +30,8 @@ pub errors_modes: Vec<ErrorsMode>,
     pub class_weights: Vec<ClassWeight>,
     /// Whether the chosen setting is to give probabilities (default: no). The search goes without.
     pub probability: bool,
+    /// The size of a reduced basis for every candidate (default: none, so that they are exact).
+    pub basis: Option<usize>,
 }
 
 impl Default for SvmGrid {
@@ -37,13 +39,20 @@ impl Default for SvmGrid {
         Self {
             formulations: vec![Formulation::default()],
             kernels: vec![Kernel::default()],
-            scalings: vec![Scaling::default()], errors_modes: vec![ErrorsMode::None, ErrorsMode::Shrink, ErrorsMode::Add, ErrorsMode::Both],
+            scalings: vec![Scaling::default()],
+            errors_modes: vec![
+                ErrorsMode::None,
+                ErrorsMode::Shrink,
+                ErrorsMode::Add,
+                ErrorsMode::Both,
+            ],
             c: None,
             gamma: None,
             quality_modes: None,
             quality_strengths: None,
             class_weights: vec![ClassWeight::default()],
             probability: false,
+            basis: None,
         }
     }
 }
@@ -56,11 +65,13 @@ impl From<Svm> for SvmGrid {
             gamma: Some(vec![svm.kernel.gamma_setting().unwrap_or_default()]),
             quality_modes: Some(vec![svm.quality_mode]),
             quality_strengths: Some(vec![svm.strength()]),
-            scalings: vec![svm.scaling], errors_modes: vec![svm.errors_mode],
+            scalings: vec![svm.scaling],
+            errors_modes: vec![svm.errors_mode],
             formulations: vec![svm.formulation],
             kernels: vec![svm.kernel],
             class_weights: vec![svm.class_weight],
             probability: svm.probability,
+            basis: svm.basis,
         }
     }
 }
@@ -70,7 +81,8 @@ impl SvmGrid {
         let lengths = [
             Some(self.formulations.len()),
             Some(self.kernels.len()),
-            Some(self.scalings.len()), Some(self.errors_modes.len()),
+            Some(self.scalings.len()),
+            Some(self.errors_modes.len()),
             Some(self.class_weights.len()),
             self.c.as_ref().map(Vec::len),
             self.gamma.as_ref().map(Vec::len),
@@ -90,26 +102,38 @@ impl SvmGrid {
         Self {
             formulations: self.formulations[..1].to_vec(),
             kernels: self.kernels[..1].to_vec(),
-            scalings: self.scalings[..1].to_vec(), errors_modes: self.errors_modes[..1].to_vec(),
+            scalings: self.scalings[..1].to_vec(),
+            errors_modes: self.errors_modes[..1].to_vec(),
             class_weights: self.class_weights[..1].to_vec(),
             c: Some(first(self.c.as_deref(), 1.0)),
             gamma: Some(first(self.gamma.as_deref(), Gamma::default())),
             quality_strengths: Some(first(self.quality_strengths.as_deref(), strength)),
             quality_modes: Some(quality_modes),
             probability: self.probability,
+            basis: self.basis,
         }
     }
 
     /// Each formulation and kernel with each scaling, errors mode and class weight, and no use of quality.
     pub(super) fn bases(&self, data: &Dataset) -> Vec<Svm> {
-let modes = if data.encoding.errors.is_empty() { &[ErrorsMode::None] } else { &self.errors_modes[..] };
+        let modes = if data.encoding.errors.is_empty() {
+            &[ErrorsMode::None]
+        } else {
+            &self.errors_modes[..]
+        };
         let mut bases = Vec::new();
         for class_weight in &self.class_weights {
-            let plain =
-                Svm::default().class_weight(class_weight.clone()).quality_mode(QualityMode::None);
-            for (&scaling, &mode) in self.scalings.iter().flat_map(|scaling| modes.iter().map(move |mode| (scaling, mode))) {
+            let plain = Svm { basis: self.basis, ..Svm::default() }
+                .class_weight(class_weight.clone())
+                .quality_mode(QualityMode::None);
+            for (&scaling, &mode) in self
+                .scalings
+                .iter()
+                .flat_map(|scaling| modes.iter().map(move |mode| (scaling, mode)))
+            {
                 for kernel in &self.kernels {
-                    let base = plain.clone().kernel(kernel.clone()).scaling(scaling).errors_mode(mode);
+                    let base =
+                        plain.clone().kernel(kernel.clone()).scaling(scaling).errors_mode(mode);
                     for base in self.formulations.iter().map(|&form| base.clone().formulation(form))
                     {
                         bases.extend((!bases.contains(&base)).then_some(base));

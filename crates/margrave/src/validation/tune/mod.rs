@@ -10,13 +10,14 @@ mod usual;
 pub use self::grid::SvmGrid;
 use self::plane::Plane;
 pub(crate) use self::plane::{power_of_two, scale_gamma};
+pub use self::sample::sample;
 use self::stage::Stage;
 pub use self::tuning::Tuning;
 use super::cross_validation::check_splits;
 use super::scorer::{by_class, rows_in_use};
 use super::{CrossValidation, Split};
 use crate::data::Dataset;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::svm::{Formulation, Svm};
 
@@ -30,11 +31,11 @@ impl CrossValidation<Svm> {
     /// If the data has quality and the errors fall by over two standard errors as it rises, the
     /// favourite is the best candidate in `weight` mode at strength 3 or more. Otherwise, or if it
     /// gains over one standard error on that, it is the best that ignores quality. Another is
-    /// chosen only if it gains over two.
+    /// chosen only if it gains over two. From 2,000 rows on, weighting must show its gain.
     ///
     /// Error bars are used if the best candidate with them gains over one standard error on the best without.
-///
-/// If a limit cuts off every fit on whole training parts, the choice is made on the samples of
+    ///
+    /// If a limit cuts off every fit on whole training parts, the choice is made on the samples of
     /// a large table. A one-class model without labelled outliers keeps the grid's first setting.
     pub fn tune(
         &self,
@@ -86,19 +87,35 @@ impl CrossValidation<Svm> {
         };
 
         let mut whole = stage(splits);
+        // What an interruption cuts short still stands, if it has any result.
+        let is_interrupted = |ending: Result<()>, has_result: bool| match ending {
+            Err(Error::Cancelled) if has_result && options.winding_up().is_some() => Ok(true),
+            ending => ending.map(|()| false),
+        };
+        let tried_quality = |stage: &Stage| {
+            stage.points.iter().take(stage.trials.len()).any(|point| point.quality.is_some())
+        };
+        let finish = |stage: Stage| {
+            let tried =
+                tried_quality(&stage) || !quality.is_empty() && options.winding_up().is_none();
+            Tuning::new(stage, grid, tried)
+        };
         let Some(samples) = &samples else {
-            whole.explore(&quality)?;
-            return Ok(Tuning::new(whole, grid, !quality.is_empty())?.or_else_on_samples(None));
+            let was_cut = is_interrupted(whole.explore(&quality), !whole.trials.is_empty())?;
+            return Ok(finish(whole)?.or_else_on_samples(None).noting_interruption(was_cut));
         };
         let mut scout = stage(samples);
-        scout.explore(&quality)?;
-        confirm(&scout, &mut whole, grid)?;
-        let mut tuning = Tuning::new(whole, grid, !quality.is_empty())?;
-        tuning.sample_trials = scout.trials.clone();
-        tuning.sample_rows = samples.iter().map(|split| split.train.len()).max();
-        let mut on_samples = Tuning::new(scout, grid, !quality.is_empty())?;
-        on_samples.search.refit_rows = Some(sample::sample(data, rows));
-        on_samples.sample_rows = tuning.sample_rows;
+        let ending = scout.explore(&quality).and_then(|()| confirm(&scout, &mut whole, grid));
+        let (was_cut, sample_trials) =
+            (is_interrupted(ending, !scout.trials.is_empty())?, scout.trials.clone());
+        let mut on_samples = finish(scout)?;
+        on_samples.search.refit_rows = Some(sample::sample(data, rows, sample::SAMPLE_ROWS));
+        on_samples.sample_rows = samples.iter().map(|split| split.train.len()).max();
+        if was_cut {
+            return Ok(on_samples.noting_interruption(true));
+        }
+        let mut tuning = finish(whole)?;
+        (tuning.sample_trials, tuning.sample_rows) = (sample_trials, on_samples.sample_rows);
         Ok(tuning.or_else_on_samples(Some(on_samples)))
     }
 }
@@ -109,10 +126,10 @@ fn confirm(scout: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
     whole.is_telling = scout.is_telling;
     whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
     let best = whole.points[whole.best(false)?];
-let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
-if let Ok(rival) = scout.best_of(!scout.uses_errors(centre)) {
-    whole.visit([scout.points[rival].moved(shift)])?;
-}
+    let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
+    if let Ok(rival) = scout.best_of(!scout.uses_errors(centre)) {
+        whole.visit([scout.points[rival].moved(shift)])?;
+    }
     match scout.champion_of_quality() {
         Ok(rival) => {
             if !whole.visit([scout.points[rival].moved(shift)])? {

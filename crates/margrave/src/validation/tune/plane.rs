@@ -115,10 +115,10 @@ impl Plane {
     }
 
     pub fn uses_errors(&self) -> bool {
-    self.base.errors_mode != ErrorsMode::None
-}
+        self.base.errors_mode != ErrorsMode::None
+    }
 
-/// Whether tuning chooses the values of C or gamma.
+    /// Whether tuning chooses the values of C or gamma.
     pub fn is_open(&self) -> bool {
         self.c.is_chosen() || self.gamma.is_chosen()
     }

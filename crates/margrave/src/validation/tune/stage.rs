@@ -9,6 +9,9 @@ use crate::svm::{QualityMode, Svm};
 use crate::validation::search::best;
 use crate::validation::{CrossValidation, Gain, Score, Split, Trial, Validation, Verdict};
 
+/// From so many rows on, weighting by quality must show its gain.
+const PROVING_ROWS: usize = 2000;
+
 /// A candidate, by its place in the grid.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Point {
@@ -89,19 +92,30 @@ impl Stage<'_> {
         let plain = self.best(false).unwrap_or(leader);
         let favourite = best(&self.trials, all.filter(is_firm)).unwrap_or(plain);
         let favourite = self.winner(favourite, plain, &[Verdict::Inconclusive, Verdict::Helped]);
-        let chosen = self.winner(favourite, leader, &[Verdict::Helped]);
-Ok(self.sturdier(chosen).unwrap_or(chosen))
-}
+        Ok(self.winner(favourite, leader, &[Verdict::Helped]))
+    }
 
-/// Rows to predict may be as doubtful as the training rows. So if a trial that ignores quality gains
-/// over one standard error with every row counting the same, it displaces the choice.
-fn sturdier(&self, chosen: usize) -> Option<usize> {
-    let found = |trial: usize| self.trials[trial].result.as_ref().ok();
-    let own = found(chosen).filter(|own| own.selects_by_weighted && !own.by_row_weights)?;
-    let rival = self.best(false).ok()?;
-    let gain = found(rival).filter(|rival| rival.status <= own.status)?.unweighted.gain_over(&own.unweighted);
-    (gain.verdict() != Verdict::DidNotHelp).then_some(rival)
-}
+    /// On a large table the scores do show what weighting gains, so it is no longer the favourite. It
+    /// must gain two standard errors, or one and be the best with every row counting the same too.
+    /// Otherwise the column counts as not telling, and has no say in the choice of C and gamma either.
+    fn demand_proof(&mut self) {
+        if self.splits[0].train.len() + self.splits[0].test.len() < PROVING_ROWS {
+            return;
+        }
+        let (Ok(champion), Ok(plain)) = (self.champion_of_quality(), self.best(false)) else {
+            return;
+        };
+        let error = |trial: usize| {
+            self.trials[trial].result.as_ref().map_or(f64::INFINITY, |found| found.unweighted.error)
+        };
+        let leads = (0..self.trials.len())
+            .all(|trial| self.points[trial].quality.is_some() || error(champion) <= error(trial));
+        self.is_telling &= match self.gain(champion, plain).map(|gain| gain.verdict()) {
+            Some(Verdict::Helped) => true,
+            verdict => leads && verdict == Some(Verdict::Inconclusive),
+        };
+        self.set_selection();
+    }
 
     /// The favourite, unless the rival's gain gets one of these verdicts, or it alone has converged.
     fn winner(&self, favourite: usize, rival: usize, verdicts: &[Verdict]) -> usize {
@@ -122,28 +136,30 @@ fn sturdier(&self, chosen: usize) -> Option<usize> {
 
     /// The best trial among those that use quality, or among those that do not.
     pub fn best(&self, uses_quality: bool) -> Result<usize> {
-if uses_quality {
-    return self.best_where(|point| point.quality.is_some());
-}
-// A model that needs error bars asks more of its user, so it must earn them.
-match (self.best_of(false), self.best_of(true)) {
-    (Ok(without), Ok(with)) => Ok(self.winner(without, with, &[Verdict::Inconclusive, Verdict::Helped])),
-    _ => self.best_where(|point| point.quality.is_none()),
-}
-}
+        if uses_quality {
+            return self.best_where(|point| point.quality.is_some());
+        }
+        // A model that needs error bars asks more of its user, so it must earn them.
+        match (self.best_of(false), self.best_of(true)) {
+            (Ok(without), Ok(with)) => {
+                Ok(self.winner(without, with, &[Verdict::Inconclusive, Verdict::Helped]))
+            }
+            _ => self.best_where(|point| point.quality.is_none()),
+        }
+    }
 
-/// The best trial that ignores quality, among those that use error bars or among those that do not.
-pub fn best_of(&self, uses_errors: bool) -> Result<usize> {
-    self.best_where(|point| point.quality.is_none() && self.uses_errors(point) == uses_errors)
-}
+    /// The best trial that ignores quality, among those that use error bars or among those that do not.
+    pub fn best_of(&self, uses_errors: bool) -> Result<usize> {
+        self.best_where(|point| point.quality.is_none() && self.uses_errors(point) == uses_errors)
+    }
 
-fn best_where(&self, is_among: impl Fn(Point) -> bool) -> Result<usize> {
-    best(&self.trials, (0..self.trials.len()).filter(|&trial| is_among(self.points[trial])))
-}
+    fn best_where(&self, is_among: impl Fn(Point) -> bool) -> Result<usize> {
+        best(&self.trials, (0..self.trials.len()).filter(|&trial| is_among(self.points[trial])))
+    }
 
-pub fn uses_errors(&self, point: Point) -> bool {
-    self.planes[point.plane].uses_errors()
-}
+    pub fn uses_errors(&self, point: Point) -> bool {
+        self.planes[point.plane].uses_errors()
+    }
 
     /// Compares two trials, unless one has failed.
     pub fn gain(&self, trial: usize, baseline: usize) -> Option<Gain> {
@@ -161,13 +177,16 @@ pub fn uses_errors(&self, point: Point) -> bool {
             .collect();
         if is_given {
             let all = first.iter().copied().chain(with_quality(&first, quality));
-            return self.visit(all).map(|_| self.judge_quality());
+            self.visit(all)?;
+            self.judge_quality();
+            self.demand_proof();
+            return Ok(());
         }
         self.visit(first)?;
         self.judge_quality();
         for uses_errors in [false, true] {
-    self.extend(uses_errors)?;
-}
+            self.extend(uses_errors)?;
+        }
         let centre = self.points[self.best(false)?];
         let along_c = planes[centre.plane].along_c(centre.steps, self.is_telling);
         let near: Vec<Point> = along_c.map(|steps| Point { steps, ..centre }).collect();
@@ -182,10 +201,12 @@ pub fn uses_errors(&self, point: Point) -> bool {
                 quality.iter().copied().filter(|setting| setting.0 == QualityMode::Weight);
             points.extend(with_quality(&Vec::from_iter(smoother), &Vec::from_iter(weights)));
         }
-        self.visit(points).map(drop)
+        self.visit(points).map(|_| self.demand_proof())
     }
 
-    fn extend(&mut self, uses_errors: bool) -> Result<()> { for _ in 0..MOST_EXTENSIONS { let Ok(leader) = self.best_of(uses_errors) else { break };
+    fn extend(&mut self, uses_errors: bool) -> Result<()> {
+        for _ in 0..MOST_EXTENSIONS {
+            let Ok(leader) = self.best_of(uses_errors) else { break };
             if self.score(leader).is_some_and(|score| score.error == 0.0) {
                 break;
             }

@@ -3,7 +3,7 @@
 use super::SvmGrid;
 use super::stage::Stage;
 use crate::data::Dataset;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::svm::{Svm, SvmModel};
 use crate::validation::{Search, Trial};
@@ -77,6 +77,19 @@ impl Tuning {
         self
     }
 
+    pub(super) fn noting_interruption(mut self, was_cut: bool) -> Self {
+        let sampled = self.sample_rows.map(|rows| {
+            format!(", and its score and its model are those of samples of {rows} rows")
+        });
+        self.warnings.extend(was_cut.then(|| {
+            format!(
+                "the search was interrupted, so the setting is the best so far{}",
+                sampled.unwrap_or_default()
+            )
+        }));
+        self
+    }
+
     fn is_cut_off(&self) -> bool {
         self.search.validation().status.is_cut_off()
     }
@@ -84,7 +97,16 @@ impl Tuning {
     /// Trains the chosen setting. If a limit cuts that off, although the validated fits ended, it
     /// trains on no more rows than they did, and the tuning changes to say so.
     pub fn refit(&mut self, data: &Dataset, options: &RunOptions) -> Result<SvmModel> {
-        let model = self.search.refit(data, options)?;
+        let model = match (self.search.refit(data, options), options.winding_up()) {
+            (Err(Error::Cancelled), Some(last)) => {
+                if let Some(mut fallback) = self.fallback.take() {
+                    fallback.warnings.clear();
+                    *self = fallback.noting_interruption(true);
+                }
+                return self.refit(data, &last);
+            }
+            (model, _) => model?,
+        };
         // The search went without probabilities, so it has not warned of them.
         self.warnings.extend(
             self.search

@@ -50,6 +50,7 @@ impl SvmGrid {
         if suits
             && is_soft
             && self.gamma.is_none()
+            && self.basis.is_none()
             && is_wide(data)
             && !self.kernels.contains(&Kernel::Linear)
         {

@@ -1,0 +1,113 @@
+//! Fits on rows that lie in partitions: a draft goes to each, and their sums come back.
+
+use margrave::internal::{Request, Streamed};
+use margrave_model::internal::Fitted;
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+
+use crate::error::{Failure, Result, invalid};
+use crate::input::{Array, Rows, slice};
+use crate::model::Model;
+use crate::run::Run;
+use crate::{linear, svm};
+
+/// The bend and the cap of the loss, and each machine's point and share.
+type PyRequest<'py> = (f64, f64, Vec<Option<(Array<'py, f64>, f64)>>);
+
+/// Of a partition that starts at `first`, whose rows have these classes, or −1 if their weight is 0.
+#[pyfunction]
+pub fn pilot_rows(
+    basis: (usize, u64),
+    sizes: Vec<usize>,
+    first: usize,
+    classes: Array<isize>,
+) -> Result<Vec<usize>> {
+    let classes = slice(&classes)?
+        .iter()
+        .map(|&class| usize::try_from(class).ok().filter(|&class| class < sizes.len()));
+    Ok(margrave::internal::pilot_rows(basis, &sizes, first, classes))
+}
+
+#[pyfunction]
+pub fn draft_svm(
+    py: Python,
+    settings: svm::Settings,
+    pilot: Rows,
+    positions: Vec<usize>,
+    run: Run,
+) -> Result<Model> {
+    let (svm, data) = (settings.svm()?, pilot.dataset()?);
+    Ok(Model::new_of(
+        run.perform(py, usize::MAX, |options| svm.draft(&data, &positions, options))?,
+        &pilot,
+    ))
+}
+
+#[pyfunction]
+pub fn draft_linear(settings: linear::Settings, sample: Rows) -> Result<Model> {
+    Ok(Model::new_of(settings.linear()?.draft(&sample.dataset()?)?, &sample))
+}
+
+#[pyfunction]
+pub fn partition_sums<'py>(
+    py: Python<'py>,
+    draft: &Model,
+    rows: Rows,
+    first: usize,
+    request: PyRequest,
+    run: Run,
+) -> Result<Bound<'py, PyArray1<f64>>> {
+    let (bend, cap, points) = request;
+    let points = points
+        .iter()
+        .map(|point| point.as_ref().map(|(x, share)| (x.as_array().to_vec(), *share)))
+        .collect();
+    let (request, data) = (Request { bend, cap, points }, rows.dataset()?);
+    let sums = run.perform(py, 0, |options| match &draft.0.fitted {
+        Fitted::Svm(model) => Ok(model.sums(&data, first, &request, options)?),
+        Fitted::Linear(model) => Ok(model.sums(&data, first, &request, options)?),
+        Fitted::Perceptron(_) => Err(no_draft()),
+    })?;
+    Ok(sums.into_pyarray(py))
+}
+
+/// `sums` takes a request, and gives the sums of all partitions.
+#[pyfunction]
+pub fn solve_draft(
+    py: Python,
+    draft: &Model,
+    rows: usize,
+    unit: f64,
+    sums: Py<PyAny>,
+    run: Run,
+) -> Result<Model> {
+    let ask = |py: Python, request: &Request| -> PyResult<Vec<f64>> {
+        let points = request
+            .points
+            .iter()
+            .map(|point| point.as_ref().map(|(x, share)| (PyArray1::from_slice(py, x), *share)));
+        let answer = sums.bind(py).call1(((request.bend, request.cap, Vec::from_iter(points)),))?;
+        Ok(answer.extract::<Array<f64>>()?.as_array().to_vec())
+    };
+    // On one thread the solver stays on the caller's, where Dask finds its client and Ctrl-C is heard.
+    let fitted = run.perform(py, 0, |options| {
+        let (options, mut raised) = (&options.clone().threads(1), None);
+        let source = &mut |request: &Request| {
+            Python::attach(|py| ask(py, request)).map_err(|error| {
+                raised = Some(error);
+                margrave::Error::Cancelled
+            })
+        };
+        let fitted = match &draft.0.fitted {
+            Fitted::Svm(model) => model.solved(rows, unit, source, options).map(Fitted::from),
+            Fitted::Linear(model) => model.solved(rows, unit, source, options).map(Fitted::from),
+            Fitted::Perceptron(_) => return Err(no_draft()),
+        };
+        fitted.map_err(|error| raised.map_or_else(|| Failure::from(error), Failure::from))
+    })?;
+    Ok(Model(margrave_model::Model::new(fitted, draft.0.schema.clone())))
+}
+
+fn no_draft() -> Failure {
+    invalid("a perceptron cannot be fitted in parts".into())
+}

@@ -1,0 +1,244 @@
+//! One search of any learner, and what it found.
+
+use margrave::{
+    CrossValidation, Dataset, Gamma, Kernel, Learner, Metric, QualityMode, RunOptions, Search,
+    Split, Svm, SvmGrid,
+};
+use margrave::{Result, Validation};
+
+use crate::findings::{Candidate, Effect, QualityEffect, Setting, of_error_bars, of_soft_labels};
+use crate::options::MetricName;
+
+/// What a search found, with what only some searches have.
+pub(super) struct Searched<L: Learner> {
+    pub search: Search<L>,
+    pub splits: Vec<Split>,
+    /// The size of its training parts, if they are samples.
+    pub sample_rows: Option<usize>,
+    /// What was tried before it, on samples.
+    pub earlier: Vec<Candidate>,
+    pub effects: Effects,
+    pub warnings: Vec<String>,
+    pub time_budget: Option<String>,
+    pub model: Option<L::Model>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Effects {
+    pub quality: Option<QualityEffect>,
+    pub error_bars: Option<Effect>,
+    pub soft_labels: Option<Effect>,
+}
+
+/// The candidates of a study, and how to choose among them.
+pub(super) trait Field {
+    type Learner: Learner;
+
+    fn validation(&self) -> &CrossValidation<Self::Learner>;
+
+    fn search(
+        &self,
+        data: &Dataset,
+        splits: &[Split],
+        refits: bool,
+        run: &RunOptions,
+    ) -> Result<Searched<Self::Learner>>;
+
+    fn setting(learner: &Self::Learner) -> Setting;
+
+    /// Settings near one, which more rows may favour.
+    fn neighbours(&self, _: &Self::Learner) -> Vec<Self::Learner> {
+        Vec::new()
+    }
+
+    /// A candidate, as the model is to be trained.
+    fn finished(&self, learner: Self::Learner) -> Self::Learner {
+        learner
+    }
+
+    fn as_svm(_: &Self::Learner) -> Option<Svm> {
+        None
+    }
+}
+
+/// How errors are measured.
+#[derive(Clone)]
+pub(super) struct Measure {
+    pub metric: Metric,
+    pub name: MetricName,
+    pub is_weighted: bool,
+}
+
+impl Measure {
+    pub fn validation<L: Learner>(&self) -> CrossValidation<L> {
+        CrossValidation::default().error_model(self.metric.clone()).weighted(self.is_weighted)
+    }
+}
+
+pub(super) struct Tuned<'a> {
+    grid: &'a SvmGrid,
+    validation: CrossValidation<Svm>,
+    metric: MetricName,
+}
+
+impl<'a> Tuned<'a> {
+    /// `calibrates` says whether the validated fits have probabilities too.
+    pub fn new(grid: &'a SvmGrid, measure: &Measure, seed: u64, calibrates: bool) -> Self {
+        let seed = if grid.probability || grid.basis.is_some() { seed } else { 0 };
+        let validation = measure.validation().fixed(move |mut svm: Svm| {
+            (svm.probability, svm.seed) = (calibrates, seed);
+            svm
+        });
+        Self { grid, validation, metric: measure.name }
+    }
+}
+
+impl Field for Tuned<'_> {
+    type Learner = Svm;
+
+    fn validation(&self) -> &CrossValidation<Svm> {
+        &self.validation
+    }
+
+    fn search(
+        &self,
+        data: &Dataset,
+        splits: &[Split],
+        refits: bool,
+        run: &RunOptions,
+    ) -> Result<Searched<Svm>> {
+        let mut tuning = self.validation.tune(self.grid, data, splits, run)?;
+        let model = refits.then(|| tuning.refit(data, run)).transpose()?;
+        let is_a_choice =
+            self.grid.quality_modes.as_ref().is_none_or(|all| all.contains(&QualityMode::None));
+        let quality = QualityEffect::new(&tuning, self.metric, is_a_choice);
+        let sampled = tuning
+            .sample_trials
+            .iter()
+            .map(|trial| Candidate::new(trial, Self::setting, tuning.sample_rows));
+        let mut searched = Searched {
+            earlier: sampled.collect(),
+            sample_rows: tuning.sample_rows.filter(|_| tuning.sample_trials.is_empty()),
+            warnings: tuning.warnings,
+            ..Searched::new(self, tuning.search, (data, splits), (model, self.metric), run)
+        };
+        searched.effects.quality = quality;
+        Ok(searched)
+    }
+
+    fn setting(svm: &Svm) -> Setting {
+        svm.into()
+    }
+
+    fn neighbours(&self, svm: &Svm) -> Vec<Svm> {
+        let moved = |&(c, factor): &(f64, f64)| {
+            let mut other = svm.clone();
+            other.c *= if self.grid.c.is_none() && svm.formulation.has_c() { c } else { 1.0 };
+            if let (Kernel::Rbf { gamma: Gamma::Value(gamma) }, None) =
+                (&mut other.kernel, &self.grid.gamma)
+            {
+                *gamma *= factor;
+            }
+            other
+        };
+        [(1.0, 2.0), (4.0, 0.5), (4.0, 1.0), (0.25, 1.0)].iter().map(moved).collect()
+    }
+
+    fn finished(&self, svm: Svm) -> Svm {
+        svm.probability(self.grid.probability)
+    }
+
+    fn as_svm(svm: &Svm) -> Option<Svm> {
+        Some(svm.clone())
+    }
+}
+
+/// A plain search among some candidates.
+pub(super) struct Listed<'a, L> {
+    candidates: &'a [L],
+    validation: CrossValidation<L>,
+    metric: MetricName,
+}
+
+impl<'a, L: Learner> Listed<'a, L> {
+    pub fn new(candidates: &'a [L], measure: &Measure) -> Self {
+        Self { candidates, validation: measure.validation(), metric: measure.name }
+    }
+}
+
+impl<L: Learner> Field for Listed<'_, L>
+where
+    for<'a> &'a L: Into<Setting>,
+{
+    type Learner = L;
+
+    fn validation(&self) -> &CrossValidation<L> {
+        &self.validation
+    }
+
+    fn search(
+        &self,
+        data: &Dataset,
+        splits: &[Split],
+        refits: bool,
+        run: &RunOptions,
+    ) -> Result<Searched<L>> {
+        let search = self.validation.search(self.candidates, data, splits, run)?;
+        let model = refits.then(|| search.refit(data, run)).transpose()?;
+        Ok(Searched::new(self, search, (data, splits), (model, self.metric), run))
+    }
+
+    fn setting(learner: &L) -> Setting {
+        learner.into()
+    }
+}
+
+impl<L: Learner> Searched<L> {
+    /// Only a search that has made a model is compared with one on hard labels.
+    fn new<F: Field<Learner = L>>(
+        field: &F,
+        search: Search<L>,
+        (data, splits): (&Dataset, &[Split]),
+        (model, metric): (Option<L::Model>, MetricName),
+        run: &RunOptions,
+    ) -> Self {
+        let is_final = model.is_some() && search.trials().len() > 1;
+        let soft = data
+            .targets()
+            .labels()
+            .ok()
+            .filter(|labels| is_final && labels.probabilities().is_some());
+        let soft_labels = soft.and_then(|labels| {
+            let hard: Validation =
+                field.validation().best_on_hard_labels(&search, data, splits, run).ok()?;
+            (hard.status <= search.validation().status)
+                .then(|| of_soft_labels(labels, [&hard, search.validation()], metric))
+        });
+        let effects = Effects {
+            quality: None,
+            error_bars: of_error_bars(&search, F::setting, metric),
+            soft_labels,
+        };
+        let (splits, earlier, warnings) = (splits.to_vec(), Vec::new(), Vec::new());
+        Self {
+            search,
+            splits,
+            sample_rows: None,
+            earlier,
+            effects,
+            warnings,
+            time_budget: None,
+            model,
+        }
+    }
+
+    /// Everything that was tried, in order.
+    pub fn candidates(&self, setting: fn(&L) -> Setting) -> Vec<Candidate> {
+        let own = self
+            .search
+            .trials()
+            .iter()
+            .map(|trial| Candidate::new(trial, setting, self.sample_rows));
+        self.earlier.iter().cloned().chain(own).collect()
+    }
+}

@@ -1,0 +1,290 @@
+//! Takes all machines to their optimum together, with one pass over the rows for each step.
+
+use std::collections::VecDeque;
+
+use super::pass::Request;
+use super::problem::Problem;
+use crate::error::{Error, Result};
+use crate::run::{Progress, Run};
+use crate::simd::{Aligned, Isa};
+use crate::solver::{Cholesky, FitReport, Status};
+use crate::threads;
+
+/// A Hessian sees this many rows for each unknown. More make it truer, and save few passes.
+const SAMPLED_PER_UNKNOWN: f64 = 12.0;
+/// With more numbers than this in all Hessians, the machines go without.
+const MOST_CURVATURE: usize = 1 << 27;
+/// A Hessian is stale once the rows that curve have changed by this factor.
+const STALE: f64 = 1.5;
+const REMEMBERED_STEPS: usize = 20;
+/// The width of the rounded corner, as a share of the targets' size, in each round. A narrow one is
+/// true to the loss, but needs a good start.
+const CORNERS: [f64; 4] = [1.0, 0.1, 0.01, 0.001];
+/// No fit that rounding allows takes as many.
+const MOST_PASSES: u64 = 5000;
+
+/// Gives the sums of all rows.
+pub type Source<'a> = &'a mut (dyn FnMut(&Request) -> Result<Vec<f64>> + Send);
+
+/// Each machine's x, and how its fit ended. There are about so many `rows`, with targets of about the
+/// size `unit`. A fit has converged when Newton's method promises less than the share `gap` of its objective.
+pub(crate) fn solve(
+    problem: &Problem,
+    (rows, unit): (usize, f64),
+    gap: f64,
+    source: Source,
+    run: &Run,
+) -> Result<Vec<(Vec<f64>, FitReport)>> {
+    let gram = problem.design.gram();
+    let has_hessians = problem.columns.iter().map(|own| own.len().pow(2)).sum::<usize>()
+        <= MOST_CURVATURE
+        || gram.is_some();
+    let own_rows = rows as f64 * problem.sides[0].len() as f64 / problem.columns.len() as f64;
+    let descent = |columns| {
+        Descent::new(
+            Penalty { gram: gram.as_deref(), width: problem.width, columns },
+            own_rows,
+            has_hessians,
+        )
+    };
+    let (mut machines, mut passes) =
+        (Vec::from_iter(problem.columns.iter().map(|own| descent(&own[..]))), 0);
+    let losses = if problem.is_squared {
+        vec![(2.0, f64::INFINITY)]
+    } else {
+        CORNERS.map(|corner| (1.0 / (corner * unit), 1.0)).into()
+    };
+    for (bend, cap) in losses {
+        machines.iter_mut().for_each(Descent::restart);
+        while machines.iter().any(|machine| machine.ending.is_none()) {
+            let request =
+                Request { bend, cap, points: machines.iter().map(Descent::point).collect() };
+            let sums = source(&request)?;
+            let (mut rest, mut tasks) = (&sums[..], Vec::new());
+            for (machine, point) in machines.iter_mut().zip(&request.points) {
+                let length = point.as_ref().map_or(0, Request::length);
+                let own = rest
+                    .split_off(..length)
+                    .ok_or_else(|| Error::Data("the sums are for another model".into()))?;
+                tasks.extend(point.as_ref().map(|_| (machine, own)));
+            }
+            if passes == 0 && !sums.iter().all(|sum| sum.is_finite()) {
+                return Err(Error::Data(
+                    "the problem overflows: lower C or the weights, or scale the features".into(),
+                ));
+            }
+            let cost = (problem.design.cost() * problem.width / problem.sides[0].len().max(1))
+                as f64
+                * own_rows;
+            threads::for_each(64 * sums.len(), tasks.into_iter(), |(machine, sums)| {
+                machine.advance(sums, (gap, cost), run)
+            });
+            run.check_cancelled()?;
+            passes += 1;
+            let is_spent = passes >= run.options.max_iter.unwrap_or(MOST_PASSES);
+            let limit = run
+                .out_of_time()
+                .then_some(Status::TimeLimit)
+                .or(is_spent.then_some(Status::IterationLimit));
+            machines.iter_mut().for_each(|machine| machine.ending = machine.ending.or(limit));
+            let done = machines.iter().filter(|machine| machine.ending.is_some()).count();
+            let violation = machines.iter().map(|machine| machine.violation).fold(0.0, f64::max);
+            run.report(Progress { done, total: machines.len(), iterations: passes, violation });
+        }
+        if machines.iter().any(|machine| machine.ending.is_some_and(Status::is_cut_off)) {
+            break;
+        }
+    }
+    Ok(machines.into_iter().map(Descent::finish).collect())
+}
+
+/// P for one machine.
+struct Penalty<'a> {
+    /// Without one, P is the identity. With one, the constant is free.
+    gram: Option<&'a [f64]>,
+    width: usize,
+    columns: &'a [u32],
+}
+
+impl Penalty<'_> {
+    fn entry(&self, i: usize, j: usize) -> f64 {
+        match (self.gram, self.columns.get(i).zip(self.columns.get(j))) {
+            (None, _) => f64::from(i == j),
+            (Some(gram), Some((&i, &j))) => gram[i as usize * self.width + j as usize],
+            (Some(_), None) => 0.0,
+        }
+    }
+
+    fn times(&self, x: &[f64]) -> Vec<f64> {
+        let Some(gram) = self.gram else { return x.to_vec() };
+        let line = |&i: &u32| {
+            let line = &gram[i as usize * self.width..][..self.width];
+            self.columns.iter().zip(x).map(|(&j, x)| line[j as usize] * x).sum()
+        };
+        self.columns.iter().map(line).chain([0.0]).collect()
+    }
+}
+
+struct Descent<'a> {
+    penalty: Penalty<'a>,
+    /// The best point so far, with its objective and gradient once those are known.
+    x: Vec<f64>,
+    known: Option<(f64, Vec<f64>)>,
+    /// The next point to try lies so far along the direction.
+    direction: Vec<f64>,
+    step: f64,
+    /// The last steps, and what each did to the gradient.
+    history: VecDeque<[Vec<f64>; 2]>,
+    hessian: Option<Cholesky>,
+    has_hessians: bool,
+    wants_hessian: bool,
+    /// The rows on the curved part of the loss: now, and when the Hessian was made.
+    curved: [f64; 2],
+    /// The multiply-adds of the passes since then.
+    spent: f64,
+    violation: f64,
+    passes: u64,
+    ending: Option<Status>,
+}
+
+impl<'a> Descent<'a> {
+    fn new(penalty: Penalty<'a>, rows: f64, has_hessians: bool) -> Self {
+        let x = vec![0.0; penalty.columns.len() + 1];
+        let (direction, history) = (x.clone(), VecDeque::new());
+        Self {
+            penalty,
+            x,
+            known: None,
+            direction,
+            step: 0.0,
+            history,
+            hessian: None,
+            has_hessians,
+            wants_hessian: false,
+            curved: [rows; 2],
+            spent: 0.0,
+            violation: f64::INFINITY,
+            passes: 0,
+            ending: None,
+        }
+    }
+
+    /// For another loss, from where it stands.
+    fn restart(&mut self) {
+        self.history.clear();
+        (self.known, self.step, self.ending, self.wants_hessian) =
+            (None, 0.0, None, self.has_hessians);
+    }
+
+    fn tried(&self) -> Vec<f64> {
+        self.x.iter().zip(&self.direction).map(|(x, way)| x + self.step * way).collect()
+    }
+
+    fn sample_size(&self) -> f64 {
+        (SAMPLED_PER_UNKNOWN * self.x.len().max(100) as f64).min(self.curved[0].max(1.0))
+    }
+
+    fn point(&self) -> Option<(Vec<f64>, f64)> {
+        let share =
+            if self.wants_hessian { self.sample_size() / self.curved[0].max(1.0) } else { 0.0 };
+        self.ending.is_none().then(|| (self.tried(), share))
+    }
+
+    /// Takes in the sums at the point that it tried. A pass has the `cost`.
+    fn advance(&mut self, sums: &[f64], (gap, cost): (f64, f64), run: &Run) {
+        let (isa, x) = (Isa::chosen(), self.tried());
+        let (mut gradient, (own, triangle)) = (self.penalty.times(&x), sums[2..].split_at(x.len()));
+        let objective = sums[0] + 0.5 * isa.dot(&x, &gradient);
+        isa.add_scaled(1.0, own, &mut gradient);
+        (self.passes, self.spent) = (self.passes + 1, self.spent + cost);
+        let is_fresh = std::mem::take(&mut self.wants_hessian);
+        if is_fresh {
+            (self.hessian, self.curved[1], self.spent) = (self.factor(triangle, run), sums[1], 0.0);
+            self.history.clear();
+        }
+        if let Some((before, earlier)) = &self.known {
+            let [first, last] = [earlier, &gradient].map(|each| isa.dot(each, &self.direction));
+            let is_lower = objective <= before + 1e-4 * self.step * first;
+            if !is_lower {
+                // The slope rises along the way, so its root lies between.
+                self.step *= (first / (first - last)).min(0.7).max(0.05);
+                self.ending =
+                    (-first * self.step <= 1e-15 * before).then_some(Status::PrecisionLimit);
+                return;
+            }
+            if last > first && !is_fresh {
+                let difference = |new: &[f64], old: &[f64]| {
+                    new.iter().zip(old).map(|(new, old)| new - old).collect()
+                };
+                self.history.push_front([difference(&x, &self.x), difference(&gradient, earlier)]);
+                self.history.truncate(REMEMBERED_STEPS);
+            }
+        }
+        (self.x, self.curved[0], self.step) = (x, sums[1], 1.0);
+        self.direction = self.descending(&gradient);
+        let promise = -0.5 * isa.dot(&gradient, &self.direction);
+        self.violation = if promise > 0.0 { promise / objective } else { 0.0 };
+        let [now, then] = self.curved.map(|rows| rows + 10.0);
+        let is_stale = self.has_hessians && now.max(then) > STALE * now.min(then);
+        let price = (self.sample_size() + self.x.len() as f64) * self.x.len().pow(2) as f64;
+        // A new Hessian is bought when the passes since the last have cost as much.
+        self.wants_hessian = is_stale
+            || self.has_hessians && self.spent > price && now != then && self.history.len() > 3;
+        self.ending = (self.violation <= gap && !is_stale).then_some(Status::Converged);
+        self.known = Some((objective, gradient));
+    }
+
+    /// Of P plus the rows' Hessian, with as much on its diagonal as rounding calls for.
+    fn factor(&self, triangle: &[f64], run: &Run) -> Option<Cholesky> {
+        let size = self.x.len();
+        [1e-13, 1e-10, 1e-7, 1e-4].into_iter().find_map(|jitter| {
+            let fill = |i: usize, line: &mut [f64]| {
+                let own = &triangle[i * (2 * size + 1 - i) / 2..];
+                line.iter_mut()
+                    .zip(own)
+                    .zip(i..)
+                    .for_each(|((out, own), j)| *out = own + self.penalty.entry(i, j));
+                line[0] = if line[0] > 0.0 { line[0] * (1.0 + jitter) } else { 1.0 };
+            };
+            Cholesky::new(Isa::chosen(), (size, Aligned::default()), fill, || {
+                run.check_cancelled().is_err()
+            })
+        })
+    }
+
+    /// The two loops of L-BFGS.
+    fn descending(&self, gradient: &[f64]) -> Vec<f64> {
+        let (isa, mut way) = (Isa::chosen(), Vec::from_iter(gradient.iter().map(|slope| -slope)));
+        let mut shares = Vec::new();
+        for [step, change] in &self.history {
+            let share = isa.dot(step, &way) / isa.dot(step, change);
+            isa.add_scaled(-share, change, &mut way);
+            shares.push(share);
+        }
+        if let Some(hessian) = &self.hessian {
+            way = hessian.solved(way);
+        } else if let Some([step, change]) = self.history.front() {
+            let size = isa.dot(step, change) / isa.dot(change, change);
+            way.iter_mut().for_each(|each| *each *= size);
+        }
+        for ([step, change], share) in self.history.iter().zip(shares).rev() {
+            let back = isa.dot(change, &way) / isa.dot(step, change);
+            isa.add_scaled(share - back, step, &mut way);
+        }
+        way
+    }
+
+    fn finish(self) -> (Vec<f64>, FitReport) {
+        let objective = self.known.map_or(f64::NAN, |known| known.0);
+        (
+            self.x,
+            FitReport::new(
+                self.ending.unwrap_or(Status::Converged),
+                self.passes,
+                self.violation,
+                objective,
+                None,
+            ),
+        )
+    }
+}

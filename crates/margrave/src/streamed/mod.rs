@@ -1,0 +1,23 @@
+//! Fits from sums over the rows, so that those can stream past, or lie on other machines.
+//!
+//! A row has some *values* v_i: its kernel values with a basis, or its features; and then a constant.
+//! With its target t_i and price C_i, its *excess* is how far t_i − v_i·x lies beyond ±ε, on the sides
+//! that count. Each machine solves
+//!
+//! ```text
+//! minimise  ½·xᵀPx + Σ C_i·loss(excess_i),
+//! ```
+//!
+//! where P is the kernel matrix of the basis, or the identity. The loss is the square, or the excess
+//! itself with its corner rounded off. [`pass`] makes the sums of some rows, and keeps nothing between
+//! calls. [`descent`] asks for them: it is L-BFGS, which starts from the Hessian of a sample of the rows.
+
+mod descent;
+mod pass;
+mod problem;
+
+pub use descent::Source;
+pub(crate) use descent::solve;
+pub use pass::Request;
+pub(crate) use pass::{Lesson, Term, chance};
+pub(crate) use problem::{Design, Problem, Side};

@@ -1,0 +1,66 @@
+//! What all the sums of one fit have in common.
+
+use crate::data::Matrix;
+use crate::kernel::{BasisTiles, Kernel};
+
+/// The share of the kernel's diagonal that is added to it. Nearly equal basis rows would otherwise get
+/// huge coefficients of opposite signs, which f32 could not evaluate.
+const RIDGE: f64 = 1e-5;
+
+/// What a row's values are.
+pub(crate) enum Design<'a> {
+    Single(BasisTiles<f32>, &'a Kernel, &'a Matrix<'a>),
+    Double(BasisTiles<f64>, &'a Kernel, &'a Matrix<'a>),
+    Features,
+}
+
+/// A class's part in a machine.
+#[derive(Clone, Copy)]
+pub(crate) struct Side {
+    pub machine: usize,
+    /// ±1, or 0 in regression.
+    pub sign: f64,
+    /// On its rows' prices.
+    pub factor: f64,
+}
+
+pub(crate) struct Problem<'a> {
+    pub design: Design<'a>,
+    /// The number of a row's values, without the constant.
+    pub width: usize,
+    pub constant: f64,
+    /// Those that each machine uses, ascending.
+    pub columns: Vec<Vec<u32>>,
+    /// For each class, or once in regression.
+    pub sides: Vec<Vec<Side>>,
+    pub epsilon: f64,
+    pub is_squared: bool,
+}
+
+impl<'a> Design<'a> {
+    /// `None` if the kernel has no tile.
+    pub fn of_basis(kernel: &'a Kernel, basis: &'a Matrix) -> Option<Self> {
+        let single = BasisTiles::new(kernel, basis).map(|tiles| Self::Single(tiles, kernel, basis));
+        single.or_else(|| Some(Self::Double(BasisTiles::new(kernel, basis)?, kernel, basis)))
+    }
+
+    /// What a value costs, in multiply-adds.
+    pub fn cost(&self) -> usize {
+        match self {
+            Self::Single(tiles, ..) => tiles.cost(),
+            Self::Double(tiles, ..) => 2 * tiles.cost(),
+            Self::Features => 8,
+        }
+    }
+
+    /// The kernel matrix of the basis, with its ridge.
+    pub fn gram(&self) -> Option<Vec<f64>> {
+        let (Self::Single(_, kernel, basis) | Self::Double(_, kernel, basis)) = self else {
+            return None;
+        };
+        let (size, mut gram) = (basis.rows(), vec![0.0; basis.rows().pow(2)]);
+        BasisTiles::new(kernel, basis)?.write(basis, &mut Vec::from_iter(gram.chunks_mut(size)));
+        gram.iter_mut().step_by(size + 1).for_each(|own| *own += RIDGE * *own + f64::MIN_POSITIVE);
+        Some(gram)
+    }
+}

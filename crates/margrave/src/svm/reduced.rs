@@ -1,0 +1,238 @@
+//! Machines on a reduced basis Z: f(x) = Σ β_j·k(z_j, x) + b, with the squared loss (Keerthi, Chapelle
+//! and DeCoste, JMLR 2006). The problem is that of [`crate::streamed`].
+
+use super::basis::pilot_rows;
+use super::members::Members;
+use super::pairs::class_pairs;
+use super::row_terms::{RowTerm, RowTerms};
+use super::training::check_features;
+use super::{ClassWeight, Formulation, Svm, SvmModel, SvmParts};
+use crate::data::{Dataset, Label, Scaler};
+use crate::error::{Error, Result};
+use crate::run::{Run, RunOptions};
+use crate::solver::FitReport;
+use crate::streamed::{self, Design, Lesson, Problem, Request, Side, Source, Term};
+use crate::threads;
+
+/// A *draft*: a model that says what is to be fitted, and whose coefficients are still 0. It goes to
+/// wherever the rows lie.
+pub trait Streamed: Sized {
+    /// The sums of some rows, which start at the position `first` of the whole table.
+    fn sums(
+        &self,
+        data: &Dataset,
+        first: usize,
+        request: &Request,
+        options: &RunOptions,
+    ) -> Result<Vec<f64>>;
+
+    /// The fitted model. `source` adds up the sums of so many `rows`, whose targets have about the size `unit`.
+    fn solved(&self, rows: usize, unit: f64, source: Source, options: &RunOptions) -> Result<Self>;
+}
+
+impl Svm {
+    /// Without the probabilities.
+    pub(super) fn fit_reduced(
+        &self,
+        size: usize,
+        (data, members): (&Dataset, &Members),
+        scaler: &Scaler,
+        run: &Run,
+    ) -> Result<SvmParts> {
+        let features = &scaler.apply(data.features())?;
+        let mut classes = vec![None; data.rows()];
+        members
+            .rows
+            .iter()
+            .enumerate()
+            .for_each(|(class, rows)| rows.iter().for_each(|&row| classes[row] = Some(class)));
+        let sizes = Vec::from_iter(members.rows.iter().map(Vec::len));
+        let pilot = pilot_rows((size, self.seed), &sizes, 0, classes.into_iter());
+        let settings = self.clone().kernel(self.kernel.resolve(features, &members.weights)?);
+        let mut draft = settings
+            .draft_parts(size, &data.select(&pilot), scaler, run)
+            .map_err(|error| error.renumbered(&pilot))?;
+        draft.support_rows.iter_mut().for_each(|row| *row = data.source(pilot[*row]));
+        let (terms, weights) = self.terms(data, &draft.classes)?;
+        draft.class_weights = weights;
+        let (problem, lesson) = (draft.problem()?, Lesson { features, terms: &terms, first: 0 });
+        let source = &mut |request: &Request| problem.sums(&lesson, request, run);
+        let solved =
+            streamed::solve(&problem, (data.rows(), 1.0), run.options.tol.powi(2), source, run)?;
+        Ok(draft.with_solution(solved, data.given_rows(), run.options.tol))
+    }
+
+    /// The draft of a machine with a basis and a value for gamma, from its pilot. Those are the `rows`
+    /// of a table that is not scaled.
+    #[doc(hidden)]
+    pub fn draft(&self, pilot: &Dataset, rows: &[usize], options: &RunOptions) -> Result<SvmModel> {
+        self.check()?;
+        check_features(pilot, &self.kernel).map_err(|error| error.renumbered(rows))?;
+        let (run, scaler) =
+            (options.start()?, Scaler::learn(self.preparation(), pilot, &pilot.row_weights())?);
+        let size = self.basis.unwrap_or(pilot.rows());
+        let mut parts = threads::install(options.threads, usize::MAX, || {
+            self.draft_parts(size, pilot, &scaler, &run)
+        })?;
+        parts
+            .support_rows
+            .iter_mut()
+            .for_each(|row| *row = rows.get(*row).copied().unwrap_or(*row));
+        parts.training_rows = parts.support_rows.iter().max().map_or(0, |last| last + 1);
+        SvmModel::from_parts(parts)
+    }
+
+    /// What each row is to learn, with its price but for its class's weight; and those weights.
+    /// Rows of other `classes` take no part. In regression there are none.
+    pub(crate) fn terms(&self, data: &Dataset, classes: &[Label]) -> Result<(Vec<Term>, Vec<f64>)> {
+        let (weights, labels) =
+            (data.row_weights(), data.targets().labels().ok().filter(|_| !classes.is_empty()));
+        let class_of = |row: usize| labels.map_or(0, |labels| labels.indices()[row]);
+        let mut members = vec![Vec::new(); labels.map_or(1, |labels| labels.classes().len())];
+        (0..data.rows())
+            .filter(|&row| weights[row] > 0.0)
+            .for_each(|row| members[class_of(row)].push(row));
+        let places = labels.map_or(vec![Some(0)], |all| {
+            all.classes().iter().map(|own| classes.iter().position(|class| class == own)).collect()
+        });
+        let mut class_weights = vec![1.0; classes.len().max(2)];
+        let factors = RowTerms::new(self, data, &weights, &members)?.class_weights;
+        places
+            .iter()
+            .zip(factors)
+            .for_each(|(place, factor)| place.iter().for_each(|&at| class_weights[at] = factor));
+        let plain = RowTerms::new(
+            &self.clone().class_weight(ClassWeight::Equal),
+            data,
+            &weights,
+            &members,
+        )?;
+        let numbers = if labels.is_some() { &[] } else { data.targets().numbers()? };
+        let term = |(row, own): (usize, &RowTerm)| {
+            let place = places[class_of(row)];
+            let target = numbers.get(row).copied().unwrap_or(own.margin);
+            Term {
+                class: place.unwrap_or(0) as u32,
+                price: place.map_or(0.0, |_| own.bound),
+                target,
+                tube: own.margin,
+            }
+        };
+        Ok((plain.rows.iter().enumerate().map(term).collect(), class_weights))
+    }
+}
+
+impl SvmParts {
+    fn problem(&self) -> Result<Problem<'_>> {
+        let mut sides = vec![Vec::new(); self.classes.len().max(1)];
+        for (machine, (earlier, later)) in class_pairs(self.classes.len()).enumerate() {
+            for (class, sign) in [(earlier, -1.0), (later, 1.0)] {
+                sides[class].push(Side { machine, sign, factor: self.class_weights[class] });
+            }
+        }
+        sides[0].extend(self.classes.is_empty().then_some(Side {
+            machine: 0,
+            sign: 0.0,
+            factor: 1.0,
+        }));
+        let design = Design::of_basis(&self.settings.kernel, &self.support_vectors)
+            .filter(|_| !self.support_rows.is_empty());
+        Ok(Problem {
+            design: design.ok_or_else(|| Error::Incompatible("the model has no basis".into()))?,
+            width: self.support_rows.len(),
+            constant: 1.0,
+            columns: self.machines.iter().map(|machine| machine.support.clone()).collect(),
+            sides,
+            epsilon: if let Formulation::Svr(epsilon) = self.settings.formulation {
+                epsilon
+            } else {
+                0.0
+            },
+            is_squared: true,
+        })
+    }
+
+    fn with_solution(
+        &self,
+        solved: Vec<(Vec<f64>, FitReport)>,
+        training_rows: usize,
+        tol: f64,
+    ) -> Self {
+        let mut parts = Self { training_rows, tol, ..self.clone() };
+        for (machine, (mut x, report)) in parts.machines.iter_mut().zip(solved) {
+            machine.bias = x.pop().unwrap_or_default();
+            (machine.multipliers, machine.report) =
+                (x, FitReport { violation: report.violation.sqrt(), ..report });
+        }
+        parts
+    }
+
+    /// The same model in LIBSVM's layout, in which a machine uses only vectors of its two classes. Each
+    /// class gets a copy of the others' that its machines need. `None` if there are none.
+    pub fn with_own_vectors(&self) -> Option<Self> {
+        let classes = self.support_counts.len();
+        let class_of = Vec::from_iter(
+            (0..classes).flat_map(|class| std::iter::repeat_n(class, self.support_counts[class])),
+        );
+        let owned = |(earlier, later): (usize, usize), at: u32| {
+            (if class_of[at as usize] == later { later } else { earlier }, at as usize)
+        };
+        let uses = || {
+            class_pairs(classes)
+                .zip(&self.machines)
+                .flat_map(|(pair, machine)| machine.support.iter().map(move |&at| owned(pair, at)))
+        };
+        self.settings.basis.and(uses().find(|&(class, at)| class != class_of[at]))?;
+        let all = Vec::from_iter(std::collections::BTreeSet::from_iter(uses()));
+        let mut parts = Self {
+            support_counts: (0..classes)
+                .map(|class| all.iter().filter(|each| each.0 == class).count())
+                .collect(),
+            support_rows: all.iter().map(|each| self.support_rows[each.1]).collect(),
+            support_vectors: self
+                .support_vectors
+                .select(&Vec::from_iter(all.iter().map(|each| each.1))),
+            ..self.clone()
+        };
+        for (pair, machine) in class_pairs(classes).zip(&mut parts.machines) {
+            let place = |&at: &u32| all.partition_point(|&each| each < owned(pair, at)) as u32;
+            let mut terms = Vec::from_iter(
+                machine.support.iter().map(place).zip(machine.multipliers.iter().copied()),
+            );
+            terms.sort_unstable_by_key(|term| term.0);
+            (machine.support, machine.multipliers) = terms.into_iter().unzip();
+        }
+        Some(parts)
+    }
+}
+
+impl Streamed for SvmModel {
+    fn sums(
+        &self,
+        data: &Dataset,
+        first: usize,
+        request: &Request,
+        options: &RunOptions,
+    ) -> Result<Vec<f64>> {
+        let (parts, run) = (self.parts(), options.start()?);
+        threads::install(options.threads, usize::MAX, || {
+            data.check_finite()?;
+            let (features, terms) = (
+                &parts.scaler.apply(data.features())?,
+                &parts.settings.terms(data, &parts.classes)?.0,
+            );
+            parts.problem()?.sums(&Lesson { features, terms, first }, request, &run)
+        })
+    }
+
+    fn solved(&self, rows: usize, unit: f64, source: Source, options: &RunOptions) -> Result<Self> {
+        let (parts, run) = (self.parts(), options.start()?);
+        let solve =
+            || streamed::solve(&parts.problem()?, (rows, unit), options.tol.powi(2), source, &run);
+        Self::from_parts(parts.with_solution(
+            threads::install(options.threads, usize::MAX, solve)?,
+            rows,
+            options.tol,
+        ))
+    }
+}

@@ -1,0 +1,125 @@
+"""Approximate support vector machines on a reduced basis."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.metaestimators import available_if
+
+from margrave import _arrays, _core, _dask, _rules
+from margrave._arrays import Floats, MatrixLike
+from margrave._base import Preparation
+from margrave._classifiers import SupportVectorClassifier, has_probabilities
+from margrave._in_parts import InParts, by_partition
+from margrave._regressors import SupportVectorRegressor
+from margrave._run import seed_of
+from margrave._svm import RULES, Settings, SupportVectorMachine
+
+
+class Reduced(InParts, SupportVectorMachine):
+    _parameter_rules: ClassVar = RULES | {
+        "n_components": _rules.integer(1),
+        "C": _rules.POSITIVE,
+        "kernel": _rules.words("rbf", "poly"),
+        "quality_mode": _rules.words("none", "weight", "margin"),
+    }
+
+    @property
+    def dual_coef_(self) -> Any:
+        """A row for each pair of classes, and a column for each row of the basis."""
+        terms = self._fitted().fact("terms")
+        coefficients = np.zeros((len(terms), len(self.support_)))
+        for line, (support, values) in zip(coefficients, terms, strict=True):
+            line[support] = self._sign * values
+        return _arrays.frozen(coefficients)
+
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        return (
+            super()
+            ._settings(classes)
+            ._replace(basis=self.n_components, seed=seed_of(self.random_state or 0))
+        )
+
+    def _draft(self, table: _dask.Partitions, settings: Settings) -> _core.Model:
+        pilot, positions = table.pilot(settings.basis, settings.seed)
+        if settings.gamma == "scale":
+            spread = pilot.features[1][1] * table.variance
+            settings = settings._replace(gamma=1 / spread if spread > 0 else 1.0)
+        return _core.draft_svm(settings, pilot, positions, self._run())
+
+
+class NystroemSVC(Reduced, SupportVectorClassifier):
+    """An approximate `SVC` with at most `n_components` support vectors, and the squared hinge.
+
+    Its time grows only as the rows do, and X may be a Dask array or data frame. `random_state`
+    decides the basis, `max_iter` limits the passes over the rows, and the rest is as in `SVC`.
+    """
+
+    _learner = "svc"
+
+    def __init__(
+        self,
+        n_components: int = 1000,
+        *,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        class_weight: Mapping[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        quality_mode: str = "weight",
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        preparation: Preparation | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    predict = by_partition(SupportVectorClassifier.predict)
+    decision_function = by_partition(SupportVectorClassifier.decision_function)
+
+    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
+    @by_partition
+    def predict_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        return np.asarray(super().predict_proba(X, errors))
+
+
+class NystroemSVR(Reduced, SupportVectorRegressor):
+    """An approximate `SVR` that squares the errors beyond `epsilon`; otherwise as `NystroemSVC`."""
+
+    _learner = "svr"
+
+    def __init__(
+        self,
+        n_components: int = 1000,
+        *,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        cache_size: float = 1024,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        random_state: int | np.random.RandomState | None = None,
+        quality_mode: str = "weight",
+        quality_strength: float | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        preparation: Preparation | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    predict = by_partition(SupportVectorRegressor.predict)
