@@ -8,10 +8,10 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from quality import knowledge, methods, review, trials
+from quality import decisions, knowledge, methods, review, trials
 from quality.methods import BASELINE
 
-PARTS = ["error bars", "votes", "real knowledge", "review", "column", "real column"]
+PARTS = ["error bars", "votes", "real knowledge", "review", "column", "real column", "decisions"]
 
 
 def run(kind: str, table: str, seed: int, arguments: argparse.Namespace) -> dict[str, Any]:
@@ -100,6 +100,16 @@ def main() -> None:
     for kind in (
         kind for part in arguments.parts for kind in (trials.NOISES if part == "column" else [part])
     ):
+        if kind == "decisions":
+            for measure in (decisions.operating_points, decisions.importance) * bool(
+                arguments.data
+            ):
+                print(
+                    *(f"- {line}" for line in measure(arguments.data, arguments.first_seed)),
+                    sep="\n",
+                    flush=True,
+                )
+            continue
         tables = real[kind] * bool(arguments.data) if kind in real else simulated
         tables = [table for table in tables if table.startswith(tuple(arguments.tables or [""]))]
         seeds = range(arguments.column_seeds if kind in trials.NOISES else arguments.seeds)

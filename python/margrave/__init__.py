@@ -11,7 +11,8 @@ from margrave._one_class import OneClassSVM
 from margrave._perceptron import Perceptron
 from margrave._regressors import SVR, NuSVR
 from margrave._search import GridSearchCV
-from margrave._tune import Tuning, tune
+from margrave._tune import tune
+from margrave._tuning import Tuning
 from margrave._validate import Validation, validate
 
 __all__ = [

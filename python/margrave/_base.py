@@ -68,6 +68,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """How the fit ended: converged, precision-limit, iteration-limit or time-limit."""
         return str(self._fitted().fact("status"))
 
+    @property
+    def threshold_(self) -> tuple[Label, float] | None:
+        """If `tune` was given a target: the positive class, and the score that it needs."""
+        return self._fitted().threshold
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 

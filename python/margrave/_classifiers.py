@@ -33,7 +33,8 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
         model = self._fitted()
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        if self.break_ties and len(self.classes_) > 2 and not _wants_probabilities(self):
+        is_plain = model.threshold is None and not _wants_probabilities(self)
+        if self.break_ties and len(self.classes_) > 2 and is_plain:
             return np.asarray(self.classes_.take(self.decision_function(X, errors).argmax(axis=1)))
         return self.classes_.take(model.vote(self._query(X, errors), self._run()).astype(np.intp))
 

@@ -16,6 +16,7 @@ METRICS: list[str]
 Positions: TypeAlias = NDArray[np.uintp]
 SweepFit: TypeAlias = tuple[list[Label], Floats, str, float, Model | None]
 
+def command(arguments: list[str]) -> int: ...
 def multiply_add_peak() -> float: ...
 
 class NoSolutionError(ValueError): ...
@@ -30,6 +31,7 @@ class Model:
     imputes: bool
     has_vectors: bool
     errors_mode: str
+    threshold: tuple[Label, float] | None
     errors: list[int]
     error_names: list[tuple[str, str]]
     def onnx(self) -> bytes: ...

@@ -1,6 +1,5 @@
 """The `tune` command, on arrays or data frames."""
 
-import json
 import os
 import sys
 import time
@@ -19,6 +18,7 @@ from margrave._load import estimator_of
 from margrave._parts import row_count
 from margrave._run import Run, progress_printer, seed_of, thread_count, undisturbed, warn_about_data
 from margrave._svm import RULES
+from margrave._tuning import Tuning
 
 T = TypeVar("T")
 #: One value, a list of values to try, or None for the default.
@@ -33,6 +33,7 @@ _RULES = {
     "class_weight": _rules.words("balanced") | _rules.instance("a dict", Mapping) | _rules.NONE,
     **dict.fromkeys(["loss", "penalty"], _rules.TEXT | _rules.NONE),
     "intercept_scaling": _rules.NOT_NEGATIVE | _rules.NONE,
+    "target": _rules.TEXT | _rules.instance("a dict", Mapping) | _rules.NONE,
     "basis": _rules.integer(1) | _rules.NONE,
     "time_budget": _rules.POSITIVE | _rules.NONE,
     "max_iter": _rules.integer(0) | _rules.NONE,
@@ -46,69 +47,6 @@ _GRID_RULES = {
     "quality_mode": RULES["quality_mode"],
     "quality_strength": _rules.FINITE,
 }
-
-
-class Tuning:
-    """The result of `tune`. It prints as the command's summary.
-
-    Attributes
-    ----------
-    model
-        The chosen setting, trained on all rows. It carries its scaling.
-    findings : dict
-        The command's JSON document.
-    setting, error, standard_error
-        The fields of these names in `findings`.
-    out_of_fold : dict of arrays
-        The columns that `--predictions` writes.
-    review : record array
-        The columns that `--review` writes, with the most doubtful label first. With votes, `label`
-        is the inferred one.
-    annotators : dict
-        With votes, the estimated accuracy of each annotator, the lowest first.
-    """
-
-    def __init__(self, model: Any, found: Mapping[str, Any], classes: NDArray[Any]) -> None:
-        self.model = model
-        self.findings: dict[str, Any] = json.loads(found["json"])
-        self.setting: dict[str, Any] = self.findings["setting"]
-        self.error: float = self.findings["error"]
-        self.standard_error: float = self.findings["standard_error"]
-        row, repeat, fold, predicted, decision = map(
-            np.array, zip(*found["out_of_fold"], strict=True)
-        )
-        predicted = classes.take(predicted.astype(np.intp)) if len(classes) else predicted
-        self.out_of_fold = {"row": row, "repeat": repeat, "fold": fold, "prediction": predicted}
-        if decision.dtype != object:
-            self.out_of_fold["decision"] = decision
-        row, *labels, score = found["review"]
-        labels = [classes.take(each.astype(np.intp)) if len(classes) else each for each in labels]
-        columns = {
-            "row": row.astype(np.intp),
-            "label": labels[0],
-            "suggested": labels[1],
-            "score": score,
-        }
-        columns |= {
-            name: each[columns["row"]] for name, each in found["ids"].items() if name not in columns
-        }
-        self.review = np.rec.fromarrays(list(columns.values()), names=list(columns))
-        self.annotators: dict[str, float] = {
-            each["annotator"]: each["accuracy"] for each in self.findings["annotators"]
-        }
-        self._text: str = found["text"]
-
-    def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
-        """What `model` predicts. It passes over `errors` if tuning found no use for them."""
-        given = {} if errors is None or not self.model._model.errors else {"errors": errors}
-        return np.asarray(self.model.predict(X, **given))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model's file."""
-        self.model.save(path)
-
-    def __repr__(self) -> str:
-        return self._text.rstrip()
 
 
 def tune(
@@ -156,6 +94,8 @@ def tune(
     positive: Any = None,
     score_weights: str = "quality",
     nested: bool = False,
+    target: str | Mapping[str, float] | None = None,
+    importance: bool = False,
     test: tuple[MatrixLike, Any] | tuple[MatrixLike, Any, Any] | None = None,
     report: str | os.PathLike[str] | None = None,
     tol: float = 1e-3,
@@ -178,6 +118,8 @@ def tune(
 
     `errors` are the standard errors of the values: shaped like `X`; a data frame or a dict with some
     of its columns; or, if they are columns of `X`, their names as `--errors` takes them.
+
+    `target` is text such as "precision=0.95", or a dict such as {"recall": 0.9}.
 
     `test` is (X, y) or (X, y, errors), on which the final model is scored, and `report` is a file
     for the page of evidence.
@@ -231,6 +173,10 @@ def tune(
         "positive": None if positive is None else _arrays.as_label(positive),
         "score_weights": score_weights,
         "nested": bool(nested),
+        "target": ",".join(f"{name}={share}" for name, share in target.items())
+        if isinstance(target, Mapping)
+        else target,
+        "importance": bool(importance),
     }
     held_back = None
     if test is not None:
@@ -249,12 +195,12 @@ def tune(
     classes = np.array([-1, 1]) if learner == "one-class" else classes
     classes = classes if crowd is None else np.array(found["classes"])
     estimator._adopt(model, classes)
-    found["ids"] = {
+    identifiers = {
         name: _id_values(X, ids, name, at)
         for at, name in enumerate(options["ids"])
         if _columns.names_in(ids, row_count(X)) is None or name in X.columns
     }
-    result = Tuning(estimator, found, classes)
+    result = Tuning(estimator, found | {"ids": identifiers}, classes)
     if (interruption := found["interruption"]) is not None:
         interruption.result = result
         raise interruption

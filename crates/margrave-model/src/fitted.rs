@@ -2,6 +2,7 @@
 
 use margrave::internal::Scaler;
 use margrave::{Label, LinearModel, Matrix, PerceptronModel, RunOptions, Status, SvmModel};
+use margrave::{Learner, Predictions, Svm};
 use serde_json::Value;
 
 /// A fitted model of any kind.
@@ -92,16 +93,12 @@ impl Fitted {
         }
     }
 
-    /// The class of each row, as a position in [`classes`](Self::classes).
-    pub fn predict_indices(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<usize>> {
+    /// What it says of each row, with its scores.
+    pub fn predictions(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Predictions> {
         match self {
-            Self::Svm(model) => model.predict_indices(rows, run),
-            Self::Linear(model) => {
-                Ok(model.predictions(rows, run)?.targets.labels()?.indices().to_vec())
-            }
-            Self::Perceptron(model) => {
-                Ok(model.predict(rows, run)?.targets.labels()?.indices().to_vec())
-            }
+            Self::Svm(model) => Svm::predict(model, rows, run),
+            Self::Linear(model) => model.predictions(rows, run),
+            Self::Perceptron(model) => model.predict(rows, run),
         }
     }
 }

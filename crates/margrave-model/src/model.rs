@@ -4,10 +4,11 @@ use margrave::{
     Input, Kernel, Label, LinearModel, Matrix, PerceptronModel, RunOptions, Schema, SvmModel,
 };
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fitted::Fitted;
 use margrave::ErrorsMode;
 use margrave::internal::{LinearParts, SvmParts};
+use margrave::{Predictions, Threshold};
 
 /// A fitted model, with what is known of the data that it expects. It applies its own encoding and
 /// scaling.
@@ -17,6 +18,8 @@ pub struct Model {
     pub fitted: Fitted,
     #[doc(hidden)]
     pub schema: Schema,
+    #[doc(hidden)]
+    pub threshold: Option<Threshold>,
 }
 
 impl From<SvmModel> for Model {
@@ -42,7 +45,7 @@ impl Model {
     pub fn new(fitted: Fitted, mut schema: Schema) -> Self {
         schema.errors =
             fitted.scaler().errors.as_ref().map(|bars| bars.of.clone()).unwrap_or_default();
-        Self { fitted, schema }
+        Self { fitted, schema, threshold: None }
     }
 
     /// Says which columns of a table its features are.
@@ -107,9 +110,42 @@ impl Model {
         self.fitted.classes()
     }
 
+    /// Lets a threshold decide the classes that it predicts.
+    pub fn with_threshold(self, threshold: Threshold) -> Result<Self> {
+        if !self.classes().contains(&threshold.positive) || !threshold.level.is_finite() {
+            let Threshold { positive, level, .. } = threshold;
+            return Err(Error::Usage(format!(
+                "a threshold needs one of the model's classes and a finite level, not {positive} and {level}"
+            )));
+        }
+        Ok(Self { threshold: Some(threshold), ..self })
+    }
+
+    /// The threshold that decides its classes, if it has one.
+    pub fn threshold(&self) -> Option<&Threshold> {
+        self.threshold.as_ref()
+    }
+
+    /// What it says of each row, with its scores.
+    #[doc(hidden)]
+    pub fn predictions(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Predictions> {
+        self.threshold.iter().try_fold(self.fitted.predictions(rows, run)?, |plain, threshold| {
+            threshold.apply(plain)
+        })
+    }
+
+    /// The class of each row, as a position in [`classes`](Self::classes).
+    #[doc(hidden)]
+    pub fn predict_indices(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<usize>> {
+        match (self.svm(), &self.threshold) {
+            (Some(svm), None) => svm.predict_indices(rows, run),
+            _ => Ok(self.predictions(rows, run)?.targets.labels()?.indices().to_vec()),
+        }
+    }
+
     /// The class of each row.
     pub fn predict(&self, rows: &Matrix) -> Result<Vec<&Label>> {
-        let classes = self.fitted.predict_indices(rows, &RunOptions::default())?;
+        let classes = self.predict_indices(rows, &RunOptions::default())?;
         Ok(classes.into_iter().map(|class| &self.classes()[class]).collect())
     }
 

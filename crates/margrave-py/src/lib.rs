@@ -44,6 +44,12 @@ mod _core {
     #[pymodule_export]
     use crate::validate::validate;
 
+    /// The command line. Returns its exit status.
+    #[pyfunction]
+    fn command(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| margrave_cli::run(arguments))
+    }
+
     /// For the benchmark: f32 multiply-adds a second on one core.
     #[pyfunction]
     fn multiply_add_peak() -> f64 {

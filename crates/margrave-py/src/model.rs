@@ -141,7 +141,7 @@ impl Model {
         run: Run,
     ) -> Result<Bound<'py, PyArray1<usize>>> {
         Ok(self
-            .evaluate(py, rows, run, |rows, run| self.0.fitted.predict_indices(rows, run))?
+            .evaluate(py, rows, run, |rows, run| self.0.predict_indices(rows, run))?
             .into_pyarray(py))
     }
 
@@ -183,6 +183,12 @@ impl Model {
     /// The content of its ONNX file.
     fn onnx(&self, py: Python) -> Result<Vec<u8>> {
         Ok(py.detach(|| self.0.to_onnx())?)
+    }
+
+    /// The positive class, and the score that it needs.
+    #[getter]
+    fn threshold(&self) -> Option<(PyLabel, f64)> {
+        self.0.threshold().map(|own| ((&own.positive).into(), own.level))
     }
 
     #[getter]

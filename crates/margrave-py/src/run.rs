@@ -12,7 +12,7 @@ use crate::error::{Failure, Result};
 
 const POLL: Duration = Duration::from_millis(50);
 /// Work of fewer multiply-adds ends before anyone could interrupt it.
-const SHORTEST_WATCHED: usize = 1 << 24;
+const SHORTEST_WATCHED: usize = 1 << 28;
 
 /// `_run.Run`.
 #[derive(FromPyObject)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use margrave::internal::Named;
 use margrave_model::internal::check_output;
 use margrave_study::internal::{
-    Findings, FoldOptions, ModelOptions, ScoreOptions, Study, StudyOptions,
+    Findings, FoldOptions, ModelOptions, ScoreOptions, Study, StudyOptions, parse_target,
 };
 use margrave_table::internal::Roles;
 use pyo3::prelude::*;
@@ -60,6 +60,8 @@ pub struct Options {
     positive: Option<PyLabel>,
     score_weights: String,
     nested: bool,
+    target: Option<String>,
+    importance: bool,
     learner: String,
     kernel: Vec<String>,
     #[pyo3(item("C"))]
@@ -138,6 +140,15 @@ impl Options {
             weights: named("score_weights", &self.score_weights)?,
             nested: self.nested,
             truth: None,
+            importance: self.importance,
+            shows_predictions: true,
+            target: self
+                .target
+                .map(|text| {
+                    parse_target(&text)
+                        .map_err(|fault| invalid(format!("target is {text:?}, but {fault}")))
+                })
+                .transpose()?,
         };
         Ok((
             StudyOptions {
@@ -191,7 +202,18 @@ pub fn tune<'py>(
     found
         .set_item("warnings", [&study.training.warnings[..], &idle, &findings.warnings].concat())?;
     found.set_item("shortfall", findings.shortfall())?;
-    found.set_item("out_of_fold", study.out_of_fold(&findings))?;
+    let own = study.out_of_fold(&findings);
+    let places =
+        own.places.iter().flat_map(|&[row, repeat, fold]| [study.positions[row], repeat, fold]);
+    let numbers = own.numbers.into_iter().map(|(name, values)| (name, values.into_pyarray(py)));
+    found.set_item(
+        "out_of_fold",
+        (
+            Vec::from_iter(places).into_pyarray(py),
+            own.predicted.into_pyarray(py),
+            Vec::from_iter(numbers),
+        ),
+    )?;
     found
         .set_item("classes", Vec::from_iter(study.training.classes().iter().map(PyLabel::from)))?;
     found.set_item("review", review(&study, &findings).map(|column| column.into_pyarray(py)))?;

@@ -24,7 +24,9 @@ pub use tuner::{Tuned, Tuner};
 pub mod internal {
     pub use crate::findings::{AnnotatorRecord, Findings, Setting};
     pub use crate::folds::{FoldOptions, FoldTable, io_cause};
-    pub use crate::options::{MetricName, ModelOptions, ScoreOptions, ScoreWeights, refusal};
+    pub use crate::options::{
+        MetricName, ModelOptions, ScoreOptions, ScoreWeights, parse_target, refusal,
+    };
     pub use crate::predictor::{Batch, PredictOptions, Predictor, Score};
     pub use crate::study::{Study, StudyOptions};
 }

@@ -187,7 +187,7 @@ impl<'a> Predictor<'a> {
     ) -> margrave::Result<Vec<Value>> {
         let model = &self.file.fitted;
         if !model.classes().is_empty() {
-            let predicted = model.predict_indices(rows, run)?;
+            let predicted = self.file.predict_indices(rows, run)?;
             truth.into_iter().for_each(|truth| {
                 self.tally.add_classes(&truth.texts(), model.classes(), &predicted)
             });

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use margrave::internal::LearnerName;
-use margrave::{Doubt, RunOptions};
+use margrave::{Doubt, RunOptions, Target};
 use margrave_model::Model;
 use margrave_table::Result;
 use margrave_table::internal::{Crowd, Data, Missing, ReadOptions, Reader};
@@ -127,6 +127,19 @@ impl Tuner {
         Self { budget: Some(budget), ..self }
     }
 
+    /// Gives the model the threshold for this class that meets the target on out-of-fold scores.
+    pub fn target(mut self, target: Target, positive: &str) -> Self {
+        (self.study.scores.target, self.study.scores.positive) =
+            (Some(target), Some(positive.into()));
+        self
+    }
+
+    /// Ranks the columns by what they contribute, for [`Tuned::importance`].
+    pub fn importance(mut self) -> Self {
+        self.study.scores.importance = true;
+        self
+    }
+
     /// Sets the limits, threads and callbacks of the fits.
     pub fn run_options(self, run: RunOptions) -> Self {
         Self { run, ..self }
@@ -135,6 +148,7 @@ impl Tuner {
     /// Reads a file, searches for the best setting by cross-validation, and refits it.
     pub fn tune(&self, path: impl AsRef<Path>) -> Result<Tuned> {
         let mut options = self.study.clone();
+        options.scores.shows_predictions = true;
         options.deadline = self.budget.and_then(|budget| Instant::now().checked_add(budget));
         let data = Reader::open(path.as_ref(), &options.reading(ReadOptions::default()))?.all()?;
         options.roles.label.take_if(|_| matches!(data, Data::Sparse(_)));
@@ -167,6 +181,17 @@ impl Tuned {
         let mut doubts = self.findings.review.clone();
         doubts.iter_mut().for_each(|doubt| doubt.row = self.study.positions[doubt.row]);
         doubts
+    }
+
+    /// If it was asked for: each column, the rise in the error when it is shuffled, and the standard error
+    /// of that, the most important first.
+    pub fn importance(&self) -> Vec<(&str, f64, f64)> {
+        self.findings
+            .importance
+            .iter()
+            .flatten()
+            .map(|each| (&*each.column, each.importance, each.standard_error))
+            .collect()
     }
 
     /// The evidence, as one page of HTML that needs nothing else.

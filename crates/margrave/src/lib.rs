@@ -43,8 +43,9 @@ pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
 pub use svm::{ClassWeight, Formulation, QualityMode, Svm, SvmModel};
 pub use validation::{
-    Aggregate, CrossValidation, Doubt, ErrorModel, Gain, HeldOut, Learner, Metric, Predictions,
-    Score, Search, SvmGrid, Trial, Tuning, Validation, Verdict,
+    Aggregate, CrossValidation, Doubt, ErrorModel, Gain, HeldOut, Learner, Metric, OperatingPoint,
+    Predictions, Rate, Score, Search, SvmGrid, Target, Threshold, Trial, Tuning, Validation,
+    Verdict,
 };
 
 /// What margrave's own crates share. It is not a promise: any release may change it.

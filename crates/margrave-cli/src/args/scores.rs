@@ -3,21 +3,30 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use margrave_study::internal::{MetricName, ScoreOptions, ScoreWeights};
+use margrave::Target;
+use margrave_study::internal::{MetricName, ScoreOptions, ScoreWeights, parse_target};
 
 use super::choice;
 
 #[derive(Args)]
 #[command(next_help_heading = "Scores")]
 pub struct ScoreArgs {
-    /// The error to report and to minimise; f1, roc-auc and r2 are given as 1 minus their value
+    /// The error to report and to minimise; f1, roc-auc, average-precision and r2 are given as 1 minus their value;
+    /// log-loss implies --probability
     /// [default: error-rate, or in regression rmse]
     #[arg(long, value_parser = choice::<MetricName>())]
     metric: Option<MetricName>,
-    /// The positive class of f1 and roc-auc [default: the second of two, else each in turn]; for
+    /// The positive class, for metrics, --target and scores [default: the second of two, else each in turn]; for
     /// one-class, the label of the ordinary rows [default: 1]
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     positive: Option<String>,
+    /// Give the model the threshold that meets this on out-of-fold scores: precision=0.95, recall=0.9 or
+    /// false-positive-rate=0.01
+    #[arg(long, value_name = "AIM", value_parser = parse_target)]
+    target: Option<Target>,
+    /// Rank the columns by how much the held-out error rises when each is shuffled
+    #[arg(long)]
+    importance: bool,
     /// Add a score that weights rows by their quality and --weight, and select by it if errors fall as quality rises
     #[arg(long, value_name = "WEIGHTS", default_value = "quality")]
     #[arg(value_parser = choice::<ScoreWeights>())]
@@ -53,6 +62,9 @@ impl ScoreArgs {
             positive: self.positive.clone(),
             weights: self.score_weights,
             nested: self.nested,
+            target: self.target,
+            importance: self.importance,
+            shows_predictions: self.predictions.is_some() || self.report.is_some(),
             truth: self.truth.clone(),
         }
     }

@@ -17,7 +17,7 @@ use super::scores::ScoreArgs;
 use super::{ColumnArgs, DataArgs, FoldArgs, ModelArgs, RunArgs};
 use crate::console::{self, Console};
 use crate::error::Outcome;
-use crate::flags::SPELLING;
+use crate::flags::{self, SPELLING};
 use crate::signals::undisturbed;
 use indicatif::ProgressBar;
 
@@ -139,10 +139,7 @@ impl StudyArgs {
             undisturbed(|| write_atomically(path, &csv))?;
         }
         if let Some(path) = &self.scores.report {
-            let arguments =
-                std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-            let command = format!("margrave {}", shell_words::join(arguments));
-            let page = study.report(findings, Some(&command), &self.run.threads.options());
+            let page = study.report(findings, flags::command(), &self.run.threads.options());
             undisturbed(|| write_atomically(path, page.as_bytes()))?;
         }
         self.console.show(result)?;

@@ -76,11 +76,12 @@ impl Train {
         let fit_seconds = started.elapsed().as_secs_f64();
         bar.finish_and_clear();
 
-        let (fitted, annotators) = (fitted?, AnnotatorRecord::all(&training.dataset));
-        self.console.warn(fitted.as_svm().map_or(&[][..], |svm| svm.warnings()));
+        let (fitted, annotators) =
+            (Model::new(fitted?, training.schema), AnnotatorRecord::all(&training.dataset));
+        self.console.warn(fitted.svm().map_or(&[][..], |svm| svm.warnings()));
         let training_accuracy =
             cheap_accuracy(&fitted, &training.dataset, &self.run.threads.options());
-        let file = Model::new(fitted, training.schema).without_idle_errors()?;
+        let file = fitted.without_idle_errors()?;
         undisturbed(|| file.save(&self.output))?;
         let run =
             TrainingRun { intake: training.intake, fit_seconds, training_accuracy, annotators };
@@ -116,12 +117,12 @@ impl Train {
 }
 
 /// The unweighted accuracy on the rows of positive weight, unless it would take noticeable time.
-fn cheap_accuracy(model: &Fitted, data: &Dataset, options: &RunOptions) -> Option<f64> {
+fn cheap_accuracy(model: &Model, data: &Dataset, options: &RunOptions) -> Option<f64> {
     // Any other fit has made many passes over the rows already.
-    let per_row = model.as_svm().map_or(0.0, |svm| {
-        svm.support_rows().len() as f64 * model.features() as f64 + svm.biases().len() as f64
+    let per_row = model.svm().map_or(0.0, |svm| {
+        svm.support_rows().len() as f64 * model.input().width as f64 + svm.biases().len() as f64
     });
-    let is_classifier = model.as_svm().is_none_or(|svm| svm.settings().formulation.is_classifier());
+    let is_classifier = model.svm().is_none_or(|svm| svm.settings().formulation.is_classifier());
     if !is_classifier || data.rows() as f64 * per_row > CHEAP_PREDICTION {
         return None;
     }

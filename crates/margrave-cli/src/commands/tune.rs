@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use clap::Args;
-use margrave::internal::printable;
 use margrave_study::internal::{Findings, StudyOptions};
 use serde::Serialize;
 
@@ -73,6 +72,6 @@ struct Tuned<'a> {
 
 impl fmt::Display for Tuned<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:<19}{}\n{}", "model", printable(&self.model), self.findings)
+        self.findings.write(Some(&self.model), f)
     }
 }

@@ -21,6 +21,7 @@ use self::perceptron::PerceptronSummary;
 use self::svm::SvmSummary;
 use margrave::internal::Named;
 use margrave_study::internal::AnnotatorRecord;
+use serde_json::Value;
 
 /// The fields are the JSON document, which `docs/command-line.md` lists.
 #[derive(Serialize)]
@@ -33,6 +34,8 @@ pub struct Summary<'a> {
 
     #[serde(skip)]
     errors: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    threshold: Option<ThresholdSummary>,
     #[serde(serialize_with = "labels")]
     classes: &'a [Label],
     #[serde(flatten)]
@@ -47,6 +50,12 @@ enum Learner<'a> {
     Svm(Box<SvmSummary<'a>>),
     Linear(Box<LinearSummary>),
     Perceptron(PerceptronSummary),
+}
+
+#[derive(Serialize)]
+struct ThresholdSummary {
+    positive: Value,
+    level: f64,
 }
 
 /// What is known only just after a fit.
@@ -79,6 +88,10 @@ impl<'a> Summary<'a> {
             features: file.input().width,
             feature_names: file.schema.column_names(),
             label: file.schema.label.as_deref(),
+            threshold: file.threshold().map(|own| ThresholdSummary {
+                positive: label_json(&own.positive),
+                level: own.level,
+            }),
             errors: file.fitted.scaler().errors.as_ref().map(|bars| {
                 format!("{}, on the last {} features", bars.mode.name(), bars.of.len())
             }),
@@ -105,6 +118,9 @@ impl fmt::Display for Summary<'_> {
         }
         if !self.classes.is_empty() {
             line(f, "classes", &format!("{}: {}", self.classes.len(), abridged(self.classes, 30)))?;
+        }
+        if let Some(ThresholdSummary { positive, level }) = &self.threshold {
+            line(f, "threshold", &format!("{positive} from a score of {} on", rounded(*level, 6)))?;
         }
         for (name, text) in self.run.iter().flat_map(|run| run.intake.lines()) {
             line(f, name, &text)?;

@@ -14,6 +14,9 @@ pub(super) struct Header {
     pub format_version: u64,
     pub input: Input,
     pub model: Learner,
+    /// The positive class, and the score that it needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<(Label, f64)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,9 +1,9 @@
 //! A model as the bytes of its file.
 
-use margrave::{LinearModel, PerceptronModel, Scaling, SvmModel};
+use margrave::{LinearModel, PerceptronModel, Scaling, SvmModel, Threshold};
 
 use super::container::{Reader, Writer};
-use super::header::{Header, Input, Learner};
+use super::header::{Header, Input, Label, Learner};
 use super::{Fault, linear, perceptron, svm};
 use crate::fitted::Fitted;
 use crate::model::Model;
@@ -15,6 +15,10 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
     let (mut tensors, schema) = (Writer::default(), model.schema.clone());
     let header = Header {
         format_version: oldest_format(model),
+        threshold: model
+            .threshold()
+            .map(|own| Label::store(&own.positive).map(|class| (class, own.level)))
+            .transpose()?,
         input: Input {
             feature_names: schema.features,
             label_name: schema.label,
@@ -41,6 +45,7 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
 fn oldest_format(model: &Model) -> u64 {
     let is_newer = model.linear().is_some()
         || !model.schema.vectors.is_empty()
+        || model.threshold.is_some()
         || model.svm().is_some_and(|svm| svm.settings().basis.is_some())
         || model.fitted.scaler().errors.is_some()
         || model.fitted.scaler().scaling() == Scaling::Whole;
@@ -48,7 +53,7 @@ fn oldest_format(model: &Model) -> u64 {
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
-    let (Header { input, model, .. }, tensors) = Reader::open(bytes)?;
+    let (Header { input, model, threshold, .. }, tensors) = Reader::open(bytes)?;
     let mut model: Model = match model {
         Learner::Svm(stored) => SvmModel::from_parts(svm::read(stored, &tensors)?)?.into(),
         Learner::Linear(stored) => LinearModel::from_parts(linear::read(stored, &tensors)?)?.into(),
@@ -56,6 +61,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
             PerceptronModel::from_parts(perceptron::read(stored, &tensors)?)?.into()
         }
     };
+    if let Some((class, level)) = threshold {
+        model = model
+            .with_threshold(Threshold::new(class.restore(), level))
+            .map_err(|error| Fault::Damaged(error.to_string()))?;
+    }
     let schema = &mut model.schema;
     (schema.features, schema.label) = (input.feature_names, input.label_name);
     (schema.first_index, schema.categories) =

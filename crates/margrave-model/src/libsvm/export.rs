@@ -38,6 +38,9 @@ pub(crate) fn text(file: &Model) -> Result<String, &'static str> {
         .parts();
     let spread = parts.with_own_vectors();
     let parts = spread.as_ref().unwrap_or(parts);
+    if file.threshold().is_some() {
+        return Err("a threshold; export to ONNX, or tune without `target`");
+    }
     if parts.scaler.errors.is_some() {
         return Err("what is done with error bars; export to ONNX, or train without `errors`");
     }

@@ -9,7 +9,7 @@ use super::features::{encoded, inputs, scaled};
 use super::graph::{Element, Graph, ROWS, Tensor};
 use super::kernel::{Expansion, compact};
 use super::messages::{Entry, ModelProto, OperatorSet};
-use super::readout;
+use super::readout::{self, Rule};
 use crate::fitted::{Fitted, label_json};
 use crate::model::Model;
 
@@ -35,17 +35,18 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, &'static str> {
         None => (encoded(given, &scaler.encoder), Some(scaler)),
     };
     let classes = model.classes();
+    let rule = Rule { classes, threshold: model.threshold() };
     let one_against_rest = |weights: Matrix, biases: Vec<f64>, tie: usize| {
         let values = linear(features, scaler, &weights)? + graph.doubles(biases);
         if classes.len() > 2 {
-            readout::of_classes(values, classes)
+            readout::of_classes(values, rule)
         } else {
-            readout::of_one_value(values, classes, tie)
+            readout::of_one_value(values, rule, tie)
         }
         Ok(())
     };
     match &model.fitted {
-        Fitted::Svm(svm) => machines(features, scaler, svm),
+        Fitted::Svm(svm) => machines(features, scaler, svm, rule),
         Fitted::Linear(linear) => one_against_rest(linear.weights(), linear.biases(), 0),
         Fitted::Perceptron(_) if classes.is_empty() => Err("a perceptron that has no classes"),
         Fitted::Perceptron(units) => one_against_rest(
@@ -92,7 +93,12 @@ fn linear<'g>(
     Ok(scaled(features, scaler, (&columns, weights.columns())).with("MatMul", matrix))
 }
 
-fn machines(features: Tensor, scaler: Option<&Scaler>, svm: &SvmModel) -> Result<(), &'static str> {
+fn machines(
+    features: Tensor,
+    scaler: Option<&Scaler>,
+    svm: &SvmModel,
+    rule: Rule,
+) -> Result<(), &'static str> {
     let (graph, parts) = (features.graph, svm.parts());
     let (classes, is_pairs) = (parts.classes.len(), parts.machines.len() > 1);
     let sums = if let Some(weights) = svm.linear_weights() {
@@ -111,11 +117,15 @@ fn machines(features: Tensor, scaler: Option<&Scaler>, svm: &SvmModel) -> Result
         of_classes.map_or(sums, |own| own - own.mirrored())
     };
     if !is_pairs {
-        readout::of_machine(sums + parts.machines[0].bias, parts);
+        readout::of_machine(sums + parts.machines[0].bias, parts, rule);
         return Ok(());
     }
     let biases = readout::square(classes, |at, side| side * parts.machines[at].bias);
-    readout::of_pairs(sums + graph.reals(Element::Double, &[classes, classes], biases), parts);
+    readout::of_pairs(
+        sums + graph.reals(Element::Double, &[classes, classes], biases),
+        parts,
+        rule,
+    );
     Ok(())
 }
 

@@ -1,11 +1,13 @@
 //! What a study found, as data and in words.
 
+mod decision;
 mod effect;
 mod quality;
 mod record;
 mod setting;
 mod text;
 
+pub use decision::{Baseline, Importance, Operation};
 pub use effect::Effect;
 pub use quality::QualityEffect;
 pub(crate) use quality::{of_error_bars, of_soft_labels};

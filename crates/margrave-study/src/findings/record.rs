@@ -1,6 +1,6 @@
 //! What a study found, as plain data. The fields are the JSON of `cv` and `tune`.
 
-use crate::findings::{Effect, QualityEffect, Setting};
+use crate::findings::{Baseline, Effect, Importance, Operation, QualityEffect, Setting};
 use margrave::internal::{Named, Spelling};
 use margrave::{Annotator, Dataset, Doubt, Score, Split, Status, Svm, Trial, Validation};
 use margrave_model::internal::label_json;
@@ -12,6 +12,8 @@ use serde_json::Value;
 /// What a study found.
 #[derive(Clone, Debug, Serialize)]
 pub struct Findings {
+    /// The result, in one sentence.
+    pub sentence: String,
     /// The rows of the training data.
     pub rows: usize,
     /// Its features.
@@ -42,6 +44,12 @@ pub struct Findings {
     /// Its cross-validated scores.
     #[serde(flatten)]
     pub scores: Scores,
+    /// What guessing gets, unless there is only one class.
+    pub baseline: Option<Baseline>,
+    /// The threshold, if a target was set. The scores are then those with it.
+    pub operating_point: Option<Operation>,
+    /// If it was asked for: the columns, the most important first.
+    pub importance: Option<Vec<Importance>>,
     /// Whether the quality column helped, if that was tried.
     pub quality: Option<QualityEffect>,
     /// Whether the error bars did.
@@ -157,6 +165,9 @@ pub struct TestScores {
     pub standard_error: f64,
     /// For each class with scored rows.
     pub recall: Vec<ClassRecall>,
+    /// Of the rows that were called positive, the share that are, if there is a threshold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<f64>,
     /// How the model's fit ended.
     pub status: &'static str,
 }

@@ -5,12 +5,15 @@ use std::fmt;
 use margrave::Status;
 use serde_json::Value;
 
-use crate::findings::{AnnotatorRecord, Candidate, ClassRecall, Findings, Scores, Setting};
+use crate::findings::{
+    AnnotatorRecord, Baseline, Candidate, ClassRecall, Findings, Importance, Scores, Setting,
+};
 use crate::options::MetricName;
 use margrave::internal::{Named, Spelling, abridged, printable, rounded};
 
 /// The most classes whose recall the text lists; the JSON has all.
 const LISTED_CLASSES: usize = 50;
+const LISTED_COLUMNS: usize = 50;
 const LISTED_ANNOTATORS: usize = 100;
 
 impl Findings {
@@ -30,14 +33,16 @@ impl Findings {
         ))
     }
 
-    /// Whether what is known of the rows helped, in a sentence for each kind of knowledge.
+    /// A sentence on any operating point, and on whether each thing that is known of the rows helped.
     pub(crate) fn verdicts(&self) -> impl Iterator<Item = &String> {
         let quality = self.quality.iter().map(|quality| &quality.effect);
-        self.error_bars
+        let effects = self
+            .error_bars
             .iter()
             .chain(&self.soft_labels)
             .chain(quality)
-            .map(|effect| &effect.sentence)
+            .map(|effect| &effect.sentence);
+        self.operating_point.iter().map(|point| &point.sentence).chain(effects)
     }
 
     pub(crate) fn metric_name(&self) -> MetricName {
@@ -47,6 +52,43 @@ impl Findings {
     pub(crate) fn metric_title(&self) -> String {
         let positive = self.positive.as_ref().map(|class| format!(" of {}", text(class)));
         format!("{}{}", self.metric_name().title(), positive.unwrap_or_default())
+    }
+
+    /// The result beside guessing, in plain words.
+    pub(crate) fn opening(&self) -> String {
+        let (metric, best) =
+            (self.metric_name(), &self.nested.as_ref().unwrap_or(&self.scores).unweighted);
+        let beside = self.baseline.as_ref().map(|Baseline { guess, error, is_beaten, .. }| {
+            let guess = if self.classes.is_empty() { "the mean".into() } else { text(guess) };
+            let verdict = if *is_beaten { "" } else { ", so the model is not clearly better" };
+            format!("; always guessing {guess} would get {}{verdict}", metric.show(*error))
+        });
+        format!(
+            "On new rows like these, expect the {} to be {}, give or take {}{}.",
+            self.metric_title(),
+            metric.show(best.error),
+            metric.show_difference(best.standard_error),
+            beside.unwrap_or_default()
+        )
+    }
+
+    fn write_importance(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(all) = &self.importance else { return Ok(()) };
+        writeln!(
+            f,
+            "\n{:<19}rise in the {} if shuffled",
+            "importance",
+            printable(&self.metric_title())
+        )?;
+        for Importance { column, importance, standard_error } in all.iter().take(LISTED_COLUMNS) {
+            writeln!(
+                f,
+                "  {:<16} {}",
+                printable(column),
+                self.estimate(*importance, *standard_error)
+            )?;
+        }
+        write_rest(all.len(), LISTED_COLUMNS, f)
     }
 
     fn score_title(&self) -> &'static str {
@@ -117,8 +159,21 @@ impl Findings {
                 rows => format!(", leaving out {rows} that were trained on"),
             };
             let estimate = self.estimate(test.error, test.standard_error);
-            lines.push(("test", format!("{estimate} unweighted, on {} rows{left_out}", test.rows)));
+            let precision = test
+                .precision
+                .map(|share| format!("; precision {:.1}%", 100.0 * share))
+                .unwrap_or_default();
+            lines.push((
+                "test",
+                format!("{estimate} unweighted, on {} rows{left_out}{precision}", test.rows),
+            ));
         }
+        lines.extend(self.baseline.as_ref().map(|baseline| {
+            let tested = baseline
+                .test_error
+                .map(|error| format!("; {} on the test rows", self.metric_name().show(error)));
+            ("guessing", self.metric_name().show(baseline.error) + &tested.unwrap_or_default())
+        }));
         lines.push(("time", format!("{:.2} s", self.seconds)));
         lines
     }
@@ -140,16 +195,22 @@ impl Findings {
             let [held_out, test] = [held_out, test].map(|list| of(list, class).unwrap_or_default());
             line(&format!("  {}", printable(&text(class))), &held_out, &test)?;
         }
-        match classes.len().saturating_sub(LISTED_CLASSES) {
-            0 => Ok(()),
-            others => writeln!(f, "  and {others} more, which the JSON lists"),
-        }
+        write_rest(classes.len(), LISTED_CLASSES, f)
     }
 }
 
 impl fmt::Display for Findings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (name, value) in self.data_lines().into_iter().chain(self.result_lines()) {
+        self.write(None, f)
+    }
+}
+
+impl Findings {
+    /// The summary, which names the file of the `model` if there is one.
+    pub fn write(&self, model: Option<&str>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n", printable(&self.sentence))?;
+        let model = model.map(|path| ("model", path.into()));
+        for (name, value) in model.into_iter().chain(self.data_lines()).chain(self.result_lines()) {
             writeln!(f, "{name:<19}{}", printable(&value))?;
         }
         if !self.classes.is_empty() {
@@ -157,7 +218,8 @@ impl fmt::Display for Findings {
             self.write_recall(f)?;
         }
         AnnotatorRecord::write(&self.annotators, f)?;
-        self.verdicts().try_for_each(|sentence| writeln!(f, "\n{sentence}"))
+        self.write_importance(f)?;
+        self.verdicts().try_for_each(|sentence| writeln!(f, "\n{}", printable(sentence)))
     }
 }
 
@@ -175,10 +237,15 @@ impl AnnotatorRecord {
                 100.0 * accuracy
             )?;
         }
-        match all.len().saturating_sub(LISTED_ANNOTATORS) {
-            0 => Ok(()),
-            others => writeln!(f, "  and {others} more, which the JSON lists"),
-        }
+        write_rest(all.len(), LISTED_ANNOTATORS, f)
+    }
+}
+
+fn write_rest(all: usize, listed: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    if all > listed {
+        writeln!(f, "  and {} more, which the JSON lists", all - listed)
+    } else {
+        Ok(())
     }
 }
 

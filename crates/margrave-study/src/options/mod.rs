@@ -4,4 +4,4 @@ mod model;
 mod scores;
 
 pub use model::{Grid, ModelOptions, refusal};
-pub use scores::{MetricName, ScoreOptions, ScoreWeights};
+pub use scores::{MetricName, ScoreOptions, ScoreWeights, parse_target};

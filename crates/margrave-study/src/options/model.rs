@@ -19,7 +19,7 @@ const DEFAULT_EPSILON: f64 = 0.1;
 #[derive(Clone, Debug)]
 pub enum Grid {
     /// Support vector machines.
-    Svm(SvmGrid),
+    Svm(Box<SvmGrid>),
     /// These linear machines.
     Linear(Vec<LinearSvm>),
     /// These perceptrons.
@@ -144,7 +144,7 @@ impl ModelOptions {
         Ok(match self.learner {
             LearnerName::Perceptron => Grid::Perceptron(vec![self.perceptron(training)]),
             learner if learner.is_linear() => Grid::Linear(vec![self.linear(training)?]),
-            _ => Grid::Svm(self.svm(training)?.into()),
+            _ => Grid::Svm(Box::new(self.svm(training)?.into())),
         })
     }
 
@@ -180,7 +180,7 @@ impl ModelOptions {
         if self.class_weight.is_none() {
             grid.choose_class_weights(data, metric);
         }
-        Ok(Grid::Svm(grid))
+        Ok(Grid::Svm(grid.into()))
     }
 
     /// The linear machine, with the defaults and the classes that `training` implies.

@@ -1,6 +1,6 @@
 //! The options that say how predictions are scored.
 
-use margrave::{Label, Metric};
+use margrave::{Label, Metric, Target};
 
 use margrave::internal::{Named, abridged, rounded};
 use margrave_table::internal::find_class;
@@ -11,10 +11,16 @@ use margrave_table::{Error, Result};
 pub struct ScoreOptions {
     /// The error to minimise; by default the error rate, or in regression RMSE.
     pub metric: Option<MetricName>,
-    /// The positive class of F1 and ROC AUC, as it is spelled.
+    /// The positive class, as it is spelled.
     pub positive: Option<String>,
     /// What weights the held-out rows.
     pub weights: ScoreWeights,
+    /// What a threshold on its score is to achieve.
+    pub target: Option<Target>,
+    /// Whether to rank the columns by what they contribute.
+    pub importance: bool,
+    /// Whether the out-of-fold predictions will be shown, and so should have any probabilities of the model.
+    pub shows_predictions: bool,
     /// Whether to cross-validate the whole search too.
     pub nested: bool,
     /// The column of the test data that holds the true classes; by default the label.
@@ -30,6 +36,8 @@ pub enum MetricName {
     BalancedError,
     F1,
     RocAuc,
+    AveragePrecision,
+    LogLoss,
     RootMeanSquaredError,
     MeanAbsoluteError,
     R2,
@@ -43,6 +51,8 @@ impl Named for MetricName {
         ("balanced-error", Self::BalancedError),
         ("f1", Self::F1),
         ("roc-auc", Self::RocAuc),
+        ("average-precision", Self::AveragePrecision),
+        ("log-loss", Self::LogLoss),
         ("rmse", Self::RootMeanSquaredError),
         ("mae", Self::MeanAbsoluteError),
         ("r2", Self::R2),
@@ -73,6 +83,8 @@ impl MetricName {
             Self::BalancedError => "balanced error",
             Self::F1 => "1 − F1",
             Self::RocAuc => "1 − ROC AUC",
+            Self::AveragePrecision => "1 − average precision",
+            Self::LogLoss => "log loss",
             Self::RootMeanSquaredError => "RMSE",
             Self::MeanAbsoluteError => "mean absolute error",
             Self::R2 => "1 − R²",
@@ -85,7 +97,9 @@ impl MetricName {
     pub fn show(self, error: f64) -> String {
         match self {
             Self::ErrorRate | Self::BalancedError => format!("{:.2}%", 100.0 * error),
-            Self::F1 | Self::RocAuc | Self::R2 => format!("{error:.4}"),
+            Self::F1 | Self::RocAuc | Self::AveragePrecision | Self::LogLoss | Self::R2 => {
+                format!("{error:.4}")
+            }
             _ => rounded(error, 4),
         }
     }
@@ -97,17 +111,27 @@ impl MetricName {
 }
 
 impl ScoreOptions {
-    /// Whether the metric has a positive class.
+    /// Whether a positive class plays a part.
     pub fn takes_positive(&self) -> bool {
-        matches!(self.metric, Some(MetricName::F1 | MetricName::RocAuc))
+        let is_ranked = matches!(
+            self.metric,
+            Some(MetricName::F1 | MetricName::RocAuc | MetricName::AveragePrecision)
+        );
+        is_ranked || self.target.is_some() || self.shows_predictions
     }
 
     /// The metric's name, or an error if it does not suit what is learned.
     pub(crate) fn name(&self, is_regression: bool) -> Result<MetricName> {
-        use MetricName::{BalancedError, ErrorRate, F1, R2, RocAuc, RootMeanSquaredError};
+        use MetricName::{
+            AveragePrecision, BalancedError, ErrorRate, F1, LogLoss, R2, RocAuc,
+            RootMeanSquaredError,
+        };
         match (self.metric, is_regression) {
             (None, _) => Ok(if is_regression { RootMeanSquaredError } else { ErrorRate }),
-            (Some(name @ (ErrorRate | BalancedError | F1 | RocAuc)), true)
+            (
+                Some(name @ (ErrorRate | BalancedError | F1 | RocAuc | AveragePrecision | LogLoss)),
+                true,
+            )
             | (Some(name @ R2), false) => Err(Error::Usage(format!(
                 "`metric` {} does not apply to this learner; try {}",
                 name.name(),
@@ -117,18 +141,21 @@ impl ScoreOptions {
         }
     }
 
-    /// The metric, for data with these classes.
-    pub fn metric(&self, classes: &[Label]) -> Result<Metric> {
+    /// The position of the positive class: the one that is named, or else the second of two.
+    pub(crate) fn positive(&self, classes: &[Label]) -> Result<Option<usize>> {
         let named = |name: &String| {
             find_class(classes, name).ok_or_else(|| {
                 let classes = abridged(classes, 12);
                 Error::Usage(format!("`positive` is {name}, but the classes are {classes}"))
             })
         };
+        Ok(self.positive.as_ref().map(named).transpose()?.or((classes.len() == 2).then_some(1)))
+    }
+
+    /// The metric, for data with these classes.
+    pub fn metric(&self, classes: &[Label]) -> Result<Metric> {
         // Spelled out, because a test set may bring further classes.
-        let second = (classes.len() == 2).then_some(1);
-        let positive = self.positive.as_ref().map(named).transpose()?.or(second);
-        let positive = positive.map(|class| classes[class].clone());
+        let positive = self.positive(classes)?.map(|class| classes[class].clone());
         Ok(match self.metric.unwrap_or_default() {
             MetricName::RootMeanSquaredError => Metric::RootMeanSquaredError,
             MetricName::MeanAbsoluteError => Metric::MeanAbsoluteError,
@@ -137,8 +164,24 @@ impl ScoreOptions {
             MetricName::BalancedError => Metric::BalancedError,
             MetricName::F1 => Metric::F1(positive),
             MetricName::RocAuc => Metric::RocAuc(positive),
+            MetricName::AveragePrecision => Metric::AveragePrecision(positive),
+            MetricName::LogLoss => Metric::LogLoss,
             MetricName::MeanSquaredError => Metric::MeanSquaredError,
             MetricName::MaximumError => Metric::MaximumError,
         })
+    }
+}
+
+/// From text such as `precision=0.95`.
+pub fn parse_target(text: &str) -> Result<Target, &'static str> {
+    let (name, share) = text.split_once('=').unwrap_or_default();
+    let share = share.trim().parse().ok().filter(|share| (0.0..=1.0).contains(share));
+    match (&*name.trim().replace('_', "-"), share) {
+        ("precision", Some(share)) => Ok(Target::Precision(share)),
+        ("recall", Some(share)) => Ok(Target::Recall(share)),
+        ("false-positive-rate", Some(share)) => Ok(Target::FalsePositiveRate(share)),
+        _ => Err(
+            "it must be precision, recall or false-positive-rate, with a share from 0 to 1, such as precision=0.95",
+        ),
     }
 }

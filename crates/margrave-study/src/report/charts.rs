@@ -95,9 +95,12 @@ pub(super) fn error_bars(
 ) -> Markup {
     const ROW: f64 = 26.0;
     let left = 16.0 + room_for(&Vec::from_iter(estimates.iter().map(|each| each.label.clone())));
-    let ends = estimates.iter().flat_map(|each| {
-        [(each.value - each.standard_error).max(0.0), each.value + each.standard_error]
-    });
+    // An error is never negative, but a difference may be.
+    let floor = if estimates.iter().any(|each| each.value < 0.0) { f64::MIN } else { 0.0 };
+    let ends_of = |each: &Estimate| {
+        [(each.value - each.standard_error).max(floor), each.value + each.standard_error]
+    };
+    let ends = estimates.iter().flat_map(ends_of);
     let (scale, bottom) =
         (Scale::covering(ends, (left, left + 440.0)), ROW * estimates.len() as f64 + 6.0);
     let mut drawing = Drawing::default();
@@ -107,8 +110,7 @@ pub(super) fn error_bars(
     }
     for (at, each) in (0..).map(f64::from).zip(estimates) {
         let (y, colour) = (ROW * (at + 0.5) + 3.0, if each.is_marked { ORANGE } else { BLUE });
-        let ends = [(each.value - each.standard_error).max(0.0), each.value + each.standard_error]
-            .map(|end| (scale.at(end), y));
+        let ends = ends_of(each).map(|end| (scale.at(end), y));
         drawing.text((left - 12.0, y), "end", "", &short(&each.label));
         drawing.line(&ends, GREY, "stroke-width:2");
         drawing.dot((scale.at(each.value), y), 5.0, colour, "");

@@ -25,6 +25,8 @@ pub(super) struct Entry<'a> {
     pub predicted: f64,
     /// One for two classes, and else one for each; none in regression.
     pub scores: &'a [f64],
+    /// One for each class, if there are any.
+    pub probabilities: &'a [f64],
 }
 
 pub(super) struct HeldOut<'a> {
@@ -34,6 +36,12 @@ pub(super) struct HeldOut<'a> {
 }
 
 impl Entry<'_> {
+    /// What a threshold compares.
+    pub fn merit(&self, class: usize) -> Option<f64> {
+        let share = self.probabilities.get(class).filter(|_| self.probabilities.len() > 2);
+        share.copied().or(self.scores.first().map(|_| self.score_of(class)))
+    }
+
     pub fn score_of(&self, class: usize) -> f64 {
         match (self.scores, class) {
             ([score], 0) => -score,
@@ -50,7 +58,10 @@ impl<'a> HeldOut<'a> {
             findings.splits.iter().zip(&findings.validation.predictions).take(findings.folds)
         {
             let scores = predictions.scores.as_deref().unwrap_or_default();
-            let width = scores.len() / split.test.len();
+            let shares = predictions.probabilities.as_deref().unwrap_or_default();
+            let own = |all: &'a [f64], at: usize| {
+                &all[at * (all.len() / split.test.len())..][..all.len() / split.test.len()]
+            };
             for (at, &row) in split
                 .test
                 .iter()
@@ -63,7 +74,8 @@ impl<'a> HeldOut<'a> {
                     row,
                     truth,
                     predicted,
-                    scores: &scores[at * width..][..width],
+                    scores: own(scores, at),
+                    probabilities: own(shares, at),
                 });
             }
         }

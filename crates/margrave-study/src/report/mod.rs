@@ -2,6 +2,7 @@
 
 mod boundary;
 mod charts;
+mod decisions;
 mod held_out;
 mod markup;
 mod page;

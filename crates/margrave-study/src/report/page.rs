@@ -8,7 +8,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::held_out::HeldOut;
 use super::markup::section;
-use super::{boundary, rows, search};
+use super::{boundary, decisions, rows, search};
 
 use crate::findings::Findings;
 use crate::study::Study;
@@ -19,6 +19,7 @@ impl Study {
         let held_out = HeldOut::new(self, findings);
         let sections = [
             Some(verdict(self, findings)),
+            decisions::importance(findings),
             search::heat_map(findings),
             search::errors_modes(findings),
             search::quality_modes(findings),
@@ -26,6 +27,8 @@ impl Study {
             (findings.splits == self.splits).then(|| rows::fold_balance(self, findings)),
             held_out.confusion(),
             held_out.roc(),
+            decisions::precision_and_recall(&held_out, findings),
+            decisions::reliability(&held_out),
             held_out.residuals(),
             boundary::section(&self.training, findings, run),
             rows::suspects(self, findings),
@@ -64,8 +67,6 @@ impl Study {
 
 fn verdict(study: &Study, findings: &Findings) -> Markup {
     let metric = findings.metric_name();
-    let best = &findings.nested.as_ref().unwrap_or(&findings.scores).unweighted;
-    let (error, spread) = (metric.show(best.error), metric.show_difference(best.standard_error));
     let source = match (&findings.nested, findings.candidates.len()) {
         (Some(_), _) => {
             "from nested cross-validation, which the choice of setting cannot flatter".into()
@@ -81,10 +82,7 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
     };
     html! {
         section #verdict {
-            p.lead {
-                "On new rows like these, expect the " (printable(&findings.metric_title()))
-                " to be " b { (error) } ", give or take " (spread) "."
-            }
+            p.lead { (printable(&findings.sentence)) }
             p { "The setting is " code { (printable(&findings.setting.spelled(findings.spelling))) } "." }
             @if let Some(text) = findings.setting.approximation() { p { "The model is approximate: " (text) "." } }
                 @if let Some(text) = &findings.time_budget { p { "Within the time budget, " (text) "." } }
@@ -95,7 +93,7 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
                     " ± " (metric.show(test.standard_error)) "."
                 }
             }
-            @for sentence in findings.verdicts() { p { (sentence) } }
+            @for sentence in findings.verdicts() { p { (printable(sentence)) } }
             p.note {
                 "“Give or take” is one standard error, " (source) ". The data has "
                 (findings.rows) " rows and " (findings.features) " features."

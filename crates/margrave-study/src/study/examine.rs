@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use margrave::internal::Named;
+use margrave::internal::{LearnerName, Named};
 use margrave::{Learner, Metric, RunOptions, Split};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, label_json};
-use margrave_table::Result;
+use margrave_table::{Error, Result};
 
 use super::Study;
 use super::race::Race;
-use super::searches::{Effects, Field, Listed, Measure, Searched, Tuned};
+use super::searches::{Effects, Field, Listed, Searched, Tuned};
 use crate::findings::{AnnotatorRecord, Findings, Scores, mishaps};
-use crate::options::{Grid, ModelOptions, ScoreWeights};
+use crate::options::{Grid, ModelOptions, refusal};
 
 /// The time in which a search that was interrupted before any result still finds one.
 const WINDING_UP: Duration = Duration::from_secs(2);
@@ -22,9 +22,10 @@ const FITTING_SHARE: f64 = 0.94;
 impl Study {
     /// Searches the grid that the options leave open, and trains the chosen setting on all rows.
     pub fn tune(&self, options: &ModelOptions, run: &RunOptions) -> Result<(Model, Findings)> {
+        let options = self.fit_for_metric(options)?;
         let (model, mut findings) = self.examine(
             &options.grid(&self.training, &self.metric)?,
-            (options.seed, false),
+            (options.seed, self.metric == Metric::LogLoss),
             true,
             run,
         )?;
@@ -35,6 +36,7 @@ impl Study {
 
     /// Validates one setting, and trains it on all rows only if there is a test set to score.
     pub fn cross_validate(&self, options: &ModelOptions, run: &RunOptions) -> Result<Findings> {
+        let options = self.fit_for_metric(options)?;
         let (grid, calibration) =
             (options.setting(&self.training)?, (options.seed, options.probability));
         Ok(self.examine(&grid, calibration, self.test.is_some(), run)?.1)
@@ -51,13 +53,13 @@ impl Study {
         let measure = &self.measure();
         match grid {
             Grid::Svm(grid) => {
-                self.examine_field(&Tuned::new(grid, measure, seed, calibrates), refits, run)
+                self.examine_field(&Tuned::new(grid, measure, seed, calibrates), seed, refits, run)
             }
             Grid::Linear(candidates) => {
-                self.examine_field(&Listed::new(candidates, measure), refits, run)
+                self.examine_field(&Listed::new(candidates, measure), seed, refits, run)
             }
             Grid::Perceptron(candidates) => {
-                self.examine_field(&Listed::new(candidates, measure), refits, run)
+                self.examine_field(&Listed::new(candidates, measure), seed, refits, run)
             }
         }
     }
@@ -65,6 +67,7 @@ impl Study {
     fn examine_field<F>(
         &self,
         field: &F,
+        seed: u64,
         refits: bool,
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)>
@@ -98,14 +101,39 @@ impl Study {
                 }
             }
         }
-        if let (Some(model), Some(test)) = (&searched.model, &self.test) {
-            findings.test = Some(test.score(model, &validation, &run.unstoppable())?);
+        let (chosen, last) = (searched.search.candidate(), &run.unstoppable());
+        let extras = self
+            .add_probabilities::<F>(chosen, &mut findings, run)
+            .and_then(|()| self.add_importance(field, (chosen, seed), &mut findings, run));
+        match extras {
+            Err(_) if run.winding_up().is_some() => findings.warnings.push(
+                "the interruption left no time for importance or out-of-fold probabilities".into(),
+            ),
+            extras => extras?,
         }
-        findings.seconds = started.elapsed().as_secs_f64();
-        Ok((
-            searched.model.map(|model| Model::new(model.into(), self.training.schema.clone())),
-            findings,
-        ))
+        let threshold = self.aim(&validation, &mut findings)?;
+        let model =
+            searched.model.map(|model| Model::new(model.into(), self.training.schema.clone()));
+        let model = model
+            .map(|model| threshold.into_iter().try_fold(model, Model::with_threshold))
+            .transpose();
+        let model = model.map_err(|error| Error::Usage(error.to_string()))?;
+        if let (Some(model), Some(test)) = (&model, &self.test) {
+            findings.test = Some(test.score(model, &validation, last)?);
+        }
+        findings.baseline = self.baseline(&validation, &findings);
+        (findings.sentence, findings.seconds) =
+            (findings.opening(), started.elapsed().as_secs_f64());
+        Ok((model, findings))
+    }
+
+    /// The log loss calls for probabilities, in the model and in every fit that is scored.
+    fn fit_for_metric(&self, options: &ModelOptions) -> Result<ModelOptions> {
+        let is_needed = self.metric == Metric::LogLoss;
+        if is_needed && !matches!(options.learner, LearnerName::Svc | LearnerName::NuSvc) {
+            return Err(refusal(options.learner, "metric=log-loss"));
+        }
+        Ok(ModelOptions { probability: options.probability || is_needed, ..options.clone() })
     }
 
     fn search<F: Field>(
@@ -145,15 +173,6 @@ impl Study {
             .chain(findings.shortfall())
             .collect()
     }
-
-    fn measure(&self) -> Measure {
-        let is_weighted = self.scores.weights == ScoreWeights::Quality;
-        Measure {
-            metric: self.metric.clone(),
-            name: self.scores.metric.unwrap_or_default(),
-            is_weighted,
-        }
-    }
 }
 
 impl Findings {
@@ -172,6 +191,10 @@ impl Findings {
         let (Effects { quality, error_bars, soft_labels }, folds) =
             (searched.effects.clone(), study.folds().min(splits.len()));
         Ok(Self {
+            sentence: String::new(),
+            baseline: None,
+            operating_point: None,
+            importance: None,
             rows: data.rows(),
             features: data.value_columns(),
             feature_names: schema.value_names(),
@@ -182,9 +205,9 @@ impl Findings {
             repeats: splits.len() / folds,
             metric: study.scores.metric.unwrap_or_default().name(),
             positive: match &study.metric {
-                Metric::F1(positive) | Metric::RocAuc(positive) => {
-                    positive.as_ref().map(label_json)
-                }
+                Metric::F1(positive)
+                | Metric::RocAuc(positive)
+                | Metric::AveragePrecision(positive) => positive.as_ref().map(label_json),
                 _ => None,
             },
             selected_by: if validation.selects_by_weighted { "weighted" } else { "unweighted" },

@@ -1,11 +1,12 @@
 //! From data and options to a validated setting and a tuned model: the work of `cv` and `tune`.
 
+mod decide;
 mod examine;
 mod forecast;
+mod guess;
 mod predictions;
 mod prepared;
 mod race;
-mod review;
 mod searches;
 mod test_set;
 

@@ -5,9 +5,10 @@ use margrave::{Metric, Split, Stratum};
 use margrave_table::internal::{Column, Data, ReadOptions, Roles, Target, Texts, Training};
 use margrave_table::{Error, Result};
 
+use super::searches::Measure;
 use super::test_set::TestSet;
 use crate::folds::{FoldOptions, FoldPlan, bands, shown_levels};
-use crate::options::ScoreOptions;
+use crate::options::{ScoreOptions, ScoreWeights};
 use std::time::Instant;
 
 /// How data is read, split and scored.
@@ -51,6 +52,8 @@ pub struct Study {
     pub(super) repeats: usize,
     pub(super) scores: ScoreOptions,
     pub(super) metric: Metric,
+    /// The position of the positive class, if there is one.
+    pub(crate) positive: Option<usize>,
     pub(super) test: Option<TestSet>,
     pub(super) spelling: Spelling,
     pub(super) deadline: Option<Instant>,
@@ -83,6 +86,8 @@ impl Study {
 
         let (metric, strata) =
             (scores.metric(training.classes())?, Stratum::of_data(&training.dataset));
+        let positive = scores.positive(training.classes())?;
+        check_decisions(&scores, &training, positive, precomputed)?;
         if folds.fold_column.is_some() && folds.repeats > 1 {
             return Err(Error::Usage("a fold column gives one set of folds, so no repeats".into()));
         }
@@ -119,6 +124,7 @@ impl Study {
             plan,
             scores,
             metric,
+            positive,
             test,
         })
     }
@@ -147,7 +153,46 @@ impl Study {
         [("label".into(), label)].into_iter().chain(quarters).chain(self.strata.clone()).collect()
     }
 
+    pub(super) fn measure(&self) -> Measure {
+        let is_weighted = self.scores.weights == ScoreWeights::Quality;
+        Measure {
+            metric: self.metric.clone(),
+            name: self.scores.metric.unwrap_or_default(),
+            is_weighted,
+        }
+    }
+
     pub(super) fn folds(&self) -> usize {
         self.splits.len() / self.repeats
     }
+}
+
+fn check_decisions(
+    scores: &ScoreOptions,
+    training: &Training,
+    positive: Option<usize>,
+    precomputed: bool,
+) -> Result<()> {
+    /// Each takes several predictions of all rows.
+    const MOST_SHUFFLED: usize = 5000;
+    let columns =
+        training.schema.value_names().map_or(training.dataset.value_columns(), |names| names.len());
+    scores.target.map_or(Ok(()), margrave::Target::check)?;
+    Err(Error::Usage(match (scores.target, positive) {
+        (Some(_), _) if training.classes().is_empty() => {
+            "`target` needs a learner of classes".into()
+        }
+        (Some(_), None) => {
+            "`target` needs to know which of the classes is meant; name it with `positive`".into()
+        }
+        _ if scores.importance && precomputed => {
+            "`importance` needs features, not a precomputed kernel".into()
+        }
+        _ if scores.importance && columns > MOST_SHUFFLED => {
+            format!(
+                "`importance` takes at most {MOST_SHUFFLED} columns, and there are {columns}; choose some with `features`"
+            )
+        }
+        _ => return Ok(()),
+    }))
 }

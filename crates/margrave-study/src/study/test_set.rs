@@ -8,8 +8,10 @@ use margrave::{
     Predictions, RunOptions,
 };
 
+use super::guess::repeated;
 use crate::findings::{TestScores, recall};
 use margrave::internal::{Named, abridged};
+use margrave_model::Model;
 use margrave_table::Result;
 use margrave_table::internal::{
     Data, Expected, Missing, Origin, Query, Roles, Target, Texts, Training, find_class,
@@ -107,21 +109,38 @@ impl TestSet {
 
     pub fn score<L: Learner>(
         &self,
-        model: &L::Model,
+        model: &Model,
         validation: &CrossValidation<L>,
         run: &RunOptions,
     ) -> Result<TestScores> {
-        let found = L::predict(model, self.dataset.features(), run)
+        let found = model
+            .predictions(self.dataset.features(), run)
             .and_then(|predictions| validation.test(predictions, &self.dataset))
             .map_err(|error| self.origin.locate(error))?;
+        let precision = model.threshold().and_then(|threshold| {
+            let (truth, called) = (
+                self.dataset.targets().labels().ok()?,
+                found.predictions[0].targets.labels().ok()?,
+            );
+            let class = threshold.positive.position_in(truth.classes())?;
+            let rows =
+                || truth.indices().iter().zip(called.indices()).filter(|row| *row.1 == class);
+            Some(rows().filter(|row| *row.0 == class).count() as f64 / rows().count() as f64)
+        });
         Ok(TestScores {
             rows: self.dataset.rows(),
             trained_rows_left_out: self.trained_rows_left_out,
             error: found.unweighted.error,
             standard_error: found.unweighted.standard_error,
             recall: recall(&found, &self.dataset, 0..self.dataset.rows()),
-            status: L::status(model).name(),
+            precision: precision.filter(|share| share.is_finite()),
+            status: model.fitted.status().name(),
         })
+    }
+
+    /// The error of saying of every row what is said of this one.
+    pub fn error_of(&self, guess: &Predictions, metric: &Metric) -> Option<f64> {
+        metric.error(self.dataset.targets(), &repeated(guess, self.dataset.rows()), None).ok()
     }
 }
 
@@ -154,7 +173,8 @@ fn is_defined(metric: &Metric, data: &Dataset) -> Result<bool> {
     };
     let one_class = labels.classes()[..1].to_vec();
     let predicted = Predictions::new(Labels::from_indices(one_class, vec![0; data.rows()])?);
-    let predicted = predicted.with_scores(vec![0.0; data.rows()]);
+    let mut predicted = predicted.with_scores(vec![0.0; data.rows()]);
+    predicted.probabilities = Some(vec![1.0; data.rows()]);
     Ok(!metric.error(data.targets(), &predicted, None)?.is_nan())
 }
 

@@ -207,7 +207,8 @@ impl<'a> Descent<'a> {
             let is_lower = objective <= before + 1e-4 * self.step * first;
             if !is_lower {
                 // The slope rises along the way, so its root lies between.
-                self.step *= (first / (first - last)).min(0.7).max(0.05);
+                let share = first / (first - last);
+                self.step *= if share > 0.0 { share.clamp(0.05, 0.7) } else { 0.1 };
                 self.ending =
                     (-first * self.step <= 1e-15 * before).then_some(Status::PrecisionLimit);
                 return;

@@ -103,6 +103,19 @@ impl<L: Learner> CrossValidation<L> {
         self.scorer(data, &splits).score(vec![Ok(HeldOut::new(predictions, Status::Converged))])
     }
 
+    /// Scores predictions that are at hand, one for each split.
+    #[doc(hidden)]
+    pub fn rescore(
+        &self,
+        predictions: Vec<Predictions>,
+        data: &Dataset,
+        splits: &[Split],
+    ) -> Result<Validation> {
+        self.scorer(data, splits).score(
+            predictions.into_iter().map(|own| Ok(HeldOut::new(own, Status::Converged))).collect(),
+        )
+    }
+
     fn held_out(
         &self,
         candidate: L,

@@ -1,6 +1,7 @@
 //! The usual error models, each with the influence of every row.
 
 use super::error_model::jackknife;
+use super::ranking::{Measure, average_precision, roc_auc};
 use super::{ErrorModel, Predictions, aligned};
 use crate::data::centre_and_spread;
 use crate::data::{Label, Labels, Targets};
@@ -34,6 +35,10 @@ pub enum Metric {
     /// 1 − the area under the ROC curve of a class against the rest, chosen as for
     /// [`F1`](Self::F1). Not defined unless both sides have rows.
     RocAuc(Option<Label>),
+    /// 1 − the average precision of a class, chosen in the same way. Not defined if it has no rows.
+    AveragePrecision(Option<Label>),
+    /// The mean of −ln(the probability of the true class). It needs probabilities.
+    LogLoss,
 }
 
 impl ErrorModel for Metric {
@@ -61,12 +66,6 @@ impl ErrorModel for Metric {
         let influence = self.measure(truth, predicted, weights)?.influence;
         Ok(influence.into_iter().map(|value| value * correction).collect())
     }
-}
-
-/// An error, and its derivative by the logarithm of each row's weight.
-struct Measure {
-    error: f64,
-    influence: Vec<f64>,
 }
 
 impl Metric {
@@ -132,20 +131,39 @@ impl Metric {
                 let of_class = |class| f1(truth.indices(), outputs.indices(), weights, class);
                 average(positives(truth, positive.as_ref())?.map(of_class), rows)
             }
-            Self::RocAuc(positive) => {
-                let (truth, classes) = (truth.labels()?, outputs.labels()?.classes().len());
-                let scores = predicted.scores.as_ref().ok_or_else(|| {
-                    Error::Incompatible("ROC AUC needs scores, and this learner gives none".into())
-                })?;
+            Self::RocAuc(positive) | Self::AveragePrecision(positive) => {
+                let truth = truth.labels()?;
+                if predicted.scores.is_none() {
+                    return Err(Error::Incompatible(
+                        "this metric needs scores, and this learner gives none".into(),
+                    ));
+                }
+                let measure =
+                    if matches!(self, Self::RocAuc(_)) { roc_auc } else { average_precision };
                 let of_class = |class: usize| {
-                    let score = |row: usize| match (classes, class) {
-                        (2, 0) => -scores[row],
-                        (2, _) => scores[row],
-                        _ => scores[row * classes + class],
-                    };
-                    roc_auc(truth.indices(), score, weights, class)
+                    let scored = (0..rows)
+                        .map(|row| (predicted.score_of(row, class).unwrap_or_default(), row));
+                    let mut order: Vec<(f64, usize)> = scored.collect();
+                    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+                    measure(&order, &|row| truth.indices()[row] == class, weights)
                 };
                 average(positives(truth, positive.as_ref())?.map(of_class), rows)
+            }
+            Self::LogLoss => {
+                let lack = || {
+                    Error::Incompatible(
+                        "the log loss needs probabilities, and this learner gives none".into(),
+                    )
+                };
+                let all = predicted
+                    .probabilities
+                    .as_ref()
+                    .ok_or_else(lack)?
+                    .chunks(outputs.labels()?.classes().len());
+                // As in scikit-learn, no row costs more than a probability at the limit of rounding does.
+                let loss =
+                    |(shares, &class): (&[f64], &usize)| -shares[class].max(f64::EPSILON).ln();
+                mean(&Vec::from_iter(all.zip(truth.labels()?.indices()).map(loss)), weights)
             }
         })
     }
@@ -243,35 +261,4 @@ fn f1(truth: &[usize], predicted: &[usize], weights: &[f64], class: usize) -> Me
         })
         .unzip();
     mean(&misses, &weights)
-}
-
-/// The share of (positive, negative) pairs in the wrong order, a tie counting half. The influence
-/// is DeLong's.
-fn roc_auc(
-    truth: &[usize],
-    score: impl Fn(usize) -> f64,
-    weights: &[f64],
-    class: usize,
-) -> Measure {
-    let side = |row: usize| usize::from(truth[row] == class);
-    let mut order: Vec<(f64, usize)> = (0..truth.len()).map(|row| (score(row), row)).collect();
-    order.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut totals = [0.0; 2];
-    order.iter().for_each(|&(_, row)| totals[side(row)] += weights[row]);
-
-    // For each row, the share of the other side that is in the wrong order with it.
-    let mut wrong = vec![0.0; truth.len()];
-    let mut below = [0.0; 2];
-    for ties in order.chunk_by(|a, b| a.0 == b.0) {
-        let before = below;
-        ties.iter().for_each(|&(_, row)| below[side(row)] += weights[row]);
-        let share = |side: usize| f64::midpoint(before[side], below[side]) / totals[side];
-        for &(_, row) in ties {
-            wrong[row] = if side(row) == 1 { 1.0 - share(0) } else { share(1) };
-        }
-    }
-    let positives = (0..truth.len()).filter(|&row| side(row) == 1);
-    let error = positives.map(|row| weights[row] * wrong[row]).sum::<f64>() / totals[1];
-    let influence = |row: usize| weights[row] * (wrong[row] - error) / totals[side(row)];
-    Measure { error, influence: (0..truth.len()).map(influence).collect() }
 }

@@ -3,12 +3,15 @@
 mod aligned;
 mod cross_validation;
 mod error_model;
+mod importance;
 mod learner;
 mod metric;
 mod outcome;
+mod ranking;
 mod review;
 mod scorer;
 mod search;
+mod threshold;
 mod tune;
 
 use crate::folds::Split;
@@ -19,5 +22,6 @@ pub use metric::Metric;
 pub use outcome::{Gain, Score, Validation, Verdict};
 pub use review::Doubt;
 pub use search::{Search, Trial};
+pub use threshold::{OperatingPoint, Rate, Target, Threshold};
 pub use tune::{SvmGrid, Tuning, sample};
 pub(crate) use tune::{power_of_two, scale_gamma};

@@ -97,6 +97,14 @@ impl Score {
         Gain { amount, standard_error: norm(differences) }
     }
 
+    /// Of one or more from the same data, splits and error model.
+    pub(super) fn mean(all: &[Self]) -> Self {
+        let mean =
+            |value: &dyn Fn(&Self) -> f64| all.iter().map(value).sum::<f64>() / all.len() as f64;
+        let influence = (0..all[0].influence.len()).map(|row| mean(&|score| score.influence[row]));
+        Self::new(mean(&|score| score.error), Vec::new(), influence.collect())
+    }
+
     pub(super) fn beats(&self, other: &Self) -> bool {
         other.error - self.error > ROUNDING * self.error.abs()
     }

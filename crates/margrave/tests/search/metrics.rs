@@ -127,3 +127,25 @@ fn lengths_that_disagree_are_errors() {
     assert!(metric.error(&truth, &predicted, None).is_err());
     assert!(metric.error(&truth, &predicted.with_scores(vec![0.0; 3]), None).is_err());
 }
+
+#[test]
+fn the_influence_on_average_precision_is_its_derivative() {
+    let (truth, scores) =
+        (Labels::new([0, 1, 1, 0, 1, 0, 1]), vec![0.1, 0.9, 0.4, 0.4, 0.2, 0.7, 0.7]);
+    let (predicted, truth) = (Predictions::new(truth.clone()).with_scores(scores), truth.into());
+    let metric = Metric::AveragePrecision(None);
+    for (row, influence) in
+        metric.influence(&truth, &predicted, None).unwrap().into_iter().enumerate()
+    {
+        let error = |weight: f64| {
+            metric
+                .error(
+                    &truth,
+                    &predicted,
+                    Some(&Vec::from_iter((0..7).map(|at| if at == row { weight } else { 1.0 }))),
+                )
+                .unwrap()
+        };
+        assert_near(influence * (6.0f64 / 7.0).sqrt(), (error(1.0001) - error(0.9999)) / 2e-4);
+    }
+}

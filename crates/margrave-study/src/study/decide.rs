@@ -1,0 +1,137 @@
+//! From a validated setting to what a user decides by.
+
+use margrave::{CrossValidation, Learner, RunOptions, Threshold};
+use margrave_table::Result;
+
+use super::Study;
+use super::guess::{guess, repeated};
+use super::searches::Field;
+use crate::findings::{Baseline, Findings, Importance, Operation, Scores};
+
+impl Study {
+    /// A search goes without probabilities, so they take a validation of their own.
+    pub(super) fn add_probabilities<F: Field>(
+        &self,
+        chosen: &F::Learner,
+        findings: &mut Findings,
+        run: &RunOptions,
+    ) -> Result<()> {
+        let is_wanted = self.scores.target.is_some()
+            || self.scores.shows_predictions && self.deadline.is_none();
+        if !is_wanted
+            || !findings.setting.probability
+            || findings.validation.predictions[0].probabilities.is_some()
+        {
+            return Ok(());
+        }
+        let found =
+            self.measure().validation().run(chosen, &self.training.dataset, &findings.splits, run);
+        let found = found.map_err(|error| self.training.origin.locate(error))?;
+        findings
+            .validation
+            .predictions
+            .iter_mut()
+            .zip(found.predictions)
+            .for_each(|(own, other)| own.probabilities = other.probabilities);
+        Ok(())
+    }
+
+    /// Chooses the threshold, and makes the predictions and the scores those with it.
+    pub(super) fn aim<L: Learner>(
+        &self,
+        validation: &CrossValidation<L>,
+        findings: &mut Findings,
+    ) -> Result<Option<Threshold>> {
+        let Some((target, positive)) = self.scores.target.zip(self.positive) else {
+            return Ok(None);
+        };
+        let (data, splits, plain) =
+            (&self.training.dataset, &findings.splits, &findings.validation);
+        let point =
+            target.choose(&self.training.classes()[positive], data, splits, &plain.predictions);
+        let point = point.map_err(|error| self.training.origin.locate(error))?;
+        findings.operating_point = Some(Operation::new(target, &point));
+        if !point.is_reached {
+            findings
+                .warnings
+                .push("the target is out of reach, so the model has no threshold".into());
+            return Ok(None);
+        }
+        let decided = plain.predictions.iter().map(|own| point.threshold.apply(own.clone()));
+        let mut found =
+            validation.rescore(decided.collect::<margrave::Result<_>>()?, data, splits)?;
+        (found.status, found.selects_by_weighted) = (plain.status, plain.selects_by_weighted);
+        (findings.scores, findings.validation) = (Scores::new(&found, data, splits)?, found);
+        Ok(Some(point.threshold))
+    }
+
+    pub(super) fn baseline<L: Learner>(
+        &self,
+        validation: &CrossValidation<L>,
+        findings: &Findings,
+    ) -> Option<Baseline> {
+        let (data, splits) = (&self.training.dataset, &findings.splits);
+        let (guess, said) = guess(data)?;
+        let found = validation
+            .rescore(
+                splits.iter().map(|split| repeated(&said, split.test.len())).collect(),
+                data,
+                splits,
+            )
+            .ok()?;
+        let baseline = Baseline::new(
+            guess,
+            found.unweighted.error,
+            findings.validation.unweighted.gain_over(&found.unweighted),
+        );
+        Some(Baseline {
+            test_error: self.test.as_ref().and_then(|test| test.error_of(&said, &self.metric)),
+            ..baseline
+        })
+    }
+
+    pub(super) fn add_importance<F: Field>(
+        &self,
+        field: &F,
+        (chosen, seed): (&F::Learner, u64),
+        findings: &mut Findings,
+        run: &RunOptions,
+    ) -> Result<()> {
+        if !self.scores.importance {
+            return Ok(());
+        }
+        let (data, (names, groups)) = (&self.training.dataset, self.own_columns());
+        let gains =
+            field.validation().importance(chosen, (data, &findings.splits), &groups, seed, run);
+        let gains = gains.map_err(|error| self.training.origin.locate(error))?;
+        let each = names.into_iter().zip(gains);
+        let mut all = Vec::from_iter(each.map(|(column, gain)| Importance {
+            column,
+            importance: gain.amount,
+            standard_error: gain.standard_error,
+        }));
+        all.sort_by(|a, b| b.importance.total_cmp(&a.importance));
+        findings.importance = Some(all);
+        Ok(())
+    }
+
+    /// The user's columns, and the features of each. An error bar goes with its value.
+    fn own_columns(&self) -> (Vec<String>, Vec<Vec<usize>>) {
+        let (schema, values) = (&self.training.schema, self.training.dataset.value_columns());
+        let mut columns =
+            Vec::from_iter(schema.columns().into_iter().map(|(name, span)| (name.into(), span)));
+        if columns.is_empty() {
+            columns.extend((0..values).map(|at| {
+                ((at + schema.first_index.unwrap_or(0) as usize).to_string(), at..at + 1)
+            }));
+        }
+        let with_errors = |(name, span): (String, std::ops::Range<usize>)| {
+            let errors = (values..)
+                .zip(&schema.errors)
+                .filter(|error| span.contains(error.1))
+                .map(|error| error.0);
+            (name, Vec::from_iter(span.clone().chain(errors)))
+        };
+        columns.into_iter().filter(|column| column.1.start < values).map(with_errors).unzip()
+    }
+}

@@ -1,0 +1,90 @@
+"""What `tune` returns."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from margrave._arrays import MatrixLike
+
+
+class Tuning:
+    """The result of `tune`. It prints as the command's summary.
+
+    Attributes
+    ----------
+    model
+        The chosen setting, trained on all rows. It carries its scaling, and any threshold.
+    findings : dict
+        The command's JSON document.
+    setting, error, standard_error, operating_point, importance
+        The fields of these names in `findings`.
+    out_of_fold : dict of arrays
+        The columns that `--predictions` writes.
+    review : record array
+        The columns that `--review` writes, with the most doubtful label first. With votes, `label`
+        is the inferred one.
+    annotators : dict
+        With votes, the estimated accuracy of each annotator, the lowest first.
+    """
+
+    def __init__(self, model: Any, found: Mapping[str, Any], classes: NDArray[Any]) -> None:
+        def typed(numbers: NDArray[Any]) -> NDArray[Any]:
+            return classes.take(numbers.astype(np.intp)) if len(classes) else numbers
+
+        def with_ids(columns: dict[str, Any]) -> dict[str, Any]:
+            ids = found["ids"].items()
+            return columns | {
+                f"id_{name}" if name in columns else name: each[columns["row"]]
+                for name, each in ids
+            }
+
+        self.model = model
+        self.findings: dict[str, Any] = json.loads(found["json"])
+        self.setting: dict[str, Any] = self.findings["setting"]
+        self.error: float = self.findings["error"]
+        self.standard_error: float = self.findings["standard_error"]
+        self.operating_point: dict[str, Any] | None = self.findings["operating_point"]
+        self.importance: list[dict[str, Any]] | None = self.findings["importance"]
+        self.annotators: dict[str, float] = {
+            each["annotator"]: each["accuracy"] for each in self.findings["annotators"]
+        }
+        places, predicted, numbers = found["out_of_fold"]
+        row, repeat, fold = places.astype(np.intp).reshape(-1, 3).T
+        self.out_of_fold = with_ids(
+            {
+                "row": row,
+                "repeat": repeat,
+                "fold": fold,
+                "prediction": typed(predicted),
+                **dict(numbers),
+            }
+        )
+        row, label, suggested, score = found["review"]
+        review = with_ids(
+            {
+                "row": row.astype(np.intp),
+                "label": typed(label),
+                "suggested": typed(suggested),
+                "score": score,
+            }
+        )
+        self.review = np.rec.fromarrays(
+            list(review.values()), dtype=[(name, each.dtype) for name, each in review.items()]
+        )
+        self._text: str = found["text"]
+
+    def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
+        """What `model` predicts. It passes over `errors` if tuning found no use for them."""
+        given = {} if errors is None or not self.model._model.errors else {"errors": errors}
+        return np.asarray(self.model.predict(X, **given))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model's file."""
+        self.model.save(path)
+
+    def __repr__(self) -> str:
+        return self._text.rstrip()
