@@ -163,9 +163,12 @@ def mapped(method: Callable[[Any], NDArray[Any]], X: Any, width: int) -> Any:
     import dask.array as da
 
     # With no row to go by, the kind and the width of the result come from one that is made up.
-    like = method(
-        X._meta.reindex([0], fill_value=0) if hasattr(X, "columns") else np.zeros((1, width))
-    )[:0]
+    sample: Any = np.zeros((1, width))
+    if hasattr(X, "columns"):
+        import pandas as pd
+
+        sample = pd.DataFrame(0.0, index=[0], columns=X.columns)
+    like = method(sample)[:0]
     shared, blocks = dask.delayed(pickle.loads)(pickle.dumps(method)), _blocks(X)
     lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(blocks)
     results = [

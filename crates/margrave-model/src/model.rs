@@ -7,7 +7,7 @@ use margrave::{
 use crate::error::{Error, Result};
 use crate::fitted::Fitted;
 use margrave::ErrorsMode;
-use margrave::internal::{LinearParts, SvmParts};
+use margrave::internal::{LinearParts, PerceptronParts, SvmParts};
 use margrave::{Predictions, Threshold};
 
 /// A fitted model, with what is known of the data that it expects. It applies its own encoding and
@@ -75,7 +75,12 @@ impl Model {
                 ..model.parts().clone()
             })?
             .into(),
-            Fitted::Perceptron(_) => return Ok(self),
+            Fitted::Perceptron(model) => PerceptronModel::from_parts(PerceptronParts {
+                scaler,
+                features: width,
+                ..model.parts().clone()
+            })?
+            .into(),
         };
         self.schema.errors.clear();
         self.schema.features.iter_mut().for_each(|names| names.truncate(width));

@@ -213,3 +213,20 @@ fn the_version_2_fixture_opens_and_predicts() {
     let rows = Matrix::dense(&[0.0, 0.0, 1.0, 9.0, 0.0, 1.0, 0.0, 9.0, 1.0], 3, 3).unwrap();
     assert_eq!(file.predict(&rows).unwrap(), ["a", "b", "c"].map(Label::from).each_ref());
 }
+
+/// Written by `margrave tune version-2-errors.csv --errors x=x_err --errors-mode both --basis 6 -C 1
+/// --gamma 0.3 --folds 3 --target recall=1`, and never to be rewritten.
+#[test]
+fn the_fixture_with_error_bars_a_basis_and_a_threshold_opens_and_predicts() {
+    let bytes = include_bytes!("fixtures/version-2-errors.model");
+    let file = Model::from_bytes(bytes).unwrap();
+    assert_eq!(file.to_bytes().unwrap(), bytes);
+    assert_eq!(
+        (&file.schema.errors[..], file.svm().unwrap().settings().basis),
+        (&[0][..], Some(6))
+    );
+    assert_eq!(file.threshold().unwrap().positive, "yes".into());
+    // The second row's x is too uncertain to count.
+    let rows = Matrix::dense(&[0.0, 1.0, 0.1, -9.0, 5.0, 90.0], 2, 3).unwrap();
+    assert_eq!(file.predict(&rows).unwrap(), ["no", "yes"].map(Label::from).each_ref());
+}

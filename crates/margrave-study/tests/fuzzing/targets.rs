@@ -43,7 +43,7 @@ fn exercise(file: &Model) {
     let (options, width) = (RunOptions::default(), file.input().width);
     if let Ok(rows) = Matrix::sparse(vec![0, 1], vec![0], vec![1.0], width) {
         file.fitted.decision_values(&rows, &options).ok();
-        file.fitted.predict_indices(&rows, &options).ok();
+        file.predict_indices(&rows, &options).ok();
     }
     file.to_bytes().ok();
     if width < 1 << 16 {

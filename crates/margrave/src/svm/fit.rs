@@ -7,6 +7,7 @@ use super::training::{Trainable, check_features, fit_work};
 use super::{Formulation, Svm, SvmModel, SvmParts, damping};
 use crate::data::{Dataset, Scaler};
 use crate::error::{Error, NoSolution, Result};
+use crate::kernel::Kernel;
 use crate::run::{Run, RunOptions};
 use crate::solver::Status;
 use crate::threads;
@@ -19,6 +20,12 @@ impl Svm {
         let run = options.start()?;
         threads::install(options.threads, fit_work(data), || {
             check_features(data, &self.kernel)?;
+            // A lack of classes is told before any fault of a precomputed kernel.
+            if self.kernel == Kernel::Precomputed
+                && data.targets().labels().is_ok_and(|labels| labels.probabilities().is_none())
+            {
+                Members::new(data, self.formulation)?;
+            }
             let Trainable { data: mended, warning } = Trainable::new(data, self)?;
             let data = mended.as_ref().unwrap_or(data);
             let members = Members::new(data, self.formulation)?;
