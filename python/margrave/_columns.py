@@ -31,6 +31,18 @@ class Table(NamedTuple):
         return name
 
 
+def unmasked(values: Any) -> Any:
+    """With NaN or None where an array is masked, since NumPy would drop the mask."""
+    if not np.ma.is_masked(values):
+        return values
+    is_numeric = values.dtype.kind in "iuf"
+    return np.where(
+        values.mask,
+        np.nan if is_numeric else None,
+        values.data.astype(float if is_numeric else object),
+    )
+
+
 def has_names(X: Any) -> bool:
     return hasattr(X, "columns") and all(isinstance(column, str) for column in X.columns)
 
@@ -121,6 +133,7 @@ def columns_of(values: Any, name: str, rows: int) -> list[Any]:
     """The columns of a frame, a matrix, a mapping or a list of columns; or one column."""
     if values is None:
         return []
+    values = unmasked(values)
     if hasattr(values, "columns"):
         found = [column for _, column in frame_columns(values)]
     elif isinstance(values, Mapping):

@@ -1,6 +1,6 @@
 """Votes and soft labels, as columns of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ def add(table: Table, rows: int, y: Any, votes: Any, soft_labels: Any) -> Crowd:
     kind, given = ("soft_labels", soft_labels) if votes is None else ("votes", votes)
     if (names := _columns.names_in(given, rows)) is not None:
         return Crowd(kind, names, [])
+    if votes is not None and isinstance(given, list | tuple) and _is_ragged(given):
+        given = [";".join(map(str, own)) for own in given]
     if not hasattr(given, "shape") and not isinstance(given, Mapping):
         given = np.array(given, dtype=object)
     columns = _columns.columns_of(given, kind, rows)
@@ -46,6 +48,13 @@ def add(table: Table, rows: int, y: Any, votes: Any, soft_labels: Any) -> Crowd:
     classes = {str(vote): vote for own in cast for vote in own if vote is not None}
     is_mixed = len({isinstance(vote, str) for vote in classes.values()}) > 1
     return Crowd("annotators", added, list(classes if is_mixed else classes.values()))
+
+
+def _is_ragged(rows: Sequence[Any]) -> bool:
+    """Such lists are the votes of unknown annotators."""
+    return (
+        all(isinstance(own, list | tuple) for own in rows) and len({len(own) for own in rows}) > 1
+    )
 
 
 def _vote(value: Any) -> Label | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from margrave import _arrays, _core
+from margrave import _arrays, _columns, _core
 from margrave._arrays import FEATURE_RULES, Floats, Rows
 from margrave._run import Run
 
@@ -53,6 +53,8 @@ class Survey:
     #: The weight, the mean and the variance of all feature values; and of the targets.
     features: Floats
     targets: Floats
+    #: The first row that cannot be used, and why.
+    fault: tuple[int, str] | None = None
 
 
 class Partitions:
@@ -66,6 +68,11 @@ class Partitions:
             *(dask.delayed(_survey)(part, is_classifier) for part in parts)
         )
         self._firsts = np.cumsum([0, *(survey.rows for survey in surveys)]).tolist()
+        for first, survey in zip(self._firsts, surveys, strict=False):
+            if survey.fault:
+                raise ValueError(
+                    f"row {first + survey.fault[0]} has {survey.fault[1]}; fill it in or drop the row"
+                )
         tallies: dict[Any, Floats] = {}
         for name, tally in (entry for survey in surveys for entry in survey.classes.items()):
             tallies[name] = tallies.get(name, 0) + tally
@@ -173,15 +180,20 @@ def mapped(method: Callable[[Any], NDArray[Any]], X: Any, width: int) -> Any:
     lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(blocks)
     results = [
         da.from_delayed(
-            dask.delayed(_apply)(shared, block, like), (length, *like.shape[1:]), meta=like
+            dask.delayed(_apply)(shared, block, like, number), (length, *like.shape[1:]), meta=like
         )
-        for block, length in zip(blocks, lengths, strict=True)
+        for number, (block, length) in enumerate(zip(blocks, lengths, strict=True))
     ]
     return da.concatenate(results, allow_unknown_chunksizes=True)
 
 
-def _apply(method: Callable[[Any], NDArray[Any]], block: Any, empty: NDArray[Any]) -> NDArray[Any]:
-    return method(block) if block.shape[0] else empty
+def _apply(
+    method: Callable[[Any], NDArray[Any]], block: Any, empty: NDArray[Any], number: int
+) -> NDArray[Any]:
+    try:
+        return method(block) if block.shape[0] else empty
+    except ValueError as error:
+        raise ValueError(f"in partition {number}, {error}") from error
 
 
 def _blocks(values: Any) -> list[Any]:
@@ -217,7 +229,7 @@ def _with_lengths(values: Any) -> Any:
 
 
 def _part(X: Any, y: Any, weights: Any) -> Part:
-    X, y = check_array(X, **FEATURE_RULES, ensure_min_samples=0), np.asarray(y).reshape(-1)
+    X, y = check_array(X, **FEATURE_RULES, ensure_min_samples=0), _columns.as_array(y).reshape(-1)
     if len(y) != X.shape[0]:
         raise ValueError(
             f"a partition has {X.shape[0]} rows of X, and {len(y)} of y; partition them alike"
@@ -229,6 +241,8 @@ def _part(X: Any, y: Any, weights: Any) -> Part:
 
 def _survey(part: Part, is_classifier: bool) -> Survey:
     X, weights = part.X.astype(np.float64), part.weights
+    if fault := _fault(part):
+        return Survey(len(weights), {}, np.zeros(3), np.zeros(3), fault)
     names, codes = (
         np.unique(part.y, return_inverse=True)
         if is_classifier
@@ -241,6 +255,19 @@ def _survey(part: Part, is_classifier: bool) -> Survey:
     return Survey(
         len(weights), dict(zip(names.tolist(), tallies, strict=True)), _moments(X, weights), targets
     )
+
+
+def _fault(part: Part) -> tuple[int, str] | None:
+    if not np.isfinite(part.X.data if sparse.issparse(part.X) else part.X).all():
+        rows, columns, values = sparse.find(part.X)
+        at = np.argmin(np.isfinite(values))
+        return rows[at], f"in column {columns[at]} the value {values[at]}".replace("nan", "NaN")
+    gaps = (
+        [_columns.is_missing(label) for label in part.y]
+        if part.y.dtype == object
+        else part.y.dtype.kind == "f" and ~np.isfinite(part.y)
+    )
+    return (int(np.argmax(gaps)), "no finite y") if np.any(gaps) else None
 
 
 def _moments(values: Any, weights: Floats) -> Floats:

@@ -26,7 +26,7 @@ def table_of(
 ) -> tuple[Table, ErrorColumns]:
     """X with any error bars, and which those are. The columns named in `texts` are categories."""
     if not _columns.has_names(X):
-        X = check_array(X, **FEATURE_RULES)
+        X = check_array(_columns.unmasked(X), **FEATURE_RULES)
         if errors is None:
             return Table(name, [], _arrays.pack(X)), ErrorColumns()
         joined = np.hstack([_arrays.dense(X), _matrix(errors, X.shape)])
@@ -39,8 +39,9 @@ def table_of(
     else:
         columns = zip(table.columns, _matrix(errors, X.shape).T, strict=True)
         given = [(own, sizes) for (own, cells), sizes in columns if isinstance(cells, np.ndarray)]
-    if not any(own in X.columns for own, _ in given) and len(given) == X.shape[1]:
-        given = [(own, sizes) for own, (_, sizes) in zip(X.columns, given, strict=True)]
+    if not isinstance(errors, Mapping) and not any(own in X.columns for own, _ in given):
+        added = [table.add(own.replace(",", " "), _columns.cells(sizes)) for own, sizes in given]
+        return table, ErrorColumns(lists=[",".join(added)])
     pairs = []
     for feature, sizes in given:
         if feature not in X.columns:
@@ -58,7 +59,7 @@ def table_of(
 def query(model: _core.Model, X: MatrixLike, errors: Any) -> Table | Floats:
     """The rows for a model that takes error bars, which may be among the columns of X."""
     if model.feature_names is None or not _columns.has_names(X):
-        X = _arrays.dense(check_array(X, **FEATURE_RULES))
+        X = _arrays.dense(check_array(_columns.unmasked(X), **FEATURE_RULES))
         if errors is None or X.shape[1] + len(model.errors) != model.features:
             return np.asarray(X)
         is_listed = np.shape(errors)[1:] == (len(model.errors),) != X.shape[1:]
@@ -85,7 +86,7 @@ def query(model: _core.Model, X: MatrixLike, errors: Any) -> Table | Floats:
 
 def _matrix(errors: Any, shape: tuple[int, ...]) -> Floats:
     try:
-        sizes = np.asarray(_arrays.dense(errors), dtype=np.float64)
+        sizes = np.asarray(_arrays.dense(_columns.unmasked(errors)), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"errors must hold numbers, unless X is a data frame: {error}") from error
     if sizes.shape != shape:

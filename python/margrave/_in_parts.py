@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score, r2_score
 
 from margrave import _core, _dask
 from margrave._arrays import MatrixLike
@@ -26,6 +27,14 @@ def by_partition(method: Method) -> Method:
         return _dask.mapped(getattr(self, method.__name__), X, self.n_features_in_)
 
     return cast(Method, predict)
+
+
+def score(self: Any, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
+    """The accuracy, or in regression R². Of a Dask table, only the labels and predictions are gathered."""
+    columns = self.predict(X), y, sample_weight
+    predicted, y, weights = (each.compute() if _dask.is_lazy(each) else each for each in columns)
+    metric = accuracy_score if isinstance(self, ClassifierMixin) else r2_score
+    return float(metric(y, predicted, sample_weight=weights))
 
 
 class InParts(Machine):

@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from margrave import _arrays, _core, _dask, _rules
 from margrave._arrays import Floats, Label, MatrixLike, Rows, frozen
 from margrave._base import Preparation
-from margrave._in_parts import InParts, by_partition
+from margrave._in_parts import InParts, by_partition, score
 from margrave._run import Run, progress_printer, thread_count
 from margrave._svm import RULES
 
@@ -88,6 +88,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
     """
 
     _learner = "linear-svc"
+    score = score
     _parameter_rules: ClassVar = _RULES | {
         "penalty": _rules.words("l1", "l2"),
         "loss": _rules.words("hinge", "squared_hinge"),
@@ -165,6 +166,7 @@ class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
     """Linear support vector regression: `sklearn.svm.LinearSVR`, with the additions of `LinearSVC`."""
 
     _learner = "linear-svr"
+    score = score
     _parameter_rules: ClassVar = _RULES | {
         "loss": _rules.words("epsilon_insensitive", "squared_epsilon_insensitive")
     }

@@ -11,13 +11,14 @@ from margrave import _arrays, _core, _dask, _rules
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._classifiers import SupportVectorClassifier, has_probabilities
-from margrave._in_parts import InParts, by_partition
+from margrave._in_parts import InParts, by_partition, score
 from margrave._regressors import SupportVectorRegressor
 from margrave._run import seed_of
 from margrave._svm import RULES, Settings, SupportVectorMachine
 
 
 class Reduced(InParts, SupportVectorMachine):
+    score = score
     _parameter_rules: ClassVar = RULES | {
         "n_components": _rules.integer(1),
         "C": _rules.POSITIVE,

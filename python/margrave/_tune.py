@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from margrave import _arrays, _columns, _core, _crowd, _error_bars, _rules
+from margrave import _arrays, _columns, _core, _crowd, _dask, _error_bars, _rules
 from margrave._arrays import MatrixLike
 from margrave._columns import Table
 from margrave._load import estimator_of
@@ -129,6 +129,10 @@ def tune(
     """
     _rules.check("tune", locals(), _RULES)
     page = None if report is None else (report, _call(locals()))
+    if _dask.is_lazy(X) and hasattr(X, "columns"):
+        raise ValueError(
+            "tune needs its rows in one place; give it a computed sample, and fit that setting on the Dask frame"
+        )
     started, X = time.monotonic(), _columns.as_frame(X)
     (table, bars), options = _error_bars.table_of("X", X, errors), {}
     is_regression = learner in ("svr", "nu-svr", "linear-svr")

@@ -167,7 +167,7 @@ def test_partitions_give_the_model_of_one_machine(table, estimator, is_frame):
     method = "decision_function" if is_classifier else "predict"
     wanted = getattr(estimator.fit(X, y, weights), method)(X)
     found = getattr(estimator.fit(*lazy), method)(lazy[0])
-    assert isinstance(found, da.Array)
+    assert isinstance(found, da.Array) and estimator.score(*lazy) > 0.5
     assert np.quantile(abs(found.compute() - wanted), 0.99) < 0.01
 
 
@@ -210,5 +210,11 @@ def test_what_needs_all_rows_in_one_place_is_refused(table):
     with pytest.raises(ValueError, match="quality needs all rows in one place"):
         NystroemSVC().fit(lazy, y, quality=y)
     X[120, 2] = np.nan
-    with pytest.raises(ValueError, match="in column 2 the value NaN"):
+    with pytest.raises(ValueError, match="row 120 has in column 2 the value NaN"):
         LinearSVC().fit(da.from_array(X, chunks=50), y)
+
+
+def test_a_regression_within_its_tube_stays_in_the_middle(table):
+    X, _ = table()
+    assert_allclose(NystroemSVR(20).fit(X, np.full(150, 3.0)).predict(X), 3)
+    assert abs(NystroemSVR(20, epsilon=10).fit(X, 1000 + X[:, 0]).predict(X) - 1000).max() < 1

@@ -80,7 +80,7 @@ def test_the_command_applies_the_threshold_and_writes_the_scores(command, cells,
     assert_allclose(own["probability_benign"] + own["probability_malignant"], 1)
     said = pd.DataFrame(command("predict m.model t.csv --decision-values")["predictions"])
     assert_array_equal(-said["decision"] >= level, said["prediction"] == "benign")
-    assert level > 0.2 and command("inspect m.model")["threshold"]["level"] == level
+    assert level > 0.2 and command("inspect m.model")["operating_point"]["threshold"] == level
     assert all(
         f'id="{name}"' in (tmp_path / "r.html").read_text()
         for name in ["precision-recall", "reliability"]

@@ -189,3 +189,33 @@ def test_the_review_needs_no_quality(crowd, command, tmp_path):
         "'" + key for key in own["key"]
     ]
     assert set(review.set_index("row").loc[wrong, "suggested"]) == {"cat"}
+
+
+def test_error_bars_go_by_their_names_where_those_tell(measured):
+    X, y, sizes = measured
+    table = X.join(sizes[["c", "a", "b"]].add_suffix("_err")).join(sizes.add_prefix("low_"))
+    pairs = tune(table, y, errors="*_err,low_*", **ONE).findings["errors"]
+    assert len(pairs) == 6 and all(feature in error.split("_") for error, feature in pairs)
+    assert tune(X, y, errors=table[["b_err"]], **ONE).findings["errors"] == [["b_err", "b"]]
+    assert tune(X, y, errors=sizes.set_axis(["s", "t", "u"], axis=1), **ONE).findings["errors"][
+        2
+    ] == ["u", "c"]
+
+
+def test_masked_cells_are_missing(measured):
+    X, y, sizes = measured
+    masked = np.ma.masked_greater(X.to_numpy(), 2)
+    assert (
+        tune(masked, y, errors=sizes, **ONE).error
+        == tune(masked.filled(np.nan), y, errors=sizes, **ONE).error
+    )
+    votes = np.ma.masked_equal(np.c_[y, np.where(X["a"] > 0, y, -1)], -1)
+    assert list(tune(X, votes=votes, **ONE).model.classes_) == [0, 1]
+
+
+def test_votes_of_unknown_annotators_and_malformed_ones(crowd):
+    X, truth, votes = crowd
+    lists = [list(own.dropna()) for _, own in votes.iterrows()]
+    assert np.mean(SVC().fit(X, votes=lists).predict(X) == truth) > 0.8
+    with pytest.raises(ValueError, match=r"row 0.*is not one vote"):
+        tune(X, votes=pd.Series(["ann:cat,bo:dog"] * 300))

@@ -119,7 +119,7 @@ fn perceptrons_come_back_bit_for_bit() {
 
 #[test]
 fn the_perceptron_fixture_opens_and_predicts() {
-    let model = Model::from_bytes(PERCEPTRON).unwrap().fitted;
+    let model = Model::from_bytes(PERCEPTRON).unwrap();
     assert_eq!(model.classes(), ["a", "b", "c"].map(Label::from));
     // No threshold parts b from the classes on both sides of it, so only those are certain.
     let rows = Matrix::dense(&[0.0, 900.0], 2, 1).unwrap();
@@ -149,8 +149,7 @@ fn nonsense_under_a_valid_checksum_is_refused_or_harmless() {
             altered[position] = byte;
             match Model::from_bytes(&with_new_checksum(altered)) {
                 Ok(file) => assert!(
-                    file.fitted
-                        .predict_indices(&row, &RunOptions::default())
+                    file.predict_indices(&row, &RunOptions::default())
                         .map_or(true, |p| p.len() == 1)
                 ),
                 Err(_) => refused += 1,

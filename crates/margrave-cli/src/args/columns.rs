@@ -27,7 +27,7 @@ pub struct ColumnArgs {
     /// Or a column of probabilities for each class, named after it
     #[arg(long, value_name = "COLS", conflicts_with = "label")]
     soft_labels: Vec<String>,
-    /// The features' error bars: in their order, as pairs such as depth=depth_err, or by a pattern such
+    /// The features' error bars: in their order or named after them, as pairs such as depth=depth_err, or by a pattern such
     /// as '{}_err'. A feature may have an upper and a lower. Rows to predict then need them too
     #[arg(long, value_name = "COLS")]
     errors: Vec<String>,

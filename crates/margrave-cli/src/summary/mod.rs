@@ -35,7 +35,7 @@ pub struct Summary<'a> {
     #[serde(skip)]
     errors: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    threshold: Option<ThresholdSummary>,
+    operating_point: Option<ThresholdSummary>,
     #[serde(serialize_with = "labels")]
     classes: &'a [Label],
     #[serde(flatten)]
@@ -55,7 +55,7 @@ enum Learner<'a> {
 #[derive(Serialize)]
 struct ThresholdSummary {
     positive: Value,
-    level: f64,
+    threshold: f64,
 }
 
 /// What is known only just after a fit.
@@ -88,9 +88,9 @@ impl<'a> Summary<'a> {
             features: file.input().width,
             feature_names: file.schema.column_names(),
             label: file.schema.label.as_deref(),
-            threshold: file.threshold().map(|own| ThresholdSummary {
+            operating_point: file.threshold().map(|own| ThresholdSummary {
                 positive: label_json(&own.positive),
-                level: own.level,
+                threshold: own.level,
             }),
             errors: file.fitted.scaler().errors.as_ref().map(|bars| {
                 format!("{}, on the last {} features", bars.mode.name(), bars.of.len())
@@ -119,8 +119,12 @@ impl fmt::Display for Summary<'_> {
         if !self.classes.is_empty() {
             line(f, "classes", &format!("{}: {}", self.classes.len(), abridged(self.classes, 30)))?;
         }
-        if let Some(ThresholdSummary { positive, level }) = &self.threshold {
-            line(f, "threshold", &format!("{positive} from a score of {} on", rounded(*level, 6)))?;
+        if let Some(ThresholdSummary { positive, threshold }) = &self.operating_point {
+            line(
+                f,
+                "threshold",
+                &format!("{positive} from a score of {} on", rounded(*threshold, 6)),
+            )?;
         }
         for (name, text) in self.run.iter().flat_map(|run| run.intake.lines()) {
             line(f, name, &text)?;

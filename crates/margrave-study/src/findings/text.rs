@@ -54,10 +54,17 @@ impl Findings {
         format!("{}{}", self.metric_name().title(), positive.unwrap_or_default())
     }
 
+    /// The nested scores, unless the model has a threshold, which they know nothing of.
+    pub(crate) fn headline_nested(&self) -> Option<&Scores> {
+        self.nested
+            .as_ref()
+            .filter(|_| self.operating_point.as_ref().is_none_or(|point| !point.reached))
+    }
+
     /// The result beside guessing, in plain words.
     pub(crate) fn opening(&self) -> String {
         let (metric, best) =
-            (self.metric_name(), &self.nested.as_ref().unwrap_or(&self.scores).unweighted);
+            (self.metric_name(), &self.headline_nested().unwrap_or(&self.scores).unweighted);
         let beside = self.baseline.as_ref().map(|Baseline { guess, error, is_beaten, .. }| {
             let guess = if self.classes.is_empty() { "the mean".into() } else { text(guess) };
             let verdict = if *is_beaten { "" } else { ", so the model is not clearly better" };
@@ -152,7 +159,10 @@ impl Findings {
         lines.extend(self.time_budget.clone().map(|text| ("time budget", text)));
         lines.push(("metric", format!("{metric}, ± one standard error")));
         lines.push((self.score_title(), self.both_scores(&self.scores)));
-        lines.extend(self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested))));
+        let caveat = self.headline_nested().map_or(", without the threshold", |_| "");
+        lines.extend(
+            self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested) + caveat)),
+        );
         if let Some(test) = &self.test {
             let left_out = match test.trained_rows_left_out {
                 0 => String::new(),

@@ -67,7 +67,7 @@ impl Study {
 
 fn verdict(study: &Study, findings: &Findings) -> Markup {
     let metric = findings.metric_name();
-    let source = match (&findings.nested, findings.candidates.len()) {
+    let source = match (findings.headline_nested(), findings.candidates.len()) {
         (Some(_), _) => {
             "from nested cross-validation, which the choice of setting cannot flatter".into()
         }

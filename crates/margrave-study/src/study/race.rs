@@ -111,10 +111,10 @@ impl<F: Field> Race<'_, F> {
             format!("{} of the {} rows", split.train.len(), self.data.rows())
         };
         let note = format!(
-            "{note}{narrowed}; the model learned from {trained}, and the score is from {} held-out rows",
+            "{note}{narrowed}; the model learned from {trained}, and the score, the predictions and the review are of {} held-out rows",
             split.test.len()
         );
-        let sample_rows = (split.train.len() < most).then_some(split.train.len());
+        let sample_rows = (!is_whole).then_some(split.train.len());
         Ok(Searched {
             search,
             splits: vec![split],

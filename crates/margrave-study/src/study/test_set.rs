@@ -43,6 +43,15 @@ impl TestSet {
         let expected = Expected::from(Input::new(&training.schema, width, precomputed, imputes));
         // Rows without a truth value are not read further, so their features may be missing.
         if let Data::Table(table) = &mut data {
+            if roles.crowd.is_some()
+                && truth.is_none()
+                && table.find(training.schema.label_name()).is_none()
+            {
+                return Err(table.origin().error(format!(
+                    "say which column holds the true labels, with `truth`; {}",
+                    table.names()
+                )));
+            }
             let mut rows = with_truth(
                 &table.column(truth.unwrap_or(training.schema.label_name()))?.texts(),
                 classes,

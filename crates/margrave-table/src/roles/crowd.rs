@@ -89,9 +89,13 @@ impl Ballots {
         };
         let votes: Vec<Vote> = self.votes.iter().filter_map(vote).collect();
         if votes.is_empty() {
+            let example = |text: Option<&String>| quoted(text.map_or("", String::as_str));
             let fault = format!(
-                "no task in {} is that of a row; name the column of tasks with `id`, or let them be the rows' numbers from 0",
-                self.file
+                "no task in {}, such as {}, is that of a row, such as {}; the tasks are in the column task, or else the first, \
+     and must be spelled as the rows' `id`, or else be their numbers from 0",
+                self.file,
+                example(self.votes.last().map(|vote| &vote[0])),
+                example(tasks.first())
             );
             return Err(origin.error(fault));
         }
@@ -192,7 +196,19 @@ impl Crowd {
                 ballots.on(&tasks, table.origin())?
             }
             (Self::Votes(_), [column]) => listed_votes(column, table.origin())?,
-            (_, columns) => columns.iter().flat_map(|column| own_votes(column)).collect(),
+            (_, columns) => {
+                let votes = Vec::from_iter(columns.iter().flat_map(|column| own_votes(column)));
+                let is_packed =
+                    |vote: &&Vote| matches!(self, Self::Votes(_)) && vote.2.contains(';');
+                if let Some((row, column, cell)) = votes.iter().find(is_packed) {
+                    let fault = format!(
+                        "{} is several votes; give such a column as the only one of `votes`",
+                        quoted(cell)
+                    );
+                    return Err(table.origin().cell_error(*row, column, fault));
+                }
+                votes
+            }
         }))
     }
 }
@@ -212,11 +228,14 @@ fn listed_votes(column: &Column, origin: &Origin) -> Result<Vec<Vote>> {
     for (row, _, cell) in own_votes(column) {
         for entry in cell.split(';').map(str::trim).filter(|entry| !entry.is_empty()) {
             let (name, class) = entry.split_once(':').unwrap_or(("", entry));
-            if class.trim().is_empty() {
+            if class.trim().is_empty() || class.contains(':') && class.contains([',', ' ', '|']) {
                 return Err(origin.cell_error(
                     row,
                     &column.name,
-                    format!("{} has no class; write a vote as annotator:class", quoted(entry)),
+                    format!(
+                        "{} is not one vote; write each as annotator:class, with ; between them",
+                        quoted(entry)
+                    ),
                 ));
             }
             votes.push((row, voter(name.trim()), class.trim().into()));

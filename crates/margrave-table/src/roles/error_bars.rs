@@ -5,6 +5,7 @@ use margrave::Schema;
 use crate::column::{Column, Kind};
 use crate::error::{Error, Result, abridged, quoted};
 use crate::rows::Table;
+use std::collections::HashMap;
 
 /// How the user names error bars.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -105,6 +106,12 @@ pub(super) fn append<'t>(
             .filter(|(_, feature)| feature.1 == Kind::Numbers)
             .map(|(at, feature)| (at, &feature.0.name)),
     );
+    let names = Names::new(numeric.iter().map(|each| &**each.1));
+    let namesake = |error: &Column| names.namesake(&error.name);
+    // Names that all tell their feature are a better guide than their order.
+    let go_by_name = ties
+        .iter()
+        .all(|tie| !matches!(tie.owner, Owner::InOrder(..)) || namesake(tie.error).is_some());
     let mut columns = Vec::new();
     for Tie { error, owner } in ties {
         let place = |feature: &Column| numeric.iter().find(|each| *each.1 == feature.name);
@@ -116,6 +123,7 @@ pub(super) fn append<'t>(
                     quoted(&feature.name)
                 ))
             })?),
+            Owner::InOrder(..) if go_by_name => namesake(error).map(|at| &numeric[at]),
             Owner::InOrder(at, count) if count == numeric.len() || count == 2 * numeric.len() => {
                 Some(&numeric[at * numeric.len() / count])
             }
@@ -138,6 +146,44 @@ pub(super) fn append<'t>(
         return Err(Error::Usage("`errors` matches the error bars of no numeric feature".into()));
     }
     Ok(columns)
+}
+
+/// The position of each feature by the words of its name, unless several have the same. A first word
+/// that all have does not count.
+struct Names(HashMap<Vec<String>, Option<usize>>);
+
+fn words(name: &str) -> Vec<String> {
+    name.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+impl Names {
+    fn new<'n>(features: impl Iterator<Item = &'n str>) -> Self {
+        let (features, mut places) = (Vec::from_iter(features.map(words)), HashMap::new());
+        let shared =
+            usize::from(features.iter().all(|own| own.len() > 1 && own[0] == features[0][0]));
+        for (at, own) in features.iter().enumerate() {
+            places
+                .entry(own[shared..].to_vec())
+                .and_modify(|place| *place = None)
+                .or_insert(Some(at));
+        }
+        Self(places)
+    }
+
+    /// The one feature with the longest name that is part of an error's, as `f_depth` is of `depth_err`.
+    fn namesake(&self, error: &str) -> Option<usize> {
+        /// No feature's name has more words.
+        const LONGEST: usize = 16;
+        let words = words(error);
+        let of_length = |length: usize| {
+            Vec::from_iter(words.windows(length).filter_map(|part| self.0.get(part).copied()))
+        };
+        let found = (1..=LONGEST).rev().map(of_length).find(|found| !found.is_empty())?;
+        found[0].filter(|_| found.len() == 1)
+    }
 }
 
 /// Lower errors are all negative. One among positive ones is a code for something else.

@@ -73,6 +73,7 @@ impl LinearParts {
             design: Design::Features,
             width: self.features,
             constant: *intercept_scaling,
+            bias: 0.0,
             columns: vec![self.columns.clone(); if classes > 2 { classes } else { 1 }],
             sides: (0..classes.max(1)).map(sides_of).collect(),
             epsilon: *epsilon,

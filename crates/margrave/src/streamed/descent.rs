@@ -43,6 +43,7 @@ pub(crate) fn solve(
     let descent = |columns| {
         Descent::new(
             Penalty { gram: gram.as_deref(), width: problem.width, columns },
+            problem.bias,
             own_rows,
             has_hessians,
         )
@@ -142,15 +143,17 @@ struct Descent<'a> {
     curved: [f64; 2],
     /// The multiply-adds of the passes since then.
     spent: f64,
+    /// Of the objectives so far.
+    largest: f64,
     violation: f64,
     passes: u64,
     ending: Option<Status>,
 }
 
 impl<'a> Descent<'a> {
-    fn new(penalty: Penalty<'a>, rows: f64, has_hessians: bool) -> Self {
-        let x = vec![0.0; penalty.columns.len() + 1];
-        let (direction, history) = (x.clone(), VecDeque::new());
+    fn new(penalty: Penalty<'a>, bias: f64, rows: f64, has_hessians: bool) -> Self {
+        let (direction, history) = (vec![0.0; penalty.columns.len() + 1], VecDeque::new());
+        let x = [&direction[1..], &[bias]].concat();
         Self {
             penalty,
             x,
@@ -163,6 +166,7 @@ impl<'a> Descent<'a> {
             wants_hessian: false,
             curved: [rows; 2],
             spent: 0.0,
+            largest: 0.0,
             violation: f64::INFINITY,
             passes: 0,
             ending: None,
@@ -224,7 +228,9 @@ impl<'a> Descent<'a> {
         (self.x, self.curved[0], self.step) = (x, sums[1], 1.0);
         self.direction = self.descending(&gradient);
         let promise = -0.5 * isa.dot(&gradient, &self.direction);
-        self.violation = if promise > 0.0 { promise / objective } else { 0.0 };
+        // An objective whose optimum is 0 would be chased for ever.
+        self.largest = self.largest.max(objective);
+        self.violation = if promise > 1e-24 * self.largest { promise / objective } else { 0.0 };
         let [now, then] = self.curved.map(|rows| rows + 10.0);
         let is_stale = self.has_hessians && now.max(then) > STALE * now.min(then);
         let price = (self.sample_size() + self.x.len() as f64) * self.x.len().pow(2) as f64;

@@ -29,6 +29,8 @@ pub(crate) struct Problem<'a> {
     /// The number of a row's values, without the constant.
     pub width: usize,
     pub constant: f64,
+    /// Its weight at the start.
+    pub bias: f64,
     /// Those that each machine uses, ascending.
     pub columns: Vec<Vec<u32>>,
     /// For each class, or once in regression.

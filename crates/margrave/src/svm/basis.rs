@@ -73,10 +73,13 @@ impl Svm {
         (parts.support_rows, parts.support_counts) =
             (by_class.concat(), by_class.iter().map(Vec::len).collect());
         parts.support_vectors = features.select(&parts.support_rows);
+        // Where every bias within some range is best, the fit stays at its start, so that is the middle.
+        let targets = || pilot.targets().numbers().unwrap_or(&[0.0]).iter().copied();
+        let bias = targets().fold(f64::MAX, f64::min).midpoint(targets().fold(f64::MIN, f64::max));
         let machine = |support: Vec<u32>| Machine {
             multipliers: vec![0.0; support.len()],
             support,
-            bias: 0.0,
+            bias: if self.formulation.is_regression() { bias } else { 0.0 },
             normaliser: 1.0,
             report: FitReport::new(Status::IterationLimit, 0, 0.0, 0.0, None),
         };

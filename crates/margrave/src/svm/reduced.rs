@@ -141,6 +141,7 @@ impl SvmParts {
             design: design.ok_or_else(|| Error::Incompatible("the model has no basis".into()))?,
             width: self.support_rows.len(),
             constant: 1.0,
+            bias: self.machines[0].bias,
             columns: self.machines.iter().map(|machine| machine.support.clone()).collect(),
             sides,
             epsilon: if let Formulation::Svr(epsilon) = self.settings.formulation {
