@@ -49,7 +49,7 @@ def run(binary, tmp_path):
 @pages_with("sh")
 def test_commands(page, run):
     script = SLOW.sub("", blocks(page, "sh"))
-    run("bash", "-euxc", script.replace("cargo run --release --bin margrave --", "margrave"))
+    run("bash", "-euxc", script)
 
 
 @pages_with("python")

@@ -134,7 +134,7 @@ def test_error_bars_help_and_are_then_needed(measured, form, tmp_path):
 
 def test_every_way_to_name_error_bars_gives_one_model(measured, command, binary, tmp_path):
     X, y, sizes = measured
-    wide = X.join(sizes.add_suffix("_err")).join(-sizes.add_suffix("_low")).assign(label=y)
+    wide = X.join(sizes.add_suffix("_err")).join(-sizes.add_suffix("_low")).assign(label=y, d=1)
     wide.to_csv(tmp_path / "t.csv", index=False)
     wanted = tune(X, y, errors=sizes, errors_mode="both", **ONE).model.decision_function(X, sizes)
     for errors in ["a_err,b_err,c_err", "{}_err,{}_low", "c=c_*,a=a_err,b=b_low", "{}_err"]:
@@ -145,7 +145,7 @@ def test_every_way_to_name_error_bars_gives_one_model(measured, command, binary,
     X.assign(b_err=1).to_csv(tmp_path / "bare.csv", index=False)
     assert 'lacks: "a_err", "c_err"' in fails(binary, tmp_path, "predict m.model bare.csv")
     assert "2 columns for 3 numeric features" in fails(
-        binary, tmp_path, f"tune t.csv --features a,b,c --errors a_err,b_err {FLAGS}"
+        binary, tmp_path, f"tune t.csv --features a,b,c --errors a_err,d {FLAGS}"
     )
     command(f"tune t.csv --features a,b,c --errors {{}}_err --errors-mode none {FLAGS}")
     assert command("predict m.model bare.csv")["rows"] == 900

@@ -61,7 +61,7 @@ fn a_quality_column_gets_a_verdict_and_a_weighted_score() {
     assert_eq!(found["score_weights"], json!(["quality"]));
     assert_ne!(found["weighted"]["error"], found["error"]);
     let sentence = found["quality"]["sentence"].as_str().unwrap();
-    assert!(sentence.contains("standard error") && folder.run(&tune).stdout.contains(sentence));
+    assert!(sentence.contains("95% interval") && folder.run(&tune).stdout.contains(sentence));
 
     let lists = "-C 1 --gamma 0.03 --quality-mode margin --quality-strength -1,1";
     let found = folder.run(&format!("{tune} {lists} --score-weights none --json")).json();
@@ -88,7 +88,7 @@ fn the_out_of_fold_predictions_give_the_reported_error() {
         folder.run(&format!("cv {CELLS} --folds 3 --repeats 2 --predictions p.csv --json")).json();
     let csv = text(&folder, "p.csv");
     let rows: Vec<Vec<&str>> = csv.lines().map(|line| line.split(',').collect()).collect();
-    assert_eq!(rows[0], ["row", "repeat", "fold", "label", "prediction", "decision"]);
+    assert_eq!(rows[0][..7], ["row", "repeat", "fold", "label", "prediction", "decision", "score"]);
     assert_eq!((rows.len(), &rows[570][..2]), (1 + 2 * 569, &["0", "1"][..]));
     let fold: Vec<_> = rows.iter().filter(|row| row[1..3] == ["1", "2"]).collect();
     let error = fold.iter().filter(|row| row[3] != row[4]).count() as f64 / fold.len() as f64;

@@ -208,7 +208,9 @@ impl<'a> Descent<'a> {
         }
         if let Some((before, earlier)) = &self.known {
             let [first, last] = [earlier, &gradient].map(|each| isa.dot(each, &self.direction));
-            let is_lower = objective <= before + 1e-4 * self.step * first;
+            // Close to the optimum, the slope still shows a gain that the objective rounds away.
+            let is_lower = objective <= before + 1e-4 * self.step * first
+                || objective <= before * (1.0 + 1e-14) && last.abs() < -0.5 * first;
             if !is_lower {
                 // The slope rises along the way, so its root lies between.
                 let share = first / (first - last);
