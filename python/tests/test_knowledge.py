@@ -219,3 +219,9 @@ def test_votes_of_unknown_annotators_and_malformed_ones(crowd):
     assert np.mean(SVC().fit(X, votes=lists).predict(X) == truth) > 0.8
     with pytest.raises(ValueError, match=r"row 0.*is not one vote"):
         tune(X, votes=pd.Series(["ann:cat,bo:dog"] * 300))
+
+
+def test_votes_that_differ_only_in_case_get_a_warning(crowd):
+    X, _, votes = crowd
+    with pytest.warns(UserWarning, match='"CAT" and "cat" are taken as two classes'):
+        tune(X, votes=votes.assign(loud="CAT")[["loud", *votes.columns]], **ONE)

@@ -70,8 +70,10 @@ impl Findings {
             let verdict = if *is_beaten { "" } else { ", so the model is not clearly better" };
             format!("; always guessing {guess} would get {}{verdict}", metric.show(*error))
         });
+        let is_soft = self.soft_labels.is_some() || !self.annotators.is_empty();
+        let judge = if is_soft { " judged by labels as doubtful as theirs," } else { "" };
         format!(
-            "On new rows like these, expect the {} to be {}, give or take {}{}.",
+            "On new rows like these,{judge} expect the {} to be {}, give or take {}{}.",
             self.metric_title(),
             metric.show(best.error),
             metric.show_difference(best.standard_error),

@@ -158,8 +158,11 @@ impl<'a> HeldOut<'a> {
 
     pub fn roc(&self) -> Option<Markup> {
         self.entries.first()?.scores.first()?;
-        let (shown, others) =
-            if self.classes.len() == 2 { (vec![1], String::new()) } else { self.shown_classes() };
+        let (shown, others) = if self.classes.len() == 2 {
+            (vec![self.study.positive.unwrap_or(1)], String::new())
+        } else {
+            self.shown_classes()
+        };
         let mut curves: Vec<_> =
             shown.into_iter().filter_map(|class| Some((class, self.curve(class)?))).collect();
         curves.first()?;

@@ -30,8 +30,13 @@ enum Cell {
 const MISSING: Cell = Cell::Other(Value::Null);
 
 impl JsonLines {
+    /// An array of objects counts too, so that its error says what to do.
     pub fn recognise(head: &str) -> bool {
-        head.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
+        head.trim_start()
+            .trim_start_matches('[')
+            .trim_start()
+            .strip_prefix('{')
+            .is_some_and(|rest| rest.trim_start().starts_with('"'))
     }
 
     /// The rows of `text`, which starts at `line`.

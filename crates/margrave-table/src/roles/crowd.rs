@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use margrave::{Label, Labels};
 
-use super::labels::to_labels;
+use super::labels::{doubts, to_labels};
 use crate::column::{Column, Texts, finite_number, identity};
 use crate::error::{Error, Result, quoted};
 use crate::origin::Origin;
@@ -134,8 +134,10 @@ impl Crowd {
     /// Drops the rows that have no vote, and warns of them and of votes that have no row.
     pub(super) fn keep_voted(&self, table: &mut Table, ids: &[String]) -> Result<Vec<String>> {
         let Some(votes) = self.votes(table, ids)? else { return Ok(Vec::new()) };
-        let (mut rows, mut warnings) =
-            (Vec::from_iter(votes.iter().map(|vote| vote.0)), Vec::new());
+        let (mut rows, mut warnings) = (
+            Vec::from_iter(votes.iter().map(|vote| vote.0)),
+            doubts(&spelled(votes.iter().map(|vote| &vote.2))),
+        );
         if let Self::Ballots(ballots) = self
             && let strays @ 1.. = (ballots.votes.len() - 1).saturating_sub(votes.len())
         {
@@ -162,7 +164,7 @@ impl Crowd {
         }
         let columns = self.columns(table)?;
         let names = match known {
-            [] => typed(columns.iter().map(|column| &column.name), known)?,
+            [] => to_labels(&spelled(columns.iter().map(|column| &column.name)), known)?,
             _ => Labels::new(known.iter().cloned()),
         };
         if names.classes().len() < columns.len() {
@@ -245,20 +247,17 @@ fn listed_votes(column: &Column, origin: &Origin) -> Result<Vec<Vote>> {
 }
 
 /// A column with gaps is often written as 1.0 where a full one has 1.
-fn typed<'s>(
-    spellings: impl Iterator<Item = &'s String> + Clone,
-    known: &[Label],
-) -> Result<Labels> {
+fn spelled<'s>(spellings: impl Iterator<Item = &'s String> + Clone) -> Texts {
     let (mut texts, are_numbers) =
         (Texts::literal(), spellings.clone().all(|text| finite_number(text).is_some()));
     spellings.for_each(|text| {
         _ = texts.push(text.strip_suffix(".0").filter(|_| are_numbers).unwrap_or(text))
     });
-    Ok(to_labels(&texts, known)?)
+    texts
 }
 
 fn inferred(votes: Vec<Vote>, known: &[Label], (rows, origin): (usize, &Origin)) -> Result<Labels> {
-    let cast = typed(votes.iter().map(|vote| &vote.2), known)?;
+    let cast = to_labels(&spelled(votes.iter().map(|vote| &vote.2)), known)?;
     let votes = votes
         .into_iter()
         .zip(cast.indices())
