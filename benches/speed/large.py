@@ -24,13 +24,14 @@ BASIS = 2000
 #: The peer holds 24 bytes for each row and basis row: its features, and LIBLINEAR's copy.
 PEER_ROWS = 200_000
 PEAK = """
-import resource, margrave
+import pathlib, re, margrave
 from speed import large
 X, y = large.simulated(1_000_000)
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-before = peak()
+# getrusage would give the parent's peak.
+size = lambda key: int(re.search(key + r":\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) / 1024
+before = size("VmRSS")
 margrave.NystroemSVC(large.BASIS, **large.SETTING).fit(X, y)
-print(f"{peak() - before:.0f} MiB beyond the {X.nbytes / 2**20:.0f} MiB of data")
+print(f"{size('VmHWM') - before:.0f} MiB beyond the {X.nbytes / 2**20:.0f} MiB of data")
 """
 
 

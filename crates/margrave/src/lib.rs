@@ -64,6 +64,6 @@ pub mod internal {
     pub use crate::svm::{
         Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, pilot_rows, sweep,
     };
-    pub use crate::validation::sample;
+    pub use crate::validation::{is_lean, sample};
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

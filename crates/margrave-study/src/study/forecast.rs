@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use margrave::internal::sample;
+use margrave::internal::{is_lean, sample};
 use margrave::{Learner, RunOptions};
 
 use super::Study;
@@ -17,6 +17,8 @@ const WORTH_SAYING: f64 = 15.0;
 /// An open grid has about so many settings, of which on a large table so many are tried on all rows,
 /// and the others on samples of so many.
 const OPEN_GRID: (f64, f64, f64) = (20.0, 3.0, 5000.0);
+/// Or so many, for each kernel, on wide rows.
+const LEAN_GRID: f64 = 4.0;
 
 impl Study {
     /// A sentence, if the tuning looks like a long one and has no time budget.
@@ -42,12 +44,17 @@ impl Study {
                     * grid.scalings.len()
                     * grid.errors_modes.len()
                     * grid.formulations.len()) as f64;
+                let open = if is_lean(&self.training.dataset, part as usize) {
+                    LEAN_GRID
+                } else {
+                    OPEN_GRID.0
+                };
                 let search = match grid.c.as_ref().zip(grid.gamma.as_ref()) {
                     Some((c, gamma)) => planes * (c.len() * gamma.len()) as f64 * fit(part),
                     None if part > 2.0 * OPEN_GRID.2 => {
-                        planes * OPEN_GRID.0 * fit(OPEN_GRID.2) + OPEN_GRID.1 * fit(part)
+                        planes * open * fit(OPEN_GRID.2) + OPEN_GRID.1 * fit(part)
                     }
-                    None => planes * OPEN_GRID.0 * fit(part),
+                    None => planes * open * fit(part),
                 };
                 folds * search + fit(rows) * if grid.probability { 4.0 } else { 1.0 }
             }

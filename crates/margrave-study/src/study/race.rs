@@ -22,6 +22,8 @@ const SHARES: [f64; 3] = [0.25, 0.3, 0.7];
 const SURVIVORS: usize = 2;
 /// So many held-out rows tell close candidates apart.
 const SCORED_ROWS: (usize, usize) = (5000, 100_000);
+/// Beyond this, the basis limits a model more than the rows do.
+const AMPLE_ROWS_PER_BASIS_ROW: usize = 200;
 
 /// Foresees a step's time from the last one, and from how time has grown with the rows.
 #[derive(Clone, Copy)]
@@ -256,6 +258,10 @@ impl<F: Field> Race<'_, F> {
             if 4 * rows < 5 * pace.rows && rows < most {
                 return Ok((scored, false));
             }
+        }
+        // A refit would draw another basis, whose luck would count for more than its further rows.
+        if F::setting(best).basis.is_some_and(|basis| most >= AMPLE_ROWS_PER_BASIS_ROW * basis) {
+            return Ok((scored, false));
         }
         let whole = |run: &RunOptions| scored.0.refit(self.data, run);
         let model = if pace.at(self.data.rows()) < self.left(1.0) {

@@ -23,5 +23,5 @@ pub use outcome::{Gain, Score, Validation, Verdict};
 pub use review::Doubt;
 pub use search::{Search, Trial};
 pub use threshold::{OperatingPoint, Rate, Target, Threshold};
-pub use tune::{SvmGrid, Tuning, sample};
+pub use tune::{SvmGrid, Tuning, is_lean, sample};
 pub(crate) use tune::{power_of_two, scale_gamma};

@@ -9,6 +9,7 @@ mod usual;
 
 pub use self::grid::SvmGrid;
 use self::plane::Plane;
+pub use self::plane::is_lean;
 pub(crate) use self::plane::{power_of_two, scale_gamma};
 pub use self::sample::sample;
 use self::stage::Stage;

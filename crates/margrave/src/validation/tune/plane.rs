@@ -22,6 +22,11 @@ pub(super) fn is_wide(data: &Dataset) -> bool {
     data.value_columns() >= WIDE || !data.encoding.vectors.is_empty()
 }
 
+/// Whether the first grid for a training part of so many rows is the small one of wide data.
+pub fn is_lean(data: &Dataset, rows: usize) -> bool {
+    rows > SMALL_TABLE && is_wide(data)
+}
+
 /// An axis may grow by this many steps at each end.
 pub(super) const MOST_EXTENSIONS: i32 = 4;
 
@@ -73,7 +78,7 @@ impl Plane {
     pub fn new(base: Svm, grid: &SvmGrid, data: &Dataset, rows: &[usize]) -> Result<Self> {
         base.check_kernel()?;
         let wider = i32::from(rows.len() <= SMALL_TABLE);
-        let is_lean = wider == 0 && is_wide(data);
+        let is_lean = is_lean(data, rows.len());
         let scale = || scale_gamma(&base, data, rows).map(power_of_two);
         let around_scale = |first| scale().map(|centre| Axis::Chosen { centre, first });
         let gamma = match (&base.kernel, &grid.gamma) {
