@@ -45,7 +45,8 @@ def _by_scikit_learn(trial: Trial, weights: Any, setting: dict[str, Any]) -> Any
     X = scaler.fit_transform(prepare(trial.X))
     grid = {"C": [setting["C"] * factor for factor in (0.25, 1, 4)]}
     folds = model_selection.StratifiedKFold(3, shuffle=True, random_state=0)
-    search = model_selection.GridSearchCV(svm.SVC(gamma=setting["gamma"]), grid, cv=folds)
+    model = svm.SVC(kernel=setting["kernel"], gamma=setting["gamma"] or "scale")
+    search = model_selection.GridSearchCV(model, grid, cv=folds)
     return search.fit(X, trial.y, sample_weight=weights).predict(
         scaler.transform(prepare(trial.new))
     )

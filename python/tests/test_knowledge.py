@@ -225,3 +225,12 @@ def test_votes_that_differ_only_in_case_get_a_warning(crowd):
     X, _, votes = crowd
     with pytest.warns(UserWarning, match='"CAT" and "cat" are taken as two classes'):
         tune(X, votes=votes.assign(loud="CAT")[["loud", *votes.columns]], **ONE)
+
+
+def test_annotators_who_are_alike_do_not_overrule_the_majority():
+    random = np.random.default_rng(0)
+    truth = random.integers(2, size=600)
+    says_one = np.where(truth == 1, 0.85, 0.45)[:, None]
+    votes = pd.DataFrame((random.random((600, 3)) < says_one).astype(int))
+    result = tune(truth[:, None] + random.normal(size=(600, 2)), votes=votes, **ONE)
+    assert list(np.sort(result.review, order="row")["label"]) == list(votes.sum(axis=1) > 1)

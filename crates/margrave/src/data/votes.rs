@@ -4,6 +4,9 @@
 //! rows' posteriors and those confusion matrices. Most annotators give few votes, so each matrix is
 //! shrunk towards one with the annotator's overall accuracy and the crowd's kinds of mistake, and
 //! that accuracy towards the crowd's.
+//!
+//! Only differences between annotators tell a bias from a common class. Where the votes show none, EM
+//! would guess, so all annotators get one accuracy and all classes one frequency.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +19,8 @@ const CROWD_VOTES: f64 = 5.0;
 const MOST_PRIOR_VOTES: usize = 8;
 /// In the logarithm of a class's frequency, for each factor of e in the number of classes.
 const DOUBTED_DEPARTURE: f64 = 0.3;
+/// Annotators differ if a χ² exceeds its mean by so many standard deviations.
+const CLEAR: f64 = 4.0;
 const MOST_ROUNDS: usize = 100;
 /// EM ends when no probability moves by more.
 const SETTLED: f64 = 1e-4;
@@ -80,11 +85,16 @@ impl Votes {
     /// The posteriors, row after row, and the annotators. Only rows that `count` inform the matrices.
     pub fn infer(&self, counts: impl Fn(usize) -> bool) -> (Vec<f64>, Vec<Annotator>) {
         let counted = Vec::from_iter((0..self.rows.len()).filter(|&row| counts(row)));
+        let differ = self.agreements_differ(&counted) || self.leanings_differ(&counted);
         let mut posteriors = self.shares();
         for _ in 0..MOST_ROUNDS {
             let tally = self.tally(&posteriors, &counted);
-            let (logs, mut scores) = (self.log_likelihoods(&tally), vec![0.0; self.classes]);
-            let priors = log_priors(&tally.by_class);
+            let mut scores = vec![0.0; self.classes];
+            let (logs, priors) = if differ {
+                (self.log_likelihoods(&tally), log_priors(&tally.by_class))
+            } else {
+                (self.even_log_likelihoods(tally.crowd), scores.clone())
+            };
             let mut moved: f64 = 0.0;
             for (row, own) in posteriors.chunks_mut(self.classes).enumerate() {
                 scores.copy_from_slice(&priors);
@@ -116,6 +126,48 @@ impl Votes {
         )
     }
 
+    /// An analysis of variance, of each vote's share of the others in its row that agree with it.
+    fn agreements_differ(&self, rows: &[usize]) -> bool {
+        let (mut sums, mut squares) = (vec![[0.0; 2]; self.names.len()], 0.0);
+        let mut by_class = vec![0.0; self.classes];
+        for votes in rows.iter().map(|&row| &self.rows[row]).filter(|votes| votes.len() > 1) {
+            let cast = || votes.iter().map(|&kind| self.kinds[kind as usize]);
+            by_class.fill(0.0);
+            cast().for_each(|(_, class)| by_class[class] += 1.0);
+            for (annotator, class) in cast() {
+                let share = (by_class[class] - 1.0) / (votes.len() - 1) as f64;
+                add(&mut sums[annotator], &[1.0, share]);
+                squares += share * share;
+            }
+        }
+        sums.retain(|[votes, _]| *votes > 0.0);
+        let [votes, total] = [0, 1].map(|at| sums.iter().map(|own| own[at]).sum::<f64>());
+        let (mean, variance) = (total / votes, squares / votes - (total / votes).powi(2));
+        let between: f64 =
+            sums.iter().map(|[votes, sum]| (sum - votes * mean).powi(2) / votes).sum();
+        variance > 1e-12 && is_clear(between / variance, sums.len() - 1)
+    }
+
+    /// Pearson's test, of how often each annotator names each class.
+    fn leanings_differ(&self, rows: &[usize]) -> bool {
+        let mut counts = vec![0.0; self.kinds.len()];
+        rows.iter().flat_map(|&row| &self.rows[row]).for_each(|&kind| counts[kind as usize] += 1.0);
+        let cells = || self.kinds.iter().zip(&counts).filter(|(_, count)| **count > 0.0);
+        let (mut by_annotator, mut by_class) =
+            (vec![0.0; self.names.len()], vec![0.0; self.classes]);
+        for (&(annotator, class), count) in cells() {
+            by_annotator[annotator] += count;
+            by_class[class] += count;
+        }
+        let ratios: f64 = cells()
+            .map(|(&(annotator, class), count)| {
+                count * count / (by_annotator[annotator] * by_class[class])
+            })
+            .sum();
+        let free = |sums: &[f64]| sums.iter().filter(|&&sum| sum > 0.0).count().saturating_sub(1);
+        is_clear(counts.iter().sum::<f64>() * (ratios - 1.0), free(&by_annotator) * free(&by_class))
+    }
+
     fn line<'t>(&self, table: &'t [f64], at: usize) -> &'t [f64] {
         &table[at * self.classes..][..self.classes]
     }
@@ -144,7 +196,16 @@ impl Votes {
             (right + CROWD_VOTES * crowd) / (all.iter().sum::<f64>() + CROWD_VOTES)
         };
         let accuracies = right.iter().zip(by_annotator.chunks(classes)).map(accuracy).collect();
-        Tally { by_class, by_kind, by_annotator, by_vote, accuracies }
+        Tally { by_class, by_kind, by_annotator, by_vote, accuracies, crowd }
+    }
+
+    /// log π, if all have this accuracy and make each mistake as often.
+    fn even_log_likelihoods(&self, accuracy: f64) -> Vec<f64> {
+        let wrong = (1.0 - accuracy) / (self.classes - 1).max(1) as f64;
+        let line = |&(_, vote): &(usize, usize)| {
+            (0..self.classes).map(move |class| if class == vote { accuracy } else { wrong }.ln())
+        };
+        self.kinds.iter().flat_map(line).collect()
     }
 
     /// log π of each kind of vote, for each true class.
@@ -171,6 +232,10 @@ impl Votes {
     }
 }
 
+fn is_clear(chi_square: f64, freedom: usize) -> bool {
+    freedom > 0 && chi_square > freedom as f64 + CLEAR * (2.0 * freedom as f64).sqrt()
+}
+
 /// From the expected rows of each class. Among many classes, a confusion that the whole crowd shares
 /// looks just like a rarer class, and EM would feed on that. So a small departure from even classes is
 /// not believed, and a large one is.
@@ -191,6 +256,8 @@ struct Tally {
     by_annotator: Vec<f64>,
     by_vote: Vec<f64>,
     accuracies: Vec<f64>,
+    /// The accuracy of all votes together.
+    crowd: f64,
 }
 
 fn add(sums: &mut [f64], terms: &[f64]) {
