@@ -15,13 +15,13 @@ PARTS = ["error bars", "votes", "real knowledge", "review", "column", "real colu
 
 
 def run(kind: str, table: str, seed: int, arguments: argparse.Namespace) -> dict[str, Any]:
-    is_early, folder = seed < arguments.first_seed + arguments.rival_seeds, arguments.data
+    folder = arguments.data
     if kind == "review":
         found = review.precisions(table, seed, folder)
     elif kind == "real knowledge":
-        found = knowledge.errors(knowledge.real(table, seed, folder), seed, is_early)
+        found = knowledge.errors(knowledge.real(table, seed, folder), seed)
     elif kind in PARTS[:2]:
-        found = knowledge.errors(knowledge.simulated(table, kind, seed, folder), seed, is_early)
+        found = knowledge.errors(knowledge.simulated(table, kind, seed, folder), seed)
     else:
         is_real = kind == "real column"
         trial = (
@@ -29,7 +29,7 @@ def run(kind: str, table: str, seed: int, arguments: argparse.Namespace) -> dict
             if is_real
             else trials.simulated(table, kind, seed, folder)
         )
-        found = methods.errors(trial, seed, arguments.methods if is_early else ["with"])
+        found = methods.errors(trial, seed, arguments.methods)
     return {"kind": kind, "table": table, "seed": seed} | found
 
 
@@ -84,10 +84,6 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", help="only those whose names start so")
     parser.add_argument("--first-seed", type=int, default=200)
     parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument(
-        "--column-seeds", type=int, default=40, help="for a column of simulated noise"
-    )
-    parser.add_argument("--rival-seeds", type=int, default=8, help='for all methods but "with"')
     parser.add_argument("--methods", nargs="+", default=methods.METHODS, choices=methods.METHODS)
     arguments = parser.parse_args()
     arguments.methods = list(dict.fromkeys([BASELINE, "with", *arguments.methods]))
@@ -112,7 +108,7 @@ def main() -> None:
             continue
         tables = real[kind] * bool(arguments.data) if kind in real else simulated
         tables = [table for table in tables if table.startswith(tuple(arguments.tables or [""]))]
-        seeds = range(arguments.column_seeds if kind in trials.NOISES else arguments.seeds)
+        seeds = range(arguments.seeds)
         plan = [
             joblib.delayed(run)(kind, table, arguments.first_seed + seed, arguments)
             for table in tables

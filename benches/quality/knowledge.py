@@ -118,7 +118,7 @@ def shuffled(case: Case, seed: int) -> Case:
     return dataclasses.replace(case, given={name: given})
 
 
-def errors(case: Case, seed: int, has_control: bool) -> dict[str, Any]:
+def errors(case: Case, seed: int) -> dict[str, Any]:
     """Test errors in percent. With votes, also those of the inferred labels and of crowd-kit's."""
     warnings.simplefilter("ignore")
     shared = case.options | {"random_state": seed, "n_jobs": 1}
@@ -132,8 +132,7 @@ def errors(case: Case, seed: int, has_control: bool) -> dict[str, Any]:
     }
     result, found["with"] = informed(case)
     found["verdict"] = (result.findings["error_bars"] or result.findings["soft_labels"])["verdict"]
-    if has_control:
-        found["shuffled"] = informed(shuffled(case, seed))[1]
+    found["shuffled"] = informed(shuffled(case, seed))[1]
     if "votes" in case.given:
         inferred = np.sort(result.review, order="row")["label"]
         for name, labels in {
