@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::{centre_and_spread, softmax};
 use crate::simd::Isa;
 
-/// The error variance of a missing value, in units of its column's. With [`WIDEST`] columns, their
+/// The error variance of a missing value, in units of its column's. With `WIDEST` columns, their
 /// product still fits a float.
 pub const UNKNOWN: f64 = 1e8;
 /// A row's work grows with the cube of the columns, so wider tables get several mixtures.
