@@ -34,12 +34,13 @@ class Part:
 
     def rows(self, classes: NDArray[Any]) -> Rows:
         labels = [_arrays.as_label(each) for each in classes]
+        weights = _aligned_in_memory(self.weights)
         if not labels:
-            return Rows(_arrays.pack(self.X), (self.y.astype(np.float64), 1), self.weights)
+            return Rows(_arrays.pack(self.X), (self.y.astype(np.float64), 1), weights)
         return Rows(
             _arrays.pack(self.X),
             (labels, np.searchsorted(classes, self.y).astype(np.uintp)),
-            self.weights,
+            weights,
         )
 
 
@@ -124,7 +125,7 @@ class Partitions:
                         dask.delayed(sum)(level[at : at + _FAN_IN])
                         for at in range(0, len(level), _FAN_IN)
                     ]
-                return level[0].compute()
+                return _aligned_in_memory(level[0].compute())
 
             return _core.solve_draft(draft, self._firsts[-1], self._unit, sums, run)
 
@@ -302,10 +303,17 @@ def _draw(
     ]
 
 
+def _aligned_in_memory(values: Floats) -> Floats:
+    """An array that came from another process may start at any byte, which Rust does not allow."""
+    return np.require(values, requirements="A")
+
+
 def _sums(
     part: Part, first: int, shared: tuple[_core.Model, NDArray[Any]], asked: tuple[Any, Run]
 ) -> Floats:
+    (bend, cap, points), run = asked
+    request = (bend, cap, [point and (_aligned_in_memory(point[0]), point[1]) for point in points])
     try:
-        return _core.partition_sums(shared[0], part.rows(shared[1]), first, *asked)
+        return _core.partition_sums(shared[0], part.rows(shared[1]), first, request, run)
     except ValueError as error:
         raise ValueError(f"in the partition that starts at row {first}, {error}") from error

@@ -218,3 +218,20 @@ def test_a_regression_within_its_tube_stays_in_the_middle(table):
     X, _ = table()
     assert_allclose(NystroemSVR(20).fit(X, np.full(150, 3.0)).predict(X), 3)
     assert abs(NystroemSVR(20, epsilon=10).fit(X, 1000 + X[:, 0]).predict(X) - 1000).max() < 1
+
+
+def test_partitions_take_arrays_that_start_at_any_byte(table, monkeypatch):
+    def shifted(values):
+        return np.frombuffer(b"." + values.tobytes(), values.dtype, offset=1).reshape(values.shape)
+
+    def received(part, first, shared, asked, sums=_dask._sums):
+        (bend, cap, points), run = asked
+        request = (bend, cap, [point and (shifted(point[0]), point[1]) for point in points])
+        part = _dask.Part(shifted(part.X), shifted(part.y), shifted(part.weights))
+        return shifted(sums(part, first, shared, (request, run)))
+
+    X, y = table()
+    lazy = da.from_array(X, chunks=(len(X), -1))
+    wanted = NystroemSVC(20).fit(lazy, y).decision_function(X)
+    monkeypatch.setattr(_dask, "_sums", received)
+    assert_allclose(NystroemSVC(20).fit(lazy, y).decision_function(X), wanted)
