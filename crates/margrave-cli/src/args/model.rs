@@ -70,6 +70,9 @@ pub struct ModelArgs {
     /// What --errors do: shrink noisy values, add the errors' logarithms as features, or both [default: both]
     #[arg(long, value_name = "MODE", value_parser = choice::<ErrorsMode>(), value_delimiter = ',')]
     errors_mode: Vec<ErrorsMode>,
+    /// Learn each row's majority, or its likeliest class, in place of the --votes or --soft-labels
+    #[arg(long)]
+    hard_labels: bool,
     /// For linear-svc and linear-svr: what a miss costs [default: squared-hinge; epsilon-insensitive]
     #[arg(long, value_parser = choice::<LinearLoss>())]
     loss: Option<LinearLoss>,
@@ -102,6 +105,7 @@ impl ModelArgs {
             quality_strength,
             scale,
             errors_mode,
+            hard_labels,
             loss,
             penalty,
             intercept_scaling,
@@ -124,6 +128,7 @@ impl ModelArgs {
             quality_strength,
             scale,
             errors_mode,
+            hard_labels,
             loss,
             penalty,
             intercept_scaling,

@@ -92,7 +92,7 @@ impl Train {
     }
 
     fn fit(&self, model: &ModelOptions, training: &Training, bar: &ProgressBar) -> Result<Fitted> {
-        let (data, options) = (&training.dataset, self.run.options(bar));
+        let (data, options) = (&*model.rows(training), self.run.options(bar));
         let fitted = match model.learner {
             LearnerName::Perceptron => {
                 let bar = bar.clone();

@@ -36,6 +36,11 @@ pub(crate) struct Phrases<'a> {
 }
 
 impl Effect {
+    /// Whether the knowledge costs over two standard errors.
+    pub(crate) fn is_a_loss(&self) -> bool {
+        self.interval[1] < 0.0
+    }
+
     pub(crate) fn new(
         [without, with]: [&Validation; 2],
         metric: MetricName,

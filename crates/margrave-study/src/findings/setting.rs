@@ -42,6 +42,8 @@ pub struct Setting {
     pub penalty: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub intercept_scaling: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hard_labels: bool,
 }
 
 impl Setting {

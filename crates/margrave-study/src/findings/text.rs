@@ -308,8 +308,10 @@ impl Setting {
         ];
         let given =
             options.into_iter().filter_map(|(name, value)| Some(spelling.of(name, Some(&value?))));
-        let probability = self.probability.then(|| spelling.of("probability", Some("true")));
-        Vec::from_iter(given.chain(probability)).join(spelling.separator)
+        let switches = [("hard_labels", self.hard_labels), ("probability", self.probability)];
+        let on =
+            switches.iter().filter(|each| each.1).map(|each| spelling.of(each.0, Some("true")));
+        Vec::from_iter(given.chain(on)).join(spelling.separator)
     }
 }
 

@@ -1,11 +1,13 @@
 //! What a user asks of the model, and the setting or the grid that follows for some data.
 
+use std::borrow::Cow;
+
 use margrave::internal::{KernelName, LearnerName, Named, abridged};
 use margrave_table::internal::{Target, Training, find_class, has_unit_rows};
 use margrave_table::{Error, Result};
 
 use margrave::{
-    ClassWeight, ErrorsMode, Gamma, Kernel, Label, LinearLoss, LinearSvm, Metric, Penalty,
+    ClassWeight, Dataset, ErrorsMode, Gamma, Kernel, Label, LinearLoss, LinearSvm, Metric, Penalty,
     Perceptron, QualityMode, RowOrder, Scaling, Svm, SvmGrid,
 };
 
@@ -46,6 +48,7 @@ pub struct ModelOptions {
     pub quality_strength: Vec<f64>,
     pub scale: Vec<Scaling>,
     pub errors_mode: Vec<ErrorsMode>,
+    pub hard_labels: bool,
     pub loss: Option<LinearLoss>,
     pub penalty: Option<Penalty>,
     pub intercept_scaling: Option<f64>,
@@ -137,6 +140,11 @@ impl ModelOptions {
     /// Whether the features are the values of a kernel.
     pub fn is_precomputed(&self) -> bool {
         self.kernel.contains(&KernelName::Precomputed)
+    }
+
+    /// The rows as a fit is to learn them.
+    pub fn rows<'a>(&self, training: &'a Training) -> Cow<'a, Dataset<'a>> {
+        training_rows(training, self.hard_labels)
     }
 
     /// The one setting, as a grid.
@@ -266,6 +274,7 @@ impl ModelOptions {
         use KernelName::{Poly, Rbf, Sigmoid};
         let (kernel, no_column) = ("with this kernel", "without `quality` or `uncertainty`");
         let uses = |names: &[KernelName]| or(&self.kernel, Rbf).iter().any(|k| names.contains(k));
+        let is_soft = training.dataset.learns_soft_labels();
         let (has_quality, has_errors) =
             (training.dataset.quality().is_some(), !training.schema.errors.is_empty());
         [
@@ -275,6 +284,7 @@ impl ModelOptions {
             ("quality_mode", !self.quality_mode.is_empty(), has_quality, no_column),
             ("quality_strength", !self.quality_strength.is_empty(), has_quality, no_column),
             ("errors_mode", !self.errors_mode.is_empty(), has_errors, "without `errors`"),
+            ("hard_labels", self.hard_labels, is_soft, "without `votes` or `soft_labels`"),
             ("errors", has_errors, self.learner != LearnerName::Perceptron, "on a perceptron"),
         ]
         .into_iter()
@@ -344,6 +354,13 @@ impl ModelOptions {
             weights.push((classes[class].clone(), *weight));
         }
         Ok(ClassWeight::Given(weights))
+    }
+}
+
+pub(crate) fn training_rows(training: &Training, hard_labels: bool) -> Cow<'_, Dataset<'_>> {
+    match hard_labels && training.dataset.learns_soft_labels() {
+        true => Cow::Owned(training.dataset.with_hard_labels()),
+        false => Cow::Borrowed(&training.dataset),
     }
 }
 

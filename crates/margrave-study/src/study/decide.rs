@@ -1,6 +1,6 @@
 //! From a validated setting to what a user decides by.
 
-use margrave::{CrossValidation, Learner, RunOptions, Threshold};
+use margrave::{CrossValidation, Dataset, Learner, RunOptions, Threshold};
 use margrave_table::Result;
 
 use super::Study;
@@ -13,6 +13,7 @@ impl Study {
     pub(super) fn add_probabilities<F: Field>(
         &self,
         chosen: &F::Learner,
+        data: &Dataset,
         findings: &mut Findings,
         run: &RunOptions,
     ) -> Result<()> {
@@ -24,8 +25,7 @@ impl Study {
         {
             return Ok(());
         }
-        let found =
-            self.measure().validation().run(chosen, &self.training.dataset, &findings.splits, run);
+        let found = self.measure().validation().run(chosen, data, &findings.splits, run);
         let found = found.map_err(|error| self.training.origin.locate(error))?;
         findings
             .validation
@@ -94,13 +94,14 @@ impl Study {
         &self,
         field: &F,
         (chosen, seed): (&F::Learner, u64),
+        data: &Dataset,
         findings: &mut Findings,
         run: &RunOptions,
     ) -> Result<()> {
         if !self.scores.importance {
             return Ok(());
         }
-        let (data, (names, groups)) = (&self.training.dataset, self.own_columns());
+        let (names, groups) = self.own_columns();
         let gains =
             field.validation().importance(chosen, (data, &findings.splits), &groups, seed, run);
         let gains = gains.map_err(|error| self.training.origin.locate(error))?;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use margrave::internal::{LearnerName, Named};
-use margrave::{Learner, Metric, RunOptions, Split};
+use margrave::{Dataset, Learner, Metric, RunOptions, Split};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, label_json};
 use margrave_table::{Error, Result};
@@ -12,7 +12,7 @@ use super::Study;
 use super::race::Race;
 use super::searches::{Effects, Field, Listed, Searched, Tuned};
 use crate::findings::{AnnotatorRecord, Findings, Scores, mishaps};
-use crate::options::{Grid, ModelOptions, refusal};
+use crate::options::{Grid, ModelOptions, refusal, training_rows};
 
 /// The time in which a search that was interrupted before any result still finds one.
 const WINDING_UP: Duration = Duration::from_secs(2);
@@ -25,7 +25,7 @@ impl Study {
         let options = self.fit_for_metric(options)?;
         let (model, mut findings) = self.examine(
             &options.grid(&self.training, &self.metric)?,
-            (options.seed, self.metric == Metric::LogLoss),
+            (&options, self.metric == Metric::LogLoss),
             true,
             run,
         )?;
@@ -37,29 +37,31 @@ impl Study {
     /// Validates one setting, and trains it on all rows only if there is a test set to score.
     pub fn cross_validate(&self, options: &ModelOptions, run: &RunOptions) -> Result<Findings> {
         let options = self.fit_for_metric(options)?;
-        let (grid, calibration) =
-            (options.setting(&self.training)?, (options.seed, options.probability));
-        Ok(self.examine(&grid, calibration, self.test.is_some(), run)?.1)
+        let grid = options.setting(&self.training)?;
+        Ok(self.examine(&grid, (&options, options.probability), self.test.is_some(), run)?.1)
     }
 
     /// `calibrates` says whether the validated fits have probabilities too.
     fn examine(
         &self,
         grid: &Grid,
-        (seed, calibrates): (u64, bool),
+        (options, calibrates): (&ModelOptions, bool),
         refits: bool,
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)> {
         let measure = &self.measure();
         match grid {
-            Grid::Svm(grid) => {
-                self.examine_field(&Tuned::new(grid, measure, seed, calibrates), seed, refits, run)
-            }
+            Grid::Svm(grid) => self.examine_field(
+                &Tuned::new(grid, measure, options.seed, calibrates),
+                options,
+                refits,
+                run,
+            ),
             Grid::Linear(candidates) => {
-                self.examine_field(&Listed::new(candidates, measure), seed, refits, run)
+                self.examine_field(&Listed::new(candidates, measure), options, refits, run)
             }
             Grid::Perceptron(candidates) => {
-                self.examine_field(&Listed::new(candidates, measure), seed, refits, run)
+                self.examine_field(&Listed::new(candidates, measure), options, refits, run)
             }
         }
     }
@@ -67,21 +69,24 @@ impl Study {
     fn examine_field<F>(
         &self,
         field: &F,
-        seed: u64,
+        options: &ModelOptions,
         refits: bool,
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)>
     where
         F: Field<Learner: Learner<Model: Into<Fitted>>>,
     {
-        let (data, started, validation) =
-            (&self.training.dataset, Instant::now(), self.measure().validation());
+        let (started, validation) = (Instant::now(), self.measure().validation());
         let locate = |error| self.training.origin.locate(error);
         let inner_splits = |split: &Split| self.plan.splits_within(&split.train);
         let inner = self.splits.iter().filter(|_| self.scores.nested).map(inner_splits);
         let mut inner = inner.collect::<Result<Vec<Vec<Split>>>>()?.into_iter();
 
-        let searched = self.search(field, refits, run).map_err(locate)?;
+        let given = options.rows(&self.training);
+        let mut searched = self.search(field, &given, refits, run).map_err(locate)?;
+        searched.on_hard_labels |=
+            options.hard_labels && self.training.dataset.learns_soft_labels();
+        let data = &*training_rows(&self.training, searched.on_hard_labels);
         let mut findings = Findings::new::<F>(self, &searched)?;
         if self.scores.nested {
             let choose = |_: &[usize]| {
@@ -102,9 +107,9 @@ impl Study {
             }
         }
         let (chosen, last) = (searched.search.candidate(), &run.unstoppable());
-        let extras = self
-            .add_probabilities::<F>(chosen, &mut findings, run)
-            .and_then(|()| self.add_importance(field, (chosen, seed), &mut findings, run));
+        let extras = self.add_probabilities::<F>(chosen, data, &mut findings, run).and_then(|()| {
+            self.add_importance(field, (chosen, options.seed), data, &mut findings, run)
+        });
         match extras {
             Err(_) if run.winding_up().is_some() => findings.warnings.push(
                 "the interruption left no time for importance or out-of-fold probabilities".into(),
@@ -139,10 +144,11 @@ impl Study {
     fn search<F: Field>(
         &self,
         field: &F,
+        data: &Dataset,
         refits: bool,
         run: &RunOptions,
     ) -> margrave::Result<Searched<F::Learner>> {
-        let (data, splits) = (&self.training.dataset, &self.splits[..]);
+        let splits = &self.splits[..];
         let race = |time: Duration, run: &RunOptions| {
             Race { field, data, splits, run, deadline: Instant::now() + time }.run()
         };
@@ -184,6 +190,7 @@ impl Findings {
             (searched.candidates(F::setting), F::setting(search.candidate()));
         candidates[searched.earlier.len() + search.chosen()].chosen = true;
         for setting in candidates.iter_mut().map(|each| &mut each.setting).chain([&mut setting]) {
+            setting.hard_labels = searched.on_hard_labels;
             setting.errors_mode =
                 setting.errors_mode.or((!schema.errors.is_empty()).then_some("none"));
         }

@@ -18,6 +18,8 @@ pub(super) struct Searched<L: Learner> {
     /// What was tried before it, on samples.
     pub earlier: Vec<Candidate>,
     pub effects: Effects,
+    /// Whether it gave up soft labels for one class in each row.
+    pub on_hard_labels: bool,
     pub warnings: Vec<String>,
     pub time_budget: Option<String>,
     pub model: Option<L::Model>,
@@ -36,13 +38,32 @@ pub(super) trait Field {
 
     fn validation(&self) -> &CrossValidation<Self::Learner>;
 
-    fn search(
+    /// Searches with the labels as the data has them.
+    fn search_once(
         &self,
         data: &Dataset,
         splits: &[Split],
         refits: bool,
         run: &RunOptions,
     ) -> Result<Searched<Self::Learner>>;
+
+    /// Searches again on hard labels if the soft ones clearly lose to them.
+    fn search(
+        &self,
+        data: &Dataset,
+        splits: &[Split],
+        refits: bool,
+        run: &RunOptions,
+    ) -> Result<Searched<Self::Learner>> {
+        let mut soft = self.search_once(data, splits, refits, run)?;
+        let Some(mut effect) = soft.effects.soft_labels.take_if(|effect| effect.is_a_loss()) else {
+            return Ok(soft);
+        };
+        let mut hard = self.search_once(&data.with_hard_labels(), splits, refits, run)?;
+        effect.sentence += " So the model learns one class for each row.";
+        (hard.effects.soft_labels, hard.on_hard_labels) = (Some(effect), true);
+        Ok(hard)
+    }
 
     fn setting(learner: &Self::Learner) -> Setting;
 
@@ -100,7 +121,7 @@ impl Field for Tuned<'_> {
         &self.validation
     }
 
-    fn search(
+    fn search_once(
         &self,
         data: &Dataset,
         splits: &[Split],
@@ -176,7 +197,7 @@ where
         &self.validation
     }
 
-    fn search(
+    fn search_once(
         &self,
         data: &Dataset,
         splits: &[Split],
@@ -203,11 +224,7 @@ impl<L: Learner> Searched<L> {
         run: &RunOptions,
     ) -> Self {
         let is_final = model.is_some() && search.trials().len() > 1;
-        let soft = data
-            .targets()
-            .labels()
-            .ok()
-            .filter(|labels| is_final && labels.probabilities().is_some());
+        let soft = data.targets().labels().ok().filter(|_| is_final && data.learns_soft_labels());
         let soft_labels = soft.and_then(|labels| {
             let hard: Validation =
                 field.validation().best_on_hard_labels(&search, data, splits, run).ok()?;
@@ -226,6 +243,7 @@ impl<L: Learner> Searched<L> {
             sample_rows: None,
             earlier,
             effects,
+            on_hard_labels: false,
             warnings,
             time_budget: None,
             model,

@@ -1,5 +1,7 @@
 //! Features together with what is known about each row.
 
+use std::borrow::Cow;
+
 use super::{Encoding, Labels, Matrix, Quality, Targets};
 use crate::error::{Error, Result};
 
@@ -10,6 +12,8 @@ pub struct Dataset<'a> {
     targets: Targets,
     weights: Option<Vec<f64>>,
     quality: Option<Quality>,
+    /// Whether a fit learns one class for each row, although the labels are soft.
+    learns_hard_labels: bool,
     pub(crate) encoding: Encoding,
     /// If the rows are copies that stand for soft labels: the row of each, and the number of those rows.
     pub(crate) sources: Option<(Vec<usize>, usize)>,
@@ -23,6 +27,7 @@ impl<'a> Dataset<'a> {
             targets: targets.into(),
             weights: None,
             quality: None,
+            learns_hard_labels: false,
             encoding: Encoding::default(),
             sources: None,
         };
@@ -87,16 +92,36 @@ impl<'a> Dataset<'a> {
         targets.map_labels(Labels::without_votes)
     }
 
-    /// The same rows with one class each: that of the majority of votes, or the most probable.
-    pub(crate) fn hardened(&self) -> Dataset<'_> {
-        let data = self.with_features(self.features.view());
-        Dataset { targets: data.targets.map_labels(|labels| labels.hardened()), ..data }
+    /// The same rows, of which a fit learns one class each: that of the majority of votes, or the
+    /// most probable. Predictions are still scored against the soft labels.
+    pub fn with_hard_labels(&self) -> Dataset<'_> {
+        Dataset { learns_hard_labels: true, ..self.with_features(self.features.view()) }
+    }
+
+    /// Whether a fit learns labels that are soft.
+    #[doc(hidden)]
+    pub fn learns_soft_labels(&self) -> bool {
+        let is_soft = self.targets.labels().is_ok_and(|labels| labels.probabilities().is_some());
+        is_soft && !self.learns_hard_labels
+    }
+
+    /// The targets as a fit is to learn them.
+    pub(crate) fn learned_targets(&self) -> Cow<'_, Targets> {
+        match self.targets.labels().ok().filter(|_| self.learns_hard_labels) {
+            Some(labels) => Cow::Owned(labels.hardened().into()),
+            None => Cow::Borrowed(&self.targets),
+        }
     }
 
     /// If the labels are soft, a copy of each row for each of its classes, with that share of its weight.
     /// The columns of a precomputed kernel are copied too.
     pub(crate) fn copies(&self, is_precomputed: bool) -> Option<Dataset<'static>> {
-        let (labels, rows, mut weights) = self.targets.labels().ok()?.copies()?;
+        let (labels, rows, mut weights) = match self.learned_targets() {
+            Cow::Owned(Targets::Classes(hard)) => {
+                (hard, Vec::from_iter(0..self.rows()), vec![1.0; self.rows()])
+            }
+            targets => targets.labels().ok()?.copies()?,
+        };
         if let Some(own) = self.weights() {
             weights.iter_mut().zip(&rows).for_each(|(share, &row)| *share *= own[row]);
         }
@@ -106,6 +131,7 @@ impl<'a> Dataset<'a> {
             targets: labels.into(),
             weights: Some(weights),
             quality: self.quality().map(|quality| quality.select(&rows)),
+            learns_hard_labels: false,
             encoding: self.encoding.clone(),
             sources: Some((rows, self.rows())),
         })
@@ -182,6 +208,7 @@ impl<'a> Dataset<'a> {
             targets: self.targets.select(rows),
             weights: self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
             quality: self.quality().map(|quality| quality.select(rows)),
+            learns_hard_labels: self.learns_hard_labels,
             encoding: self.encoding.clone(),
             sources: None,
         }
@@ -195,6 +222,7 @@ impl<'a> Dataset<'a> {
             targets: self.targets.clone(),
             weights,
             quality,
+            learns_hard_labels: self.learns_hard_labels,
             encoding: self.encoding.clone(),
             sources: self.sources.clone(),
         }

@@ -23,7 +23,8 @@ impl Perceptron {
         let weights = data.row_weights();
         let rows: Vec<usize> = (0..data.rows()).filter(|&row| weights[row] > 0.0).collect();
         check_data(data, &rows)?;
-        let (wanted, classes) = Wanted::new(data.targets(), &rows)?;
+        let targets = data.learned_targets();
+        let (wanted, classes) = Wanted::new(&targets, &rows)?;
         let scaler = Scaler::learn((self.scaling, ErrorsMode::None), data, &weights)?;
         let features = scaler.apply(data.features())?;
         let mut units = Units::start(self, &features, wanted.units())?;

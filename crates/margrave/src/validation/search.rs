@@ -57,7 +57,7 @@ impl<L: Learner> CrossValidation<L> {
         const LEADING: usize = 6;
         let candidates = search.ranked().into_iter().take(LEADING).map(|trial| trial.0.clone());
         let trials =
-            self.trials_on(candidates.collect(), (&data.hardened(), data), splits, options)?;
+            self.trials(candidates.collect(), &data.with_hard_labels(), splits, options)?;
         trials[best(&trials, 0..trials.len())?].result.clone()
     }
 
@@ -91,18 +91,8 @@ impl<L: Learner> CrossValidation<L> {
         splits: &[Split],
         options: &RunOptions,
     ) -> Result<Vec<Trial<L>>> {
-        self.trials_on(candidates, (data, data), splits, options)
-    }
-
-    fn trials_on(
-        &self,
-        candidates: Vec<L>,
-        (data, truth): (&Dataset, &Dataset),
-        splits: &[Split],
-        options: &RunOptions,
-    ) -> Result<Vec<Trial<L>>> {
         let candidates: Vec<L> = candidates.into_iter().map(|each| self.fix(each)).collect();
-        let scorer = self.scorer(truth, splits);
+        let scorer = self.scorer(data, splits);
         let results = L::predict_held_out(&candidates, data, splits, options)?;
         if results.len() != candidates.len() {
             return Err(Error::Data("the learner did not give a result for each candidate".into()));
