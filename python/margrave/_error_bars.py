@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_array
 
-from margrave import _arrays, _columns, _core
+from margrave import _arrays, _columns, _core, _own_columns
+from margrave._alignment import aligned
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike
 from margrave._columns import Table
 from margrave._parts import row_count
@@ -34,6 +35,8 @@ def table_of(
     table, rows = _columns.table_of(name, X, texts), row_count(X)
     if errors is None or (lists := _columns.names_in(errors, rows)) is not None:
         return table, ErrorColumns(lists=() if errors is None else lists or ())
+    if _is_part_of(X, errors):
+        return table, ErrorColumns(lists=[",".join(_own_columns.sources_of(X, errors, "errors"))])
     if isinstance(errors, Mapping) or _columns.has_names(errors):
         given = _columns.frame_columns(errors)
     else:
@@ -49,15 +52,29 @@ def table_of(
                 f"errors has a column {feature!r}, but {name} has none; name each after its feature"
             )
         names = _columns.names_in(sizes, rows) or [
-            table.add(f"{feature}_err", _columns.cells(column))
+            _own_name(X, column, feature) or table.add(f"{feature}_err", _columns.cells(column))
             for column in _columns.columns_of(sizes, "errors", rows)
         ]
         pairs += [(feature, own) for own in names]
     return table, ErrorColumns(pairs=pairs)
 
 
+def _is_part_of(X: MatrixLike, errors: Any) -> bool:
+    """Whether the error bars are some of the columns of X, which are then no features."""
+    if not hasattr(errors, "__array__") or np.shape(errors)[:1] != (row_count(X),):
+        return False
+    columns = _columns.columns_of(errors, "errors", row_count(X))
+    return len(columns) < X.shape[1] and all(_own_columns.source_of(X, each) for each in columns)
+
+
+def _own_name(X: MatrixLike, column: Any, feature: str) -> str | None:
+    name = _own_columns.source_of(X, column)
+    return None if name == feature else name
+
+
 def query(model: _core.Model, X: MatrixLike, errors: Any) -> Table | Floats:
     """The rows for a model that takes error bars, which may be among the columns of X."""
+    errors = aligned(X, errors, "errors")
     if model.feature_names is None or not _columns.has_names(X):
         X = _arrays.dense(check_array(_columns.unmasked(X), **FEATURE_RULES))
         if errors is None or X.shape[1] + len(model.errors) != model.features:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 
 from margrave import _columns, _core
+from margrave._alignment import aligned, check_order
 from margrave._arrays import Indices, MatrixLike
 from margrave._parts import row_count
 from margrave._run import seed_of
@@ -76,7 +77,8 @@ class StratifiedFolds(BaseCrossValidator):  # type: ignore[misc]
         strata = self.strata if strata is None else strata
         seed = seed_of(self.random_state) if self.shuffle else None
         rows = row_count(X)
-        columns = _strata(y, strata, rows), _groups(groups, rows)
+        check_order(X, groups, "groups")
+        columns = _strata(X, y, strata), _groups(groups, rows)
         splitter = _core.Splitter(self.n_splits, self.allocation, seed, self.n_repeats, *columns)
         return (
             (np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
@@ -98,13 +100,17 @@ def hold_out(
 ) -> list[Indices]:
     """The row positions of parts in these proportions, stratified as `StratifiedFolds` does."""
     rows, seed = row_count(X), seed_of(random_state) if shuffle else None
-    splitter = _core.Splitter(
-        2, allocation, seed, 1, _strata(y, strata, rows), _groups(groups, rows)
-    )
+    columns = _strata(X, y, strata), _groups(aligned(X, groups, "groups"), rows)
+    splitter = _core.Splitter(2, allocation, seed, 1, *columns)
     return [part.astype(np.intp) for part in splitter.hold_out(rows, list(proportions))]
 
 
-def _strata(y: Any, strata: Any, rows: int) -> tuple[list[_columns.Cells], list[_columns.Cells]]:
+def _strata(
+    X: MatrixLike, y: Any, strata: Any
+) -> tuple[list[_columns.Cells], list[_columns.Cells]]:
+    # The caller cuts y by the positions that it gets, so y cannot be put in another order.
+    check_order(X, y, "y")
+    rows, strata = row_count(X), aligned(X, strata, "strata")
     targets = map(_columns.as_array, _columns.columns_of(y, "y", rows))
     return (
         [

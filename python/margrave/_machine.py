@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from margrave import _arrays, _core, _crowd, _dask
+from margrave import _alignment, _arrays, _core, _crowd, _dask, _pipelines
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows, Targets
 from margrave._base import Estimator
 from margrave._parts import row_count
@@ -19,7 +19,7 @@ class Machine(Estimator):
     _learner: ClassVar[str]
 
     __metadata_request__fit: ClassVar = dict.fromkeys(
-        ["quality", "uncertainty", "soft_labels", "votes", "errors"], True
+        ["quality", "uncertainty", "soft_labels", "votes", "errors", "abstain"], True
     )
 
     def fit(
@@ -32,6 +32,7 @@ class Machine(Estimator):
         soft_labels: Any = None,
         votes: Any = None,
         errors: Any = None,
+        abstain: Any = None,
     ) -> Any:
         """Fit the model.
 
@@ -39,21 +40,26 @@ class Machine(Estimator):
         several columns, and NaN where a value is missing.
 
         A classifier takes `soft_labels` (rows × classes; a data frame's columns name them) or
-        `votes` (rows × annotators, missing where there is no vote) in place of `y`.
+        `votes` (rows × annotators, with a missing value or `abstain` where there is no vote; or a
+        list for each row) in place of `y`.
 
         `errors` are the standard errors of the values in X, as in `tune`. Rows to predict then
         need theirs too.
+
+        `y` and `sample_weight` go by position, as in scikit-learn. The others are matched to the rows
+        of X by their pandas index, if both have one.
         """
         if _dask.is_lazy(X) and hasattr(self, "_fit_lazily"):
             others = {"quality": quality, "uncertainty": uncertainty, "soft_labels": soft_labels}
             self._fit_lazily(X, y, sample_weight, others | {"votes": votes, "errors": errors})
             self._announce()
             return self
-        X, schema = self._begin_fit(X, errors)
+        known = {"y": y, "sample_weight": sample_weight, "quality": quality, "errors": errors}
+        known |= {"uncertainty": uncertainty, "soft_labels": soft_labels, "votes": votes}
+        known = _alignment.in_order(_pipelines.original_rows(self, X, known), known)
+        X, schema = self._begin_fit(X, known.pop("errors"))
         features = self._kernel_rows(X)
-        classes, rows = self._rows(
-            features, y, sample_weight, quality, uncertainty, soft_labels, votes
-        )
+        classes, rows = self._rows(features, **known, abstain=abstain)
         model, doubts = self._solve(classes, self._prepared(rows, schema))
         self._adopt(model, classes)
         if features is not X:
@@ -102,18 +108,27 @@ class Machine(Estimator):
         uncertainty: ArrayLike | None = None,
         soft_labels: Any = None,
         votes: Any = None,
+        abstain: Any = None,
     ) -> tuple[NDArray[Any], Rows]:
+        has_vote = None
         if soft_labels is None and votes is None:
             X, classes, targets = self._examples(X, y)
         elif isinstance(self, ClassifierMixin):
             X = validate_data(self, X, **FEATURE_RULES)
-            classes, targets = _crowd.targets(row_count(X), y, votes, soft_labels)
+            labels, shares, has_vote, doubts = _crowd.infer(
+                row_count(X), y, votes, soft_labels, abstain
+            )
+            classes, targets = np.array(labels), (labels, shares.ravel())
+            warn_about_data(doubts)
         else:
             raise ValueError("soft_labels and votes need a classifier; give y")
+        weights = _arrays.weight_column(sample_weight, X.shape[0])
+        if has_vote is not None and not has_vote.all():
+            weights = has_vote * (np.ones(len(has_vote)) if weights is None else weights)
         return classes, Rows(
             _arrays.pack(X),
             targets,
-            _arrays.weight_column(sample_weight, X.shape[0]),
+            weights,
             _arrays.quality_columns(quality, "quality", X.shape[0]),
             _arrays.quality_columns(uncertainty, "uncertainty", X.shape[0]),
         )

@@ -47,7 +47,12 @@ def take_params(params: Mapping[str, Any], rows: Indices, total: int) -> dict[st
         is_array = isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
         return is_array and row_count(value) == total
 
-    return {name: take(v, rows) if has_rows(v) else v for name, v in params.items()}
+    def cut(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return take_params(value, rows, total)
+        return take(value, rows) if has_rows(value) else value
+
+    return {name: cut(value) for name, value in params.items()}
 
 
 def checked_splits(splits: Iterable[tuple[ArrayLike, ArrayLike]], rows: int) -> list[Split]:

@@ -17,24 +17,46 @@ from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
 
-from margrave._arrays import MatrixLike
+from margrave import _alignment, _held_out
+from margrave._arrays import Indices, MatrixLike
 from margrave._load import MACHINES
-from margrave._parts import Split, checked_splits, row_count
+from margrave._parts import Split, checked_splits, row_count, take, take_params
 from margrave._results import Record, report_failures, tabulate
 from margrave._run import progress_printer, thread_count, warn_about_data, warn_if_short
 from margrave._svm import SupportVectorMachine
-from margrave._sweep import ROW_PARAMETERS, IrregularError, Task, Unit, score_unit
+from margrave._sweep import IrregularError, Task, Unit, score_unit
 
 #: Whether scikit-learn's own search, with routing off, gives `sample_weight` to the scorer too.
 _WEIGHS_SCORES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 7)
+#: What `fit` hands to the last step of a pipeline without being told its name.
+_KNOWLEDGE = ("quality", "uncertainty", "soft_labels", "votes", "abstain", "errors")
 
 
 class _Routed(NamedTuple):
     fit: Mapping[str, Any]
     split: Mapping[str, Any]
     score: Mapping[str, Any]
+
+
+def _taking_errors(name: str) -> Any:
+    """scikit-learn's method of this name, with the rows' error bars as a further argument."""
+    inherited = getattr(model_selection.GridSearchCV, name)
+
+    def method(self: Any, X: MatrixLike, errors: Any = None) -> Any:
+        if errors is None:
+            return inherited(self, X)
+        check_is_fitted(self)
+        return getattr(_held_out.with_errors(self.best_estimator_, errors), name)(X)
+
+    def is_available(self: Any) -> bool:
+        return bool(getattr(super(GridSearchCV, self), name))
+
+    method.__name__, method.__doc__ = name, inherited.__doc__
+    return available_if(is_available)(method)
 
 
 class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
@@ -44,8 +66,10 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
     values and start from each other's solutions. They run on `n_jobs` threads (None: every core),
     or on the workers of a cluster under joblib's Dask back end.
 
-    `fit` takes `quality` and `uncertainty` for the estimator, and `strata` for the splitter, with
-    metadata routing on or off.
+    `fit` takes `quality`, `uncertainty`, `errors`, `votes` and `soft_labels` for the estimator, and
+    `strata` for the splitter, with metadata routing on or off. Held-out rows are scored with their
+    error bars, or against the label that their votes give them. After a search with `errors`, the
+    methods that predict and `score` take those too.
     """
 
     cv: Any
@@ -54,9 +78,12 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         """Score every candidate on every split, and refit the best."""
         if not _is_routing() and isinstance(self.estimator, Pipeline):
             last = self.estimator.steps[-1][0]
-            params = {
-                f"{last}__{k}" if k in ROW_PARAMETERS[1:] else k: v for k, v in params.items()
-            }
+            params = {f"{last}__{k}" if k in _KNOWLEDGE else k: v for k, v in params.items()}
+        _alignment.check_order(X, y, "y")
+        params = _alignment.in_order(X, params)
+        if _held_out.needs_more_than_y(params):
+            self._fit_one_by_one(*indexable(X, y), params)
+            return self
         candidates = self._sharing_candidates(X, y, params)
         if not candidates and (_is_routing() or "strata" not in params):
             super().fit(X, y, **params)
@@ -74,6 +101,64 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
                 return self
         self._fit_plainly(X, y, splits, params)
         return self
+
+    def score(self, X: MatrixLike, y: ArrayLike | None = None, **params: Any) -> Any:
+        """The search's score of `best_estimator_`, on rows that may have `errors` or `votes`."""
+        _alignment.check_order(X, y, "y")
+        if not _held_out.needs_more_than_y(params):
+            return super().score(X, y, **params)
+        check_is_fitted(self, "best_estimator_")
+        params = _alignment.in_order(X, params)
+        truth, has_truth = _held_out.truth_of(X, y, params)
+        rows = np.flatnonzero(has_truth)
+        own = take_params(params, rows, row_count(X))
+        scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
+        score = scorer(
+            _held_out.with_errors(self.best_estimator_, own.get("errors")),
+            take(X, rows),
+            None if truth is None else take(truth, rows),
+            **{name: value for name, value in own.items() if name not in _KNOWLEDGE},
+        )
+        return score[self.refit] if isinstance(score, dict) else score
+
+    predict = _taking_errors("predict")
+    decision_function = _taking_errors("decision_function")
+    predict_proba = _taking_errors("predict_proba")
+    predict_log_proba = _taking_errors("predict_log_proba")
+    score_samples = _taking_errors("score_samples")
+
+    def _fit_one_by_one(self, X: MatrixLike, y: Any, params: Mapping[str, Any]) -> None:
+        """Each fit infers its own labels or shrinks its own values, so there is nothing to share."""
+        routed, grid = self._route(params), list(model_selection.ParameterGrid(self.param_grid))
+        candidates = [clone(self.estimator).set_params(**clone(p, safe=False)) for p in grid]
+        truth, has_truth = _held_out.truth_of(X, y, params)
+        cv = model_selection.check_cv(self.cv, truth, classifier=is_classifier(self.estimator))
+        splits = checked_splits(cv.split(X, truth, **routed.split), row_count(X))
+        trial, scorer = (
+            _held_out.Trial(X, y, routed.fit),
+            check_scoring(self.estimator, self.scoring),
+        )
+
+        def score(model: Any, features: MatrixLike, rows: Indices) -> Any:
+            own = take_params(routed.score, rows, row_count(X))
+            return scorer(model, features, None if truth is None else take(truth, rows), **own)
+
+        def parts(train: Indices, test: Indices) -> dict[str, Indices]:
+            wanted = {"test": test, "train": train} if self.return_train_score else {"test": test}
+            return {name: rows[has_truth[rows]] for name, rows in wanted.items()}
+
+        raises = self.error_score == "raise"
+        records = Parallel(
+            n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch, verbose=self.verbose
+        )(
+            delayed(trial.record)(candidate, train, score, parts(train, test), raises)
+            for candidate in candidates
+            for train, test in splits
+        )
+        if all(record.error for record in records):
+            cause = records[0].error if records else "there is no candidate or no split"
+            raise ValueError(f"All the {len(records)} fits failed, the first with:\n{cause}")
+        self._conclude(X, y, (grid, candidates), records, routed)
 
     def _sharing_candidates(self, X: MatrixLike, y: Any, params: Mapping[str, Any]) -> list[Any]:
         """None, unless all is ordinary. The rest is scikit-learn's, with its messages."""
@@ -117,12 +202,11 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         self, X: MatrixLike, y: Any, candidates: list[Any], splits: list[Split], routed: _Routed
     ) -> None:
         grid = list(model_selection.ParameterGrid(self.param_grid))
-        scorer = check_scoring(self.estimator, self.scoring)
         task = Task(
             X,
             y,
             *_divide_params(self.estimator, routed.fit),
-            scorer,
+            check_scoring(self.estimator, self.scoring),
             routed.score,
             self.scoring in (None, "accuracy") and is_classifier(self.estimator),
             self.return_train_score,
@@ -131,6 +215,18 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         records = self._score_all(task, grid, candidates, splits)
         if all(record.error for record in records):
             raise IrregularError
+        self._conclude(X, y, (grid, candidates), records, routed)
+
+    def _conclude(
+        self,
+        X: MatrixLike,
+        y: Any,
+        tried: tuple[list[dict[str, Any]], list[Any]],
+        records: list[Record],
+        routed: _Routed,
+    ) -> None:
+        """Sets the attributes, and refits the best."""
+        grid, candidates = tried
         report_failures(records, self.error_score)
         for status, count in Counter(record.status for record in records).items():
             warn_if_short(status, f"{count} of {len(records)} fits")
@@ -143,7 +239,8 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
                 "For multi-metric scoring, the parameter refit must be set to a scorer key, a "
                 f"callable or False. The keys are {list(sample)}, and {self.refit!r} was passed."
             )
-        self.n_splits_, self.scorer_ = len(splits), scorer
+        self.n_splits_ = len(records) // len(grid)
+        self.scorer_ = check_scoring(self.estimator, self.scoring)
         if self.multimetric_ and not callable(self.scoring):
             named = self.scoring if isinstance(self.scoring, dict) else {n: n for n in self.scoring}
             self.scorer_ = {

@@ -19,8 +19,6 @@ from margrave._results import Record
 from margrave._run import Run
 from margrave._svm import Settings, SupportVectorMachine
 
-ROW_PARAMETERS = ("sample_weight", "quality", "uncertainty")
-
 
 class IrregularError(Exception):
     """The data as a whole or a scorer has failed. What follows is for scikit-learn to say."""
@@ -32,7 +30,7 @@ class Task:
 
     X: MatrixLike
     y: Any
-    #: Of `ROW_PARAMETERS`, for the SVM.
+    #: The weights and the quality, for the SVM.
     row_params: Mapping[str, Any]
     #: For the steps before it.
     step_params: Mapping[str, Any]

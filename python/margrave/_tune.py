@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from margrave import _arrays, _columns, _core, _crowd, _dask, _error_bars, _rules
+from margrave import _arrays, _columns, _core, _crowd, _dask, _error_bars, _own_columns, _rules
+from margrave._alignment import aligned
 from margrave._arrays import MatrixLike
 from margrave._columns import Table
 from margrave._load import estimator_of
@@ -54,6 +55,7 @@ def tune(
     y: Any = None,
     *,
     votes: Any = None,
+    abstain: Any = None,
     soft_labels: Any = None,
     errors: Any = None,
     errors_mode: Grid[str] = None,
@@ -112,9 +114,10 @@ def tune(
     what is left None is chosen from the data.
 
     `y`, `quality`, `uncertainty`, `sample_weight`, `groups`, `strata`, `fold_column` and `ids` are
-    values for each row or, if `X` is a data frame, names of its columns. Named columns are then
-    not features. `votes` (rows × annotators, missing where there is no vote) or `soft_labels`
-    (rows × classes) may take the place of `y`.
+    values for each row or, if `X` is a data frame, names of its columns. A column that is named,
+    or was taken from `X`, is then no feature. `votes` (rows × annotators, with a missing value or
+    `abstain` where there is no vote; or a list for each row) or `soft_labels` (rows × classes) may
+    take the place of `y`. Whatever has a pandas index is matched to the rows of `X` by it.
 
     `errors` are the standard errors of the values: shaped like `X`; a data frame or a dict with some
     of its columns; or, if they are columns of `X`, their names as `--errors` takes them.
@@ -134,17 +137,33 @@ def tune(
             "tune needs its rows in one place; give it a computed sample, and fit that setting on the Dask frame"
         )
     started, X = time.monotonic(), _columns.as_frame(X)
-    (table, bars), options = _error_bars.table_of("X", X, errors), {}
+    ids = aligned(X, ids, "ids")
+    keys, options = _keys(X, ids), {}
+    y, errors = aligned(X, y, "y", keys), aligned(X, errors, "errors", keys)
+    votes, soft_labels = (
+        aligned(X, votes, "votes", keys),
+        aligned(X, soft_labels, "soft_labels", keys),
+    )
+    lists = {"quality": quality, "uncertainty": uncertainty, "strata": strata}
+    singles = {"sample_weight": sample_weight, "groups": groups, "fold_column": fold_column}
+    lists, singles = (
+        {name: aligned(X, values, name, keys) for name, values in roles.items()}
+        for roles in (lists, singles)
+    )
+    table, bars = _error_bars.table_of("X", X, errors)
+    voters = _crowd.sources(X, soft_labels if votes is None else votes)
+    options["reserved"] = list(voters)
+    for name, values in {"ids": ids, **lists, **singles}.items():
+        options["reserved"] += _own_columns.sources_of(X, values, name)
     is_regression = learner in ("svr", "nu-svr", "linear-svr")
     label, classes, crowd = None, np.empty(0), None
     if votes is None and soft_labels is None:
         label, classes = _add_label(table, X, y, is_regression)
     else:
-        crowd = _crowd.add(table, row_count(X), y, votes, soft_labels)
+        crowd = _crowd.add(table, row_count(X), y, votes, soft_labels, abstain, voters)
     options["ids"] = _add_role(table, X, "id", ids, _columns.texts)
-    for name, values in {"quality": quality, "uncertainty": uncertainty, "strata": strata}.items():
+    for name, values in lists.items():
         options[name] = _add_role(table, X, name, values, _columns.cells)
-    singles = {"sample_weight": sample_weight, "groups": groups, "fold_column": fold_column}
     grids = {"features": features, "ignore": ignore, "kernel": kernel, "C": C, "gamma": gamma}
     grids |= {"degree": degree, "coef0": coef0, "scale": scale, "quality_mode": quality_mode}
     grids |= {"quality_strength": quality_strength, "nu": nu, "epsilon": epsilon}
@@ -184,8 +203,10 @@ def tune(
     }
     held_back = None
     if test is not None:
-        held_back, _ = _error_bars.table_of("the test X", _columns.as_frame(test[0]), *test[2:])
-        _add_label(held_back, test[0], test[1], is_regression, label or "label")
+        rows, truth = _columns.as_frame(test[0]), aligned(test[0], test[1], "y")
+        sizes = [aligned(rows, each, "errors") for each in test[2:]]
+        held_back, _ = _error_bars.table_of("the test X", rows, *sizes)
+        _add_label(held_back, test[0], truth, is_regression, label or "label")
     progress = progress_printer("fits") if verbose else None
     run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)
     model, found = _core.tune(table, held_back, settings, page, run, _say)
@@ -230,6 +251,14 @@ def _call(arguments: Mapping[str, Any]) -> str:
     return f"margrave.tune({', '.join(given)})"
 
 
+def _keys(X: MatrixLike, ids: Any) -> Any:
+    """The first column of `ids`, by which other arguments may know the rows."""
+    names = _columns.names_in(ids, row_count(X))
+    if names is not None:
+        return X[names[0]] if names and names[0] in getattr(X, "columns", ()) else None
+    return next(iter(_columns.columns_of(ids, "ids", row_count(X))), None)
+
+
 def _id_values(X: MatrixLike, ids: Any, name: str, at: int) -> NDArray[Any]:
     is_named = _columns.names_in(ids, row_count(X)) is not None
     return _columns.as_array(
@@ -254,10 +283,7 @@ def _add_label(
     if missing:
         raise ValueError(f"y is missing in row {missing[0]}; fill it in or drop the row")
     # A series that was taken from the frame is the label still, and no feature.
-    is_own = name in getattr(X, "columns", ()) and np.array_equal(
-        _columns.as_array(X[name]), values
-    )
-    if is_own or table.name != "X":
+    if table.name != "X" or _own_columns.is_taken_from(X, name, values):
         table.columns[:] = [each for each in table.columns if each[0] != name]
     if is_regression:
         return table.add(name, _columns.cells(values)), np.empty(0)

@@ -10,10 +10,11 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
-from margrave import _arrays, _core
+from margrave import _arrays, _core, _held_out
+from margrave._alignment import aligned
 from margrave._arrays import Floats, Indices, MatrixLike, Targets
 from margrave._folds import StratifiedFolds
-from margrave._parts import checked_splits, row_count, take, take_features, take_params
+from margrave._parts import checked_splits, row_count, take
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Validation:
 def validate(
     estimator: Any,
     X: MatrixLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     params: Mapping[str, Any] | None = None,
     fixed: Mapping[str, Any] | None = None,
@@ -55,23 +56,33 @@ def validate(
     aggregate : {"mean", "median", "max"} or callable
         Reduces the errors of the folds to one number.
     **fit_params
-        For `fit`. Those with a value for each row are cut to the training part.
+        For `fit`. Those with a value for each row are cut to the training part. With `votes` or
+        `soft_labels` in place of `y`, the truth is the label that they give each row.
+
+    Whatever has a pandas index is matched to the rows of `X` by it.
     """
     candidate = clone(estimator).set_params(**{**(params or {}), **(fixed or {})})
+    y, groups, strata = (
+        aligned(X, y, "y"),
+        aligned(X, groups, "groups"),
+        aligned(X, strata, "strata"),
+    )
     X, y = indexable(X, y)
+    known = {key: aligned(X, own, key.rpartition("__")[2]) for key, own in fit_params.items()}
+    trial = _held_out.Trial(X, y, known)
+    y, has_truth = _held_out.truth_of(X, y, known)
+    if y is None:
+        raise ValueError("there is nothing to score against; give y, votes or soft_labels")
     splitter = StratifiedFolds(cv) if isinstance(cv, int) else check_cv(cv)
     extra, total = {} if strata is None else {"strata": strata}, row_count(X)
     splits = checked_splits(splitter.split(X, y, groups, **extra), total)
+    splits = [(train, test[has_truth[test]]) for train, test in splits]
     has_classes = is_classifier(candidate) and np.size(y) == total
     predictions: list[NDArray[Any]] = []
 
     def step(split: int) -> tuple[Targets, Floats | None]:
         train, test = splits[split]
-        own = take_params(fit_params, train, total)
-        model = clone(candidate).fit(
-            take_features(candidate, X, train, train), take(y, train), **own
-        )
-        rows = take_features(candidate, X, test, train)
+        model, rows = trial.ready_for(trial.fit(candidate, train), test, train)
         predictions.append(model.predict(rows))
         if callable(error):
             return (np.full(len(test), float(split)), 1), None

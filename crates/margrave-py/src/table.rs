@@ -1,11 +1,12 @@
 //! Columns from Python as a table.
 
 use margrave_table::internal::{
-    Cells, Column, Crowd, Data, Declared, ErrorColumns, LONG, Missing, Origin, Roles, Table,
-    Target, Texts, Vectors,
+    Cells, Column, Crowd, CrowdSource, Data, Declared, ErrorColumns, LONG, Missing, Origin, Roles,
+    Table, Target, Texts, Vectors,
 };
 use pyo3::prelude::*;
 
+use crate::arguments::SPELLING;
 use crate::error::Result;
 use crate::input::{Array, PackedMatrix, PyLabel, Schema, pack, slice};
 use margrave::Label;
@@ -90,32 +91,40 @@ pub struct PyCrowd {
     kind: String,
     columns: Vec<String>,
     classes: Vec<PyLabel>,
+    abstain: Option<String>,
 }
 
 impl PyCrowd {
     /// With the classes, if they are known.
     pub fn crowd(self) -> (Crowd, Vec<Label>) {
         let kind = match &*self.kind {
-            "votes" => Crowd::Votes,
-            "annotators" => Crowd::Annotators,
-            _ => Crowd::Probabilities,
+            "votes" => CrowdSource::Votes,
+            "annotators" => CrowdSource::Annotators,
+            _ => CrowdSource::Probabilities,
         };
-        (kind(self.columns), self.classes.into_iter().map(Into::into).collect())
+        let crowd = Crowd { source: kind(self.columns), abstain: self.abstain };
+        (crowd, self.classes.into_iter().map(Into::into).collect())
     }
 }
 
-/// The classes, and their probabilities row after row.
+/// The classes, their probabilities row after row, the rows that have any, and warnings.
+type SoftLabels<'py> = (Vec<PyLabel>, Bound<'py, PyArray1<f64>>, Vec<usize>, Vec<String>);
+
 #[pyfunction]
 pub fn soft_labels<'py>(
     py: Python<'py>,
     table: PyTable,
     crowd: PyCrowd,
-) -> Result<(Vec<PyLabel>, Bound<'py, PyArray1<f64>>)> {
+) -> Result<SoftLabels<'py>> {
     let (crowd, known) = crowd.crowd();
-    let labels = crowd.labels(&table.table()?, &[], &known)?;
+    let mut table = table.table()?;
+    let warnings = crowd.keep_voted(&mut table, &[])?;
+    let labels = crowd.labels(&table, &[], &known)?;
     Ok((
         labels.classes().iter().map(PyLabel::from).collect(),
         PyArray1::from_slice(py, labels.probabilities().unwrap_or_default()),
+        table.positions(),
+        warnings.iter().map(|text| SPELLING.apply(text)).collect(),
     ))
 }
 

@@ -4,10 +4,10 @@ use std::fmt;
 use std::path::Path;
 
 use margrave::internal::LearnerName;
-use margrave::{Doubt, RunOptions, Target};
+use margrave::{Doubt, Label, RunOptions, Target};
 use margrave_model::Model;
 use margrave_table::Result;
-use margrave_table::internal::{Crowd, Data, Missing, ReadOptions, Reader};
+use margrave_table::internal::{Crowd, CrowdSource, Data, Missing, ReadOptions, Reader};
 
 use crate::findings::Findings;
 use crate::options::ModelOptions;
@@ -47,18 +47,27 @@ impl Tuner {
 
     /// To learn from votes: a column for each annotator, or one with cells such as `ann:cat;bo:dog`.
     pub fn from_votes(columns: &str) -> Self {
-        Self::from_crowd(Crowd::Votes(vec![columns.into()]))
+        Self::from_crowd(CrowdSource::Votes(vec![columns.into()]))
     }
 
-    /// To learn from a column of probabilities for each class, named after it.
+    /// To learn from a column of probabilities, or of counts of votes, for each class, named after it.
     pub fn from_soft_labels(columns: &str) -> Self {
-        Self::from_crowd(Crowd::Probabilities(vec![columns.into()]))
+        Self::from_crowd(CrowdSource::Probabilities(vec![columns.into()]))
     }
 
-    fn from_crowd(crowd: Crowd) -> Self {
+    fn from_crowd(source: CrowdSource) -> Self {
+        let crowd = Crowd { source, abstain: None };
         let mut tuner = Self::new("");
         (tuner.study.roles.label, tuner.study.roles.crowd) = (None, Some(crowd));
         tuner
+    }
+
+    /// Names the vote that stands for none, such as Snorkel's −1.
+    pub fn abstain(mut self, vote: impl Into<Label>) -> Self {
+        if let Some(crowd) = &mut self.study.roles.crowd {
+            crowd.abstain = Some(vote.into().to_string());
+        }
+        self
     }
 
     /// Names the features' error bars: in their order, as pairs such as `depth=depth_err`, or by a

@@ -38,8 +38,8 @@ pub mod internal {
     pub use crate::origin::Origin;
     pub use crate::read::{Delimiter, Format, GUARDED_THREAD, ReadOptions, Reader};
     pub use crate::roles::{
-        Ballots, Crowd, ErrorColumns, Expected, Intake, Missing, Query, Roles, Target, Training,
-        combined_quality, find_class, has_unit_rows,
+        Ballots, Crowd, CrowdSource, ErrorColumns, Expected, Intake, Missing, Query, Roles, Target,
+        Training, combined_quality, find_class, has_unit_rows,
     };
     pub use crate::rows::{Condition, Data, Table, no_named_columns};
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::error::Result;
 use clap::Args;
 use margrave_table::internal::{
-    Ballots, Crowd, ErrorColumns, Missing, ReadOptions, Reader, Roles, Target,
+    Ballots, Crowd, CrowdSource, ErrorColumns, Missing, ReadOptions, Reader, Roles, Target,
 };
 
 use super::choice;
@@ -17,14 +17,20 @@ pub struct ColumnArgs {
     #[arg(long, value_name = "COL")]
     label: Option<String>,
     /// In place of --label: a column of votes for each annotator, or one with cells such as
-    /// 'ann:cat;bo:dog' or 'cat;dog'
-    #[arg(long, value_name = "COLS", conflicts_with_all = ["label", "votes_file", "soft_labels"])]
+    /// 'ann:cat;bo:dog', 'cat,dog' or '["cat", "dog"]'
+    #[arg(long, value_name = "COLS", group = "voted", conflicts_with_all = ["label", "votes_file", "soft_labels"])]
     votes: Vec<String>,
     /// Or a file with one vote on each line: task, worker, label. A task is a row's --id, or else its
     /// number from 0
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["label", "soft_labels"])]
+    #[arg(long, value_name = "FILE", group = "voted", conflicts_with_all = ["label", "soft_labels"])]
     pub votes_file: Option<PathBuf>,
-    /// Or a column of probabilities for each class, named after it
+    /// Which columns of that file are those three [default: as its header tells]
+    #[arg(long, value_name = "TASK,WORKER,LABEL", value_delimiter = ',', requires = "votes_file")]
+    votes_columns: Vec<String>,
+    /// The vote that stands for none, such as Snorkel's -1 [default: only an empty cell]
+    #[arg(long, value_name = "VOTE", allow_negative_numbers = true, requires = "voted")]
+    abstain: Option<String>,
+    /// Or a column of probabilities, or of counts of votes, for each class, named after it
     #[arg(long, value_name = "COLS", conflicts_with = "label")]
     soft_labels: Vec<String>,
     /// The features' error bars: in their order or named after them, as pairs such as depth=depth_err, or by a pattern such
@@ -91,14 +97,18 @@ impl ColumnArgs {
     }
 
     fn crowd(&self) -> Result<Option<Crowd>> {
-        let Some(path) = &self.votes_file else {
-            let given = |list: &Vec<String>| (!list.is_empty()).then(|| list.clone());
-            return Ok(given(&self.votes)
-                .map(Crowd::Votes)
-                .or(given(&self.soft_labels).map(Crowd::Probabilities)));
-        };
+        let given = |list: &Vec<String>| (!list.is_empty()).then(|| list.clone());
+        let source = (self.ballots()?.map(CrowdSource::Ballots))
+            .or(given(&self.votes).map(CrowdSource::Votes))
+            .or(given(&self.soft_labels).map(CrowdSource::Probabilities));
+        Ok(source.map(|source| Crowd { source, abstain: self.abstain.clone() }))
+    }
+
+    fn ballots(&self) -> Result<Option<Ballots>> {
+        let Some(path) = &self.votes_file else { return Ok(None) };
         let mut reading = ReadOptions::default();
-        reading.as_text.all = true;
-        Ok(Some(Crowd::Ballots(Ballots::new(&Reader::open(path, &reading)?.all()?)?)))
+        (reading.as_text.all, reading.expected) = (true, Ballots::expected(&self.votes_columns));
+        let data = Reader::open(path, &reading)?.all()?;
+        Ok(Some(Ballots::new(&data, &self.votes_columns, &self.id)?))
     }
 }

@@ -80,7 +80,7 @@ impl Roles {
 
     /// The columns whose spelling matters.
     pub fn as_text(&self) -> Vec<String> {
-        let votes = if let Some(Crowd::Votes(entries)) = &self.crowd { &entries[..] } else { &[] };
+        let votes = self.crowd.as_ref().map_or(&[][..], Crowd::as_text);
         let names = self
             .categorical
             .iter()
@@ -108,16 +108,15 @@ impl Roles {
             Data::Table(table) => table,
             Data::Sparse(rows) => {
                 let Self { target, missing, .. } = self.clone();
-                let crowd = self.crowd.clone().filter(|crowd| matches!(crowd, Crowd::Ballots(_)));
+                let crowd = self.crowd.clone().filter(|crowd| crowd.ballots().is_some());
                 if *self != (Self { target, missing, crowd, ..Self::default() }) {
                     return Err(no_named_columns(&rows.origin));
                 }
-                let ballots = if let Some(Crowd::Ballots(ballots)) = &self.crowd {
-                    Some(ballots)
-                } else {
-                    None
-                };
-                return Training::from_sparse(rows, (&self.target, ballots), precomputed);
+                return Training::from_sparse(
+                    rows,
+                    (&self.target, self.crowd.as_ref()),
+                    precomputed,
+                );
             }
         };
         let unvoted =

@@ -1,153 +1,84 @@
 //! Labels that are votes, or probabilities, in place of one column of classes.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use margrave::{Label, Labels};
 
-use super::labels::{doubts, to_labels};
-use crate::column::{Column, Texts, finite_number, identity};
+use super::ballots::Ballots;
+use super::labels::{doubts, find_class, to_labels};
+use super::vote_cells::{Vote, as_list, listed_votes, own_votes, without_fraction};
+use crate::column::{Column, Texts, finite_number};
 use crate::error::{Error, Result, quoted};
 use crate::origin::Origin;
-use crate::rows::{Data, Table};
-
-/// The annotator of votes that come without a name.
-const UNKNOWN_VOTERS: &str = "(unnamed)";
-const BALLOT_COLUMNS: [&str; 3] = ["task", "worker", "label"];
+use crate::rows::Table;
 
 /// What stands in place of a label column.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Crowd {
-    /// A column for each annotator, or one with cells such as `ann:cat;bo:dog` or `cat;dog`.
+pub struct Crowd {
+    pub source: CrowdSource,
+    /// The vote that is none, such as −1.
+    pub abstain: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CrowdSource {
+    /// A column for each annotator, or one with cells such as `ann:cat;bo:dog` or `["cat", "dog"]`.
     Votes(Vec<String>),
     /// A column for each annotator, whatever its cells hold.
     Annotators(Vec<String>),
     /// Votes from a file of their own.
     Ballots(Ballots),
-    /// A column of probabilities for each class, named after it.
+    /// A column of probabilities or of counts for each class, named after it.
     Probabilities(Vec<String>),
-}
-
-/// A file's votes, each as task, worker and label.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Ballots {
-    file: String,
-    /// The first is the header, which counts if it turns out to be a vote.
-    votes: Vec<[String; 3]>,
-}
-
-/// The row, the annotator and the class.
-type Vote = (usize, String, String);
-
-impl Ballots {
-    /// From the columns of those names, or else from the only three.
-    pub fn new(data: &Data) -> Result<Self> {
-        let misfit = || {
-            data.origin().error("a file of votes needs the columns task, worker and label, with one vote on each line")
-        };
-        let Data::Table(table) = data else { return Err(misfit()) };
-        let named: Option<Vec<&Column>> =
-            BALLOT_COLUMNS.iter().map(|name| table.find(name)).collect();
-        let columns = named.unwrap_or_else(|| {
-            table
-                .columns()
-                .iter()
-                .filter(|column| !column.is_row_index() || !table.has_header)
-                .collect()
-        });
-        let columns: [&Column; 3] = columns.try_into().map_err(|_| misfit())?;
-        let (texts, mut votes) =
-            (columns.map(Column::texts), vec![columns.map(|column| column.name.clone())]);
-        for row in (0..table.rows()).filter(|&row| !texts[2].is_missing(texts[2].get(row))) {
-            if texts[0].get(row).is_empty() {
-                return Err(table.origin().cell_error(
-                    row,
-                    &columns[0].name,
-                    "the task is missing; fill it in, or remove the vote",
-                ));
-            }
-            votes.push([0, 1, 2].map(|at| texts[at].get(row).into()));
-        }
-        Ok(Self { file: table.origin().name.clone(), votes })
-    }
-
-    /// The votes on rows that have these tasks.
-    fn on(&self, tasks: &[String], origin: &Origin) -> Result<Vec<Vote>> {
-        let mut rows = HashMap::new();
-        for (row, task) in tasks.iter().enumerate() {
-            if rows.insert(identity(task), row).is_some() {
-                return Err(origin.row_error(
-                    row,
-                    format!(
-                        "an earlier row has the `id` {} too, so the votes cannot tell them apart",
-                        quoted(task)
-                    ),
-                ));
-            }
-        }
-        let vote = |[task, worker, label]: &[String; 3]| {
-            Some((*rows.get(&identity(task))?, voter(worker), label.clone()))
-        };
-        let votes: Vec<Vote> = self.votes.iter().filter_map(vote).collect();
-        if votes.is_empty() {
-            let example = |text: Option<&String>| quoted(text.map_or("", String::as_str));
-            let fault = format!(
-                "no task in {}, such as {}, is that of a row, such as {}; the tasks are in the column task, or else the first, \
-     and must be spelled as the rows' `id`, or else be their numbers from 0",
-                self.file,
-                example(self.votes.last().map(|vote| &vote[0])),
-                example(tasks.first())
-            );
-            return Err(origin.error(fault));
-        }
-        Ok(votes)
-    }
-
-    /// For rows whose tasks are their numbers.
-    pub(super) fn labels(&self, rows: usize, origin: &Origin) -> Result<Labels> {
-        inferred(
-            self.on(&Vec::from_iter((0..rows).map(|row| row.to_string())), origin)?,
-            &[],
-            (rows, origin),
-        )
-    }
 }
 
 impl Crowd {
     /// The option that gives it.
     pub fn option(&self) -> &'static str {
-        match self {
-            Self::Votes(_) | Self::Annotators(_) => "votes",
-            Self::Ballots(_) => "votes_file",
-            Self::Probabilities(_) => "soft_labels",
+        match self.source {
+            CrowdSource::Votes(_) | CrowdSource::Annotators(_) => "votes",
+            CrowdSource::Ballots(_) => "votes_file",
+            CrowdSource::Probabilities(_) => "soft_labels",
         }
+    }
+
+    /// The columns whose spelling matters.
+    pub(super) fn as_text(&self) -> &[String] {
+        if let CrowdSource::Votes(entries) = &self.source { entries } else { &[] }
+    }
+
+    pub(super) fn ballots(&self) -> Option<&Ballots> {
+        if let CrowdSource::Ballots(ballots) = &self.source { Some(ballots) } else { None }
     }
 
     pub(super) fn columns<'t>(&self, table: &'t Table) -> Result<Vec<&'t Column>> {
-        match self {
-            Self::Votes(entries) | Self::Annotators(entries) | Self::Probabilities(entries) => {
-                table.matching(entries)
-            }
-            Self::Ballots(_) => Ok(Vec::new()),
+        match &self.source {
+            CrowdSource::Votes(entries)
+            | CrowdSource::Annotators(entries)
+            | CrowdSource::Probabilities(entries) => table.matching(entries),
+            CrowdSource::Ballots(_) => Ok(Vec::new()),
         }
     }
 
-    /// Drops the rows that have no vote, and warns of them and of votes that have no row.
-    pub(super) fn keep_voted(&self, table: &mut Table, ids: &[String]) -> Result<Vec<String>> {
-        let Some(votes) = self.votes(table, ids)? else { return Ok(Vec::new()) };
-        let (mut rows, mut warnings) = (
-            Vec::from_iter(votes.iter().map(|vote| vote.0)),
-            doubts(&spelled(votes.iter().map(|vote| &vote.2))),
-        );
-        if let Self::Ballots(ballots) = self
-            && let strays @ 1.. = (ballots.votes.len() - 1).saturating_sub(votes.len())
-        {
-            warnings
-                .push(format!("votes in {} whose task is that of no row: {strays}", ballots.file));
-        }
+    /// Drops the rows that have no vote, and warns of them and of all that is doubtful in the votes.
+    pub fn keep_voted(&self, table: &mut Table, ids: &[String]) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        let mut rows = match self.votes(table, ids)? {
+            Some(votes) => {
+                let cast = self.cast(votes, &mut warnings);
+                Vec::from_iter(cast.iter().map(|vote| vote.row))
+            }
+            None => self.rows_with_shares(table)?,
+        };
         rows.sort_unstable();
         rows.dedup();
         if rows.is_empty() {
-            return Err(table.origin().error("no row has a vote; check the columns of `votes`"));
+            let columns = self.columns(table)?;
+            let note = columns.iter().find_map(|column| column.gap_note);
+            let note = note.map(|note| format!(", of which one {note}")).unwrap_or_default();
+            let fault =
+                format!("no row has a vote; check the columns of `{}`{note}", self.option());
+            return Err(table.origin().error(fault));
         }
         if rows.len() < table.rows() {
             warnings
@@ -160,7 +91,12 @@ impl Crowd {
     /// `known` are the classes, if the caller knows their types.
     pub fn labels(&self, table: &Table, ids: &[String], known: &[Label]) -> Result<Labels> {
         if let Some(votes) = self.votes(table, ids)? {
-            return inferred(votes, known, (table.rows(), table.origin()));
+            return inferred(
+                self.cast(votes, &mut Vec::new()),
+                known,
+                table.rows(),
+                table.origin(),
+            );
         }
         let columns = self.columns(table)?;
         let names = match known {
@@ -174,93 +110,139 @@ impl Crowd {
         }
         let mut all = vec![0.0; table.rows() * columns.len()];
         for (column, &class) in columns.iter().zip(names.indices()) {
-            let shares = table.numbers(
-                column,
-                |share| (0.0..1.001).contains(&share),
-                "a probability must be a number from 0 to 1",
-            )?;
-            shares
-                .iter()
-                .enumerate()
-                .for_each(|(row, share)| all[row * columns.len() + class] = share);
+            for (row, share) in shares(table, column)?.into_iter().enumerate() {
+                all[row * columns.len() + class] = share;
+            }
         }
         Labels::soft(names.classes().to_vec(), all).map_err(|error| table.origin().locate(error))
     }
 
+    /// From a file of votes, for rows whose tasks are their numbers.
+    pub(super) fn labels_by_number(
+        &self,
+        rows: usize,
+        origin: &Origin,
+        warnings: &mut Vec<String>,
+    ) -> Result<Labels> {
+        let tasks = Vec::from_iter((0..rows).map(|row| row.to_string()));
+        let votes = self.ballots().map(|ballots| ballots.on(&tasks, origin)).transpose()?;
+        inferred(self.cast(votes.unwrap_or_default(), warnings), &[], rows, origin)
+    }
+
+    /// Among counts, a row of zeros has no vote. Among probabilities it is a fault, which is named later.
+    fn rows_with_shares(&self, table: &Table) -> Result<Vec<usize>> {
+        let (mut totals, mut is_given) = (vec![0.0; table.rows()], vec![false; table.rows()]);
+        for column in self.columns(table)? {
+            for (row, share) in shares(table, column)?.into_iter().enumerate() {
+                totals[row] += share;
+                is_given[row] |= column.number(row).is_some();
+            }
+        }
+        let are_counts = totals.iter().any(|&total| total > 1.5);
+        Ok((0..table.rows())
+            .filter(|&row| totals[row] > 0.0 || is_given[row] && !are_counts)
+            .collect())
+    }
+
     fn votes(&self, table: &Table, ids: &[String]) -> Result<Option<Vec<Vote>>> {
-        Ok(Some(match (self, &self.columns(table)?[..]) {
-            (Self::Probabilities(_), _) => return Ok(None),
-            (Self::Ballots(ballots), _) => {
+        Ok(Some(match (&self.source, &self.columns(table)?[..]) {
+            (CrowdSource::Probabilities(_), _) => return Ok(None),
+            (CrowdSource::Ballots(ballots), _) => {
                 let tasks: Vec<String> = match table.matching(ids)?.first() {
                     Some(column) => column.texts().iter().map(String::from).collect(),
                     None => table.positions().iter().map(usize::to_string).collect(),
                 };
                 ballots.on(&tasks, table.origin())?
             }
-            (Self::Votes(_), [column]) => listed_votes(column, table.origin())?,
-            (_, columns) => {
+            (CrowdSource::Votes(_), [column]) => listed_votes(column, table.origin())?,
+            (source, columns) => {
                 let votes = Vec::from_iter(columns.iter().flat_map(|column| own_votes(column)));
-                let is_packed =
-                    |vote: &&Vote| matches!(self, Self::Votes(_)) && vote.2.contains(';');
-                if let Some((row, column, cell)) = votes.iter().find(is_packed) {
+                let is_packed = |vote: &&Vote| {
+                    matches!(source, CrowdSource::Votes(_))
+                        && (vote.class.contains(';')
+                            || as_list(&vote.class).is_some_and(|list| list.get(1).is_some()))
+                };
+                if let Some(Vote { row, annotator, class }) = votes.iter().find(is_packed) {
                     let fault = format!(
                         "{} is several votes; give such a column as the only one of `votes`",
-                        quoted(cell)
+                        quoted(class)
                     );
-                    return Err(table.origin().cell_error(*row, column, fault));
+                    return Err(table.origin().cell_error(*row, annotator, fault));
                 }
                 votes
             }
         }))
     }
-}
 
-fn voter(name: &str) -> String {
-    if name.is_empty() { UNKNOWN_VOTERS } else { name }.into()
-}
-
-fn own_votes(column: &Column) -> Vec<Vote> {
-    let texts = column.texts();
-    let given = texts.iter().enumerate().filter(|(_, text)| !texts.is_missing(text));
-    given.map(|(row, text)| (row, column.name.clone(), text.into())).collect()
-}
-
-fn listed_votes(column: &Column, origin: &Origin) -> Result<Vec<Vote>> {
-    let mut votes = Vec::new();
-    for (row, _, cell) in own_votes(column) {
-        for entry in cell.split(';').map(str::trim).filter(|entry| !entry.is_empty()) {
-            let (name, class) = entry.split_once(':').unwrap_or(("", entry));
-            if class.trim().is_empty() || class.contains(':') && class.contains([',', ' ', '|']) {
-                return Err(origin.cell_error(
-                    row,
-                    &column.name,
-                    format!(
-                        "{} is not one vote; write each as annotator:class, with ; between them",
-                        quoted(entry)
-                    ),
-                ));
-            }
-            votes.push((row, voter(name.trim()), class.trim().into()));
+    /// The votes that are no abstentions.
+    fn cast(&self, mut votes: Vec<Vote>, warnings: &mut Vec<String>) -> Vec<Vote> {
+        warnings.extend(self.ballots().and_then(|ballots| ballots.strays(votes.len())));
+        if let Some(abstain) = &self.abstain {
+            let (abstain, all) = ([Label::from(abstain)], votes.len());
+            votes.retain(|vote| find_class(&abstain, &vote.class).is_none());
+            warnings.extend((votes.len() == all).then(|| {
+                format!("no vote is {}, the value of `abstain`", quoted(&abstain[0].to_string()))
+            }));
         }
+        let classes = spelled(votes.iter().map(|vote| &vote.class));
+        warnings.extend(doubts(&classes));
+        warnings.extend(likely_abstention(classes.levels()).map(|vote| {
+            format!(
+                "the vote {vote} is taken as a class; if it means that the annotator abstains, say \
+                 so with `abstain={vote}`"
+            )
+        }));
+        warnings.extend(joined_classes(classes.levels()).map(|vote| {
+            format!(
+                "the vote {} is taken as one class; if it is several votes, part them",
+                quoted(vote)
+            )
+        }));
+        let named = || votes.iter().filter(|vote| !vote.annotator.is_empty());
+        let distinct = named().map(|vote| (vote.row, &vote.annotator)).collect::<HashSet<_>>();
+        if let repeats @ 1.. = named().count() - distinct.len() {
+            warnings.push(format!(
+                "further votes by an annotator on the same row: {repeats}; each has one vote, for \
+                 the class that they name most often, or else last"
+            ));
+        }
+        votes
     }
-    Ok(votes)
 }
 
-/// A column with gaps is often written as 1.0 where a full one has 1.
-fn spelled<'s>(spellings: impl Iterator<Item = &'s String> + Clone) -> Texts {
-    let (mut texts, are_numbers) =
-        (Texts::literal(), spellings.clone().all(|text| finite_number(text).is_some()));
-    spellings.for_each(|text| {
-        _ = texts.push(text.strip_suffix(".0").filter(|_| are_numbers).unwrap_or(text))
-    });
+/// A class without a value has no share, as after a pivot.
+fn shares(table: &Table, column: &Column) -> Result<Vec<f64>> {
+    let valid = |share: f64| share.is_nan() || share.is_finite() && share >= 0.0;
+    let remedy = "a soft label must be a probability from 0 to 1, or a count of votes";
+    Ok(table.numbers(column, valid, remedy)?.iter().map(|share| share.max(0.0)).collect())
+}
+
+/// −1 is a class beside 1 alone, or among other negative numbers. Else it is Snorkel's mark for no vote.
+fn likely_abstention(classes: &[String]) -> Option<&String> {
+    let is_signs = classes.iter().all(|class| finite_number(class).is_some_and(|n| n.abs() == 1.0));
+    let negative = classes.iter().filter(|class| finite_number(class).is_some_and(|n| n < 0.0));
+    let is_lone = negative.count() == 1 && !is_signs;
+    classes.iter().find(|class| *class == "-1" && is_lone || class.eq_ignore_ascii_case("abstain"))
+}
+
+/// One such as `cat,dog`, where cat and dog are classes too.
+fn joined_classes(classes: &[String]) -> Option<&String> {
+    let known: HashSet<&str> = classes.iter().map(String::as_str).collect();
+    classes.iter().find(|class| {
+        let parts = || class.split([',', ';', '|']);
+        parts().count() > 1 && parts().all(|part| known.contains(part.trim()))
+    })
+}
+
+fn spelled<'s>(spellings: impl Iterator<Item = &'s String>) -> Texts {
+    let mut texts = Texts::literal();
+    spellings.for_each(|text| _ = texts.push(without_fraction(text)));
     texts
 }
 
-fn inferred(votes: Vec<Vote>, known: &[Label], (rows, origin): (usize, &Origin)) -> Result<Labels> {
-    let cast = to_labels(&spelled(votes.iter().map(|vote| &vote.2)), known)?;
-    let votes = votes
-        .into_iter()
-        .zip(cast.indices())
-        .map(|((row, name, _), &class)| (row, name, cast.classes()[class].clone()));
+fn inferred(votes: Vec<Vote>, known: &[Label], rows: usize, origin: &Origin) -> Result<Labels> {
+    let cast = to_labels(&spelled(votes.iter().map(|vote| &vote.class)), known)?;
+    let votes = (votes.into_iter().zip(cast.indices()))
+        .map(|(vote, &class)| (vote.row, vote.annotator, cast.classes()[class].clone()));
     Labels::from_votes(rows, votes).map_err(|error| origin.locate(error))
 }

@@ -1,5 +1,6 @@
 //! From columns to a data set to learn from, or to the features of a model.
 
+mod ballots;
 mod cast;
 mod crowd;
 mod error_bars;
@@ -8,9 +9,11 @@ mod labels;
 mod leak;
 mod query;
 mod training;
+mod vote_cells;
 
+pub use ballots::Ballots;
 pub use cast::{Roles, combined_quality};
-pub use crowd::{Ballots, Crowd};
+pub use crowd::{Crowd, CrowdSource};
 pub use error_bars::ErrorColumns;
 pub use features::Missing;
 pub use labels::{Target, find_class};

@@ -5,7 +5,7 @@ use std::fmt;
 use margrave::{Dataset, Label, Matrix, Scaling};
 use serde::Serialize;
 
-use super::crowd::Ballots;
+use super::crowd::Crowd;
 use super::labels::Target;
 use super::leak;
 use crate::error::{Result, abridged, quoted};
@@ -90,15 +90,15 @@ impl Intake {
 impl Training {
     pub fn from_sparse(
         rows: &mut SparseRows,
-        (target, ballots): (&Target, Option<&Ballots>),
+        (target, crowd): (&Target, Option<&Crowd>),
         precomputed: bool,
     ) -> Result<Self> {
         let (origin, mut warnings) = (rows.origin.clone(), Vec::new());
-        if rows.labels.is_none() && target.is_needed() && ballots.is_none() {
+        if rows.labels.is_none() && target.is_needed() && crowd.is_none() {
             return Err(origin.error("there are no labels; start each line with one"));
         }
-        let targets = match ballots {
-            Some(ballots) => ballots.labels(rows.rows(), &origin)?.into(),
+        let targets = match crowd {
+            Some(crowd) => crowd.labels_by_number(rows.rows(), &origin, &mut warnings)?.into(),
             None => target.read(rows.labels.as_ref(), &[], &origin, rows.rows(), &mut warnings)?,
         };
         if rows.indices.is_empty() {

@@ -164,6 +164,8 @@ impl Labels {
 
     /// Soft labels: for each row in turn, the probability of each class. A machine learns a row as
     /// each of its classes, with that share of its weight.
+    ///
+    /// Counts of votes, or percentages, are divided by their sum.
     pub fn soft(classes: Vec<Label>, probabilities: impl Into<Vec<f64>>) -> Result<Self> {
         let (mut probabilities, width) = (probabilities.into(), classes.len());
         if width < 2 || !probabilities.len().is_multiple_of(width) {
@@ -172,7 +174,14 @@ impl Labels {
                 probabilities.len()
             )));
         }
+        let sums = || probabilities.chunks(width).map(|shares| shares.iter().sum::<f64>());
+        let are_counts = probabilities.iter().all(|share| share.fract() == 0.0)
+            || sums().all(|sum| (sum / 100.0 - 1.0).abs() <= SUM_SLACK);
         for (row, shares) in probabilities.chunks_mut(width).enumerate() {
+            let total: f64 = shares.iter().map(|share| share.abs()).sum();
+            if are_counts && total > 0.0 && shares.iter().all(|&share| share >= 0.0) {
+                shares.iter_mut().for_each(|share| *share /= total);
+            }
             if let Some(&share) =
                 shares.iter().find(|share| !(0.0..=1.0 + SUM_SLACK).contains(*share))
             {
@@ -180,7 +189,7 @@ impl Labels {
                     row,
                     "the probability",
                     share,
-                    "it must be a number from 0 to 1",
+                    "it must be a number from 0 to 1, unless all are whole counts",
                 ));
             }
             let total: f64 = shares.iter().sum();
@@ -198,7 +207,8 @@ impl Labels {
     }
 
     /// Soft labels for so many rows, inferred from votes (row, annotator, class) together with each
-    /// annotator's accuracy. Votes of unknown annotators share one name.
+    /// annotator's accuracy. An unknown annotator has an empty name. A known one has one vote on a row:
+    /// for the class that they name most often, or else last.
     ///
     /// A [`Dataset`](super::Dataset) infers them again from the rows that it keeps, so the votes on
     /// held-out rows never reach a fit.
@@ -230,6 +240,22 @@ impl Labels {
         let cast = voters.into_iter().zip(indices).map(|((row, name), class)| (row, name, class));
         let crowd = Some(Box::new((Votes::new(rows, classes.len(), cast.collect()), Vec::new())));
         Ok(Self { crowd, ..Self::hard(classes, Vec::new()) }.inferred(None))
+    }
+
+    /// As [`from_votes`](Self::from_votes), from rows with a vote by each annotator in turn, as in
+    /// Snorkel's matrix. `abstain` is the vote that stands for none.
+    pub fn from_vote_matrix<L: Into<Label>>(
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = L>>,
+        abstain: impl Into<Label>,
+    ) -> Result<Self> {
+        let (abstain, mut cast, mut count) = ([abstain.into()], Vec::new(), 0);
+        for (row, votes) in rows.into_iter().enumerate() {
+            let votes = votes.into_iter().map(Into::<Label>::into).enumerate();
+            let given = votes.filter(|(_, vote)| vote.position_in(&abstain).is_none());
+            cast.extend(given.map(|(annotator, vote)| (row, annotator.to_string(), vote)));
+            count += 1;
+        }
+        Self::from_votes(count, cast)
     }
 
     fn hard(classes: Vec<Label>, indices: Vec<usize>) -> Self {

@@ -25,6 +25,9 @@ const MOST_ROUNDS: usize = 100;
 /// EM ends when no probability moves by more.
 const SETTLED: f64 = 1e-4;
 
+/// What the annotators without a name are called together.
+const UNKNOWN: &str = "(unnamed)";
+
 /// What the votes say of one annotator.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -50,6 +53,7 @@ pub(super) struct Votes {
 impl Votes {
     /// From each vote's row, annotator and class.
     pub fn new(rows: usize, classes: usize, cast: Vec<(usize, String, usize)>) -> Self {
+        let cast = one_each(cast);
         let mut places: BTreeMap<(&str, usize), u32> =
             cast.iter().map(|(_, name, class)| ((name.as_str(), *class), 0)).collect();
         let (mut names, mut kinds) = (Vec::<String>::new(), Vec::new());
@@ -116,7 +120,7 @@ impl Votes {
         }
         let Tally { by_annotator, accuracies, .. } = self.tally(&posteriors, &counted);
         let describe = |(at, name): (usize, &String)| Annotator {
-            name: name.clone(),
+            name: if name.is_empty() { UNKNOWN } else { name }.into(),
             votes: self.line(&by_annotator, at).iter().sum::<f64>().round() as usize,
             accuracy: accuracies[at],
         };
@@ -230,6 +234,24 @@ impl Votes {
         };
         tally.by_kind.iter().enumerate().map(log).collect()
     }
+}
+
+/// Leaves each known annotator one vote on a row. One name on all votes tells nobody apart.
+fn one_each(cast: Vec<(usize, String, usize)>) -> Vec<(usize, String, usize)> {
+    if cast.iter().all(|vote| vote.1 == cast[0].1) {
+        return cast;
+    }
+    let (unknown, known): (Vec<_>, Vec<_>) = cast.into_iter().partition(|vote| vote.1.is_empty());
+    let mut given = BTreeMap::<_, Vec<usize>>::new();
+    known
+        .into_iter()
+        .for_each(|(row, name, class)| given.entry((row, name)).or_default().push(class));
+    let choice = |((row, name), classes): ((usize, String), Vec<usize>)| {
+        let mut counts = BTreeMap::new();
+        classes.iter().for_each(|class| *counts.entry(class).or_insert(0) += 1);
+        Some((row, name, *classes.iter().max_by_key(|class| counts[class])?))
+    };
+    given.into_iter().filter_map(choice).chain(unknown).collect()
 }
 
 fn is_clear(chi_square: f64, freedom: usize) -> bool {
