@@ -1,5 +1,6 @@
 """Exact support vector machines on a CPU, for data whose rows differ in trustworthiness."""
 
+from margrave import _import_hook, _skl2onnx
 from margrave._classifiers import SVC, NuSVC
 from margrave._core import VERSION as __version__
 from margrave._core import NoSolutionError
@@ -37,3 +38,8 @@ __all__ = [
     "tune",
     "validate",
 ]
+
+_ESTIMATORS = [SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR, NystroemSVC, NystroemSVR]
+_import_hook.after_import(
+    "skl2onnx", lambda: _skl2onnx.register([*_ESTIMATORS, Perceptron], GridSearchCV)
+)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -101,8 +100,18 @@ def class_weights(given: Any, classes: NDArray[Any]) -> str | list[tuple[Label, 
     """The parameter `class_weight`, for the Rust side."""
     if not isinstance(given, Mapping):
         return None if given is None else str(given)
-    weights = compute_class_weight(given, classes=classes, y=classes)
-    return [(as_label(c), float(w)) for c, w in zip(classes, weights, strict=True)]
+
+    def key_of(own: Any) -> Any:
+        """The class itself, or else the number that its text spells."""
+        is_number = isinstance(own, str) and own.removeprefix("-").isdecimal()
+        return int(own) if is_number and own not in given else own
+
+    # scikit-learn's own function finds no weight for the text "9", nor for the number 0.5.
+    pairs = [(as_label(own), key_of(own)) for own in classes]
+    unweighted = [label for label, key in pairs if key not in given]
+    if unweighted and len(pairs) - len(unweighted) != len(given):
+        raise ValueError(f"The classes, {unweighted}, are not in class_weight")
+    return [(label, float(given.get(key, 1))) for label, key in pairs]
 
 
 def weight_column(values: ArrayLike | None, rows: int) -> Floats | None:

@@ -1,5 +1,6 @@
 """What margrave's estimators share: a model on the Rust side, and its file."""
 
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +25,7 @@ from margrave._arrays import (
     pack,
     unpack,
 )
-from margrave._run import undisturbed, warn_about_data
+from margrave._run import Run, undisturbed, warn_about_data
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,19 @@ class Preparation:
     errors_mode: str = "both"
     #: The names of features, and of the columns that hold their error bars.
     errors: tuple[tuple[str, str], ...] = ()
+    #: With a threshold: its class, the `target` of `tune` that it is found for, and whether that
+    #: takes `groups`.
+    positive: Label | None = None
+    target: str | None = None
+    by_groups: bool = False
 
 
 PREPARATION = _rules.instance("that of a tuned or loaded model", Preparation) | _rules.NONE
+
+#: These belong to the computer at hand, and not to a model.
+_UNSAVED = {"n_jobs", "cache_size", "verbose"}
+#: A model holds these in other forms.
+_HELD = {"preparation", "break_ties", "decision_function_shape"}
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -56,12 +67,26 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Write a model file, which `margrave.load` and the command line open.
 
         It is in LIBSVM's format if its name ends in `.libsvm`. If that ends in `.onnx`, it is an
-        ONNX graph, which any ONNX runtime serves but margrave does not open.
+        ONNX graph, which onnxruntime serves but margrave does not open.
         """
         names = getattr(self, "feature_names_in_", None)
         with undisturbed():
-            notes = self._fitted().save(path, None if names is None else list(names))
+            notes = self._fitted().save(
+                path, None if names is None else list(names), json.dumps(self._other_arguments())
+            )
         warn_about_data(notes)
+
+    def _other_arguments(self) -> dict[str, Label]:
+        """Those that were given, and that the model itself does not know."""
+        known = _UNSAVED | _HELD | self._fitted().parameters().keys()
+        own = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("margrave."))
+        defaults = {name: value for name, value in own().get_params().items() if name not in known}
+        given = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in vars(self).items()
+            if name in defaults and value != defaults[name]
+        }
+        return {name: value for name, value in given.items() if _is_json(value)}
 
     @property
     def status_(self) -> str:
@@ -85,12 +110,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     @classmethod
     def _from_model(cls, model: _core.Model) -> Any:
         """An estimator around a model that was fitted elsewhere."""
-        estimator, names = cls(**model.parameters()), model.feature_names
+        taken = cls().get_params()
+        others = {k: v for k, v in json.loads(model.arguments).items() if k in taken}
+        if "break_ties" in taken:
+            others["break_ties"], scores_pairs = model.readout
+            others["decision_function_shape"] = "ovo" if scores_pairs else "ovr"
+        estimator, names = cls(**(others | model.parameters())), model.feature_names
         features = None if names is None else tuple(names)
         preparation = Preparation(model.scale, features, tuple(model.text_features), model.imputes)
         if model.errors:
             pairs = tuple((feature, own) for own, feature in model.error_names)
             preparation = replace(preparation, errors_mode=model.errors_mode, errors=pairs)
+        if model.threshold is not None:
+            target, by_groups = model.target or (None, False)
+            preparation = replace(
+                preparation, positive=model.threshold[0], target=target, by_groups=by_groups
+            )
         estimator.preparation = None if preparation == Preparation() else preparation
         estimator._adopt(model, np.array(model.classes))
         return estimator
@@ -131,6 +166,48 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if texts:
             raise ValueError(f"the model has text features, so X must be a data frame with {names}")
         return X, None
+
+    def _check_target(self, groups: Any) -> None:
+        """Refuses a fit that could not find the threshold that the preparation asks for."""
+        preparation = (
+            self.preparation if isinstance(self.preparation, Preparation) else Preparation()
+        )
+        change = "set preparation to dataclasses.replace(model.preparation, {})".format
+        if preparation.positive is None:
+            if groups is not None:
+                raise ValueError(
+                    "groups serve only to find a threshold again, and this model has none; "
+                    "give them to the cross-validation"
+                )
+        elif preparation.target is None:
+            raise ValueError(
+                "the model has a threshold, but its file does not say for what target, so a fit "
+                f"cannot find it again; {change('target=...')} with a target such as "
+                "'recall=0.9', or with positive=None for no threshold"
+            )
+        elif preparation.by_groups and groups is None:
+            raise ValueError(
+                "the model's threshold was found on folds that keep groups together; give groups "
+                f"to fit, or {change('by_groups=False')}"
+            )
+
+    def _aimed(self, model: _core.Model, rows: Rows, groups: Any, run: Run) -> _core.Model:
+        """The model, with any threshold that the preparation asks for."""
+        preparation = self.preparation or Preparation()
+        if preparation.positive is None or preparation.target is None:
+            return model
+        if groups is not None:
+            _, groups = _columns.texts(_columns.one_column(groups, "groups", rows.features[1][0]))
+        aimed = model.aimed(preparation.target, as_label(preparation.positive), rows, groups, run)
+        if aimed is None:
+            fault = f"the target {preparation.target} is out of reach on these rows"
+            warn_about_data([f"{fault}, so the model has no threshold"])
+        return aimed or model
+
+    def _predicted_classes(self, X: MatrixLike, errors: Any, run: Run) -> NDArray[Any]:
+        """By the model's own rule, which its file and its graph follow too."""
+        positions = self._fitted().vote(self._query(X, errors), run)
+        return self.classes_.take(positions.astype(np.intp))
 
     def _prepared(self, rows: Rows, schema: Any) -> Rows:
         return rows._replace(schema=schema, imputes=(self.preparation or Preparation()).imputes)
@@ -193,16 +270,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         warn_about_data(doubts)
         return features
 
-    # skl2onnx looks for these three on a model that it does not know.
+    # skl2onnx looks for these three on a class that is not registered, such as a user's subclass.
 
     def onnx_parser(self) -> Any:
         return _skl2onnx.parser(self)
 
     def onnx_shape_calculator(self) -> Any:
-        return _skl2onnx.keep_shapes
+        return _skl2onnx.describe_outputs
 
     def onnx_converter(self) -> Any:
         return _skl2onnx.convert
+
+
+def _is_json(value: object) -> bool:
+    return isinstance(value, int | str) or (isinstance(value, float) and bool(np.isfinite(value)))
 
 
 def present_classes(classes: NDArray[Any], present: list[Label]) -> NDArray[Any]:

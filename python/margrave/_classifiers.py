@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
-from margrave import _arrays
+from margrave import _arrays, _core
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._run import seed_of
@@ -30,13 +30,10 @@ def has_probabilities(model: Any) -> bool:
 class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: ignore[misc]
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
         """The class of each row: with probabilities, the largest probability times class weight."""
-        model = self._fitted()
+        self._fitted()
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        is_plain = model.threshold is None and not _wants_probabilities(self)
-        if self.break_ties and len(self.classes_) > 2 and is_plain:
-            return np.asarray(self.classes_.take(self.decision_function(X, errors).argmax(axis=1)))
-        return self.classes_.take(model.vote(self._query(X, errors), self._run()).astype(np.intp))
+        return self._predicted_classes(X, errors, self._run())
 
     def decision_function(self, X: MatrixLike, errors: Any = None) -> Floats:
         """One value for two classes, positive for the second; else as `decision_function_shape`."""
@@ -93,12 +90,25 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
     def probB_(self) -> Any:
         return _arrays.frozen(np.array([offset for _, offset in self._fitted().fact("sigmoids")]))
 
+    @property
+    def _readout(self) -> tuple[bool, bool]:
+        return bool(self.break_ties), self.decision_function_shape == "ovo"
+
+    def _adopt(self, model: _core.Model, classes: NDArray[Any]) -> None:
+        super()._adopt(model, classes)
+        self._fitted()
+
+    def _fitted(self) -> _core.Model:
+        # As in scikit-learn, these two parameters may change after the fit.
+        if super()._fitted().readout != self._readout:
+            self._model = self._model.with_readout(*self._readout)
+        return self._model
+
     def _settings(self, classes: NDArray[Any]) -> Settings:
         given = _arrays.class_weights(self.class_weight, classes)
         seed = seed_of(self.random_state or 0) if (wanted := _wants_probabilities(self)) else 0
-        return (
-            super()._settings(classes)._replace(class_weight=given, probability=wanted, seed=seed)
-        )
+        settings = super()._settings(classes)._replace(class_weight=given, probability=wanted)
+        return settings._replace(seed=seed, break_ties=bool(self.break_ties))
 
 
 class SVC(SupportVectorClassifier):

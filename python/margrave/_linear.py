@@ -51,8 +51,10 @@ class LinearMachine(InParts):
 
     @property
     def intercept_(self) -> Any:
-        biases = frozen(np.array(self._fitted().fact("biases")))
-        return biases if self._fitted().parameters().get("fit_intercept", True) else 0.0
+        biases = frozen(np.array(self._fitted().fact("intercepts")))
+        # Centred features give an intercept even to a model that was fitted without one.
+        is_fitted = self._fitted().parameters().get("fit_intercept", True)
+        return biases if is_fitted or biases.any() else 0.0
 
     @property
     def n_iter_(self) -> int:
@@ -126,8 +128,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
     @by_partition
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
         """The class of each row."""
-        positions = self._fitted().vote(self._query(X, errors), self._run())
-        return self.classes_.take(positions.astype(np.intp))
+        return self._predicted_classes(X, errors, self._run())
 
     @property
     def coef_(self) -> MatrixLike:

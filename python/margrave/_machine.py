@@ -20,7 +20,7 @@ class Machine(Estimator):
 
     __metadata_request__fit: ClassVar = dict.fromkeys(
         ["quality", "uncertainty", "soft_labels", "votes", "errors", "abstain"], True
-    )
+    ) | {"groups": False}
 
     def fit(
         self,
@@ -33,6 +33,7 @@ class Machine(Estimator):
         votes: Any = None,
         errors: Any = None,
         abstain: Any = None,
+        groups: ArrayLike | None = None,
     ) -> Any:
         """Fit the model.
 
@@ -48,20 +49,28 @@ class Machine(Estimator):
 
         `y` and `sample_weight` go by position, as in scikit-learn. The others are matched to the rows
         of X by their pandas index, if both have one.
+
+        A tuned model that has a threshold finds it again by cross-validation, in which rows with
+        the same value in `groups` share a fold.
         """
+        self._check_target(groups)
         if _dask.is_lazy(X) and hasattr(self, "_fit_lazily"):
             others = {"quality": quality, "uncertainty": uncertainty, "soft_labels": soft_labels}
+            others |= {"a threshold": getattr(self.preparation, "positive", None)}
             self._fit_lazily(X, y, sample_weight, others | {"votes": votes, "errors": errors})
             self._announce()
             return self
         known = {"y": y, "sample_weight": sample_weight, "quality": quality, "errors": errors}
         known |= {"uncertainty": uncertainty, "soft_labels": soft_labels, "votes": votes}
+        known |= {"groups": groups}
         known = _alignment.in_order(_pipelines.original_rows(self, X, known), known)
+        groups = known.pop("groups")
         X, schema = self._begin_fit(X, known.pop("errors"))
         features = self._kernel_rows(X)
         classes, rows = self._rows(features, **known, abstain=abstain)
-        model, doubts = self._solve(classes, self._prepared(rows, schema))
-        self._adopt(model, classes)
+        rows = self._prepared(rows, schema)
+        model, doubts = self._solve(classes, rows)
+        self._adopt(self._aimed(model, rows, groups, self._run()), classes)
         if features is not X:
             self.n_features_in_ = getattr(X, "shape", (0,))[-1]
         warn_about_data(doubts)

@@ -43,7 +43,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
 
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[np.intp]:
         """1 for each row inside the region, and −1 for each outside."""
-        return np.where(self._decision_values(X, errors) >= 0, 1, -1)
+        return np.where(self._fitted().vote(self._query(X, errors), self._run()), 1, -1)
 
     def decision_function(self, X: MatrixLike, errors: Any = None) -> Floats:
         """Positive inside the region."""
@@ -55,7 +55,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
 
     @property
     def offset_(self) -> Floats:
-        offset: Floats = frozen(-self.intercept_)
+        offset: Floats = frozen(-np.array(self._fitted().fact("biases")))
         return offset
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:

@@ -87,6 +87,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         intercept_init: ArrayLike | None = None,
     ) -> "Perceptron":
         """Fit the model, from `coef_init` and `intercept_init` if they are given."""
+        self._check_target(None)
         X, schema = self._begin_fit(X)
         X, y = validate_data(self, X, y, multi_output=True, **FEATURE_RULES)
         outputs = _arrays.dense(y)
@@ -106,22 +107,23 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
             self._scale,
             start,
         )
-        self._adopt(_core.fit_perceptron(settings, self._prepared(rows, schema), Run()), classes)
+        rows = self._prepared(rows, schema)
+        model = _core.fit_perceptron(settings, rows, Run())
+        self._adopt(self._aimed(model, rows, None, Run()), classes)
         warn_if_short(self.status_)
         return self
 
     def decision_function(self, X: MatrixLike) -> Floats:
         """w·x − θ of each unit."""
         values = self._fitted().decision_values(self._query(X), Run())
-        units = len(self.intercept_)
+        units = len(self._model.fact("thresholds"))
         return values if units == 1 else values.reshape(-1, units)
 
     def predict(self, X: MatrixLike) -> NDArray[Any]:
         """The class of each row, or each unit's output if `y` had several columns."""
-        values = self.decision_function(X)
-        if not self._model.classes:
-            return (values >= 0).astype(int)
-        return self.classes_.take(values.argmax(axis=1) if values.ndim == 2 else values >= 0)
+        if not self._fitted().classes:
+            return (self.decision_function(X) >= 0).astype(int)
+        return self._predicted_classes(X, None, Run())
 
     @property
     def coef_(self) -> Any:
@@ -129,7 +131,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @property
     def intercept_(self) -> Any:
-        return _arrays.frozen(-np.array(self._fitted().fact("thresholds")))
+        return _arrays.frozen(np.array(self._fitted().fact("intercepts")))
 
     @property
     def n_iter_(self) -> int:
@@ -147,7 +149,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _adopt(self, model: _core.Model, classes: NDArray[Any]) -> None:
         super()._adopt(model, classes)
         if not model.classes:
-            self.classes_ = np.arange(len(self.intercept_))
+            self.classes_ = np.arange(len(model.fact("thresholds")))
 
 
 def _start(

@@ -59,6 +59,7 @@ class Settings(NamedTuple):
     errors_mode: str
     class_weight: str | list[tuple[Label, float]] | None = None
     probability: bool = False
+    break_ties: bool = False
     seed: int = 0
     basis: int | None = None
 
@@ -102,15 +103,19 @@ class SupportVectorMachine(Machine):
 
     @property
     def coef_(self) -> MatrixLike:
-        weights = self._fitted().fact("linear_weights")
-        if weights is None:
+        if not self._is_linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._like_training_data(self._sign * _arrays.unpack(weights))
+        return self._like_training_data(self._sign * _arrays.unpack(self._model.fact("weights")))
 
     @property
     def intercept_(self) -> Floats:
-        biases: Floats = frozen(np.array(self._fitted().fact("biases")) * self._sign)
-        return biases
+        biases = self._fitted().fact("intercepts" if self._is_linear else "biases")
+        intercepts: Floats = frozen(np.array(biases) * self._sign)
+        return intercepts
+
+    @property
+    def _is_linear(self) -> bool:
+        return bool(self._fitted().parameters()["kernel"] == "linear")
 
     @property
     def gamma_(self) -> float:

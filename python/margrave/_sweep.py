@@ -114,7 +114,8 @@ def _sweep(task: Task, unit: Unit, rows: _Rows) -> list[list[Record]]:
         except (TypeError, ValueError) as error:
             records[index] = [task.failure(error) for _ in unit.splits]
     wants_models = not task.is_accuracy or task.return_train_score
-    wants_models |= any(getattr(candidate, "break_ties", False) for candidate in unit.candidates)
+    # Only `predict` refuses these two together.
+    wants_models |= any(getattr(each, "_readout", ()) == (True, True) for each in unit.candidates)
     splits = [(train.astype(np.uintp), test.astype(np.uintp)) for train, test in rows.splits]
     fits, unit.doubts = _core.sweep_svm(
         list(settings.values()), packed, splits, unit.run, wants_models

@@ -149,7 +149,7 @@ def test_every_way_to_name_error_bars_gives_one_model(measured, command, binary,
     )
     command(f"tune t.csv --features a,b,c --errors {{}}_err --errors-mode none {FLAGS}")
     assert command("predict m.model bare.csv")["rows"] == 900
-    assert b'format_version\\":1' in (tmp_path / "m.model").read_bytes()
+    assert b"errors.of" not in (tmp_path / "m.model").read_bytes()
 
 
 def test_a_missing_value_is_one_with_an_endless_error_bar(measured):

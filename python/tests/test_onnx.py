@@ -6,10 +6,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from scipy import sparse
-from skl2onnx import to_onnx
 from sklearn.base import clone, is_regressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import margrave
 from margrave import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, Perceptron
@@ -128,11 +125,75 @@ def test_a_precomputed_kernel_is_refused(table, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("model", [*MODELS[:2], SVR(), OneClassSVM(), LinearSVC()], ids=str)
-@pytest.mark.parametrize("options", [None, {"zipmap": False}])
-def test_pipelines_convert_through_skl2onnx(model, options, table):
-    X, y = table(3, 300)
-    X = X.astype(np.float32)
-    pipeline = make_pipeline(StandardScaler(), clone(model)).fit(X[:200], y[:200])
-    graph = to_onnx(pipeline, X[:1], options=options and {id(pipeline[-1]): options})
-    assert_same(run(graph, {"X": X[200:]}), pipeline, X[200:])
+LABELS = {
+    "numbers": np.arange(4),
+    "text": np.array(["", "a", "b", "c"]),
+    "floats": np.arange(4.0),
+}
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+@pytest.mark.parametrize(("classes", "labels"), [(2, "text"), (2, "floats"), (4, "numbers")])
+def test_a_row_with_nan_or_infinity_gets_no_prediction(model, classes, labels, table, exported):
+    X, y = table(classes, 80)
+    model = clone(model).set_params(
+        **{"class_weight": None} if "class_weight" in vars(model) else {}
+    )
+    model.fit(X, y if is_regressor(model) else LABELS[labels][y])
+    new = X[:9].astype(np.float32)
+    new[0, 1], new[1, 5], new[2, 0] = np.nan, np.inf, -np.inf
+    first, *numbers = outputs = run(exported(model), {"X": new})
+    assert_same([each[3:] for each in outputs], model, new[3:])
+    assert all(np.isnan(each[:3]).all() for each in numbers)
+    if is_regressor(model):
+        assert np.isnan(first[:3]).all()
+    else:
+        assert not set(first[:3]) & set(getattr(model, "classes_", [-1, 1]))
+
+
+def test_a_graph_that_fills_in_gaps_still_stops_at_infinity(table, exported):
+    X, y = table(2, 80)
+    model = margrave.tune(X, y > 0, C=1, gamma=0.1, scale="quantile", missing="median").model
+    graph, new = exported(model), X[:5].astype(np.float32)
+    new[0, 0] = np.nan
+    assert_same(run(graph, {"X": new}), model, new)
+    new[1, 0] = np.inf
+    with pytest.raises(Exception, match="without_nan_or_infinity"):
+        run(graph, {"X": new})
+
+
+def input_type(graph):
+    return onnx.helper.tensor_dtype_to_np_dtype(graph.graph.input[0].type.tensor_type.elem_type)
+
+
+@pytest.mark.parametrize("scale", ["none", "standard", "quantile", "whole"])
+@pytest.mark.parametrize("learner", ["svc", "linear-svc"])
+@pytest.mark.filterwarnings("ignore")
+def test_the_input_is_as_precise_as_the_rows_need(scale, learner, exported, tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 2)) * 20
+    settings = {"learner": learner, "scale": scale, "C": 1, "folds": 2}
+    settings |= {"gamma": 0.01} if learner == "svc" else {}
+    assert input_type(exported(margrave.tune(X + 100, X[:, 0] > X[:, 1], **settings).model)) == "f4"
+    margrave.tune(X + 1.7e9, X[:, 0] > X[:, 1], **settings).save(tmp_path / "m")
+    model = margrave.load(tmp_path / "m")
+    assert_same(run(exported(model), {"X": X + 1.7e9}), model, X + 1.7e9)
+
+
+def test_quantile_knots_that_float32_would_merge(exported):
+    random = np.random.default_rng(0)
+    near, far = 1 + 1e-9 * random.random(150), 100 * random.random(150)
+    X, y = np.r_[near, far][:, None], np.r_[near > np.median(near), far > 50]
+    model = margrave.tune(X, y, C=10, gamma=2, scale="quantile", folds=2).model
+    assert_same(run(exported(model), {"X": X}), model, X)
+
+
+def test_predicted_numbers_far_from_zero_keep_their_digits(table, exported):
+    X = table()[0].astype(np.float32)
+    model = SVR(C=100).fit(X, 1.7e9 + 20 * X[:, 0].astype(float))
+    assert_same(run(exported(model), {"X": X}), model, X)
+
+
+def test_the_rows_are_a_named_dimension(table, exported):
+    graph = exported(SVC(probability=True).fit(*table(3))).graph
+    shapes = [each.type.tensor_type.shape for each in [*graph.input, *graph.output]]
+    assert [shape.dim[0].dim_param for shape in shapes] == ["N"] * 4

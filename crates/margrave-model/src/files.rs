@@ -9,7 +9,7 @@ use crate::format;
 use crate::libsvm::{self, Companion};
 use crate::model::Model;
 use crate::onnx;
-use crate::output::{check_output, write_atomically};
+use crate::output::{check_output, write_atomically, write_together};
 
 /// Of the suffixes that stand for a format, those that a model can be written in.
 pub const MODEL_SUFFIXES: &[&str] = &["safetensors", "libsvm", "onnx"];
@@ -49,7 +49,24 @@ impl Model {
 
     /// The content of an ONNX file that predicts as the model does, with its encoding and scaling.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        onnx::encode(self).map_err(|reason| Error::Format(format!("ONNX cannot hold {reason}")))
+        self.graph(onnx::Form::Whole)
+    }
+
+    /// A graph to put inside another of this operator set. It takes and gives doubles, and its `label`
+    /// is a position among the classes, or their number if the row has none.
+    #[doc(hidden)]
+    pub fn to_onnx_part(&self, operator_set: i64) -> Result<Vec<u8>> {
+        self.graph(onnx::Form::Part(operator_set))
+    }
+
+    /// Whether rounding its features to f32 would change what it predicts. Its ONNX graph then takes f64.
+    pub fn needs_doubles(&self) -> bool {
+        onnx::needs_doubles(self)
+    }
+
+    fn graph(&self, form: onnx::Form) -> Result<Vec<u8>> {
+        onnx::encode(self, form)
+            .map_err(|reason| Error::Format(format!("ONNX cannot hold {reason}")))
     }
 
     /// Writes over none of the `inputs`.
@@ -70,14 +87,19 @@ impl Model {
             "the model is approximate, on a reduced basis, which LIBSVM's format cannot say".into()
         }));
         let files = Companion::of(self, &text)
-            .map(|companion| self.files_of(&companion, path, &mut saved.notes));
-        files.iter().flatten().try_for_each(|(path, _)| check_output(path, inputs, &["json"]))?;
+            .map(|companion| self.files_of(&companion, path, &mut saved.notes))
+            .unwrap_or_default();
+        let stale = stale_companions(path, &files, &mut saved.notes);
+        let touched = files.iter().map(|file| &file.0).chain(&stale);
+        touched.into_iter().try_for_each(|path| check_output(path, inputs, &["json"]))?;
         // The model comes last, so that it is never there without what belongs beside it.
-        for (path, text) in files.into_iter().flatten() {
-            write_atomically(&path, text.as_bytes())?;
-            saved.written.push(path);
+        let beside = files.iter().map(|(path, text)| (path.as_path(), text.as_bytes()));
+        write_together(&Vec::from_iter(beside.chain([(path, text.as_bytes())])))?;
+        for path in stale {
+            std::fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, cause))?;
         }
-        write_atomically(path, text.as_bytes()).map(|()| saved)
+        saved.written.extend(files.into_iter().map(|file| file.0));
+        Ok(saved)
     }
 
     fn files_of(
@@ -104,6 +126,25 @@ impl Model {
         notes.push(format!("{} holds the labels, names and scaling that the format cannot; keep it beside the model", json.display()));
         ranges.map(|text| (range, text)).into_iter().chain([(json, companion.to_json())]).collect()
     }
+}
+
+/// What an earlier export left beside this model, and the new `files` do not replace.
+fn stale_companions(
+    model: &Path,
+    files: &[(PathBuf, String)],
+    notes: &mut Vec<String>,
+) -> Vec<PathBuf> {
+    let [range, json] = ["range", "json"].map(|extension| model.with_added_extension(extension));
+    let is_left = |path: &PathBuf| path.is_file() && files.iter().all(|file| file.0 != *path);
+    // Ranges that no export wrote are the user's own, from svm-scale.
+    if is_left(&range) && !Companion::has_ranges(&json) {
+        notes.push(format!(
+            "{} was not written for this model, which scales nothing",
+            range.display()
+        ));
+        return Vec::from_iter(Some(json).filter(is_left));
+    }
+    [range, json].into_iter().filter(is_left).collect()
 }
 
 /// As [`Model::load`], with notes on what an import leaves out.

@@ -6,7 +6,7 @@ use margrave::{Learner, Predictions, Svm};
 use serde_json::Value;
 
 /// A fitted model of any kind.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Fitted {
     /// A support vector machine.
     Svm(Box<SvmModel>),

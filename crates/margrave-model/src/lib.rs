@@ -13,6 +13,7 @@
 //! # Ok::<(), margrave_model::Error>(())
 //! ```
 
+mod aim;
 mod error;
 mod files;
 mod fitted;
@@ -21,6 +22,7 @@ mod libsvm;
 mod model;
 mod onnx;
 mod output;
+mod weights;
 
 pub use error::{Error, Result};
 pub use files::Saved;

@@ -1,5 +1,7 @@
 //! A fitted model, with what is known of the data that it expects.
 
+use std::collections::BTreeMap;
+
 use margrave::{
     Input, Kernel, Label, LinearModel, Matrix, PerceptronModel, RunOptions, Schema, SvmModel,
 };
@@ -12,7 +14,7 @@ use margrave::{Predictions, Threshold};
 
 /// A fitted model, with what is known of the data that it expects. It applies its own encoding and
 /// scaling.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Model {
     #[doc(hidden)]
     pub fitted: Fitted,
@@ -20,6 +22,13 @@ pub struct Model {
     pub schema: Schema,
     #[doc(hidden)]
     pub threshold: Option<Threshold>,
+    /// Whether the scores of over two classes are those of their pairs, as under scikit-learn's
+    /// `decision_function_shape="ovo"`.
+    #[doc(hidden)]
+    pub scores_pairs: bool,
+    /// Arguments of Python's estimator that bear only on a new fit.
+    #[doc(hidden)]
+    pub arguments: BTreeMap<String, serde_json::Value>,
 }
 
 impl From<SvmModel> for Model {
@@ -45,7 +54,7 @@ impl Model {
     pub fn new(fitted: Fitted, mut schema: Schema) -> Self {
         schema.errors =
             fitted.scaler().errors.as_ref().map(|bars| bars.of.clone()).unwrap_or_default();
-        Self { fitted, schema, threshold: None }
+        Self { fitted, schema, threshold: None, scores_pairs: false, arguments: BTreeMap::new() }
     }
 
     /// Says which columns of a table its features are.

@@ -37,15 +37,28 @@ pub fn check_output(output: &Path, inputs: &[&Path], own: &[&str]) -> Result<()>
 
 /// Replaces a file in one step.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        if is_stream(path) {
-            return std::fs::write(path, bytes);
-        }
-        let mut file = begin(path)?;
-        file.write_all(bytes)?;
-        file.commit()
-    };
-    write().map_err(|cause| Error::io("write", path, cause))
+    write_together(&[(path, bytes)])
+}
+
+/// Replaces files that belong together, in their order. None is touched until all are on the disk.
+pub(crate) fn write_together(files: &[(&Path, &[u8])]) -> Result<()> {
+    let (streams, files): (Vec<_>, Vec<_>) =
+        files.iter().copied().partition(|file| is_stream(file.0));
+    let mut ready = Vec::new();
+    for (path, bytes) in files {
+        let write = || {
+            let mut file = begin(path)?;
+            file.write_all(bytes)?;
+            // Some file systems report a full disk only now.
+            file.sync_all().map(|()| file)
+        };
+        ready.push((path, write().map_err(|cause| Error::io("write", path, cause))?));
+    }
+    for (path, bytes) in streams {
+        std::fs::write(path, bytes).map_err(|cause| Error::io("write", path, cause))?;
+    }
+    (ready.into_iter())
+        .try_for_each(|(path, file)| file.commit().map_err(|cause| Error::io("write", path, cause)))
 }
 
 fn begin(path: &Path) -> io::Result<AtomicWriteFile> {

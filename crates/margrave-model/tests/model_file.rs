@@ -2,7 +2,7 @@
 
 use margrave::{
     ClassWeight, Dataset, Kernel, Label, Labels, Matrix, Perceptron, Quality, QualityMode,
-    RowOrder, RunOptions, Scaling, Svm, Targets,
+    RowOrder, RunOptions, Scaling, Svm, Target, Targets,
 };
 use margrave_model::Model;
 use margrave_model::internal::Fitted;
@@ -25,6 +25,13 @@ fn fit(svm: Svm, features: Matrix, labels: [Label; 3]) -> Model {
 
 fn refusal(bytes: &[u8]) -> String {
     Model::from_bytes(bytes).unwrap_err().to_string()
+}
+
+/// A model of any format is written in the newest, and loses nothing.
+fn assert_survives_rewriting(model: &Model) {
+    let bytes = model.to_bytes().unwrap();
+    assert!(String::from_utf8_lossy(&bytes).contains(r#"format_version\":3"#));
+    assert_eq!(format!("{:?}", Model::from_bytes(&bytes).unwrap()), format!("{model:?}"));
 }
 
 fn with_new_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
@@ -161,7 +168,7 @@ fn nonsense_under_a_valid_checksum_is_refused_or_harmless() {
 
 #[test]
 fn newer_and_foreign_files_are_told_apart() {
-    assert!(refusal(&edited(r#"version\":1"#, r#"version\":3"#)).contains("newer margrave"));
+    assert!(refusal(&edited(r#"version\":1"#, r#"version\":4"#)).contains("newer margrave"));
     assert!(refusal(&with_new_checksum(edited("svc", "xyz"))).contains("newer margrave"));
     assert!(refusal(&edited("margrave", "whatever")).contains("not a margrave model"));
 }
@@ -187,7 +194,7 @@ fn stored_encodings_probabilities_and_regressions_open_whole() {
         let bytes =
             std::fs::read(format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let file = Model::from_bytes(&bytes).unwrap();
-        assert_eq!(file.to_bytes().unwrap(), bytes);
+        assert_survives_rewriting(&file);
         file
     };
     let (options, encoded) = (RunOptions::default(), open("version-1-encoded.model"));
@@ -206,7 +213,7 @@ fn stored_encodings_probabilities_and_regressions_open_whole() {
 fn the_version_2_fixture_opens_and_predicts() {
     let bytes = include_bytes!("fixtures/version-2-linear.model");
     let file = Model::from_bytes(bytes).unwrap();
-    assert_eq!(file.to_bytes().unwrap(), bytes);
+    assert_survives_rewriting(&file);
     assert_eq!(file.schema.vectors, [("point".into(), 0..2)]);
     assert_eq!(file.linear().unwrap().settings().scaling, Scaling::Whole);
     let rows = Matrix::dense(&[0.0, 0.0, 1.0, 9.0, 0.0, 1.0, 0.0, 9.0, 1.0], 3, 3).unwrap();
@@ -219,7 +226,8 @@ fn the_version_2_fixture_opens_and_predicts() {
 fn the_fixture_with_error_bars_a_basis_and_a_threshold_opens_and_predicts() {
     let bytes = include_bytes!("fixtures/version-2-errors.model");
     let file = Model::from_bytes(bytes).unwrap();
-    assert_eq!(file.to_bytes().unwrap(), bytes);
+    assert_survives_rewriting(&file);
+    assert_eq!(file.threshold().unwrap().target, None);
     assert_eq!(
         (&file.schema.errors[..], file.svm().unwrap().settings().basis),
         (&[0][..], Some(6))
@@ -228,4 +236,18 @@ fn the_fixture_with_error_bars_a_basis_and_a_threshold_opens_and_predicts() {
     // The second row's x is too uncertain to count.
     let rows = Matrix::dense(&[0.0, 1.0, 0.1, -9.0, 5.0, 90.0], 2, 3).unwrap();
     assert_eq!(file.predict(&rows).unwrap(), ["no", "yes"].map(Label::from).each_ref());
+}
+
+/// Written by Python, and never to be rewritten. With `table = pandas.read_csv("version-1.csv")`:
+/// `model = tune(table, "label", C=1, gamma=1, folds=2, target="recall=1", positive="b").model`, then
+/// `model.set_params(break_ties=True, max_iter=500).save("version-3.model")`.
+#[test]
+fn the_version_3_fixture_opens_and_predicts() {
+    let file = Model::from_bytes(include_bytes!("fixtures/version-3.model")).unwrap();
+    assert_survives_rewriting(&file);
+    assert_eq!(file.threshold().unwrap().target, Some(Target::Recall(1.0)));
+    assert!(file.svm().unwrap().settings().break_ties);
+    assert_eq!(file.arguments["max_iter"], 500);
+    let rows = Matrix::dense(&[0.0, 3.5, 9.0], 3, 1).unwrap();
+    assert_eq!(file.predict(&rows).unwrap(), ["a", "b", "c"].map(Label::from).each_ref());
 }

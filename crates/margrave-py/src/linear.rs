@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::error::{Result, named};
-use crate::input::{Rows, pack, quality_warnings};
+use crate::input::{Rows, quality_warnings};
 use crate::model::Model;
 use crate::run::Run;
 use crate::svm::{PyClassWeight, report_fact, set_class_weight};
@@ -86,8 +86,6 @@ pub fn fact<'py>(
     name: &str,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
     Some(match name {
-        "weights" => pack(py, &model.weights()),
-        "biases" => model.biases().into_bound_py_any(py),
         "steps" => model.report().iterations.into_bound_py_any(py),
         _ => return report_fact(py, model.report(), name),
     })

@@ -3,19 +3,21 @@
 use std::path::PathBuf;
 
 use margrave::internal::{LearnerName, Named};
-use margrave::{Matrix, RunOptions};
+use margrave::{Matrix, RunOptions, Target};
 use margrave_model::Model as Saved;
 use margrave_model::internal::Fitted;
 use margrave_model::internal::open;
+use margrave_study::internal::parse_target;
 use margrave_table::internal::Query;
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::exceptions::{PyKeyError, PyTypeError};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyAttributeError, PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arguments::SPELLING;
-use crate::error::Result;
-use crate::input::{PackedMatrix, PyLabel, Rows, pack};
+use crate::error::{Result, invalid};
+use crate::input::{Array, PackedMatrix, PyLabel, Rows, pack, slice};
 use crate::run::Run;
 use crate::table::PyTable;
 use crate::{linear, perceptron, svm};
@@ -65,20 +67,62 @@ impl Model {
         Ok((Self(py.detach(|| open(&path, &mut notes))?), notes))
     }
 
-    /// `feature_names` are stored if the model has none of its own.
+    /// `feature_names` are stored if the model has none of its own. `arguments` are a JSON object.
     fn save(
         &self,
         py: Python,
         path: PathBuf,
         feature_names: Option<Vec<String>>,
+        arguments: &str,
     ) -> Result<Vec<String>> {
+        let arguments =
+            serde_json::from_str(arguments).map_err(|error| invalid(error.to_string()))?;
         let save = || {
-            let mut file = Saved::from_bytes(&self.0.to_bytes()?)?;
+            let mut file = Saved { arguments, ..self.0.clone() };
             file.schema.features =
                 file.schema.features.or(feature_names.filter(|_| file.schema.errors.is_empty()));
             file.save(&path).map(|saved| saved.notes)
         };
         Ok(py.detach(save)?)
+    }
+
+    /// Those that were saved with it, as a JSON object.
+    #[getter]
+    fn arguments(&self) -> String {
+        serde_json::json!(self.0.arguments).to_string()
+    }
+
+    /// Whether decision values break ties between votes, and whether scores are those of the pairs.
+    #[getter]
+    fn readout(&self) -> (bool, bool) {
+        (self.0.svm().is_some_and(|svm| svm.settings().break_ties), self.0.scores_pairs)
+    }
+
+    fn with_readout(&self, break_ties: bool, scores_pairs: bool) -> Self {
+        let mut model = Saved { scores_pairs, ..self.0.clone() };
+        if let Fitted::Svm(svm) = &mut model.fitted {
+            svm.set_break_ties(break_ties);
+        }
+        Self(model)
+    }
+
+    /// The model with the threshold for a target on its training rows, unless that is out of reach.
+    fn aimed(
+        &self,
+        py: Python,
+        target: &str,
+        positive: PyLabel,
+        rows: Rows,
+        groups: Option<Array<usize>>,
+        run: Run,
+    ) -> Result<Option<Self>> {
+        let target = parse_target(target).map_err(|fault| invalid(format!("target: {fault}")))?;
+        let (data, groups) = (rows.dataset()?, groups.as_ref().map(slice).transpose()?);
+        let point = run.perform(py, usize::MAX, |options| {
+            self.0.operating_point((target, &positive.into()), &data, groups, options)
+        })?;
+        let model = point.is_reached.then(|| self.0.clone().with_threshold(point.threshold));
+        Ok(model.transpose()?.map(Self))
     }
 
     #[getter]
@@ -114,6 +158,18 @@ impl Model {
     }
 
     fn fact<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        // These two are in the units of the input, whatever the kind of model.
+        if let "weights" | "intercepts" = name {
+            let absent = |error: margrave_model::Error| {
+                PyAttributeError::new_err(SPELLING.apply(&error.to_string()))
+            };
+            let (weights, intercepts) = self.0.weights().map_err(absent)?;
+            return if name == "weights" {
+                pack(py, &weights)
+            } else {
+                intercepts.into_bound_py_any(py)
+            };
+        }
         let fact = match &self.0.fitted {
             Fitted::Svm(model) => svm::fact(py, model, name)?,
             Fitted::Linear(model) => linear::fact(py, model, name)?,
@@ -180,9 +236,27 @@ impl Model {
         self.0.fitted.scaler().scaling().name()
     }
 
-    /// The content of its ONNX file.
-    fn onnx(&self, py: Python) -> Result<Vec<u8>> {
-        Ok(py.detach(|| self.0.to_onnx())?)
+    /// Its ONNX graph, to go inside another of this operator set.
+    fn onnx(&self, py: Python, operator_set: i64) -> Result<Vec<u8>> {
+        Ok(py.detach(|| self.0.to_onnx_part(operator_set))?)
+    }
+
+    #[getter]
+    fn needs_doubles(&self) -> bool {
+        self.0.needs_doubles()
+    }
+
+    /// What its threshold was chosen for, as `tune` takes it, and whether folds kept groups together.
+    #[getter]
+    fn target(&self) -> Option<(String, bool)> {
+        let threshold = self.0.threshold()?;
+        let text = match threshold.target? {
+            Target::Precision(share) => format!("precision={share}"),
+            Target::Recall(share) => format!("recall={share}"),
+            Target::FalsePositiveRate(share) => format!("false-positive-rate={share}"),
+            _ => return None,
+        };
+        Some((text, threshold.by_groups))
     }
 
     /// The positive class, and the score that it needs.

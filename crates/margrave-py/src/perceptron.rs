@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::error::{Result, named};
-use crate::input::{Rows, pack};
+use crate::input::Rows;
 use crate::model::Model;
 use crate::run::Run;
 
@@ -55,7 +55,6 @@ pub fn fact<'py>(
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
     Some(match name {
         "status" => model.status().name().into_bound_py_any(py),
-        "weights" => pack(py, &model.weights()),
         "thresholds" => model.thresholds().into_bound_py_any(py),
         "steps" => model.steps().into_bound_py_any(py),
         "training_error" => model.training_error().into_bound_py_any(py),

@@ -60,6 +60,7 @@ pub struct Settings {
     /// ν or ε.
     parameter: f64,
     probability: bool,
+    break_ties: bool,
     seed: u64,
     basis: Option<usize>,
     kernel: String,
@@ -86,7 +87,11 @@ impl Settings {
         };
         let class_weight =
             self.class_weight.map(PyClassWeight::class_weight).transpose()?.unwrap_or_default();
-        let mut svm = Svm::default().kernel(kernel).c(self.c).class_weight(class_weight);
+        let mut svm = Svm::default()
+            .kernel(kernel)
+            .c(self.c)
+            .class_weight(class_weight)
+            .break_ties(self.break_ties);
         svm.formulation =
             named::<LearnerName>("learner", &self.learner)?.formulation(self.parameter);
         (svm.probability, svm.seed, svm.basis) = (self.probability, self.seed, self.basis);
@@ -236,11 +241,6 @@ pub fn fact<'py>(
         "support_rows" => model.support_rows().to_vec().into_pyarray(py).into_bound_py_any(py),
         "support_counts" => parts.support_counts.clone().into_bound_py_any(py),
         "support_vectors" => pack(py, &model.support_vectors()),
-        "linear_weights" => model
-            .linear_weights()
-            .map(|weights| pack(py, &weights))
-            .transpose()?
-            .into_bound_py_any(py),
         "is_sparse" => parts.support_vectors.sparsity().is_some().into_bound_py_any(py),
         "gamma" => model.settings().kernel.gamma().into_bound_py_any(py),
         "sigmoids" => {

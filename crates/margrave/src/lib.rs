@@ -52,8 +52,8 @@ pub use validation::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::data::{
-        ColumnCode, ColumnScale, Component, Encoder, Encoding, ErrorBars, Mixture, Scaler, UNKNOWN,
-        centre_and_spread,
+        ColumnCode, ColumnScale, Component, Encoder, Encoding, ErrorBars, MOST_BLUR, Mixture,
+        Scaler, UNKNOWN, blurs_in_f32, centre_and_spread, f32_error,
     };
     pub use crate::linear::LinearParts;
     pub use crate::names::{KernelName, LearnerName, Named};

@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 use super::Fault;
 use super::header::Header;
 
-/// The newest format that this release reads.
-pub(super) const VERSION: u64 = 2;
+/// The format that this release writes, and the newest that it reads.
+pub(super) const VERSION: u64 = 3;
 /// The only metadata key: several would be written in a random order.
 const KEY: &str = "margrave";
 const CHECKSUM_BYTES: usize = 32;

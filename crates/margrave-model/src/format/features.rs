@@ -47,6 +47,9 @@ pub(super) fn read_matrix(
 
 pub(super) fn write_scaler(scaler: &Scaler, tensors: &mut Writer) {
     write_encoder(&scaler.encoder, tensors);
+    if scaler.needs_doubles {
+        tensors.put("scale.needs_doubles", [1_u32]);
+    }
     write_scales(("scale", scaler.scaling()), scaler.columns(), tensors);
     scaler.errors.iter().for_each(|bars| error_bars::write(bars, scaler.scaling(), tensors));
 }
@@ -84,5 +87,6 @@ fn read_encoder(tensors: &Reader) -> Result<Encoder, Fault> {
 pub(super) fn read_scaler(scaling: Scaling, tensors: &Reader) -> Result<Scaler, Fault> {
     let mut scaler = Scaler::new(scaling, read_scales(("scale", scaling), tensors)?)?;
     (scaler.encoder, scaler.errors) = (read_encoder(tensors)?, error_bars::read(scaling, tensors)?);
+    scaler.needs_doubles = tensors.holds::<u32>("scale.needs_doubles");
     Ok(scaler)
 }

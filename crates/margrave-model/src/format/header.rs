@@ -1,7 +1,9 @@
 //! The JSON part of a model file. These types are the format, so they are not the library's.
 //!
 //! Unknown fields are refused: an older release must not predict with half of a newer model.
-//! A field added later needs a default, and must be left out of files that do not use it.
+//! A field added later needs a default, for the files of earlier formats.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +19,24 @@ pub(super) struct Header {
     /// The positive class, and the score that it needs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threshold: Option<(Label, f64)>,
+    /// What the threshold was chosen to achieve.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+    /// Whether it was chosen on folds that kept groups together.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_groups: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scores_pairs: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Target {
+    Precision(f64),
+    Recall(f64),
+    FalsePositiveRate(f64),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,6 +112,8 @@ pub(super) struct Svm {
     /// Present if it is an approximation: the size that was asked for, and the seed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub basis: Option<(usize, u64)>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub break_ties: bool,
     pub kernel: Kernel,
     pub c: Real,
     pub class_weight: ClassWeight,
@@ -242,6 +264,25 @@ impl Formulation {
             Self::Svr { epsilon } => margrave::Formulation::Svr(epsilon),
             Self::NuSvr { nu } => margrave::Formulation::NuSvr(nu),
             Self::OneClass { nu } => margrave::Formulation::OneClass(nu),
+        }
+    }
+}
+
+impl Target {
+    pub fn store(target: margrave::Target) -> Result<Self, Fault> {
+        Ok(match target {
+            margrave::Target::Precision(share) => Self::Precision(share),
+            margrave::Target::Recall(share) => Self::Recall(share),
+            margrave::Target::FalsePositiveRate(share) => Self::FalsePositiveRate(share),
+            other => return Err(Fault::Unstorable(format!("the target {other:?}"))),
+        })
+    }
+
+    pub fn restore(self) -> margrave::Target {
+        match self {
+            Self::Precision(share) => margrave::Target::Precision(share),
+            Self::Recall(share) => margrave::Target::Recall(share),
+            Self::FalsePositiveRate(share) => margrave::Target::FalsePositiveRate(share),
         }
     }
 }

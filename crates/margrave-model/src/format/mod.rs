@@ -1,4 +1,4 @@
-//! The model file, which `docs/file-formats.md` describes.
+//! The model file, which `docs/model-files.md` describes.
 
 mod container;
 mod error_bars;

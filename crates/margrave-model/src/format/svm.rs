@@ -22,6 +22,7 @@ pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault
         formulation: Formulation::store(settings.formulation)?,
         probability_seed: settings.probability.then_some(settings.seed),
         basis: settings.basis.map(|size| (size, settings.seed)),
+        break_ties: settings.break_ties,
         kernel: Kernel::store(&settings.kernel)?,
         c: settings.c.into(),
         class_weight: ClassWeight::store(&settings.class_weight)?,
@@ -41,6 +42,7 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
     let mut settings = margrave::Svm::default()
         .formulation(stored.formulation.map(Formulation::restore).unwrap_or_default())
         .probability(stored.probability_seed.is_some())
+        .break_ties(stored.break_ties)
         .kernel(stored.kernel.restore())
         .c(stored.c.get())
         .class_weight(stored.class_weight.restore())

@@ -1,9 +1,9 @@
 //! A model as the bytes of its file.
 
-use margrave::{LinearModel, PerceptronModel, Scaling, SvmModel, Threshold};
+use margrave::{LinearModel, PerceptronModel, SvmModel, Threshold};
 
-use super::container::{Reader, Writer};
-use super::header::{Header, Input, Label, Learner};
+use super::container::{Reader, VERSION, Writer};
+use super::header::{Header, Input, Label, Learner, Target};
 use super::{Fault, linear, perceptron, svm};
 use crate::fitted::Fitted;
 use crate::model::Model;
@@ -14,7 +14,11 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
     }
     let (mut tensors, schema) = (Writer::default(), model.schema.clone());
     let header = Header {
-        format_version: oldest_format(model),
+        format_version: VERSION,
+        target: model.threshold().and_then(|own| own.target).map(Target::store).transpose()?,
+        by_groups: model.threshold().is_some_and(|own| own.by_groups),
+        scores_pairs: model.scores_pairs,
+        arguments: model.arguments.clone(),
         threshold: model
             .threshold()
             .map(|own| Label::store(&own.positive).map(|class| (class, own.level)))
@@ -41,19 +45,11 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
     tensors.finish(&header)
 }
 
-/// The oldest that holds the model, so that as many releases as can be open it.
-fn oldest_format(model: &Model) -> u64 {
-    let is_newer = model.linear().is_some()
-        || !model.schema.vectors.is_empty()
-        || model.threshold.is_some()
-        || model.svm().is_some_and(|svm| svm.settings().basis.is_some())
-        || model.fitted.scaler().errors.is_some()
-        || model.fitted.scaler().scaling() == Scaling::Whole;
-    if is_newer { 2 } else { 1 }
-}
-
 pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
-    let (Header { input, model, threshold, .. }, tensors) = Reader::open(bytes)?;
+    let (
+        Header { input, model, threshold, target, by_groups, scores_pairs, arguments, .. },
+        tensors,
+    ) = Reader::open(bytes)?;
     let mut model: Model = match model {
         Learner::Svm(stored) => SvmModel::from_parts(svm::read(stored, &tensors)?)?.into(),
         Learner::Linear(stored) => LinearModel::from_parts(linear::read(stored, &tensors)?)?.into(),
@@ -62,10 +58,12 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
         }
     };
     if let Some((class, level)) = threshold {
-        model = model
-            .with_threshold(Threshold::new(class.restore(), level))
-            .map_err(|error| Fault::Damaged(error.to_string()))?;
+        let mut threshold = Threshold::new(class.restore(), level);
+        (threshold.target, threshold.by_groups) = (target.map(Target::restore), by_groups);
+        model =
+            model.with_threshold(threshold).map_err(|error| Fault::Damaged(error.to_string()))?;
     }
+    (model.scores_pairs, model.arguments) = (scores_pairs, arguments);
     let schema = &mut model.schema;
     (schema.features, schema.label) = (input.feature_names, input.label_name);
     (schema.first_index, schema.categories) =

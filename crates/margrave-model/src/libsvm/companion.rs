@@ -40,6 +40,8 @@ pub(crate) struct Companion {
     /// Whether the scales are those of vectors as wholes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_whole: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scores_pairs: bool,
 }
 
 impl Companion {
@@ -56,6 +58,7 @@ impl Companion {
         let is_plain = parts.classes.iter().all(|class| matches!(class, Label::Integer(_)))
             && scales.is_empty()
             && !is_weighted
+            && !file.scores_pairs
             && schema.features.is_none()
             && schema.first_index != Some(0)
             && parts.settings.kernel != Kernel::Precomputed
@@ -69,6 +72,7 @@ impl Companion {
             first_index: schema.first_index,
             is_damped: parts.settings.scaling == Scaling::None && !scales.is_empty(),
             scales,
+            scores_pairs: file.scores_pairs,
             vectors: schema.vectors,
             is_whole: parts.settings.scaling == Scaling::Whole,
             class_weights: if is_weighted { parts.class_weights.clone() } else { Vec::new() },
@@ -92,6 +96,12 @@ impl Companion {
                 .then(|| format!("{} belongs to another model, and is not used", path.display())),
         );
         Ok(belongs.then_some(companion))
+    }
+
+    /// Whether this file is one that was written together with ranges.
+    pub fn has_ranges(path: &Path) -> bool {
+        let read = std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        read.is_some_and(|companion: Self| !companion.scales.is_empty())
     }
 
     pub fn classes(&self) -> Vec<Label> {

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use margrave::internal::SvmParts;
-use margrave::{Kernel, Label, Scaling};
+use margrave::{Kernel, Label, Scaling, SvmModel};
 
 use super::types::TYPES;
 use crate::model::Model;
@@ -40,6 +40,11 @@ pub(crate) fn text(file: &Model) -> Result<String, &'static str> {
     let parts = spread.as_ref().unwrap_or(parts);
     if file.threshold().is_some() {
         return Err("a threshold; export to ONNX, or tune without `target`");
+    }
+    if file.svm().is_some_and(SvmModel::breaks_ties) {
+        return Err(
+            "break_ties, since its ties go to the earliest class; export to ONNX, or turn that off",
+        );
     }
     if parts.scaler.errors.is_some() {
         return Err("what is done with error bars; export to ONNX, or train without `errors`");

@@ -235,12 +235,13 @@ pub(crate) fn model(
     }
     let mut schema = Schema::default();
     schema.first_index = Some(if is_precomputed { 1 } else { first_index });
+    let scores_pairs = companion.as_ref().is_some_and(|known| known.scores_pairs);
     match companion {
         Some(companion) => apply(companion, &mut parts, &mut schema)?,
         None => sort_two_classes(&mut parts),
     }
     let model = SvmModel::from_parts(parts).map_err(|error| origin.error(error))?;
-    let model = Model::from(model).with_schema(schema);
+    let model = Model { scores_pairs, ..Model::from(model).with_schema(schema) };
     match model.fits_its_schema() {
         true => Ok(model),
         false => Err(origin.error("the names in the file beside it do not match its features")),

@@ -5,16 +5,17 @@ use margrave::{Kernel, Matrix, Scaling, SvmModel};
 use prost::Message;
 
 use super::error_bars::transformed;
-use super::features::{encoded, inputs, scaled};
+use super::features::{encoded, faults, inputs, scaled};
 use super::graph::{Element, Graph, ROWS, Tensor};
 use super::kernel::{Expansion, compact};
 use super::messages::{Entry, ModelProto, OperatorSet};
+use super::precision::{needs_doubles, predicts_doubles};
 use super::readout::{self, Rule};
 use crate::fitted::{Fitted, label_json};
 use crate::model::Model;
 
-/// Sums take their axes as an input from the first of these operator sets on, and texts can be compared
-/// from the second. Each comes with its version of the file's layout.
+/// Texts can be compared from the second of these operator sets on. Each comes with its version of the
+/// file's layout.
 const NUMERIC_SET: (i64, i64) = (13, 7);
 const TEXT_SET: (i64, i64) = (19, 9);
 /// In doubles, these fill the 2 GiB that a message of Protocol Buffers may have.
@@ -22,20 +23,41 @@ const MOST_NUMBERS: usize = 250_000_000;
 const TOO_LARGE: &str =
     "a model of over 2 GiB; train on fewer rows or features, or with `learner=linear-svc`";
 
+/// What a graph is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    Whole,
+    /// To go inside a graph of this operator set.
+    Part(i64),
+}
+
 /// The file's content, or what stands in its way.
-pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, &'static str> {
+pub(crate) fn encode(model: &Model, form: Form) -> Result<Vec<u8>, &'static str> {
     if !model.fits_its_schema() {
         return Err("feature names that do not match the features");
     }
-    let graph = Graph::default();
-    let (given, scaler) = (inputs(&graph, model), model.fitted.scaler());
+    let (version, ir_version) = match form {
+        _ if !model.schema.categories.is_empty() => TEXT_SET,
+        Form::Whole => NUMERIC_SET,
+        Form::Part(version) => (version, NUMERIC_SET.1),
+    };
+    let (graph, is_part) = (Graph::new(version), form != Form::Whole);
+    let element =
+        |is_double: bool| if is_double || is_part { Element::Double } else { Element::Float };
+    let (given, scaler) =
+        (inputs(&graph, model, element(needs_doubles(model))), model.fitted.scaler());
     // The scaler that is left to apply, to just those columns that count.
     let (features, scaler) = match &scaler.errors {
         Some(bars) => (transformed(given, model.fitted.features(), scaler, bars), None),
         None => (encoded(given, &scaler.encoder), Some(scaler)),
     };
     let classes = model.classes();
-    let rule = Rule { classes, threshold: model.threshold() };
+    let rule = Rule {
+        model,
+        faults: faults(given, model),
+        numbers: element(predicts_doubles(model)),
+        gives_positions: is_part,
+    };
     let one_against_rest = |weights: Matrix, biases: Vec<f64>, tie: usize| {
         let values = linear(features, scaler, &weights)? + graph.doubles(biases);
         if classes.len() > 2 {
@@ -55,8 +77,6 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, &'static str> {
             1,
         ),
     }?;
-    let (version, ir_version) =
-        if model.schema.categories.is_empty() { NUMERIC_SET } else { TEXT_SET };
     let facts = [
         ("classes", classes.iter().map(label_json).collect()),
         ("features", serde_json::json!(model.schema.column_names())),
@@ -93,11 +113,11 @@ fn linear<'g>(
     Ok(scaled(features, scaler, (&columns, weights.columns())).with("MatMul", matrix))
 }
 
-fn machines(
-    features: Tensor,
+fn machines<'g>(
+    features: Tensor<'g>,
     scaler: Option<&Scaler>,
     svm: &SvmModel,
-    rule: Rule,
+    rule: Rule<'g>,
 ) -> Result<(), &'static str> {
     let (graph, parts) = (features.graph, svm.parts());
     let (classes, is_pairs) = (parts.classes.len(), parts.machines.len() > 1);
@@ -121,11 +141,7 @@ fn machines(
         return Ok(());
     }
     let biases = readout::square(classes, |at, side| side * parts.machines[at].bias);
-    readout::of_pairs(
-        sums + graph.reals(Element::Double, &[classes, classes], biases),
-        parts,
-        rule,
-    );
+    readout::of_pairs(sums + graph.reals(Element::Double, &[classes, classes], biases), svm, rule);
     Ok(())
 }
 

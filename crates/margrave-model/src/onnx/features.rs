@@ -7,20 +7,14 @@ use super::graph::{Element, Graph, ROWS, Tensor};
 use crate::model::Model;
 
 /// With text features, one input for each column; otherwise one for them all.
-pub(super) fn inputs<'g>(graph: &'g Graph, model: &Model) -> Tensor<'g> {
+pub(super) fn inputs<'g>(graph: &'g Graph, model: &Model, numbers: Element) -> Tensor<'g> {
     if model.schema.categories.is_empty() {
-        return graph
-            .input("X", Element::Float, &[ROWS, model.fitted.features()])
-            .cast(Element::Double);
+        return graph.input("X", numbers, &[ROWS, model.fitted.features()]).cast(Element::Double);
     }
     let declare = |(name, span): (&str, std::ops::Range<usize>)| {
         let categories = model.schema.categories.get(&span.start);
         (
-            graph.input(
-                name,
-                categories.map_or(Element::Float, |_| Element::Text),
-                &[ROWS, span.len()],
-            ),
+            graph.input(name, categories.map_or(numbers, |_| Element::Text), &[ROWS, span.len()]),
             categories,
         )
     };
@@ -37,6 +31,19 @@ pub(super) fn inputs<'g>(graph: &'g Graph, model: &Model) -> Tensor<'g> {
         is(vec![String::new()]).choose(graph.scalar(f64::NAN), position)
     };
     graph.concat(&Vec::from_iter(declared.into_iter().map(as_numbers)))
+}
+
+/// For each row, a column that is positive if the model would refuse one of its features.
+pub(super) fn faults<'g>(inputs: Tensor<'g>, model: &Model) -> Tensor<'g> {
+    let (graph, errors) = (inputs.graph, model.fitted.scaler().error_columns());
+    // An error bar may be anything.
+    let values =
+        if errors == 0 { inputs } else { inputs.columns(0..model.fitted.features() - errors) };
+    let known = match model.fitted.imputes() {
+        true => values.with("Equal", values).choose(values, graph.scalar(0.0)),
+        false => values,
+    };
+    (graph.scalar(1.0) - known.finite()).row_sums()
 }
 
 pub(super) fn encoded<'g>(mut features: Tensor<'g>, encoder: &Encoder) -> Tensor<'g> {

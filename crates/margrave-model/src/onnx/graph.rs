@@ -19,9 +19,13 @@ pub(super) enum Element {
 
 /// In a shape: the number of rows, whatever it is.
 pub(super) const ROWS: usize = usize::MAX;
+/// In a shape: any length.
+const ANY: usize = usize::MAX - 1;
+/// Sums take their axes as an input from this operator set on, and before it as an attribute.
+const AXES_AS_INPUT: i64 = 13;
 
-#[derive(Default)]
 pub(super) struct Graph {
+    operator_set: i64,
     proto: RefCell<GraphProto>,
     names: RefCell<Vec<String>>,
 }
@@ -33,6 +37,20 @@ pub(super) struct Tensor<'g> {
 }
 
 impl Graph {
+    pub fn new(operator_set: i64) -> Self {
+        Self { operator_set, proto: RefCell::default(), names: RefCell::default() }
+    }
+
+    /// Names the latest step. A runtime shows the name if the step fails.
+    pub fn name_step(&self, name: &str) {
+        self.proto
+            .borrow_mut()
+            .node
+            .last_mut()
+            .into_iter()
+            .for_each(|node| node.name = name.into());
+    }
+
     pub fn finish(self) -> GraphProto {
         GraphProto { name: "margrave".into(), ..self.proto.into_inner() }
     }
@@ -72,6 +90,7 @@ impl Graph {
         self.proto.borrow_mut().node.push(Node {
             input,
             output,
+            name: String::new(),
             op_type: operator.into(),
             attribute,
         });
@@ -185,7 +204,7 @@ impl Graph {
             (self.tensor(None), self.tensor(None), start.map(|_| self.tensor(None)));
         let (goes_on, next) = body(index, carried);
         let matrices =
-            |all: [Tensor; N]| all.map(|tensor| tensor.described(Element::Double, &[ROWS, ROWS]));
+            |all: [Tensor; N]| all.map(|tensor| tensor.described(Element::Double, &[ANY, ANY]));
         let flag = |tensor: Tensor| tensor.described(Element::Bool, &[]);
         let input = [index.described(Element::Int64, &[]), flag(open)]
             .into_iter()
@@ -216,7 +235,10 @@ impl<'g> Tensor<'g> {
     fn described(self, element: Element, shape: &[usize]) -> ValueInfo {
         let dim = shape
             .iter()
-            .map(|&length| Dimension { value: (length != ROWS).then_some(length as i64) })
+            .map(|&length| Dimension {
+                value: (length < ANY).then_some(length as i64),
+                name: (length == ROWS).then(|| "N".into()),
+            })
             .collect();
         let tensor_type = TensorType { elem_type: element as i32, shape: Shape { dim } };
         ValueInfo { name: self.name(), kind: TypeProto { tensor_type } }
@@ -259,16 +281,27 @@ impl<'g> Tensor<'g> {
 
     /// The sum of each row of a matrix, as a column.
     pub fn row_sums(self) -> Self {
-        self.with("ReduceSum", self.graph.integers([1]))
+        self.sums(1, true)
     }
 
     /// For a square for each row, the sums of its lines.
     pub fn line_sums(self) -> Self {
-        self.graph.apply(
-            "ReduceSum",
-            &[self, self.graph.integers([2])],
-            vec![Attribute::integer("keepdims", 0)],
-        )
+        self.sums(2, false)
+    }
+
+    fn sums(self, axis: i64, keeps_axis: bool) -> Self {
+        let (graph, keep) = (self.graph, Attribute::integer("keepdims", keeps_axis.into()));
+        match graph.operator_set >= AXES_AS_INPUT {
+            true => graph.apply("ReduceSum", &[self, graph.integers([axis])], vec![keep]),
+            false => {
+                graph.apply("ReduceSum", &[self], vec![Attribute::integers("axes", &[axis]), keep])
+            }
+        }
+    }
+
+    /// 1 where it is a finite number, and else 0.
+    pub fn finite(self) -> Self {
+        self.map("Abs").with("Less", self.graph.scalar(f64::INFINITY)).cast(Element::Double)
     }
 
     /// The same squares, mirrored.

@@ -52,6 +52,8 @@ pub(super) struct Node {
     pub input: Vec<String>,
     #[prost(string, repeated, tag = "2")]
     pub output: Vec<String>,
+    #[prost(string, tag = "3")]
+    pub name: String,
     #[prost(string, tag = "4")]
     pub op_type: String,
     #[prost(message, repeated, tag = "5")]
@@ -114,11 +116,13 @@ pub(super) struct Shape {
     pub dim: Vec<Dimension>,
 }
 
-/// With no value, it is open.
+/// With no value, it is open, and those of one name are equal.
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct Dimension {
     #[prost(int64, optional, tag = "1")]
     pub value: Option<i64>,
+    #[prost(string, optional, tag = "2")]
+    pub name: Option<String>,
 }
 
 impl Attribute {

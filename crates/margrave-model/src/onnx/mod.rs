@@ -1,4 +1,4 @@
-//! A model as an ONNX graph of standard tensor operators. `docs/file-formats.md` describes it.
+//! A model as an ONNX graph of standard tensor operators. `docs/model-files.md` describes it.
 
 mod coupling;
 mod error_bars;
@@ -7,6 +7,8 @@ mod features;
 mod graph;
 mod kernel;
 mod messages;
+mod precision;
 mod readout;
 
-pub(crate) use export::encode;
+pub(crate) use export::{Form, encode};
+pub(crate) use precision::needs_doubles;

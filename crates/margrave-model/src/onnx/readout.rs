@@ -1,10 +1,11 @@
 //! From decision values to the graph's outputs: the label or the value, the scores, the probabilities.
 
 use margrave::internal::SvmParts;
-use margrave::{Label, Threshold};
+use margrave::{Label, SvmModel, Threshold};
 
 use super::coupling::couple;
 use super::graph::{Element, ROWS, Tensor};
+use crate::model::Model;
 
 /// For each class and each other, in a flat square: what `entry` makes of their machine's position, and
 /// of 1 if the first is the later of the two, or else −1. The diagonal has the default.
@@ -24,21 +25,37 @@ pub(super) fn square<T: Default>(
     })
 }
 
-/// A model's classes, and any threshold on them.
+/// How a model's decision values become outputs.
 #[derive(Clone, Copy)]
-pub(super) struct Rule<'a> {
-    pub classes: &'a [Label],
-    pub threshold: Option<&'a Threshold>,
+pub(super) struct Rule<'g> {
+    pub model: &'g Model,
+    /// A column that is positive for the rows that get no prediction.
+    pub faults: Tensor<'g>,
+    /// The type of values, scores and probabilities.
+    pub numbers: Element,
+    /// Whether a label is given as its position among the classes.
+    pub gives_positions: bool,
 }
 
-impl Rule<'_> {
+impl<'g> Rule<'g> {
+    /// The model also refuses a row whose decision values overflow.
+    fn checking(self, values: Tensor<'g>) -> Self {
+        let overflows = (values.graph.scalar(1.0) - values.finite()).row_sums();
+        Self { faults: self.faults + overflows, ..self }
+    }
+
+    fn is_faulty(self) -> Tensor<'g> {
+        self.faults.with("Greater", self.faults.graph.scalar(0.0))
+    }
+
     /// From the positions of the plain `winners`, and a merit for each class, or one for the second of two.
-    fn decide<'g>(self, winners: Tensor<'g>, merits: Tensor<'g>) -> Tensor<'g> {
-        let (graph, count) = (winners.graph, self.classes.len());
+    fn decide(self, winners: Tensor<'g>, merits: Tensor<'g>) -> Tensor<'g> {
+        let (graph, classes) = (winners.graph, self.model.classes());
+        let count = classes.len();
         let placed = |own: &Threshold| {
-            Some((self.classes.iter().position(|class| *class == own.positive)?, own.level))
+            Some((classes.iter().position(|class| *class == own.positive)?, own.level))
         };
-        let Some((class, level)) = self.threshold.and_then(placed) else { return winners };
+        let Some((class, level)) = self.model.threshold().and_then(placed) else { return winners };
         let merits = if count == 2 { merits * graph.doubles([-1.0, 1.0]) } else { merits };
         let others = (merits
             - graph.doubles((0..count).map(|at| f64::from(at == class) * f64::MAX)))
@@ -53,83 +70,113 @@ impl Rule<'_> {
     }
 }
 
-fn write_labels(rule: Rule, winners: Tensor, merits: Tensor) {
-    let (graph, classes, positions) = (winners.graph, rule.classes, rule.decide(winners, merits));
+/// A faulty row gets a label that is no class.
+fn write_labels<'g>(rule: Rule<'g>, winners: Tensor<'g>, merits: Tensor<'g>) {
+    let (graph, classes) = (winners.graph, rule.model.classes());
+    let positions = (rule.is_faulty().reshape(&[ROWS]))
+        .choose(graph.integers([classes.len() as i64]), rule.decide(winners, merits));
+    if rule.gives_positions {
+        return graph.output("label", positions, Element::Int64, &[ROWS]);
+    }
     let numbers = || classes.iter().map(|class| class.as_number().unwrap_or_default());
     let integer =
         |class: &Label| if let Label::Integer(value) = class { Some(*value) } else { None };
     let (element, labels) = match classes.iter().map(integer).collect::<Option<Vec<i64>>>() {
-        Some(integers) => (Element::Int64, graph.integers(integers)),
+        Some(mut integers) => {
+            integers.extend((i64::MIN..0).find(|number| !integers.contains(number)));
+            (Element::Int64, graph.integers(integers))
+        }
+        // There is no third truth value, so the runtime stops at a faulty row.
         _ if classes.iter().all(|class| matches!(class, Label::Bool(_))) => {
             (Element::Bool, graph.doubles(numbers()).cast(Element::Bool))
         }
         _ if classes.iter().all(|class| matches!(class, Label::Float(_))) => {
-            (Element::Double, graph.doubles(numbers()))
+            (Element::Double, graph.doubles(numbers().chain([f64::NAN])))
         }
-        _ => (Element::Text, graph.texts(classes.iter().map(Label::to_string).collect())),
+        _ => {
+            let mut texts = Vec::from_iter(classes.iter().map(Label::to_string));
+            texts.extend(
+                (0..=texts.len())
+                    .map(|length| "?".repeat(length))
+                    .find(|text| !texts.contains(text)),
+            );
+            (Element::Text, graph.texts(texts))
+        }
     };
-    graph.output("label", labels.gather(0, positions), element, &[ROWS]);
+    let chosen = labels.gather(0, positions);
+    graph.name_step("label_of_a_row_without_nan_or_infinity");
+    graph.output("label", chosen, element, &[ROWS]);
 }
 
-fn write_floats(name: &str, values: Tensor, shape: &[usize]) {
-    values.graph.output(name, values.reshape(shape).cast(Element::Float), Element::Float, shape);
+/// A faulty row gets NaN. `values` are a matrix, whatever the output's shape.
+fn write_numbers<'g>(rule: Rule<'g>, name: &str, values: Tensor<'g>, shape: &[usize]) {
+    let values = rule.is_faulty().choose(values.graph.scalar(f64::NAN), values);
+    values.graph.output(name, values.reshape(shape).cast(rule.numbers), rule.numbers, shape);
 }
 
 /// For a column of values: numbers, or the leaning to the second of two classes. `tie` is the
 /// class that 0 stands for.
-pub(super) fn of_one_value(values: Tensor, rule: Rule, tie: usize) {
-    if rule.classes.is_empty() {
-        write_floats("value", values, &[ROWS]);
+pub(super) fn of_one_value<'g>(values: Tensor<'g>, rule: Rule<'g>, tie: usize) {
+    let rule = rule.checking(values);
+    if rule.model.classes().is_empty() {
+        write_numbers(rule, "value", values, &[ROWS]);
     } else {
         let is_second = values.exceeds(values.graph.scalar(-(tie as f64) * f64::MIN_POSITIVE));
         write_labels(rule, is_second.reshape(&[ROWS]).cast(Element::Int64), values);
     }
-    write_floats("scores", values, &[ROWS]);
+    write_numbers(rule, "scores", values, &[ROWS]);
 }
 
 /// For a value for each class.
-pub(super) fn of_classes(values: Tensor, rule: Rule) {
+pub(super) fn of_classes<'g>(values: Tensor<'g>, rule: Rule<'g>) {
+    let rule = rule.checking(values);
     write_labels(rule, values.winners(), values);
-    write_floats("scores", values, &[ROWS, rule.classes.len()]);
+    write_numbers(rule, "scores", values, &[ROWS, rule.model.classes().len()]);
 }
 
 /// For the one machine of an SVM.
-pub(super) fn of_machine(values: Tensor, parts: &SvmParts, rule: Rule) {
+pub(super) fn of_machine<'g>(values: Tensor<'g>, parts: &SvmParts, rule: Rule<'g>) {
     let [sigmoid] = parts.sigmoids[..] else { return of_one_value(values, rule, 1) };
     let odds = (values * sigmoid.slope + sigmoid.offset) * values.graph.doubles([-1.0, 1.0]);
-    with_probabilities((parts, rule), (values, &[ROWS]), odds.map("Sigmoid"));
+    with_probabilities((parts, rule.checking(values)), (values, &[ROWS]), odds.map("Sigmoid"));
 }
 
 /// For a square for each row, with the decision value in favour of each class against each other.
-pub(super) fn of_pairs(values: Tensor, parts: &SvmParts, rule: Rule) {
-    let (graph, classes) = (values.graph, parts.classes.len());
+pub(super) fn of_pairs<'g>(values: Tensor<'g>, svm: &SvmModel, rule: Rule<'g>) {
+    let (graph, parts, classes) = (values.graph, svm.parts(), svm.classes().len());
     let constant = |entry: &dyn Fn(usize, f64) -> f64| {
         graph.reals(Element::Double, &[classes, classes], square(classes, entry))
     };
     // A tie goes to the later class of its pair.
     let votes = values.exceeds(constant(&|_, side| -side.max(0.0) * f64::MIN_POSITIVE)).line_sums();
     let sums = values.line_sums();
-    let scores = votes + sums / ((sums.map("Abs") + 1.0) * 3.0);
+    let (merits, rule) = (votes + sums / ((sums.map("Abs") + 1.0) * 3.0), rule.checking(sums));
+    let (scores, width) = if rule.model.scores_pairs {
+        let above_diagonal = (0..classes * classes).filter(|at| at / classes < at % classes);
+        (values.reshape(&[ROWS, classes * classes]).columns(above_diagonal), parts.machines.len())
+    } else {
+        (merits, classes)
+    };
     if parts.sigmoids.is_empty() {
-        write_labels(rule, votes.winners(), scores);
-        return write_floats("scores", scores, &[ROWS, classes]);
+        write_labels(rule, if svm.breaks_ties() { merits } else { votes }.winners(), merits);
+        return write_numbers(rule, "scores", scores, &[ROWS, width]);
     }
     let odds = values * constant(&|at, _| parts.sigmoids[at].slope)
         + constant(&|at, side| side * parts.sigmoids[at].offset);
-    with_probabilities((parts, rule), (scores, &[ROWS, classes]), couple(odds, classes));
+    with_probabilities((parts, rule), (scores, &[ROWS, width]), couple(odds, classes));
 }
 
-fn with_probabilities(
-    (parts, rule): (&SvmParts, Rule),
-    (scores, shape): (Tensor, &[usize]),
-    probabilities: Tensor,
+fn with_probabilities<'g>(
+    (parts, rule): (&SvmParts, Rule<'g>),
+    (scores, shape): (Tensor<'g>, &[usize]),
+    probabilities: Tensor<'g>,
 ) {
     let weights = probabilities.graph.doubles(parts.class_weights.iter().copied());
     write_labels(
         rule,
         (probabilities * weights).winners(),
-        if rule.classes.len() == 2 { scores } else { probabilities },
+        if parts.classes.len() == 2 { scores } else { probabilities },
     );
-    write_floats("scores", scores, shape);
-    write_floats("probabilities", probabilities, &[ROWS, parts.classes.len()]);
+    write_numbers(rule, "scores", scores, shape);
+    write_numbers(rule, "probabilities", probabilities, &[ROWS, parts.classes.len()]);
 }

@@ -20,8 +20,9 @@ pub enum ColumnScale {
 }
 
 impl ColumnScale {
+    /// The scaled value.
     #[inline]
-    pub(super) fn apply(&self, value: f64) -> f64 {
+    pub fn apply(&self, value: f64) -> f64 {
         match self {
             Self::Affine { centre, spread } => (value - centre) / spread,
             Self::Piecewise { knots, levels } => interpolate(knots, levels, value),

@@ -1,6 +1,7 @@
 //! Puts features on one scale, learned from the training rows and stored with the model.
 
 use super::error_bars::Lens;
+use super::precision::blurs_in_f32;
 use super::{
     ColumnScale, Columns, Dataset, Encoder, Encoding, ErrorBars, ErrorsMode, Matrix, quantiles,
 };
@@ -35,6 +36,9 @@ pub struct Scaler {
     pub encoder: Encoder,
     /// Applied last, if the rows end in error bars.
     pub errors: Option<ErrorBars>,
+    /// Whether rounding to f32 would blur a column of the training rows. Only a model that keeps
+    /// neither rows nor scales notes this.
+    pub needs_doubles: bool,
     scaling: Scaling,
     columns: Columns,
     scales: Vec<ColumnScale>,
@@ -55,6 +59,7 @@ impl Scaler {
         Ok(Self {
             encoder: Encoder::default(),
             errors: None,
+            needs_doubles: false,
             scaling,
             columns: Columns::new(listed),
             scales,
@@ -106,6 +111,11 @@ impl Scaler {
             bars.log_scales = Self::learn_columns(kind, &bars.logs(&rows)?, &weights)?.scales;
         }
         Ok(Self { errors: Some(bars), ..scaler })
+    }
+
+    /// Sets [`needs_doubles`](Self::needs_doubles).
+    pub(crate) fn noting_precision(self, features: &Matrix) -> Self {
+        Self { needs_doubles: self.scales.is_empty() && blurs_in_f32(features), ..self }
     }
 
     /// What its error bars do.

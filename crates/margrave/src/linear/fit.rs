@@ -42,7 +42,8 @@ impl LinearSvm {
             let copies = data.copies(false).filter(|_| !self.loss.is_regression());
             let data = copies.as_ref().unwrap_or(data);
             let members = Members::new(data, self.kin().formulation)?;
-            let scaler = Scaler::learn((self.scaling, self.errors_mode), data, &members.weights)?;
+            let scaler = Scaler::learn((self.scaling, self.errors_mode), data, &members.weights)?
+                .noting_precision(data.features());
             let scaled = scaler.apply(data.features())?;
             let columns = Columns::covering(&scaled);
             let features = within(&scaled, &columns)?;

@@ -30,7 +30,8 @@ impl LinearSvm {
                 .filter(|each| !each.1.is_empty())
                 .map(|each| each.0.clone()),
         );
-        let scaler = Scaler::learn(self.kin().preparation(), sample, &members.weights)?;
+        let scaler = Scaler::learn(self.kin().preparation(), sample, &members.weights)?
+            .noting_precision(sample.features());
         LinearModel::from_parts(LinearParts {
             settings: Self {
                 quality_strength: 0.0,

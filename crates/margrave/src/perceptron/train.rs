@@ -25,7 +25,8 @@ impl Perceptron {
         check_data(data, &rows)?;
         let targets = data.learned_targets();
         let (wanted, classes) = Wanted::new(&targets, &rows)?;
-        let scaler = Scaler::learn((self.scaling, ErrorsMode::None), data, &weights)?;
+        let scaler = Scaler::learn((self.scaling, ErrorsMode::None), data, &weights)?
+            .noting_precision(data.features());
         let features = scaler.apply(data.features())?;
         let mut units = Units::start(self, &features, wanted.units())?;
 

@@ -85,6 +85,7 @@ struct Done {
     fitted: Fitted,
     classes: Vec<Label>,
     calibration: Calibration,
+    break_ties: bool,
     seconds: f64,
 }
 
@@ -199,7 +200,7 @@ impl Job<'_> {
             Status::Converged
         };
         let finish = |(settings, done): (&&Svm, Result<Done>)| {
-            let Done { fitted, classes, calibration: (sigmoids, status), seconds } = done?;
+            let Done { fitted, classes, calibration: (sigmoids, status), seconds, .. } = done?;
             let (summaries, status) = (summaries.next().unwrap_or_default(), status.max(least));
             let model = (self.wanted == Wanted::Models).then(|| {
                 let mut parts = family.parts(settings, &fitted, scaler, self.options.tol)?;
@@ -241,7 +242,13 @@ impl Job<'_> {
                 let fitted = family.fit(settings, has_successor, &run)?;
                 let (classes, seconds) =
                     (family.classes(settings, &fitted)?, started.elapsed().as_secs_f64());
-                Ok(Done { fitted, classes, calibration: calibration?, seconds })
+                Ok(Done {
+                    fitted,
+                    classes,
+                    calibration: calibration?,
+                    break_ties: settings.break_ties,
+                    seconds,
+                })
             }));
             run.check_cancelled()?;
             (self.count_fit)();
@@ -321,8 +328,8 @@ impl Job<'_> {
     ) {
         let (classes, class_weights) = (done.classes.len(), &done.fitted.class_weights);
         if self.wanted != Wanted::OwnPairs {
-            return Readout { classes, sigmoids: &done.calibration.0, class_weights }
-                .summarise(values, out);
+            let (sigmoids, break_ties) = (&done.calibration.0, done.break_ties);
+            return Readout { classes, sigmoids, class_weights, break_ties }.summarise(values, out);
         }
         own_pairs(&done.classes, (data, row), values, out);
     }

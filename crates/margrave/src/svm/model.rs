@@ -18,6 +18,13 @@ pub struct SvmModel {
     warnings: Vec<String>,
 }
 
+impl Clone for SvmModel {
+    fn clone(&self) -> Self {
+        let (parts, warnings) = (self.parts.clone(), self.warnings.clone());
+        Self { parts, evaluator: Evaluator::default(), warnings }
+    }
+}
+
 impl SvmModel {
     /// The settings as they took effect: gamma and the quality strength are numbers, and the
     /// quality mode is `None` if the data had no quality.
@@ -109,7 +116,11 @@ impl SvmModel {
                 "a regression model has no classes; its decision values are its predictions";
             return Err(Error::Incompatible(fault.into()));
         }
-        let need = if self.settings().probability { Need::Values } else { Need::Signs };
+        let need = if self.settings().probability || self.breaks_ties() {
+            Need::Values
+        } else {
+            Need::Signs
+        };
         let (readout, classes) = (self.readout(), self.classes().len());
         self.evaluator.evaluate(&self.parts, rows, options, (need, 1), |_, values, out| {
             out[0] = match classes {
@@ -161,7 +172,20 @@ impl SvmModel {
 
     fn readout(&self) -> Readout<'_> {
         let SvmParts { classes, sigmoids, class_weights, .. } = &self.parts;
-        Readout { classes: classes.len(), sigmoids, class_weights }
+        Readout { classes: classes.len(), sigmoids, class_weights, break_ties: self.breaks_ties() }
+    }
+
+    /// Whether [`break_ties`](Svm#structfield.break_ties) bears on its labels: only votes among
+    /// three or more classes can tie.
+    #[doc(hidden)]
+    pub fn breaks_ties(&self) -> bool {
+        self.settings().break_ties && self.classes().len() > 2 && !self.settings().probability
+    }
+
+    /// Changes how ties are decided, which takes no new fit.
+    #[doc(hidden)]
+    pub fn set_break_ties(&mut self, break_ties: bool) {
+        self.parts.settings.break_ties = break_ties;
     }
 
     /// For each row, one decision value for each pair of classes, in the order (0, 1), (0, 2), …,

@@ -28,6 +28,9 @@ pub struct Svm {
     /// Whether a classifier gives probabilities, at the price of five more fits. It then predicts
     /// the class with the largest probability times class weight.
     pub probability: bool,
+    /// Whether classes with equal votes are told apart by their summed decision values. By default
+    /// the earliest wins.
+    pub break_ties: bool,
     /// If given, the model is an approximation with at most so many support vectors, and the squared
     /// loss. Its time grows only as the rows do. It needs C-SVC or ε-SVR, and the RBF or polynomial kernel.
     pub basis: Option<usize>,
@@ -91,6 +94,7 @@ impl Default for Svm {
         Self {
             formulation: Formulation::default(),
             probability: false,
+            break_ties: false,
             seed: 0,
             basis: None,
             kernel: Kernel::default(),
@@ -114,6 +118,12 @@ impl Svm {
     /// Sets whether it gives probabilities.
     pub fn probability(mut self, probability: bool) -> Self {
         self.probability = probability;
+        self
+    }
+
+    /// Sets whether decision values [break ties](Self#structfield.break_ties) between votes.
+    pub fn break_ties(mut self, break_ties: bool) -> Self {
+        self.break_ties = break_ties;
         self
     }
 

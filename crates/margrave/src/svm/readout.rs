@@ -11,6 +11,7 @@ pub(super) struct Readout<'a> {
     /// None, unless the model gives probabilities.
     pub sigmoids: &'a [Sigmoid],
     pub class_weights: &'a [f64],
+    pub break_ties: bool,
 }
 
 /// The numbers in a row's summary.
@@ -23,6 +24,7 @@ impl Readout<'_> {
     /// times class weight. Of equals, the earliest. `merits` is left with the votes or probabilities.
     pub fn winner(self, values: &[f64], merits: &mut [f64]) -> usize {
         match self.sigmoids {
+            [] if self.break_ties => vote_scores(values, merits),
             [] => count_votes(values, merits),
             sigmoids => couple(sigmoids, values, merits),
         }
@@ -41,7 +43,7 @@ impl Readout<'_> {
             2 => summary.copy_from_slice(&[self.winner(values, &mut [0.0; 2]) as f64, values[0]]),
             _ => {
                 summary[0] = self.winner(values, &mut summary[1..]) as f64;
-                if self.sigmoids.is_empty() {
+                if self.sigmoids.is_empty() && !self.break_ties {
                     break_ties(values, &mut summary[1..]);
                 }
             }

@@ -28,6 +28,10 @@ pub struct Threshold {
     pub positive: Label,
     /// The least score that it needs.
     pub level: f64,
+    /// What it was chosen to achieve, if that is known.
+    pub target: Option<Target>,
+    /// Whether the folds on which it was chosen kept groups of rows together.
+    pub by_groups: bool,
 }
 
 /// A share of some rows.
@@ -73,7 +77,7 @@ impl Predictions {
 impl Threshold {
     /// The rule for this class and level.
     pub fn new(positive: impl Into<Label>, level: f64) -> Self {
-        Self { positive: positive.into(), level }
+        Self { positive: positive.into(), level, target: None, by_groups: false }
     }
 
     /// The predictions, with the classes that this rule gives. They must have scores.
@@ -162,7 +166,10 @@ impl Target {
             counted.iter().sum::<f64>() / counted.iter().map(|weight| weight * weight).sum::<f64>();
         let rate = |part: f64, whole: f64| Rate::new(part / whole, worth * whole);
         Ok(OperatingPoint {
-            threshold: Threshold::new(labels.classes()[class].clone(), cut.level),
+            threshold: Threshold {
+                target: Some(self),
+                ..Threshold::new(labels.classes()[class].clone(), cut.level)
+            },
             is_reached,
             precision: rate(cut.called[1], cut.called[0] + cut.called[1]),
             recall: rate(cut.called[1], all.called[1]),

@@ -1,0 +1,52 @@
+//! Finds the threshold of a model that is already fitted.
+
+use std::collections::HashSet;
+
+use margrave::{
+    CrossValidation, Dataset, Label, Learner, Metric, OperatingPoint, Predictions, RunOptions,
+    Split, Splitter, Stratum, Target,
+};
+
+use crate::fitted::Fitted;
+use crate::model::Model;
+
+const FOLDS: usize = 5;
+
+impl Model {
+    /// Cross-validates the model's settings on the `data` that it was trained on, and chooses the
+    /// threshold of a class for a target. Rows of one group share a fold.
+    pub fn operating_point(
+        &self,
+        (target, positive): (Target, &Label),
+        data: &Dataset,
+        groups: Option<&[usize]>,
+        run: &RunOptions,
+    ) -> margrave::Result<OperatingPoint> {
+        let classes = Stratum::categorical(data.targets().labels()?.indices().iter().copied());
+        let units = groups.map_or(data.rows(), |groups| HashSet::<&usize>::from_iter(groups).len());
+        let splitter = Splitter::new(units.clamp(2, FOLDS)).stratify(classes).shuffle(0);
+        let splits = groups.into_iter().fold(splitter, Splitter::groups).splits(data.rows())?;
+        let predictions = match &self.fitted {
+            Fitted::Svm(svm) => {
+                // The threshold of two classes is on the decision value, so probabilities would be wasted.
+                let is_needed = svm.settings().probability && svm.classes().len() > 2;
+                out_of_fold(&svm.settings().clone().probability(is_needed), data, &splits, run)
+            }
+            Fitted::Linear(linear) => out_of_fold(linear.settings(), data, &splits, run),
+            Fitted::Perceptron(units) => out_of_fold(units.settings(), data, &splits, run),
+        }?;
+        let mut point = target.choose(positive, data, &splits, &predictions)?;
+        point.threshold.by_groups = groups.is_some();
+        Ok(point)
+    }
+}
+
+fn out_of_fold<L: Learner>(
+    settings: &L,
+    data: &Dataset,
+    splits: &[Split],
+    run: &RunOptions,
+) -> margrave::Result<Vec<Predictions>> {
+    let validation = CrossValidation::default().error_model(Metric::ErrorRate);
+    Ok(validation.run(settings, data, splits, run)?.predictions)
+}

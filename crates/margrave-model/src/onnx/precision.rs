@@ -1,0 +1,99 @@
+//! Whether floats will do for a graph's inputs and outputs, judged by what the model keeps of its rows.
+
+use margrave::internal::{ColumnScale, MOST_BLUR, blurs_in_f32, f32_error};
+use margrave::{Kernel, Matrix, Scaling, SvmModel};
+
+use super::kernel::compact;
+use crate::fitted::Fitted;
+use crate::model::Model;
+
+/// Whether rounding its features to floats would blur one of them.
+pub(crate) fn needs_doubles(model: &Model) -> bool {
+    let scaler = model.fitted.scaler();
+    let mut categories = scaler.encoder.0.iter().flat_map(|code| code.categories.iter().flatten());
+    if scaler.needs_doubles || categories.any(|&category| f32_error(category) != 0.0) {
+        return true;
+    }
+    match &model.fitted {
+        Fitted::Svm(svm) => blurs_support_vectors(svm),
+        Fitted::Linear(linear) => blurs_weighted_columns(model, &linear.weights()),
+        Fitted::Perceptron(units) => blurs_weighted_columns(model, &units.weights()),
+    }
+}
+
+/// Whether it predicts numbers that lie too far from zero, for how little they vary.
+pub(super) fn predicts_doubles(model: &Model) -> bool {
+    let (terms, bias) = match &model.fitted {
+        _ if !model.classes().is_empty() => return false,
+        Fitted::Svm(svm) => (svm.coefficients().concat(), svm.biases()[0]),
+        Fitted::Linear(linear) => (compact(&linear.weights()).0.concat(), linear.biases()[0]),
+        Fitted::Perceptron(_) => return false,
+    };
+    let variation = terms.iter().fold(0.0, |norm: f64, term| norm.hypot(term.1));
+    typical_error(bias) > MOST_BLUR * variation || needs_doubles(model)
+}
+
+fn blurs_support_vectors(svm: &SvmModel) -> bool {
+    let (parts, settings) = (svm.parts(), svm.settings());
+    // The RBF kernel may look much closer than a column's spread.
+    let sharpness = match settings.kernel {
+        Kernel::Rbf { .. } => settings.kernel.gamma().unwrap_or_default().sqrt(),
+        _ => 0.0,
+    };
+    if settings.scaling == Scaling::None {
+        let vectors = svm.support_vectors();
+        let rows = compact(&vectors).0;
+        let errors = rows
+            .iter()
+            .map(|row| row.iter().fold(0.0, |norm: f64, entry| norm.hypot(f32_error(entry.1))));
+        return blurs_in_f32(&vectors) || root_mean_square(errors) * sharpness > MOST_BLUR;
+    }
+    let vectors = &parts.support_vectors;
+    let blur = |(column, scale): (u32, &ColumnScale)| match *scale {
+        // Only a column far from zero is worth a pass over the support vectors.
+        ColumnScale::Affine { centre, spread }
+            if blur_of(scale) * sharpness.max(1.0) > MOST_BLUR =>
+        {
+            let value = |row: usize| centre + spread * vectors.get(row, column as usize);
+            root_mean_square((0..vectors.rows()).map(|row| f32_error(value(row)) / spread))
+        }
+        _ => blur_of(scale),
+    };
+    parts.scaler.columns().any(|column| blur(column) * sharpness.max(1.0) > MOST_BLUR)
+}
+
+fn blurs_weighted_columns(model: &Model, weights: &Matrix) -> bool {
+    let is_used =
+        |column: u32| (0..weights.rows()).any(|row| weights.get(row, column as usize) != 0.0);
+    (model.fitted.scaler().columns())
+        .any(|(column, scale)| blur_of(scale) > MOST_BLUR && is_used(column))
+}
+
+/// How far rounding to a float moves a column's scaled values.
+fn blur_of(scale: &ColumnScale) -> f64 {
+    match scale {
+        ColumnScale::Affine { centre, spread } => typical_error(centre.abs() + spread) / spread,
+        // The knots are values from the training rows.
+        ColumnScale::Piecewise { knots, levels } => root_mean_square(
+            knots
+                .iter()
+                .zip(levels)
+                .map(|(&knot, level)| scale.apply(knot + f32_error(knot)) - level),
+        ),
+    }
+}
+
+/// The root mean square of the rounding errors of floats near this value.
+fn typical_error(value: f64) -> f64 {
+    let float = value.abs() as f32;
+    if float.is_finite() {
+        f64::from(float.next_up() - float) / 12_f64.sqrt()
+    } else {
+        f64::INFINITY
+    }
+}
+
+fn root_mean_square(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len().max(1) as f64;
+    (values.map(|value| value * value).sum::<f64>() / count).sqrt()
+}

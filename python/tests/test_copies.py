@@ -1,0 +1,340 @@
+"""A model, its file, its pickle, its graph and its clone are one model. The tables are simulated."""
+
+import pickle
+import resource
+import signal
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone, is_regressor
+from sklearn.model_selection import cross_val_score
+
+import margrave
+from margrave import SVC, LinearSVC, load, tune
+
+FIXTURES = Path(__file__).parents[2] / "crates/margrave-model/tests/fixtures"
+TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(string)": object}
+
+
+def served(path, frame):
+    """What the graph predicts, with its scores, from inputs of the types that it asks for."""
+    session = onnxruntime.InferenceSession(path)
+    inputs = {
+        each.name: (frame if each.name == "X" else frame[[each.name]]).to_numpy(TYPES[each.type])
+        for each in session.get_inputs()
+    }
+    return session.run(None, inputs)[:2]
+
+
+def random_table(random, rows):
+    """Features of many sizes and offsets, and two numbers that they explain."""
+    hidden = random.normal(size=(rows, random.integers(2, 6)))
+    shapes = [
+        lambda x: x,
+        lambda x: x * 1e-4,
+        lambda x: np.exp(2 * x),
+        lambda x: np.round(2 * x),
+        lambda x: x.clip(0),
+        lambda x: 1.7e9 + 20 * x,
+    ]
+    X = pd.DataFrame({f"x{at}": random.choice(shapes)(x) for at, x in enumerate(hidden.T)})
+    return X, hidden, hidden[:, :2] + 0.7 * random.normal(size=(rows, 2))
+
+
+def random_labels(random, signals):
+    classes = random.integers(2, 6)
+    angles = np.arctan2(*signals.T).argsort().argsort()
+    names = [np.arange(5) - 2, np.arange(5.0), np.array(["z", "9", "10", "é", "a b"])]
+    names += [np.array([True, False])] * int(classes == 2)
+    return names[random.integers(len(names))][angles * classes // len(angles)]
+
+
+def random_estimator(random, rows):
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+
+    X, hidden, signals = random_table(random, rows)
+    name = pick(
+        "SVC", "SVC", "SVC", "NuSVC", "NystroemSVC", "LinearSVC", "Perceptron", "OneClassSVM"
+    )
+    model = getattr(
+        margrave, pick(name, name, name, pick("SVR", "NuSVR", "LinearSVR", "NystroemSVR"))
+    )()
+    y = signals[:, 0] * pick(1, 1e3) if is_regressor(model) else random_labels(random, signals)
+    options = {
+        "C": pick(0.1, 1, 30),
+        "kernel": pick("rbf", "poly", *["linear", "sigmoid"] * ("n_components" not in vars(model))),
+        "n_components": 25,
+        "probability": pick(False, False, True),
+        "class_weight": pick(None, "balanced", {y[0]: 4.0}),
+        "n_steps": 1000,
+        "random_state": 1,
+    }
+    options |= pick({}, {"break_ties": True}, {"decision_function_shape": "ovo"})
+    if name == "NuSVC":
+        options |= {"kernel": "rbf", "gamma": 2.0, "nu": 0.2}
+    model.set_params(**{key: value for key, value in options.items() if key in vars(model)})
+    X = (
+        pd.DataFrame(hidden, columns=X.columns)
+        if options["kernel"] != "rbf" or "nu" in options
+        else X
+    )
+    return model.fit(X[:90], y[:90]), X
+
+
+def random_tuned(random, rows):
+    X, hidden, signals = random_table(random, rows)
+    y, learner = random_labels(random, signals), str(random.choice(["svc", "svc", "linear-svc"]))
+    options = {"scale": str(random.choice(["standard", "quantile", "whole"])), "C": 2, "folds": 2}
+    if learner == "svc":
+        options |= {"gamma": 0.3, "probability": bool(random.integers(2))}
+    if random.integers(2):
+        options |= {"target": "recall=0.9", "positive": y[0].item()}
+    if random.integers(2):
+        options |= {"class_weight": "balanced"}
+    if random.integers(3) == 0:
+        X["colour"] = np.array(["red", "green", "blue"])[np.digitize(hidden[:, 0], [-0.5, 0.5])]
+    elif random.integers(3) == 0:
+        X["x0_err"] = X["x0"].std() * random.random(rows)
+        options |= {"errors": "{}_err", "errors_mode": "both"}
+    if random.integers(2):
+        X.loc[::9, "x1"] = np.nan
+        options |= {"missing": "median"}
+    model = tune(X[:90], y[:90], learner=learner, **options).model
+    if learner == "svc":
+        model.break_ties = bool(random.integers(2))
+    return model, X
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("make", [random_estimator, random_tuned])
+def test_every_copy_gives_the_same_labels(make, seed, tmp_path):
+    model, X = make(np.random.default_rng(seed), 300)
+    model.save(tmp_path / "m.model")
+    model.save(tmp_path / "m.onnx")
+    labels, score = model.predict(X), "predict" if is_regressor(model) else "decision_function"
+    scores = getattr(model, score)(X)
+    for copy in load(tmp_path / "m.model"), pickle.loads(pickle.dumps(model)):
+        assert np.array_equal(copy.predict(X), labels)
+        assert np.array_equal(getattr(copy, score)(X), scores)
+
+    found, found_scores = served(tmp_path / "m.onnx", X)
+    assert found_scores.shape == scores.shape
+    if is_regressor(model):
+        assert found == pytest.approx(labels, rel=1e-5, abs=1e-3 * max(1, labels.std()))
+        return
+    # Rounding may decide for a row on a boundary: a one-class model has its support vectors there.
+    is_clear = np.abs(scores) > 2e-3 if scores.ndim == 1 else np.full(len(X), True)
+    assert np.array_equal(found[is_clear], labels[is_clear])
+
+
+@pytest.fixture
+def tied():
+    """Noise in many classes, on which votes often tie."""
+    random = np.random.default_rng(0)
+    return pd.DataFrame(random.normal(size=(400, 3)), columns=list("abc")), np.arange(400) % 10
+
+
+def test_broken_ties_stay_broken(tied, command, tmp_path):
+    X, y = tied
+    model = SVC(break_ties=True).fit(X, y)
+    labels = model.predict(X)
+    assert np.array_equal(labels, model.decision_function(X).argmax(axis=1))
+    plain = SVC().fit(X, y)
+    assert (plain.predict(X) != labels).sum() > 3
+    for each in model, plain.set_params(break_ties=True):
+        each.save(tmp_path / "m.model")
+        assert np.array_equal(load(tmp_path / "m.model").predict(X), labels)
+    X.to_csv(tmp_path / "x.csv", index=False)
+    assert command("predict m.model x.csv")["predictions"] == labels.tolist()
+    command("convert m.model -o m.onnx")
+    assert np.array_equal(served(tmp_path / "m.onnx", X)[0], labels)
+    with pytest.raises(ValueError, match=r"break_ties.*ONNX"):
+        model.save(tmp_path / "m.libsvm")
+
+
+def test_a_search_scores_with_ties_broken(tied):
+    search = margrave.GridSearchCV(SVC(), {"break_ties": [False, True]}, cv=2).fit(*tied)
+    expected = [cross_val_score(SVC(break_ties=b), *tied, cv=2).mean() for b in (False, True)]
+    assert expected[0] != expected[1]
+    assert search.cv_results_["mean_test_score"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(gamma=0.5, decision_function_shape="ovo", max_iter=10**6, quality_mode="none"),
+        SVC(gamma=0.5, break_ties=True, shrinking=False, time_limit=600.0, random_state=3, coef0=2),
+        LinearSVC(dual=False, max_iter=77, fit_intercept=False, intercept_scaling=3),
+    ],
+    ids=str,
+)
+def test_a_file_keeps_the_arguments(model, table, tmp_path):
+    clone(model).fit(*table(4)).save(tmp_path / "m")
+    assert load(tmp_path / "m").get_params() == model.get_params()
+
+
+def test_libsvm_files_keep_the_shape_of_the_scores(table, tmp_path):
+    X, y = table(4)
+    SVC(decision_function_shape="ovo").fit(X, y).save(tmp_path / "m.libsvm")
+    assert load(tmp_path / "m.libsvm").decision_function(X).shape == (150, 6)
+
+
+@pytest.fixture
+def rare():
+    random = np.random.default_rng(0)
+    y = np.where(np.arange(1200) % 8 == 0, "ill", "well")
+    return random.normal(size=(1200, 3)) + np.outer(y == "ill", [1.5, 0, 0]), y
+
+
+@pytest.mark.parametrize("learner", [{"gamma": 0.05}, {"learner": "linear-svc"}], ids=str)
+def test_a_refit_finds_the_threshold_for_its_target(learner, rare, tmp_path):
+    X, y = rare
+    tuned = tune(X[:300], y[:300], C=1, target="recall=0.9", positive="ill", **learner).model
+    tuned.save(tmp_path / "m")
+    for model in tuned, load(tmp_path / "m"):
+        again = clone(model).fit(X[600:], y[600:])
+        assert again.threshold_[0] == "ill" and again.threshold_ != tuned.threshold_
+        assert 0.8 < np.mean(again.predict(X[:600])[y[:600] == "ill"] == "ill") < 1
+    again.save(tmp_path / "m")
+    assert load(tmp_path / "m").preparation.target == "recall=0.9"
+    again.preparation = replace(again.preparation, positive=None)
+    assert np.mean(again.fit(X[600:], y[600:]).predict(X)[y == "ill"] == "ill") < 0.6
+
+
+def test_a_threshold_that_was_found_by_groups_needs_them_again(rare, tmp_path):
+    (X, y), groups = rare, np.arange(300) // 5
+    settings = {"C": 1, "gamma": 0.05, "target": "recall=0.9", "positive": "ill"}
+    tune(X[:300], y[:300], **settings).model.fit(X[:300], y[:300], groups=groups).save(
+        tmp_path / "m"
+    )
+    model = clone(load(tmp_path / "m"))
+    with pytest.raises(ValueError, match="give groups"):
+        model.fit(X[:300], y[:300])
+    levels = {model.fit(X[:300], y[:300], groups=own).threshold_ for own in (groups, groups % 7)}
+    assert len(levels) == 2
+
+
+def test_a_threshold_without_its_target_refuses_a_refit():
+    model, table = (
+        load(FIXTURES / "version-2-errors.model"),
+        pd.read_csv(FIXTURES / "version-2-errors.csv"),
+    )
+    X, y = table.drop(columns="label"), table["label"]
+    with pytest.raises(ValueError, match="does not say for what target"):
+        clone(model).fit(X, y)
+    model.preparation = replace(model.preparation, target="recall=1")
+    assert model.fit(X, y).threshold_[0] == "yes"
+
+
+@pytest.mark.parametrize("learner", ["svc", "linear-svc"])
+def test_class_weights_find_labels_that_look_like_numbers(learner, table, command, tmp_path):
+    X, y = table(3)
+    X, y = pd.DataFrame(X, columns=list("abcdef")), np.array(["z", "9", "10"])[y]
+    X.assign(label=y).to_csv(tmp_path / "t.csv", index=False)
+    command(f"train t.csv --learner {learner} --class-weight 9=5,z=2 -o m")
+    model = load(tmp_path / "m")
+    again = clone(model).fit(X, y)
+    assert np.mean(again.predict(X) == model.predict(X)) > 0.99
+    assert (
+        np.mean(again.set_params(class_weight=None).fit(X, y).predict(X) == model.predict(X)) < 0.97
+    )
+
+
+LINEAR = [
+    "--learner linear-svc",
+    "--learner linear-svc --scale whole --missing median",
+    "--learner linear-svr",
+    "--learner perceptron",
+    "--kernel linear",
+    "--kernel linear --learner nu-svc --nu 0.85",
+    "--kernel linear --learner svr",
+    "--kernel linear --learner one-class",
+]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("flags", LINEAR)
+def test_weights_are_in_the_units_of_the_input(flags, classes, table, command, tmp_path):
+    X, y = table(classes)
+    X = pd.DataFrame(X * [1, 10, 100, 0.1, 1, 1] + [5, -300, 0, 1, 1e4, 0], columns=list("abcdef"))
+    (X if "one-class" in flags else X.assign(label=y)).to_csv(tmp_path / "t.csv", index=False)
+    command(f"train t.csv {flags} -o m")
+    model = load(tmp_path / "m")
+    model.decision_function_shape = "ovo"
+    scores = getattr(model, "decision_function", model.predict)(X)
+    found = X[model.feature_names_in_].to_numpy() @ model.coef_.T + model.intercept_
+    assert found.reshape(scores.shape) == pytest.approx(scores, abs=1e-3)
+
+
+def test_weights_of_wide_sparse_rows_and_without_an_intercept(table):
+    X, y = sparse.random(60, 2000, 0.01, "csr", random_state=0), np.arange(60) % 2
+    model = tune(X, y, learner="linear-svc", C=1, scale="standard", folds=2).model
+    assert (X @ model.coef_.T + model.intercept_).ravel() == pytest.approx(
+        model.decision_function(X)
+    )
+    X, y = table()
+    model.set_params(fit_intercept=False).fit(X + 9, y)
+    assert (X @ model.coef_.T + model.intercept_).ravel() == pytest.approx(
+        model.decision_function(X)
+    )
+
+
+@pytest.mark.parametrize("learner", [{"learner": "linear-svc"}, {"kernel": "linear"}], ids=str)
+@pytest.mark.parametrize(
+    ("column", "options", "cause"),
+    [
+        (1.0, {"scale": "quantile"}, "quantile scaling.*scale=.standard"),
+        (["red", "blue"] * 75, {}, "categories.*a column"),
+        (np.linspace(0.1, 2, 150), {"errors": "{}_err", "errors_mode": "both"}, "error bars"),
+    ],
+    ids=["quantile", "categories", "errors"],
+)
+def test_where_no_such_weights_exist(learner, column, options, cause, table):
+    X, y = table()
+    X = pd.DataFrame(X, columns=list("abcdef")).assign(a_err=column)
+    model = tune(X, y, C=1, folds=2, **learner, **options).model
+    for name in "coef_", "intercept_":
+        with pytest.raises(AttributeError, match=cause):
+            getattr(model, name)
+
+
+def files_of(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*m.libsvm*")}
+
+
+def test_a_full_disk_leaves_the_old_model_and_its_companions(command, binary, tmp_path):
+    def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    command("train cells.csv --label diagnosis --features radius_mean,texture_mean -o old")
+    command("train cells.csv --label diagnosis -o new")
+    command("convert old -o m.libsvm")
+    before, arguments = files_of(tmp_path), [binary, "convert", "new", "-o", "m.libsvm"]
+    done = subprocess.run(
+        arguments, cwd=tmp_path, preexec_fn=fill_disk, capture_output=True, check=False
+    )
+    assert done.returncode == 1 and b"cannot write m.libsvm:" in done.stderr
+    assert len(before) == 3 and files_of(tmp_path) == before
+
+
+def test_no_stale_companion_stays_beside_a_new_model(cells, table, tmp_path):
+    path, (X, y) = tmp_path / "m.libsvm", table()
+    tune(cells, "diagnosis", C=1, gamma=0.1, scale="standard", folds=2).save(path)
+    assert len(files_of(tmp_path)) == 3
+    SVC().fit(X, y.astype(str)).save(path)
+    assert sorted(files_of(tmp_path)) == ["m.libsvm", "m.libsvm.json"]
+    SVC().fit(X, y).save(path)
+    assert list(files_of(tmp_path)) == ["m.libsvm"]
+    (tmp_path / "m.libsvm.range").write_text("x\n0 1\n1 3 4\n")
+    with pytest.warns(UserWarning, match="was not written for this model"):
+        SVC().fit(X, y).save(path)
+    assert len(files_of(tmp_path)) == 2
