@@ -193,6 +193,14 @@ def test_predicted_numbers_far_from_zero_keep_their_digits(table, exported):
     assert_same(run(exported(model), {"X": X}), model, X)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_decision_values_that_are_all_tiny(classes, table, exported):
+    X, y = table(classes, 300)[0].astype(np.float32), np.arange(300) % classes
+    model = SVC(gamma=1e-8).fit(X[:180], y[:180])
+    assert len(set(model.predict(X))) == classes
+    assert_same(run(exported(model), {"X": X[180:]}), model, X[180:])
+
+
 def test_the_rows_are_a_named_dimension(table, exported):
     graph = exported(SVC(probability=True).fit(*table(3))).graph
     shapes = [each.type.tensor_type.shape for each in [*graph.input, *graph.output]]

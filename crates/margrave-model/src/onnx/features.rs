@@ -43,7 +43,7 @@ pub(super) fn faults<'g>(inputs: Tensor<'g>, model: &Model) -> Tensor<'g> {
         true => values.with("Equal", values).choose(values, graph.scalar(0.0)),
         false => values,
     };
-    (graph.scalar(1.0) - known.finite()).row_sums()
+    known.strays()
 }
 
 pub(super) fn encoded<'g>(mut features: Tensor<'g>, encoder: &Encoder) -> Tensor<'g> {

@@ -299,9 +299,15 @@ impl<'g> Tensor<'g> {
         }
     }
 
-    /// 1 where it is a finite number, and else 0.
-    pub fn finite(self) -> Self {
-        self.map("Abs").with("Less", self.graph.scalar(f64::INFINITY)).cast(Element::Double)
+    /// For each row of a matrix, 1 if it holds NaN or infinity, and else 0.
+    pub fn strays(self) -> Self {
+        let endless = self.graph.scalar(f64::INFINITY);
+        self.graph.scalar(1.0) - endless.exceeds(self.row_sums().map("Abs"))
+    }
+
+    /// Spelled out, since tract has the operator only for floats.
+    pub fn sigmoid(self) -> Self {
+        self.graph.scalar(1.0) / ((self * -1.0).map("Exp") + 1.0)
     }
 
     /// The same squares, mirrored.

@@ -12,7 +12,7 @@ use super::graph::{Element, Tensor};
 /// More support vectors in a block would leave the cache, and fewer would make more nodes.
 const BLOCK: usize = 512;
 /// The products are in floats if those are this close to doubles, on so many of the support vectors.
-/// The promise is ten times as much.
+/// The promise is ten times as much. It shrinks with decision values that vary by less than 1.
 const FLOAT_ERROR: f64 = 1e-4;
 const SAMPLE: usize = 16;
 
@@ -164,20 +164,21 @@ impl<'a> Expansion<'a> {
     }
 
     /// The largest difference that rounding every step to a float makes, on a sample of the support
-    /// vectors that includes the one farthest out.
+    /// vectors that includes the one farthest out; as a share of the decision values' range, if that is below 1.
     fn float_error(&self) -> f64 {
         let square = |vector: &&Entries| vector.iter().map(|entry| entry.1 * entry.1).sum::<f64>();
         let farthest = self.vectors.iter().max_by(|a, b| square(a).total_cmp(&square(b)));
         let arguments: Vec<Entries> =
             (0..self.vectors.len()).map(|vector| self.argument(vector)).collect();
-        let error_on = |query: &Entries| {
+        let sums_on = |query: &Entries| {
             let mut row = vec![0.0; self.columns.len()];
             query.iter().for_each(|&(at, value)| row[at] = value);
             row.extend([1.0, square(&query)]);
-            let group_error = |group: &Vec<usize>| {
-                let mut errors = vec![0.0; self.groups.len()];
+            let group_sums = |group: &Vec<usize>| {
+                // Each sum, exact and rough.
+                let mut totals = vec![[0.0; 2]; self.groups.len()];
                 for block in group.chunks(BLOCK) {
-                    let mut sums = vec![0.0_f32; errors.len()];
+                    let mut sums = vec![0.0_f32; totals.len()];
                     for &vector in block {
                         let terms =
                             || arguments[vector].iter().map(|&(at, factor)| (row[at], factor));
@@ -185,22 +186,35 @@ impl<'a> Expansion<'a> {
                         let rough = self.value(
                             terms().map(|(x, factor)| x as f32 * factor as f32).sum::<f32>().into(),
                         );
-                        for ((sum, error), &coefficient) in
-                            sums.iter_mut().zip(&mut errors).zip(&self.coefficients[vector])
+                        for ((sum, total), &coefficient) in
+                            sums.iter_mut().zip(&mut totals).zip(&self.coefficients[vector])
                         {
                             *sum += rough as f32 * coefficient as f32;
-                            *error -= exact * coefficient;
+                            total[0] += exact * coefficient;
                         }
                     }
-                    errors.iter_mut().zip(sums).for_each(|(error, sum)| *error += f64::from(sum));
+                    totals.iter_mut().zip(sums).for_each(|(total, sum)| total[1] += f64::from(sum));
                 }
-                errors
+                totals
             };
-            Vec::from_iter(self.groups.iter().flat_map(group_error))
+            Vec::from_iter(self.groups.iter().flat_map(group_sums))
         };
         let sample =
             self.vectors.iter().step_by(self.vectors.len().div_ceil(SAMPLE).max(1)).chain(farthest);
-        sample.flat_map(error_on).map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
+        let (sums, count) = (Vec::from_iter(sample.map(sums_on)), self.groups.len());
+        let errors = sums.iter().flatten().map(|[exact, rough]| (rough - exact).abs());
+        // A tiny gamma leaves only the last digits of kernel values to tell rows apart.
+        let range = |at: usize| {
+            let mirrored = |row: &[[f64; 2]]| {
+                if count > 1 { row[at % count * count + at / count][0] } else { 0.0 }
+            };
+            let values = || sums.iter().map(|row| row[at][0] - mirrored(row));
+            values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min)
+        };
+        let machines = (0..count * count).filter(|at| count == 1 || at / count < at % count);
+        errors
+            .max_by(f64::total_cmp)
+            .map_or(0.0, |error| error / machines.map(range).fold(1.0, f64::min))
     }
 }
 

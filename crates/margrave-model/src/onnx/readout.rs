@@ -40,8 +40,7 @@ pub(super) struct Rule<'g> {
 impl<'g> Rule<'g> {
     /// The model also refuses a row whose decision values overflow.
     fn checking(self, values: Tensor<'g>) -> Self {
-        let overflows = (values.graph.scalar(1.0) - values.finite()).row_sums();
-        Self { faults: self.faults + overflows, ..self }
+        Self { faults: self.faults + values.strays(), ..self }
     }
 
     fn is_faulty(self) -> Tensor<'g> {
@@ -138,7 +137,7 @@ pub(super) fn of_classes<'g>(values: Tensor<'g>, rule: Rule<'g>) {
 pub(super) fn of_machine<'g>(values: Tensor<'g>, parts: &SvmParts, rule: Rule<'g>) {
     let [sigmoid] = parts.sigmoids[..] else { return of_one_value(values, rule, 1) };
     let odds = (values * sigmoid.slope + sigmoid.offset) * values.graph.doubles([-1.0, 1.0]);
-    with_probabilities((parts, rule.checking(values)), (values, &[ROWS]), odds.map("Sigmoid"));
+    with_probabilities((parts, rule.checking(values)), (values, &[ROWS]), odds.sigmoid());
 }
 
 /// For a square for each row, with the decision value in favour of each class against each other.
