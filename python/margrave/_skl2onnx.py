@@ -48,12 +48,19 @@ def parser(estimator: Any) -> Any:
 
 def _parse(scope: Any, estimator: Any, inputs: Any, custom_parsers: Any = None) -> Any:
     from skl2onnx._parse import _parse_sklearn_classifier, _parse_sklearn_simple_model
+    from skl2onnx.common.data_types import FloatTensorType, SequenceType
 
     if not is_classifier(estimator):
         return _parse_sklearn_simple_model(scope, estimator, inputs)
     if not hasattr(estimator, "predict_proba"):
         scope.add_options(id(estimator), {"zipmap": False})
-    return _parse_sklearn_classifier(scope, estimator, inputs)
+    outputs = _parse_sklearn_classifier(scope, estimator, inputs)
+    # ZipMap takes only float32, whatever the input is.
+    if isinstance(outputs[-1].type, SequenceType):
+        outputs[-1].type.element_type.value_type = FloatTensorType()
+        zipmap = list(scope.operators.values())[-1]
+        zipmap.inputs[-1].type = FloatTensorType()
+    return outputs
 
 
 def _declare_outputs(scope: Any, estimator: Any, inputs: Any) -> list[Any]:

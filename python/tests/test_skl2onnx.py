@@ -167,6 +167,8 @@ def test_float32_is_refused_where_it_would_blur_a_feature(table):
     with pytest.raises(ValueError, match="sample of float64"):
         to_onnx(model, X[:1].astype(np.float32))
     assert list(run(model, X)["label"]) == list(model.predict(X))
+    model.set_params(probability=True).fit(X, y > 0)
+    assert list(run(model, X)["output_label"]) == list(model.predict(X))
 
 
 def test_skl2onnx_may_be_imported_after_the_fit():

@@ -44,7 +44,10 @@ fn what_libsvm_cannot_hold_goes_beside_the_model_or_is_refused() {
     assert_eq!(values("again"), values("m"));
 
     folder.run("train s -o plain");
+    let earlier = folder.read("m.libsvm.json");
     folder.run("convert plain -o m.libsvm");
+    assert_eq!(folder.run("convert m.libsvm -o again").stderr, "");
+    folder.write("m.libsvm.json", &earlier);
     assert!(folder.run("convert m.libsvm -o again").stderr.contains("belongs to another model"));
     let text = folder.read("m.libsvm");
     folder.write("m.libsvm", &text[..text.len() - 2]);
