@@ -100,6 +100,8 @@ def test_an_annotator_has_one_vote_on_a_row(crowd, scores, complaint, tmp_path):
     pd.concat([long, *[again] * 4, slips]).to_csv(tmp_path / "v.csv", index=False)
     np.testing.assert_allclose(scores(flags), scores("--votes ann,bo,cy"), atol=1e-9)
     assert f"on the same row: {5 * len(again)};" in complaint(flags)
+    pd.concat([long, again.assign(worker="Cy")]).to_csv(tmp_path / "v.csv", index=False)
+    assert '"Cy" and "cy" are taken as two annotators' in complaint(flags)
 
 
 def test_lists_of_votes_in_files(crowd, scores, complaint, tmp_path):

@@ -1,6 +1,6 @@
 //! Labels that are votes, or probabilities, in place of one column of classes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use margrave::{Label, Labels};
 
@@ -199,6 +199,9 @@ impl Crowd {
             )
         }));
         let named = || votes.iter().filter(|vote| !vote.annotator.is_empty());
+        warnings.extend(namesakes(named().map(|vote| &vote.annotator).collect()).map(|[a, b]| {
+            format!("{a} and {b} are taken as two annotators; if they are one, spell them alike")
+        }));
         let distinct = named().map(|vote| (vote.row, &vote.annotator)).collect::<HashSet<_>>();
         if let repeats @ 1.. = named().count() - distinct.len() {
             warnings.push(format!(
@@ -231,6 +234,15 @@ fn joined_classes(classes: &[String]) -> Option<&String> {
     classes.iter().find(|class| {
         let parts = || class.split([',', ';', '|']);
         parts().count() > 1 && parts().all(|part| known.contains(part.trim()))
+    })
+}
+
+/// Two names that differ only in their case or their punctuation.
+fn namesakes(names: BTreeSet<&String>) -> Option<[String; 2]> {
+    let mut seen = HashMap::new();
+    names.into_iter().find_map(|name| {
+        let bare = name.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+        seen.insert(bare, name).map(|earlier| [quoted(earlier), quoted(name)])
     })
 }
 

@@ -38,6 +38,17 @@ fn votes_tell_the_careful_from_the_careless() {
 }
 
 #[test]
+fn a_vote_may_abstain_and_an_annotator_has_only_one() {
+    let labels = Labels::from_vote_matrix([[0, -1, -1], [-1, 1, 1], [-1, -1, 1]], -1).unwrap();
+    assert_eq!((labels.classes(), labels.indices()), (&[0.into(), 1.into()][..], &[0, 1, 1][..]));
+    let winner = |loud: &'static str| {
+        let votes = [(0, "ann", 0), (0, "bo", 0)].into_iter().chain([(0, loud, 1); 5]);
+        Labels::from_votes(1, votes).unwrap().indices()[0]
+    };
+    assert_eq!([winner("cy"), winner("")], [0, 1]);
+}
+
+#[test]
 fn the_votes_on_held_out_rows_reach_no_fit() {
     let (points, classes) = square(1, ROWS, in_disc);
     let data = |spoiled: usize| {

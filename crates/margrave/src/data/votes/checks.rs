@@ -4,7 +4,7 @@ use super::cast::Votes;
 use super::confusion::Confusion;
 
 /// Mistakes are shared if their correlation exceeds this, and by so many standard errors exceeds 0.
-const SHARED_MISTAKES: (f64, f64) = (0.06, 3.0);
+const SHARED_MISTAKES: (f64, f64) = (0.06, 2.0);
 
 impl Confusion {
     /// By how many standard errors it foretells a vote from the row's other votes better than their

@@ -14,16 +14,18 @@ use confusion::{Confusion, Tally};
 use crate::data::softmax;
 
 /// With fewer rows that have several votes, no annotator's accuracy is known well enough to use.
-const FEWEST_SHARED_ROWS: usize = 80;
+const FEWEST_SHARED_ROWS: usize = 120;
 /// A model is borne out if it foretells votes better than the majority, by so many standard errors.
 const CLEAR_LEAD: f64 = 3.0;
+/// It needs so many if annotators who pick their classes have many of the votes. Those who pick the
+/// same rows foretell each other, whether or not they are right.
+const SELECTIVE_LEAD: f64 = 6.0;
+/// That is more than this share: if annotators differ only in their leanings, and if in agreement.
+const MOST_SELECTIVE: [f64; 2] = [0.2, 0.5];
 /// To overrule a majority it also needs so many votes for each cell of a confusion matrix,
 const VOTES_PER_CELL: usize = 10;
 /// and this posterior in that row.
 const SURE: f64 = 0.8;
-/// Annotators who pick their classes may have this share of the votes of a model that is not borne
-/// out: where the annotators differ only in their leanings, and where they differ in agreement.
-const MOST_SELECTIVE: [f64; 2] = [0.2, 0.5];
 /// A class that may not win has at most this share of the winner's probability.
 const RUNNER_UP: f64 = 0.9;
 /// What the annotators without a name are called together.
@@ -81,8 +83,8 @@ impl Votes {
             return None;
         }
         let model = Confusion::fitted(self, rows, &shared);
-        let leads = model.lead(self, &shared) > CLEAR_LEAD;
         let is_plain = model.selective_share <= MOST_SELECTIVE[usize::from(agreements_differ)];
+        let leads = model.lead(self, &shared) > if is_plain { CLEAR_LEAD } else { SELECTIVE_LEAD };
         let votes: usize = shared.iter().map(|&row| self.rows[row].len()).sum();
         let may_overrule = leads && votes >= VOTES_PER_CELL * self.classes.pow(2);
         ((leads || is_plain) && !model.leaves_shared_mistakes(self, &shared))
