@@ -153,7 +153,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         preparation = self.preparation or Preparation()
         names, texts = list(preparation.features or ()), preparation.categorical
         X = _columns.as_frame(X)
-        if not names and _columns.has_vectors(X):
+        if not names and (_columns.has_vectors(X) or _columns.has_durations(X)):
             names = list(X.columns)
         is_picked = bool(names) and set(names) <= set(getattr(X, "columns", ()))
         if is_picked or errors is not None:
@@ -255,7 +255,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 return pack(X)
         elif model.feature_names and set(model.feature_names) <= set(getattr(X, "columns", ())):
             X = X[model.feature_names]
-            if model.text_features:
+            if model.text_features or model.has_times or _columns.has_durations(X):
                 return self._encoded(X)
         # Rows of another width never reach the Rust side, so their values are checked here.
         is_misfit = is_plain(X) and X.shape[1] != model.features and not model.imputes

@@ -1,7 +1,8 @@
 """Columns of any type, in the forms that the Rust side takes."""
 
-import math
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,11 +11,18 @@ from numpy.typing import NDArray
 
 from margrave._arrays import Floats, Packed
 
+#: The distinct texts, and each row's position among them.
 Texts: TypeAlias = tuple[list[str], NDArray[np.uintp]]
 #: All their numbers end to end, and where each row's end.
 Vectors: TypeAlias = tuple[Floats, NDArray[np.uintp]]
-#: Numbers with NaN where one is missing; distinct texts and each row's position among them; or vectors.
-Cells: TypeAlias = Floats | Texts | Vectors
+#: As `Texts`, but with None for the missing one; and whether they spell numbers.
+Categories: TypeAlias = tuple[list[str | None], NDArray[np.uintp], bool]
+#: Counts, and the nanoseconds in their unit.
+Durations: TypeAlias = tuple[NDArray[np.int64], int]
+#: One column. Numbers have NaN where one is missing.
+Cells: TypeAlias = Floats | Texts | Vectors | Categories | Durations
+
+_NUMBERS = (Real, Decimal, np.bool_)
 
 
 class Table(NamedTuple):
@@ -56,35 +64,83 @@ def names_in(values: Any, rows: int) -> list[str] | None:
 
 
 def is_missing(value: object) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
+    if isinstance(value, float | np.floating | Decimal | np.timedelta64 | np.datetime64):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def as_array(column: Any) -> NDArray[Any]:
     """With None for whatever pandas counts as missing."""
-    if getattr(getattr(column, "dtype", None), "kind", "") == "M":
+    dtype = getattr(column, "dtype", None)
+    if getattr(dtype, "kind", "") == "M" or str(dtype).startswith("Datetime"):
         # NumPy would turn nanoseconds into numbers.
-        return np.array(
-            [None if str(time) == "NaT" else str(time) for time in column], dtype=object
-        )
-    if hasattr(column, "isna") and not isinstance(column.dtype, np.dtype):
-        return np.asarray(column.to_numpy(dtype=object, na_value=None))
+        return np.array([None if is_missing(time) else str(time) for time in column], dtype=object)
+    if hasattr(column, "isna") and not isinstance(dtype, np.dtype):
+        # Without the detour, whole categories become floats beside a gap.
+        plain = column.astype(object) if str(dtype) == "category" else column
+        return np.asarray(plain.to_numpy(dtype=object, na_value=None))
+    if hasattr(column, "has_nulls") and column.dtype.is_integer() and column.has_nulls():
+        # As floats, the long whole numbers of polars would lose digits.
+        return np.array(column.to_list(), dtype=object)
     # NumPy would turn a list of numbers and text into text.
     is_list = isinstance(column, Sequence) and any(isinstance(value, str) for value in column)
     return np.asarray(column, dtype=object if is_list else None)
 
 
+def _spelling(value: object) -> str | None:
+    """A whole number has one, whether or not a gap has made its column one of floats."""
+    if is_missing(value):
+        return None
+    is_float = isinstance(value, float | np.floating | Decimal)
+    if is_float and abs(number := float(value)) < 2**53 and number.is_integer():  # type: ignore[arg-type]
+        return str(int(number))
+    return str(value)
+
+
+def categories(column: Any) -> Categories:
+    """Each distinct value as a category."""
+    values = as_array(column)
+    if values.dtype.kind in "iubfUm":
+        distinct, codes = np.unique(values, return_inverse=True)
+        levels = [_spelling(value) for value in _items(distinct)]
+        return levels, codes.astype(np.uintp), values.dtype.kind != "U"
+    known: dict[str | None, int] = {}
+    items = values.tolist()
+    codes = np.array([known.setdefault(_spelling(v), len(known)) for v in items], dtype=np.uintp)
+    return list(known), codes, _are_numbers(items)
+
+
+def _items(values: NDArray[Any]) -> list[Any]:
+    """As Python's own types, but for floats, which keep their precision, and so their few digits."""
+    return list(values) if values.dtype.kind == "f" else list(values.tolist())
+
+
+def _are_numbers(values: Any) -> bool:
+    return all(isinstance(value, _NUMBERS) or is_missing(value) for value in values)
+
+
 def texts(column: Any) -> Texts:
     """Each distinct value as a category. Missing values are one category, with no text."""
-    values = as_array(column)
-    if values.dtype.kind in "iubfU":
-        distinct, codes = np.unique(values, return_inverse=True)
-        levels = distinct.tolist()
-    else:
-        known: dict[Any, int] = {}
-        cleaned = (None if is_missing(value) else value for value in values.tolist())
-        codes = np.array([known.setdefault(value, len(known)) for value in cleaned])
-        levels = list(known)
-    return ["" if is_missing(v) else str(v) for v in levels], codes.astype(np.uintp)
+    levels, codes, _ = categories(column)
+    return [level or "" for level in levels], codes
+
+
+def _durations(values: NDArray[Any]) -> Durations | None:
+    if values.dtype == object:
+        given = (value for value in values if not is_missing(value))
+        is_duration = (isinstance(value, timedelta | np.timedelta64) for value in given)
+        if not (next(is_duration, False) and all(is_duration)):
+            return None
+        # pandas has nanoseconds, which Python's own type lacks.
+        exact = (None if is_missing(v) else getattr(v, "asm8", v) for v in values)
+        values = np.array([np.timedelta64("NaT", "s") if v is None else np.timedelta64(v) for v in exact])
+    if values.dtype.kind != "m":
+        return None
+    name, step = np.datetime_data(values.dtype)
+    unit = int(np.timedelta64(step, name).astype("timedelta64[ns]").astype(np.int64))
+    if unit == 0:
+        values, unit = values.astype("timedelta64[ns]"), 1
+    return np.ascontiguousarray(values.astype(np.int64)), unit
 
 
 def holds_vectors(column: Any) -> bool:
@@ -103,6 +159,8 @@ def vectors(column: Any) -> Vectors | Texts:
     given = as_array(column) if hasattr(column, "isna") else column.to_numpy()
     try:
         rows = [np.asarray(() if is_missing(cell) else cell, dtype=np.float64) for cell in given]
+        # An encoder that was given one text returns a matrix of one row.
+        rows = [row[0] if row.ndim == 2 and len(row) == 1 else row for row in rows]
         ends = np.cumsum([len(row) for row in rows], dtype=np.uintp)
         return np.concatenate([*rows, []]), ends
     except (TypeError, ValueError):
@@ -118,11 +176,14 @@ def cells(column: Any) -> Cells:
     if holds_vectors(column):
         return vectors(column)
     values = as_array(column)
-    is_numeric = values.dtype.kind in "iubf" or (
-        values.dtype == object and all(v is None or isinstance(v, Real) for v in values)
-    )
-    if not is_numeric or str(getattr(column, "dtype", "")) == "category":
-        return texts(values)
+    if str(getattr(column, "dtype", "")) == "category":
+        return categories(values)
+    if (durations := _durations(values)) is not None:
+        return durations
+    if values.dtype == object and _are_numbers(values):
+        values = np.array([None if is_missing(value) else value for value in values], dtype=object)
+    elif values.dtype.kind not in "iubf":
+        return categories(values)
     numbers = np.ascontiguousarray(values, dtype=np.float64)
     # Long whole numbers differ in digits that a float does not keep.
     is_long = values.dtype.kind != "f" and np.any(np.abs(numbers) >= 2**53)
@@ -156,10 +217,15 @@ def frame_columns(frame: Any) -> list[tuple[str, Any]]:
     return [(str(name), column) for name, column in pairs]
 
 
+def computed(frame: Any) -> Any:
+    """A Dask frame as one of pandas, all at once, so that its columns have one order of rows."""
+    return frame.compute() if hasattr(type(frame), "compute") else frame
+
+
 def table_of(name: str, frame: Any, as_text: Sequence[str] = ()) -> Table:
-    columns = frame_columns(frame)
+    columns = frame_columns(computed(frame))
     return Table(
-        name, [(own, texts(column) if own in as_text else cells(column)) for own, column in columns]
+        name, [(own, categories(column) if own in as_text else cells(column)) for own, column in columns]
     )
 
 
@@ -173,7 +239,17 @@ def as_frame(X: Any) -> Any:
 def has_vectors(X: Any) -> bool:
     kinds = set(getattr(X, "dtypes", ())) if hasattr(X, "columns") else ()
     may_have = any(getattr(kind, "kind", "O") not in "iubfM" for kind in kinds)
-    return may_have and any(holds_vectors(column) for _, column in frame_columns(X))
+    return may_have and any(holds_vectors(column) for _, column in frame_columns(computed(X)))
+
+
+def has_durations(X: Any) -> bool:
+    """Whether it is a data frame with names, and with a column of durations."""
+    kinds = set(getattr(X, "dtypes", ())) if hasattr(X, "columns") else ()
+    return any(_is_duration(kind) for kind in kinds) and has_names(X)
+
+
+def _is_duration(dtype: Any) -> bool:
+    return getattr(dtype, "kind", "") == "m" or str(dtype).startswith("Duration")
 
 
 def one_column(values: Any, name: str, rows: int) -> Any:

@@ -30,6 +30,7 @@ class Model:
     scale: str
     imputes: bool
     has_vectors: bool
+    has_times: bool
     errors_mode: str
     threshold: tuple[Label, float] | None
     errors: list[int]

@@ -1,6 +1,7 @@
 //! Folds and hold-out parts.
 
 use margrave::Stratum;
+use margrave_table::internal::{Numbers, TimeUnit};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -40,7 +41,14 @@ impl Splitter {
                             .into(),
                     ));
                 }
-                PyCells::Texts(_, codes) => Stratum::categorical(slice(codes)?),
+                PyCells::Texts(_, codes) | PyCells::Categories(_, codes, _) => {
+                    Stratum::categorical(slice(codes)?)
+                }
+                PyCells::Durations(counts, unit) => {
+                    let days =
+                        Numbers::of_times(TimeUnit::Duration(*unit), slice(counts)?.to_vec());
+                    Stratum::numeric(Vec::from_iter(days.iter()))
+                }
             });
         }
         if let Some(groups) = groups {

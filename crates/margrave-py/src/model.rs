@@ -283,6 +283,11 @@ impl Model {
     }
 
     #[getter]
+    fn has_times(&self) -> bool {
+        self.0.schema.times.as_ref().is_some_and(|times| !times.is_empty())
+    }
+
+    #[getter]
     fn has_vectors(&self) -> bool {
         !self.0.schema.vectors.is_empty()
     }

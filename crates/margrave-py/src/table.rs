@@ -1,8 +1,8 @@
 //! Columns from Python as a table.
 
 use margrave_table::internal::{
-    Cells, Column, Crowd, CrowdSource, Data, Declared, ErrorColumns, LONG, Missing, Origin, Roles,
-    Table, Target, Texts, Vectors,
+    Cells, Column, Crowd, CrowdSource, Data, Declared, ErrorColumns, LONG, Missing, Numbers,
+    Origin, Roles, Table, Target, Texts, TimeUnit, Vectors,
 };
 use pyo3::prelude::*;
 
@@ -12,13 +12,18 @@ use crate::input::{Array, PackedMatrix, PyLabel, Schema, pack, slice};
 use margrave::Label;
 use numpy::PyArray1;
 
-/// `_columns.Cells`: numbers; vectors end to end, and where each ends; or the distinct texts
-/// and each row's position among them.
+/// `_columns.Cells`.
 #[derive(FromPyObject)]
 pub enum PyCells<'py> {
     Numbers(Array<'py, f64>),
+    /// End to end, and where each ends.
     Vectors(Array<'py, f64>, Array<'py, usize>),
+    /// The distinct texts, of which an empty one is missing, and each row's position among them.
     Texts(Vec<String>, Array<'py, usize>),
+    /// The same with `None` for the missing one, and whether they spell numbers.
+    Categories(Vec<Option<String>>, Array<'py, usize>, bool),
+    /// Counts, and the nanoseconds in their unit.
+    Durations(Array<'py, i64>, i64),
 }
 
 /// `_columns.Table`.
@@ -48,6 +53,22 @@ impl PyTable<'_> {
                     )),
                     Declared::Nothing,
                 ),
+                PyCells::Durations(counts, unit) => {
+                    let days =
+                        Numbers::of_times(TimeUnit::Duration(unit), slice(&counts)?.to_vec());
+                    (Cells::Numbers(days), Declared::Nothing)
+                }
+                PyCells::Categories(levels, codes, are_numbers) => {
+                    let mut texts = Texts::literal();
+                    for &code in slice(&codes)? {
+                        match &levels[code] {
+                            Some(text) => texts.push_value(text, text),
+                            None => texts.push(""),
+                        };
+                    }
+                    let declared = if are_numbers { Declared::Categories } else { Declared::Text };
+                    (Cells::Texts(texts), declared)
+                }
                 PyCells::Texts(levels, codes) => {
                     let mut texts = Texts::literal();
                     slice(&codes)?.iter().for_each(|&code| _ = texts.push(&levels[code]));

@@ -123,7 +123,12 @@ impl<'a> Predictor<'a> {
                     ids.push(column.texts().into_owned());
                 }
                 if self.options.missing == Missing::Drop {
-                    gaps = table.gaps(&expected.columns(table, label)?.1);
+                    gaps = expected.gaps(table, label)?;
+                } else if !expected.input.imputes {
+                    // A row of empty cells keeps its place, so that no later one shifts.
+                    gaps = (0..rows).map(|row| table.is_blank(row)).collect();
+                }
+                if gaps.contains(&true) {
                     table.keep(&Vec::from_iter((0..rows).filter(|&row| !gaps[row])));
                 }
             }

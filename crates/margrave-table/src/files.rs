@@ -5,7 +5,7 @@ use std::path::Path;
 use margrave::{Dataset, Input, Matrix, Schema};
 
 use crate::error::Result;
-use crate::read::{ReadOptions, Reader};
+use crate::read::{BlankRows, ReadOptions, Reader};
 use crate::roles::{Query, Roles, Target};
 use crate::rows::Data;
 
@@ -33,8 +33,9 @@ pub fn read_with_target(path: impl AsRef<Path>, target: &str) -> Result<Labelled
 
 /// Reads the features that a model takes, by their names if it knows them.
 pub fn read_features(path: impl AsRef<Path>, input: Input) -> Result<Matrix<'static>> {
-    let options =
-        ReadOptions::default().expecting(input.schema).keeping([input.schema.label_name()]);
+    let blank_rows = if input.imputes { BlankRows::Kept } else { BlankRows::Inner };
+    let options = ReadOptions { blank_rows, ..ReadOptions::default() };
+    let options = options.expecting(input.schema).keeping([input.schema.label_name()]);
     Ok(Query::new(Reader::open(path.as_ref(), &options)?.all()?, input.into(), None)?.features)
 }
 

@@ -33,10 +33,11 @@ pub use files::{Labelled, read_features, read_labelled, read_with_target};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::column::{
-        Cells, Column, Decimal, Declared, LONG, Texts, Vectors, missing_marker, neutralise,
+        Cells, Column, Decimal, Declared, LONG, Numbers, Texts, TimeUnit, Vectors, missing_marker,
+        neutralise,
     };
     pub use crate::origin::Origin;
-    pub use crate::read::{Delimiter, Format, GUARDED_THREAD, ReadOptions, Reader};
+    pub use crate::read::{BlankRows, Delimiter, Format, GUARDED_THREAD, ReadOptions, Reader};
     pub use crate::roles::{
         Ballots, Crowd, CrowdSource, ErrorColumns, Expected, Intake, Missing, Query, Roles, Target,
         Training, combined_quality, find_class, has_unit_rows,

@@ -133,7 +133,8 @@ fn table_labels_are_integers_only_if_that_keeps_their_spelling() {
     for pair in [["+1", "-1"], ["007", "8"], ["1.0", "2.0"], ["None", "mild"], ["é", "猫"]] {
         assert_eq!(of(pair[0], pair[1]), pair.map(Label::from));
     }
-    assert!(read("x,label\n0,1\n1,1.0\n").warnings[0].contains("two classes"));
+    assert_eq!(of("1.0", "1"), [1, 1].map(Label::from));
+    assert!(read("x,label\n0,1.1\n1,1.10\n").warnings[0].contains("two classes"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use clap::Args;
 use margrave_study::internal::FoldTable;
-use margrave_table::internal::Roles;
+use margrave_table::internal::{BlankRows, Roles};
 
 use crate::args::{DataArgs, FoldArgs};
 use crate::console::{self, Console};
@@ -41,7 +41,7 @@ impl Folds {
         let options = self.folds.options();
         let mut reading = self.data.file.options().keeping(&label).keeping(&options.group);
         reading = reading.keeping(self.data.conditions.iter().map(|condition| &condition.column));
-        reading.as_text.all = true;
+        (reading.as_text.all, reading.blank_rows) = (true, BlankRows::Inner);
         let data = self.data.read(&reading)?;
         let roles = Roles { label, quality, uncertainty, ..Roles::default() };
         let table = FoldTable::new(data, &roles, options)?;

@@ -8,7 +8,7 @@ use clap::Args;
 use margrave::internal::rounded;
 use margrave_model::Model;
 use margrave_study::internal::{Batch, PredictOptions, Predictor, Score, Setting, io_cause};
-use margrave_table::internal::{Missing, neutralise};
+use margrave_table::internal::{BlankRows, Data, Missing, neutralise};
 use serde_json::{Map, Value};
 
 use crate::args::{DataArgs, ThreadArgs, choice};
@@ -58,7 +58,15 @@ impl Predict {
         let file = Model::load(&self.model)?;
         let Self { label, id, decision_values, probability, missing, data, console, .. } = self;
         let kept = id.iter().flat_map(|entry| entry.split(',').chain([&**entry]));
-        let reading = data.file.options().expecting(&file.schema).keeping(kept);
+        let mut reading = data.file.options().expecting(&file.schema).keeping(kept);
+        let takes_gaps = file.input().imputes || missing == Some(Missing::Drop);
+        reading.blank_rows = if takes_gaps { BlankRows::Kept } else { BlankRows::Inner };
+        // The keys that JSON Lines may bring only in a later batch.
+        let ids = id.iter().flat_map(|entry| entry.split(',')).map(|name| name.trim().to_string());
+        let mut keys = Vec::from_iter(ids.filter(|name| !name.contains(['*', '?'])));
+        keys.extend(data.conditions.iter().map(|own| own.column.clone()).chain(label.clone()));
+        keys.extend(file.schema.column_names().unwrap_or_default());
+        keys.retain(|key| file.schema.vectors.iter().all(|vector| vector.0 != *key));
         let reading = reading.keeping([label.as_deref().unwrap_or(file.schema.label_name())]);
         let options = PredictOptions {
             label,
@@ -79,6 +87,9 @@ impl Predict {
         let (mut is_first, mut rows_written) = (true, 0);
         while is_first || !reader.is_spent() {
             let mut rows = reader.batch(BATCH_BYTES)?;
+            if let (Data::Table(table), false) = (&mut rows, reader.is_spent()) {
+                table.add_absent(keys.iter().map(String::as_str));
+            }
             rows.filter(&data.conditions, is_first && reader.is_spent())?;
             let batch = predictor.predict(rows, &run)?;
             let is_open = console::stream(|out| match console.json {

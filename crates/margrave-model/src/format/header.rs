@@ -39,6 +39,9 @@ pub(super) enum Target {
     FalsePositiveRate(f64),
 }
 
+/// A text, and the position of the category that it stands for, unless that is a missing value.
+type Spelling = (String, Option<usize>);
+
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Input {
@@ -47,6 +50,10 @@ pub(super) struct Input {
     pub first_index: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub categories: Vec<(usize, Vec<String>)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spellings: Vec<(usize, Vec<Spelling>)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<Vec<usize>>,
     /// The name of each, its first feature, and the one after its last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vectors: Vec<(String, usize, usize)>,

@@ -28,6 +28,8 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
             label_name: schema.label,
             first_index: schema.first_index,
             categories: schema.categories.into_iter().collect(),
+            spellings: schema.spellings.into_iter().collect(),
+            times: schema.times,
             vectors: schema
                 .vectors
                 .into_iter()
@@ -68,6 +70,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
     (schema.features, schema.label) = (input.feature_names, input.label_name);
     (schema.first_index, schema.categories) =
         (input.first_index, input.categories.into_iter().collect());
+    (schema.spellings, schema.times) = (input.spellings.into_iter().collect(), input.times);
     schema.vectors =
         input.vectors.into_iter().map(|(name, start, end)| (name, start..end)).collect();
     match model.fits_its_schema() {

@@ -1,5 +1,6 @@
 //! A table with the fold of each row, and how evenly its strata came out: the work of `folds`.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use margrave::Stratum;
@@ -20,8 +21,8 @@ const MOST_LEVELS: usize = 50;
 /// A table, and its folds. The fields are the JSON of `folds`.
 #[derive(Debug, Serialize)]
 pub struct FoldTable {
-    /// For each repeat, the fold of each row.
-    pub folds: Vec<Vec<usize>>,
+    /// For each repeat, the fold of each row. A row of empty cells has none.
+    pub folds: Vec<Vec<Option<usize>>>,
     /// The rows in each fold of the first repeat.
     pub sizes: Vec<usize>,
     /// Each stratum in the first repeat.
@@ -57,7 +58,7 @@ impl FoldTable {
     /// `options.fold_column` names the column to write.
     pub fn new(data: Data, roles: &Roles, mut options: FoldOptions) -> Result<Self> {
         let name = options.fold_column.take().unwrap_or_else(|| "fold".into());
-        let (table, label) = match data {
+        let (whole, label) = match data {
             Data::Table(table) => (table, roles.label.clone()),
             Data::Sparse(rows) if *roles != Roles::default() => {
                 return Err(no_named_columns(&rows.origin));
@@ -68,22 +69,29 @@ impl FoldTable {
                 (Table::new(rows.origin, vec![column])?, Some("label".into()))
             }
         };
+        whole.columns().iter().try_for_each(|column| whole.check_usable(column))?;
+        let (rows, mut used) = (whole.rows(), Cow::Borrowed(&whole));
+        let filled = Vec::from_iter((0..rows).filter(|&row| !whole.is_blank(row)));
+        if filled.len() < rows {
+            used.to_mut().keep(&filled);
+        }
+        let table = &*used;
         let mut shown: Vec<(&Column, Texts)> = Vec::new();
         let mut leading = Vec::new();
         if let Some(label) = label {
             let column = table.column(&label)?;
-            leading.push(Stratum::categorical(column.texts().codes()));
-            shown.push((column, column.texts().into_owned()));
+            leading.push(Stratum::categorical(column.names().codes()));
+            shown.push((column, column.names().into_owned()));
         }
         let (quality, uncertainty) =
             (table.matching(&roles.quality)?, table.matching(&roles.uncertainty)?);
         leading.extend(
-            combined_quality(&table, &quality, &uncertainty)?.as_ref().map(Stratum::of_quality),
+            combined_quality(table, &quality, &uncertainty)?.as_ref().map(Stratum::of_quality),
         );
         let others = [quality, uncertainty, table.matching(&options.stratify)?].concat();
         shown.extend(others.into_iter().map(|column| (column, shown_levels(column))));
 
-        let folds = (options.plan_table(&table, leading)?.splitter.assign(table.rows()))
+        let folds = (options.plan_table(table, leading)?.splitter.assign(table.rows()))
             .map_err(|error| table.origin().locate(error))?;
         let numbered = |repeat| if repeat == 0 { name.clone() } else { format!("{name}_{repeat}") };
         let names: Vec<String> = (0..folds.len()).map(numbered).collect();
@@ -99,7 +107,18 @@ impl FoldTable {
         let strata = shown.into_iter().map(balance).collect();
         let mut sizes = vec![0; options.folds];
         folds[0].iter().for_each(|&fold| sizes[fold] += 1);
-        Ok(Self { folds, sizes, strata, table, names })
+        let placed = |own: Vec<usize>| {
+            let mut all = vec![None; rows];
+            filled.iter().zip(own).for_each(|(&row, fold)| all[row] = Some(fold));
+            all
+        };
+        Ok(Self {
+            folds: folds.into_iter().map(placed).collect(),
+            sizes,
+            strata,
+            table: whole,
+            names,
+        })
     }
 
     /// Writes the table as CSV, with its folds in the last columns.
@@ -116,9 +135,8 @@ impl FoldTable {
             for column in self.table.columns() {
                 writer.write_field(&*neutralise(&column.spelling(row))).map_err(io_cause)?;
             }
-            writer
-                .write_record(self.folds.iter().map(|folds| folds[row].to_string()))
-                .map_err(io_cause)?;
+            let cell = |fold: Option<usize>| fold.map(|fold| fold.to_string()).unwrap_or_default();
+            writer.write_record(self.folds.iter().map(|own| cell(own[row]))).map_err(io_cause)?;
         }
         writer.flush()
     }

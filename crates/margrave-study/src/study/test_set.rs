@@ -57,7 +57,7 @@ impl TestSet {
                 classes,
             );
             if roles.missing == Missing::Drop {
-                let gaps = table.gaps(&expected.columns(table, truth)?.1);
+                let gaps = expected.gaps(table, truth)?;
                 rows.retain(|&row| !gaps[row]);
             }
             table.keep(&rows);

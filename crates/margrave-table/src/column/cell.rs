@@ -39,6 +39,30 @@ pub fn one_line(text: &str) -> String {
     text.replace(['\n', '\r', '\0'], " ").trim().into()
 }
 
+/// Bytes as a text that keeps them distinct: themselves if they are text, else as Python shows them.
+pub fn bytes_text(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let escaped = bytes.escape_ascii().to_string().replace("\\\"", "\"");
+    match bytes.contains(&b'\'') && !bytes.contains(&b'"') {
+        true => format!("b\"{}\"", escaped.replace("\\'", "'")).into(),
+        false => format!("b'{escaped}'").into(),
+    }
+}
+
+/// A whole number without the plus or the fraction of zeros that a program may give it. One with a
+/// leading zero, such as 02134, is a code and no number.
+pub fn plain_whole(text: &str, mark: char) -> Option<&str> {
+    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    let digits = whole.strip_prefix(['+', '-']).unwrap_or(whole);
+    let is_whole = !digits.is_empty()
+        && digits.bytes().all(|byte| byte.is_ascii_digit())
+        && (digits == "0" || !digits.starts_with('0'))
+        && fraction.bytes().all(|byte| byte == b'0');
+    is_whole.then(|| if whole.starts_with('-') && digits != "0" { whole } else { digits })
+}
+
 pub fn finite_number(text: &str) -> Option<f64> {
     fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite())
 }

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use jiff::fmt::strtime::BrokenDownTime;
 
+use super::durations::{self, DAY};
+
 /// A date may go on with a time, and a time with its seconds.
 const FORMATS: [&str; 27] = [
     "%Y-%m-%d",
@@ -34,23 +36,33 @@ const FORMATS: [&str; 27] = [
     "%H:%M",
 ];
 
-/// What a stored number counts since 1970, or since midnight.
+/// What a stored number counts: since 1970, since midnight, or as a duration.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TimeUnit {
     Days,
     /// So many nanoseconds.
     Instant(i64),
     OfDay(i64),
+    Duration(i64),
 }
 
 impl TimeUnit {
-    pub fn spell(self, count: i64) -> String {
-        let (nanoseconds, format) = match self {
-            Self::Days => (86_400_000_000_000, "%F"),
-            Self::Instant(unit) => (unit, "%F %T%.f"),
-            Self::OfDay(unit) => (unit, "%T%.f"),
+    pub(super) fn nanoseconds(self, count: i64) -> i128 {
+        let unit = match self {
+            Self::Days => DAY,
+            Self::Instant(unit) | Self::OfDay(unit) | Self::Duration(unit) => unit,
         };
-        let time = Timestamp::from_nanosecond(i128::from(count) * i128::from(nanoseconds));
+        i128::from(count) * i128::from(unit)
+    }
+
+    pub fn spell(self, count: i64) -> String {
+        let format = match self {
+            Self::Days => "%F",
+            Self::Instant(_) => "%F %T%.f",
+            Self::OfDay(_) => "%T%.f",
+            Self::Duration(_) => return durations::spell(self.nanoseconds(count)),
+        };
+        let time = Timestamp::from_nanosecond(self.nanoseconds(count));
         time.map_or_else(|_| count.to_string(), |time| time.strftime(format).to_string())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::cell::loose_name;
+use super::cell::{identity, loose_name};
 use super::dates::is_date;
 use super::{Cells, Column, Decimal, Declared, Numbers, Texts, is_vector};
 use crate::limits;
@@ -40,6 +40,10 @@ impl Column {
             Cells::Numbers(numbers) if numbers.iter().all(f64::is_nan) => {
                 Kind::Unfit(self.gap_note.unwrap_or("is empty"))
             }
+            Cells::Numbers(_) if self.declared == Declared::Categories => {
+                self.text_kind(&self.texts())
+            }
+            _ if self.declared != Declared::Categories && self.is_time() => Kind::Numbers,
             Cells::Numbers(numbers) if self.is_named_as_identifier() && are_serials(numbers) => {
                 Kind::Unfit("looks like an identifier")
             }
@@ -54,7 +58,11 @@ impl Column {
 
     /// Why a column of numbers that is used may be no measurement.
     pub fn doubt(&self) -> Option<&'static str> {
-        let Cells::Numbers(numbers) = &self.cells else { return None };
+        let (Cells::Numbers(numbers), Declared::Nothing, false) =
+            (&self.cells, self.declared, self.is_time())
+        else {
+            return None;
+        };
         let (values, name) = (numbers, loose_name(&self.name));
         let is_day = |value: f64| {
             let digits = value as u64;
@@ -106,12 +114,17 @@ impl Column {
         };
         let may_be_numbers =
             self.declared == Declared::Nothing || self.declared == Declared::Text && is_measured();
+        // Among other words, true and false are words.
+        let is_figure =
+            |text: &str| texts.number(text).is_some() && identity(text).parse::<bool>().is_err();
         let dates = || levels().take(TELLING_TEXTS).filter(|(text, _)| is_date(text)).count();
         if self.declared == Declared::Categories && distinct <= limits::CATEGORIES {
             Kind::Categories
         } else if self.is_named_as_identifier() && is_unique {
             Kind::Unfit("looks like an identifier")
-        } else if may_be_numbers && share(&|text| texts.number(text).is_some()) >= NUMERIC_SHARE {
+        } else if may_be_numbers
+            && (share(&is_figure) >= NUMERIC_SHARE || distinct > 0 && texts.is_numeric())
+        {
             Kind::Numbers
         } else if distinct == 0 && self.declared != Declared::Nothing {
             Kind::Unfit("is empty")

@@ -2,6 +2,7 @@
 
 mod cell;
 mod dates;
+mod durations;
 mod kind;
 mod notation;
 mod numbers;
@@ -10,9 +11,11 @@ mod values;
 mod vectors;
 
 pub use cell::{
-    finite_number, identity, loose_name, missing_marker, neutralise, one_line, restore,
+    bytes_text, finite_number, identity, loose_name, missing_marker, neutralise, one_line,
+    plain_whole, restore,
 };
 pub use dates::TimeUnit;
+pub use durations::{DAY, days_in};
 pub use kind::Kind;
 pub use notation::Decimal;
 pub use numbers::{Form, LONG, Numbers};

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::cell::missing_marker;
+use super::durations::days;
 use super::{Decimal, TimeUnit};
 
 /// From here on, two whole numbers may be one float.
@@ -31,8 +32,10 @@ pub enum Form {
     /// With so many digits after the point.
     Fixed(usize),
     Boolean,
-    /// As dates or times, from these counts.
+    /// As dates, times or durations, from these counts. The values are in days.
     Time(TimeUnit, Vec<i64>),
+    /// A spreadsheet's durations, which are plain numbers of days.
+    Days,
     /// As they were written: end to end, and where each ends.
     Written(String, Vec<usize>),
 }
@@ -50,6 +53,28 @@ impl From<Vec<f32>> for Numbers {
 }
 
 impl Numbers {
+    /// The count that stands for no time, as in NumPy.
+    pub const NO_TIME: i64 = i64::MIN;
+
+    pub fn of_times(unit: TimeUnit, counts: Vec<i64>) -> Self {
+        let value = |&count: &i64| {
+            if count == Self::NO_TIME { f64::NAN } else { days(unit.nanoseconds(count)) }
+        };
+        Self::from(Vec::from_iter(counts.iter().map(value))).in_form(Form::Time(unit, counts))
+    }
+
+    /// The counts that a file stores for its times, if it stores any.
+    pub fn counts(&self) -> Option<Self> {
+        let Form::Time(_, counts) = &self.form else { return None };
+        let value = |&count: &i64| if count == Self::NO_TIME { f64::NAN } else { count as f64 };
+        Some(Vec::from_iter(counts.iter().map(value)).into())
+    }
+
+    /// Whether it holds a spreadsheet's durations.
+    pub fn is_days(&self) -> bool {
+        matches!(self.form, Form::Days)
+    }
+
     pub fn in_form(self, form: Form) -> Self {
         Self { form, ..self }
     }
@@ -150,7 +175,7 @@ impl Numbers {
             }
             (_, Some(text), _) => text.to_string(),
             (.., value) if value.is_nan() => String::new(),
-            (Form::Plain, _, value) => value.to_string(),
+            (Form::Plain | Form::Days, _, value) => value.to_string(),
             (Form::Float, _, value) if self.is_single() => format!("{:?}", value as f32),
             (Form::Float, _, value) => format!("{value:?}"),
             (Form::Fixed(digits), _, value) => {

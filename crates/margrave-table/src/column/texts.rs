@@ -1,8 +1,9 @@
 //! A column of text.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::cell::{identity, is_missing_category, missing_marker};
+use super::cell::{identity, is_missing_category, missing_marker, one_line, plain_whole};
+use super::durations::duration;
 use super::{Decimal, Numbers};
 
 /// With no more distinct values than this, 1,2 among decimal points is a list and not a number.
@@ -14,6 +15,10 @@ pub struct Texts {
     levels: Vec<String>,
     codes: Vec<usize>,
     code_of: HashMap<String, usize>,
+    /// The spellings that are not a level's own, each with its code.
+    others: BTreeMap<String, usize>,
+    /// The code of the empty string, in a format that tells it from a null.
+    empty: Option<usize>,
     /// How the numbers among the cells are written.
     decimal: Decimal,
     /// Whether some are in a notation that only a closer look reads, such as 1,105.8.
@@ -34,14 +39,82 @@ impl Texts {
 
     /// Adds a cell, and returns its code.
     pub fn push(&mut self, text: &str) -> usize {
+        self.push_written(text, text)
+    }
+
+    /// Adds a string of a format that has nulls, so that an empty one is a value.
+    pub fn push_string(&mut self, written: &str) -> usize {
+        self.push_value(&one_line(written), written)
+    }
+
+    /// The same, for one that is to be taken as `text`.
+    pub fn push_value(&mut self, text: &str, written: &str) -> usize {
+        if !text.is_empty() {
+            return self.push_written(text, written);
+        }
+        let code = *self.empty.get_or_insert_with(|| {
+            self.levels.push(String::new());
+            self.levels.len() - 1
+        });
+        self.push_code(code, written)
+    }
+
+    /// Adds a cell that its file has as `written`.
+    pub fn push_written(&mut self, text: &str, written: &str) -> usize {
         let key = identity(text);
         let code = self.code_of.get(&*key).copied().unwrap_or_else(|| {
             self.code_of.insert(key.into(), self.levels.len());
             self.levels.push(text.into());
             self.levels.len() - 1
         });
+        self.push_code(code, written)
+    }
+
+    fn push_code(&mut self, code: usize, written: &str) -> usize {
+        if self.levels[code] != written && !self.others.contains_key(written) {
+            self.others.insert(written.into(), code);
+        }
         self.codes.push(code);
         code
+    }
+
+    /// Every spelling that it has met, with its code.
+    pub fn spellings(&self) -> impl Iterator<Item = (&String, usize)> {
+        self.levels.iter().zip(0..).chain(self.others.iter().map(|(text, &code)| (text, code)))
+    }
+
+    pub fn is_literal(&self) -> bool {
+        self.is_literal
+    }
+
+    /// Whether this level of a text feature stands for no value. An empty string is one.
+    pub fn is_gap(&self, code: usize) -> bool {
+        self.empty != Some(code) && self.is_missing(&self.levels[code])
+    }
+
+    /// A cell that is a whole number, in its plainest spelling.
+    pub fn whole<'t>(&self, text: &'t str) -> Option<&'t str> {
+        plain_whole(text, if self.decimal == Decimal::Comma { ',' } else { '.' })
+    }
+
+    /// With one level for the spellings of a whole number, such as 10 and 10.0, if it has several.
+    pub fn merged(&self) -> Option<Self> {
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        let wholes = Vec::from_iter(self.levels.iter().map(|text| self.whole(text)));
+        wholes.iter().flatten().for_each(|whole| *counts.entry(whole).or_default() += 1);
+        counts.values().any(|&count| count > 1).then(|| {
+            let mut texts = self.without_cells();
+            for &code in &self.codes {
+                texts.push(wholes[code].unwrap_or(&self.levels[code]));
+            }
+            texts
+        })
+    }
+
+    /// Whether it has cells, and all of them are durations.
+    pub fn are_durations(&self) -> bool {
+        let mut given = self.levels.iter().filter(|text| missing_marker(text).is_none()).peekable();
+        given.peek().is_some() && given.all(|text| duration(text).is_some())
     }
 
     /// Adds a cell like an earlier one.
@@ -135,10 +208,23 @@ impl Texts {
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
-        let mut texts =
-            Self { levels: Vec::new(), codes: Vec::new(), code_of: HashMap::new(), ..*self };
-        rows.iter().for_each(|&row| _ = texts.push(self.get(row)));
+        let (mut texts, mut codes) = (self.without_cells(), HashMap::new());
+        for &row in rows {
+            let (code, text) = (self.codes[row], self.get(row));
+            match codes.get(&code) {
+                Some(&own) => texts.repeat(own),
+                None if self.empty == Some(code) => _ = codes.insert(code, texts.push_string("")),
+                None => _ = codes.insert(code, texts.push(text)),
+            }
+        }
+        let kept = |(text, code): (&String, _)| Some((text.clone(), *codes.get(code)?));
+        texts.others = self.others.iter().filter_map(kept).collect();
         texts
+    }
+
+    fn without_cells(&self) -> Self {
+        let Self { decimal, has_unusual, is_literal, .. } = *self;
+        Self { decimal, has_unusual, is_literal, ..Self::default() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {

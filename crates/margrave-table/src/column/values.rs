@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use super::durations::{days, duration};
 use super::vectors::parse_vector;
-use super::{Numbers, Texts, Vectors};
+use super::{Numbers, Texts, Vectors, days_in, missing_marker};
 
 /// One column of a table.
 #[derive(Clone, Debug)]
@@ -50,6 +51,11 @@ impl Column {
         Self { is_unnamed: name.is_empty(), name, cells, declared, gap_note: None }
     }
 
+    /// One in which every value is missing.
+    pub fn empty(name: &str, rows: usize) -> Self {
+        Self::new(name, Cells::Numbers(vec![f32::NAN; rows].into()), Declared::Nothing)
+    }
+
     pub fn rows(&self) -> usize {
         match &self.cells {
             Cells::Numbers(numbers) => numbers.len(),
@@ -83,10 +89,40 @@ impl Column {
         Cow::Owned(texts)
     }
 
+    /// Its cells as the names of things, such as groups, which 10 and 10.0 name alike.
+    pub fn names(&self) -> Cow<'_, Texts> {
+        let texts = self.texts();
+        let merged = (self.declared != Declared::Text).then(|| texts.merged()).flatten();
+        merged.map_or(texts, Cow::Owned)
+    }
+
+    /// Whether it holds durations or times, so that its [`numbers`](Self::numbers) are days.
+    pub fn is_time(&self) -> bool {
+        match &self.cells {
+            Cells::Numbers(numbers) => numbers.is_time() || numbers.is_days(),
+            Cells::Texts(texts) => texts.are_durations(),
+            Cells::Vectors(_) => false,
+        }
+    }
+
+    /// Its durations or times in days, or the first row that is neither one of those nor missing.
+    pub fn days(&self) -> Result<Cow<'_, Numbers>, usize> {
+        if let (Cells::Numbers(numbers), true) = (&self.cells, self.is_time()) {
+            return Ok(Cow::Borrowed(numbers));
+        }
+        let texts = self.texts();
+        let value =
+            |text: &String| missing_marker(text).map(|_| f64::NAN).or_else(|| days_in(text));
+        let levels = Vec::from_iter(texts.levels().iter().map(value));
+        let days = texts.codes().iter().enumerate().map(|(row, &code)| levels[code].ok_or(row));
+        Ok(Cow::Owned(days.collect::<Result<Vec<f64>, usize>>()?.into()))
+    }
+
     /// Its values, or the first row that is neither a number nor missing.
     pub fn numbers(&self) -> Result<Cow<'_, Numbers>, usize> {
         match &self.cells {
             Cells::Numbers(numbers) => Ok(Cow::Borrowed(numbers)),
+            Cells::Texts(texts) if texts.are_durations() => self.days(),
             Cells::Texts(texts) => texts.to_numbers().map(Cow::Owned),
             Cells::Vectors(vectors) if vectors.rows() == 0 => Ok(Cow::Borrowed(vectors.values())),
             Cells::Vectors(_) => Err(0),
@@ -111,7 +147,9 @@ impl Column {
     pub fn number(&self, row: usize) -> Option<f64> {
         match &self.cells {
             Cells::Numbers(numbers) => Some(numbers.get(row)).filter(|value| value.is_finite()),
-            Cells::Texts(texts) => texts.number(texts.get(row)),
+            Cells::Texts(texts) => {
+                texts.number(texts.get(row)).or_else(|| duration(texts.get(row)).map(days))
+            }
             Cells::Vectors(_) => None,
         }
     }
@@ -160,7 +198,15 @@ impl Column {
     }
 
     pub fn is_blank(&self) -> bool {
-        self.rows() > 0 && (0..self.rows()).all(|row| self.spelling(row).is_empty())
+        self.rows() > 0 && (0..self.rows()).all(|row| self.is_empty_at(row))
+    }
+
+    pub fn is_empty_at(&self, row: usize) -> bool {
+        match &self.cells {
+            Cells::Numbers(numbers) => numbers.get(row).is_nan() && self.spelling(row).is_empty(),
+            Cells::Texts(texts) => texts.get(row).is_empty() && texts.is_gap(texts.codes()[row]),
+            Cells::Vectors(vectors) => vectors.is_missing(row) && self.spelling(row).is_empty(),
+        }
     }
 
     pub fn is_constant(&self) -> bool {

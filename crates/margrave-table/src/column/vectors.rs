@@ -113,10 +113,21 @@ impl FromIterator<VectorCell> for Vectors {
 
 /// The items of a list in brackets, with commas between them or, as NumPy prints them, spaces.
 fn items(text: &str) -> Option<impl Iterator<Item = &str>> {
-    let inner = text.strip_prefix('[')?.strip_suffix(']')?.trim();
+    let mut inner = printed_list(text).strip_prefix('[')?.strip_suffix(']')?.trim();
+    // An encoder that was given one text returns a matrix of one row.
+    let row = inner.trim_start_matches(['[', ' ']).trim_end_matches([']', ' ']);
+    if !row.contains(['[', ']']) && inner.matches('[').count() == inner.matches(']').count() {
+        inner = row.trim();
+    }
     let has_commas = inner.contains(',');
     let parts = inner.split(move |c: char| if has_commas { c == ',' } else { c.is_whitespace() });
     Some(parts.map(str::trim).filter(move |part| has_commas || !part.is_empty()))
+}
+
+/// The list in `array([0.1, 0.2], dtype=float32)` or `tensor([0.1, 0.2])`; any other text as it is.
+fn printed_list(text: &str) -> &str {
+    let call = ["array(", "tensor("].iter().find_map(|name| text.strip_prefix(name));
+    call.and_then(|rest| Some(&rest[..=rest.rfind(']')?])).unwrap_or(text)
 }
 
 /// A Python list of NumPy's numbers prints each as `np.float32(0.1)`.

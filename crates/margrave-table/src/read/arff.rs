@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::source::Text;
-use crate::column::{Cells, Column, Decimal, Declared, Numbers, Texts};
+use crate::column::{Cells, Column, Decimal, Declared, Numbers, Texts, finite_number};
 use crate::error::{Result, quoted};
 use crate::limits;
 use crate::origin::Origin;
@@ -11,6 +11,8 @@ use crate::rows::Table;
 
 pub(super) struct Arff {
     attributes: Vec<Attribute>,
+    /// What follows `@data` on its line, with that line's number, until it has been read.
+    first_row: Option<(usize, String)>,
 }
 
 struct Attribute {
@@ -45,21 +47,22 @@ impl Arff {
             }
             lines = 4 * lines.max(text.peek(lines)?.lines().count());
         }
-        let (mut attributes, mut last) = (Vec::new(), first);
+        let (mut attributes, mut last, mut first_row) = (Vec::new(), first, None);
         for (number, line) in content(text.peek(lines)?, first).skip(1) {
             last = number;
-            if after("@data", line).is_some() {
+            if let Some(rest) = after("@data", line) {
+                first_row = content(rest, number).next().map(|(_, row)| (number, row.into()));
                 break;
             }
             attributes
                 .push(Attribute::new(line).map_err(|fault| origin.line_error(number, fault))?);
         }
         text.skip_lines(last + 1 - first)?;
-        Ok(Self { attributes })
+        Ok(Self { attributes, first_row })
     }
 
     /// The rows of `text`, which starts at `line`.
-    pub fn parse(&self, text: &str, line: usize, mut origin: Origin) -> Result<Table> {
+    pub fn parse(&mut self, text: &str, line: usize, mut origin: Origin) -> Result<Table> {
         // Sparse rows are held with their zeros.
         let cells = content(text, line).count() as u64 * self.attributes.len() as u64;
         if cells > limits::unpacked_bytes(text.len() as u64)
@@ -69,20 +72,40 @@ impl Arff {
                 .error("with its zeros filled in it would be too large; save it as LIBSVM text"));
         }
         let mut columns: Vec<Column> = self.attributes.iter().map(Attribute::column).collect();
-        for (number, line) in content(text, line) {
-            self.push_row(line, &mut columns).map_err(|fault| origin.line_error(number, fault))?;
+        let (first_row, mut weights) = (self.first_row.take(), Vec::new());
+        let first_row = first_row.iter().map(|(number, row)| (*number, row.as_str()));
+        for (number, line) in first_row.chain(content(text, line)) {
+            let weight = self.push_row(line, &mut columns);
+            weights.push(weight.map_err(|fault| origin.line_error(number, fault))?);
             origin.lines.push(number);
         }
-        Table::new(origin, columns)
+        let weight = weights.iter().any(Option::is_some).then(|| {
+            let mut name = String::from("weight");
+            while columns.iter().any(|column| column.name.eq_ignore_ascii_case(&name)) {
+                name.insert_str(0, "row_");
+            }
+            let weights = Vec::from_iter(weights.iter().map(|weight| weight.unwrap_or(1.0)));
+            let declared = Declared::Unfit("holds the weights of the rows");
+            columns.push(Column::new(&name, Cells::Numbers(weights.into()), declared));
+            name
+        });
+        let mut table = Table::new(origin, columns)?;
+        table.weight = weight;
+        Ok(table)
     }
 
-    fn push_row(&self, line: &str, columns: &mut [Column]) -> Result<(), String> {
+    /// Returns the row's weight, if it has one.
+    fn push_row(&self, line: &str, columns: &mut [Column]) -> Result<Option<f64>, String> {
         let tokens = tokens(line)?;
-        let mut cells: Vec<Option<&Token>> = vec![None; columns.len()];
-        match &tokens[..] {
-            [_, .., Token::Open, _, Token::Close] => {
-                return Err("the row ends in a weight; make the weights an attribute, and name it as the `weight`".into());
+        let (tokens, weight) = match &tokens[..] {
+            [row @ .., Token::Open, Token::Word(weight), Token::Close] if !row.is_empty() => {
+                let fault = || format!("the weight {} is no number; correct it", quoted(weight));
+                (row, Some(finite_number(weight).ok_or_else(fault)?))
             }
+            row => (row, None),
+        };
+        let mut cells: Vec<Option<&Token>> = vec![None; columns.len()];
+        match tokens {
             [Token::Open, pairs @ .., Token::Close] => {
                 for pair in pairs.chunks(2) {
                     let index = if let [Token::Word(index), _] = pair {
@@ -105,7 +128,8 @@ impl Arff {
             }
         }
         let mut all = self.attributes.iter().zip(cells).zip(columns);
-        all.try_for_each(|((attribute, cell), column)| attribute.push(cell, column))
+        all.try_for_each(|((attribute, cell), column)| attribute.push(cell, column))?;
+        Ok(weight)
     }
 }
 
@@ -160,7 +184,10 @@ impl Attribute {
             Cells::Numbers(numbers) => numbers.push_text(text, Decimal::Point),
             Cells::Vectors(_) => false,
             Cells::Texts(texts) => {
-                texts.push(text);
+                match token {
+                    Some(Token::Word(word)) => texts.push_value(word, word),
+                    _ => texts.push(text),
+                };
                 self.declared != Declared::Categories
                     || text.is_empty()
                     || self.values.contains(text)
@@ -217,7 +244,7 @@ fn tokens(line: &str) -> Result<Vec<Token>, String> {
             _ => {
                 word.push(first);
                 word.extend(std::iter::from_fn(|| {
-                    letters.next_if(|c| !is_separator(c) && !"{}".contains(*c))
+                    letters.next_if(|c| !is_separator(c) && !"{}%".contains(*c))
                 }));
                 if word == "?" { Token::Missing } else { Token::Word(word) }
             }

@@ -1,13 +1,16 @@
 //! Delimited text as a table.
 
+use std::collections::HashSet;
+
 use super::dialect::{Dialect, SAMPLED_ROWS};
 use super::header::Header;
 use super::options::{Delimiter, ReadOptions};
-use super::records::{Records, prepared};
+use super::records::{Records, cleaned, prepared};
 use super::source::Text;
 use crate::column::{Cells, Column, Declared, Form, Numbers, Texts};
 use crate::column::{Decimal, loose_name};
 use crate::error::Result;
+use crate::limits;
 use crate::origin::Origin;
 use crate::rows::Table;
 use margrave::internal::Named;
@@ -22,6 +25,8 @@ pub(super) struct Layout {
     as_text: Vec<bool>,
     /// Whether the others do too.
     keeps_spelling: bool,
+    /// The columns that stay even if some rows have nothing in them.
+    expected: HashSet<String>,
     /// The line at which the rows begin.
     start: usize,
 }
@@ -37,9 +42,12 @@ impl Layout {
         let header = Header::new(&dialect, options);
         let header_lines =
             1 + header.names.iter().map(|name| name.matches('\n').count()).sum::<usize>();
-        let start =
-            header.first_row.or(header.line.map(|line| line + header_lines)).unwrap_or(line);
-        text.skip_lines(start - line)?;
+        let below_header = header.line.map(|line| line + header_lines);
+        let start = header.first_row.or(below_header).unwrap_or(line);
+        // Blank rows may come first.
+        let top = (start == dialect.sample[0].line).then_some(line);
+        let below_notes = header.skipped.last().map(|line| line + 1);
+        text.skip_lines(below_notes.or(below_header).or(top).unwrap_or(start).min(start) - line)?;
         let kept = options.kept_names();
         let named = (1..).zip(&header.names).map(|(at, name)| {
             if name.is_empty() { format!("column{at}") } else { loose_name(name) }
@@ -48,6 +56,7 @@ impl Layout {
             delimiter: dialect.delimiter,
             decimal: (dialect.decimal, options.decimal.is_some()),
             as_text: named.map(|name| kept.contains(&name)).collect(),
+            expected: options.expected.iter().cloned().collect(),
             header,
             keeps_spelling: options.as_text.all,
             start,
@@ -100,7 +109,9 @@ impl Layout {
         let as_text = kept.map(|(name, _)| name.clone()).collect();
         // A separator at the end of every line does not make a column.
         let is_named = |column: &Column| self.header.line.is_some() && !column.name.is_empty();
-        columns.retain(|column| is_named(column) || !column.is_blank());
+        columns.retain(|column| {
+            is_named(column) || self.expected.contains(&column.name) || !column.is_blank()
+        });
         origin.lines = lines;
         let mut table = Table::new(origin, columns)?;
         (table.as_text, table.has_header) = (as_text, self.header.line.is_some());
@@ -132,7 +143,20 @@ impl Layout {
         let needed =
             self.header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let (mut lines, mut late_text) = (Vec::new(), false);
-        while records.advance()? {
+        loop {
+            let has_record = records.advance()?;
+            for line in records.blank_rows(columns.len()) {
+                if (lines.len() * columns.len()) as u64 > limits::unpacked_bytes(text.len() as u64)
+                {
+                    let fault = "there are too many rows of empty cells; remove them";
+                    return Err(origin.line_error(line, fault));
+                }
+                self.push_row(columns, std::iter::empty());
+                lines.push(line);
+            }
+            if !has_record {
+                return Ok((lines, late_text));
+            }
             let width = records.width();
             let is_ragged = width < needed
                 || width > columns.len()
@@ -146,22 +170,26 @@ impl Layout {
             if is_ragged {
                 return Err(origin.line_error(records.line, self.ragged(width)));
             }
-            for (column, cell) in
-                columns.iter_mut().zip(records.cells().chain(std::iter::repeat("")))
-            {
-                if let Cells::Numbers(numbers) = &mut column.cells
-                    && !numbers.push_text(cell, self.mark())
-                {
-                    late_text |= !lines.is_empty();
-                    column.cells = self.no_cells(true);
-                }
-                if let Cells::Texts(texts) = &mut column.cells {
-                    texts.push(cell);
-                }
-            }
+            late_text |= self.push_row(columns, records.written()) && !lines.is_empty();
             lines.push(records.line);
         }
-        Ok((lines, late_text))
+    }
+
+    /// Returns whether a column of numbers became one of text.
+    fn push_row<'c>(&self, columns: &mut [Column], cells: impl Iterator<Item = &'c str>) -> bool {
+        let mut has_changed = false;
+        for (column, written) in columns.iter_mut().zip(cells.chain(std::iter::repeat(""))) {
+            let cell = cleaned(written);
+            if let Cells::Numbers(numbers) = &mut column.cells
+                && !numbers.push_text(cell, self.mark())
+            {
+                (has_changed, column.cells) = (true, self.no_cells(true));
+            }
+            if let Cells::Texts(texts) = &mut column.cells {
+                texts.push_written(cell, written);
+            }
+        }
+        has_changed
     }
 
     fn ragged(&self, width: usize) -> String {

@@ -37,6 +37,7 @@ impl Header {
         let place = match (options.header, options.skip_lines) {
             (Some(false), _) => None,
             (Some(true), Some(_)) => Some(0),
+            (None, _) if body.are_bare_words(options) => None,
             (_, Some(_)) => body.find_header(&sample[..1], first_data, options),
             (given, None) => {
                 (body.find_header(&sample[..sample.len().min(SEARCHED_ROWS)], first_data, options))
@@ -120,7 +121,7 @@ impl<'a> Body<'a> {
         // A faulty row of data still has a number, or a category that later rows have too.
         let are_units = |row: &Row| {
             let has_category = row.cells.iter().enumerate().any(|(at, cell)| {
-                !cell.is_empty() && !self.numeric.contains(&at) && recurs(at, cell)
+                !cell.is_empty() && self.numeric.binary_search(&at).is_err() && recurs(at, cell)
             });
             let has_numbers = self
                 .numeric
@@ -139,6 +140,16 @@ impl<'a> Body<'a> {
             [first, _, ..] if is_rule(first) || are_units(first) && !is_comment(first) => 1,
             _ => 0,
         }
+    }
+
+    /// Whether it is a lone column of words, such as labels, of which the first is one like the rest.
+    fn are_bare_words(&self, options: &ReadOptions) -> bool {
+        let ([first, rest @ ..], 1) = (&self.dialect.sample[..], self.width) else { return false };
+        let name = &first.cells[0];
+        !options.expected.contains(name)
+            && !options.kept_names().contains(&loose_name(name))
+            && !Decimal::is_number(name)
+            && rest.iter().any(|row| row.cells == first.cells)
     }
 
     fn is_data(&self, row: &Row) -> bool {

@@ -36,7 +36,7 @@ impl JsonLines {
             .trim_start_matches('[')
             .trim_start()
             .strip_prefix('{')
-            .is_some_and(|rest| rest.trim_start().starts_with('"'))
+            .is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
     }
 
     /// The rows of `text`, which starts at `line`.
@@ -84,14 +84,21 @@ impl JsonLines {
             Column::new(one_line(name), cells, declared)
         };
         let columns = self.names.iter().zip(columns).map(column).collect();
-        Table::new(origin, columns)
+        let mut table = Table::new(origin, columns)?;
+        table.omits_missing = true;
+        Ok(table)
     }
 }
 
 impl From<Value> for Cell {
     fn from(value: Value) -> Self {
         let number = |item: &Value| item.as_f64().or(item.is_null().then_some(f64::NAN));
-        match value.as_array().and_then(|items| items.iter().map(number).collect()) {
+        // An encoder that was given one text returns a matrix of one row.
+        let items = value.as_array().map(|items| match &items[..] {
+            [Value::Array(row)] => row,
+            _ => items,
+        });
+        match items.and_then(|items| items.iter().map(number).collect()) {
             Some(values) => Self::Vector(values),
             None => Self::Other(value),
         }
@@ -145,7 +152,12 @@ fn typed(cells: Vec<Cell>) -> (Cells, Declared) {
         return (Cells::Numbers(numbers.in_form(form)), Declared::Nothing);
     }
     let mut texts = Texts::literal();
-    cells.iter().for_each(|cell| _ = texts.push(&cell.text()));
+    for cell in &cells {
+        match cell {
+            Cell::Other(Value::String(text)) => texts.push_string(text),
+            other => texts.push(&other.text()),
+        };
+    }
     // A string among numbers may be a stray, which the cells must tell.
     let declared =
         match (are_all(Value::is_string), are_all(|value| !value.is_array() && !value.is_object()))

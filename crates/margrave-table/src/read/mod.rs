@@ -1,6 +1,8 @@
 //! From a file to rows: unpack, decode, tell the format and the layout, parse.
 
 mod arff;
+mod arrow_schema;
+mod beside;
 mod delimited;
 mod dialect;
 mod guard;
@@ -18,5 +20,5 @@ mod source;
 mod workbook;
 
 pub use guard::GUARDED_THREAD;
-pub use options::{Delimiter, Format, ReadOptions};
+pub use options::{BlankRows, Delimiter, Format, ReadOptions};
 pub use reader::Reader;

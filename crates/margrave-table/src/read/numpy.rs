@@ -1,14 +1,19 @@
 //! NumPy's arrays as a table: one in an .npy file, or several in an .npz.
 
+use std::collections::HashMap;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
 use half::f16;
-use npyz::{DType, Deserialize, NpyFile, Order, TypeChar};
+use npyz::{DType, Deserialize, NpyFile, Order, TimeUnits, TypeChar};
 use zip::ZipArchive;
 
+use super::ReadOptions;
 use super::guard::guarded_once;
-use crate::column::{Cells, Column, Declared, Form, Numbers, Texts, Vectors, one_line};
+use crate::column::{
+    Cells, Column, DAY, Declared, Form, Numbers, Texts, TimeUnit, Vectors, bytes_text, loose_name,
+    one_line,
+};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::origin::Origin;
@@ -36,13 +41,14 @@ pub(super) fn read_array(bytes: &[u8], file: &str) -> Result<Table> {
     table(vec![column], file, "NumPy array")
 }
 
-pub(super) fn read_archive(bytes: &[u8], file: &str) -> Result<Table> {
+/// An array that is no column of the table, such as a test set, matters only if it is used.
+pub(super) fn read_archive(bytes: &[u8], file: &str, options: &ReadOptions) -> Result<Table> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|cause| damaged(file, cause))?;
     if ["indptr.npy", "format.npy"].iter().all(|name| archive.index_for_name(name).is_some()) {
         let fault = "this is a sparse matrix of SciPy's; write it with its labels as LIBSVM text, as scikit-learn's dump_svmlight_file does";
         return Err(Error::at(file, fault));
     }
-    let (mut room, mut columns) = (limits::unpacked_bytes(bytes.len() as u64), Vec::new());
+    let (mut room, mut arrays) = (limits::unpacked_bytes(bytes.len() as u64), Vec::new());
     for index in 0..archive.len() {
         let (entry, mut content) =
             (archive.by_index(index).map_err(|cause| damaged(file, cause))?, Vec::new());
@@ -52,10 +58,38 @@ pub(super) fn read_archive(bytes: &[u8], file: &str) -> Result<Table> {
         room = room
             .checked_sub(content.len() as u64)
             .ok_or_else(|| Error::at(file, limits::TOO_PACKED))?;
-        let column = column(&content, &format!("{file}, array {}", quoted(&name)))?;
-        columns.push(Column::new(name, column.cells, column.declared));
+        arrays.push((name, column(&content, file)));
     }
-    table(columns, file, "NumPy arrays")
+    let length = |wanted: &String| {
+        let array = arrays.iter().find(|array| loose_name(&array.0) == loose_name(wanted))?;
+        Some((array.0.clone(), array.1.as_ref().ok()?.rows()))
+    };
+    let names = options.expected.iter().chain(options.as_text.names.iter());
+    let (first, rows) =
+        names.chain(arrays.iter().map(|array| &array.0)).find_map(length).unwrap_or_default();
+    let (mut columns, mut faults) = (Vec::new(), HashMap::new());
+    for (name, array) in arrays {
+        let fault = match array {
+            Ok(column) if column.rows() == rows => {
+                columns.push(Column::new(name, column.cells, column.declared));
+                continue;
+            }
+            Ok(column) => {
+                format!("it has {} rows, but {} has {rows}", column.rows(), quoted(&first))
+            }
+            Err(Error::Content { fault, .. }) => fault,
+            Err(other) => return Err(other),
+        };
+        if first.is_empty() {
+            return Err(Error::at(format!("{file}, array {}", quoted(&name)), fault));
+        }
+        room = room.checked_sub(rows as u64).ok_or_else(|| Error::at(file, limits::TOO_PACKED))?;
+        columns.push(Column::empty(&name, rows));
+        faults.insert(name, format!("{fault}; if it is not needed, name the others in `features`"));
+    }
+    let mut table = table(columns, file, "NumPy arrays")?;
+    table.faults = faults;
+    Ok(table)
 }
 
 fn table(columns: Vec<Column>, file: &str, form: &str) -> Result<Table> {
@@ -119,14 +153,30 @@ fn decode(bytes: &[u8], place: &str) -> Result<Column> {
         (TypeChar::Int, 1) => array.integers::<i8>()?,
         (TypeChar::Int, 2) => array.integers::<i16>()?,
         (TypeChar::Int, 4) => array.integers::<i32>()?,
-        (TypeChar::Int | TypeChar::DateTime | TypeChar::TimeDelta, _) => array.integers::<i64>()?,
+        (TypeChar::Int, _) => array.integers::<i64>()?,
+        (TypeChar::DateTime | TypeChar::TimeDelta, _) => {
+            let Some(unit) = kind.time_units().and_then(nanoseconds) else {
+                return refuse(format!(
+                    "its unit, that of {kind}, is too fine; save it in nanoseconds"
+                ));
+            };
+            let is_date = kind.type_char() == TypeChar::DateTime;
+            let unit = if is_date { TimeUnit::Instant(unit) } else { TimeUnit::Duration(unit) };
+            Numbers::of_times(unit, array.values()?)
+        }
         (TypeChar::Uint, 1) => array.integers::<u8>()?,
         (TypeChar::Uint, 2) => array.integers::<u16>()?,
         (TypeChar::Uint, 4) => array.integers::<u32>()?,
         (TypeChar::Uint, _) => array.integers::<u64>()?,
-        (TypeChar::UnicodeStr | TypeChar::ByteStr, _) if width == 1 => {
+        (letters @ (TypeChar::UnicodeStr | TypeChar::ByteStr), _) if width == 1 => {
             let mut texts = Texts::literal();
-            array.values::<String>()?.iter().for_each(|text| _ = texts.push(&one_line(text)));
+            let strings = match letters {
+                TypeChar::ByteStr => {
+                    array.values::<Vec<u8>>()?.iter().map(|own| bytes_text(own).into()).collect()
+                }
+                _ => array.values::<String>()?,
+            };
+            strings.iter().for_each(|text| _ = texts.push_string(text));
             return Ok(Column::new("", Cells::Texts(texts), Declared::Text));
         }
         _ => {
@@ -144,6 +194,24 @@ fn decode(bytes: &[u8], place: &str) -> Result<Column> {
         Cells::Vectors(Vectors::new(numbers, ends()))
     };
     Ok(Column::new("", cells, declared))
+}
+
+/// A year and a month have their mean lengths, as in NumPy.
+fn nanoseconds(unit: TimeUnits) -> Option<i64> {
+    const SECOND: i64 = 1_000_000_000;
+    Some(match unit {
+        TimeUnits::Year => 31_556_952 * SECOND,
+        TimeUnits::Month => 2_629_746 * SECOND,
+        TimeUnits::Week => 7 * DAY,
+        TimeUnits::Day => DAY,
+        TimeUnits::Hour => 3600 * SECOND,
+        TimeUnits::Minute => 60 * SECOND,
+        TimeUnits::Second => SECOND,
+        TimeUnits::Millisecond => 1_000_000,
+        TimeUnits::Microsecond => 1000,
+        TimeUnits::Nanosecond => 1,
+        _ => return None,
+    })
 }
 
 struct Array<'a> {

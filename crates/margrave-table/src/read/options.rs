@@ -28,6 +28,20 @@ pub struct ReadOptions {
     pub as_text: AsText,
     /// Further names that would show which line is the header.
     pub expected: Vec<String>,
+    /// What becomes of rows of empty cells.
+    pub blank_rows: BlankRows,
+}
+
+/// What becomes of the rows of empty cells in delimited text or a sheet.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum BlankRows {
+    /// They are left out, but count in the positions of the others.
+    #[default]
+    Dropped,
+    /// They stay, but for those at the end, which a spreadsheet writes for formatted cells.
+    Inner,
+    /// All stay.
+    Kept,
 }
 
 /// Some of a table's columns.

@@ -9,6 +9,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
 use serde_json::Value;
 
+use super::arrow_schema;
 use super::guard::{guarded, guarded_once};
 use super::parquet_column::ColumnSource;
 use crate::column::Declared;
@@ -59,10 +60,16 @@ impl Parquet {
         {
             return Err(Error::at(name, limits::TOO_PACKED));
         }
-        let pandas =
-            metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "pandas");
-        let pandas: Value =
-            pandas.and_then(|entry| entry.value.as_ref()?.parse().ok()).unwrap_or_default();
+        let entry = |key: &str| {
+            metadata.key_value_metadata()?.iter().find(|entry| entry.key == key)?.value.as_deref()
+        };
+        let types =
+            entry(arrow_schema::KEY).and_then(|text| arrow_schema::types(text, columns.len()));
+        columns
+            .iter_mut()
+            .zip(types.unwrap_or_default())
+            .for_each(|(column, own)| column.arrow = own);
+        let pandas: Value = entry("pandas").and_then(|text| text.parse().ok()).unwrap_or_default();
         let indexes = pandas["index_columns"].as_array().cloned().unwrap_or_default();
         for column in &mut columns {
             if column.name.starts_with("__index_level_") {

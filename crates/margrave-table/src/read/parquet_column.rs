@@ -14,7 +14,10 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::FileReader;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
-use crate::column::{Cells, Column, Declared, Form, Numbers, Texts, TimeUnit, Vectors, one_line};
+use super::arrow_schema::ArrowType;
+use crate::column::{
+    Cells, Column, Declared, Form, Numbers, Texts, TimeUnit, Vectors, bytes_text, one_line,
+};
 
 /// Values are decoded this many at a time, which stay in the processor's cache.
 const RUN: usize = 8192;
@@ -26,6 +29,7 @@ const NESTED: &str = "holds records, or lists of other things than numbers";
 pub(super) struct ColumnSource {
     pub name: String,
     pub declared: Declared,
+    pub arrow: ArrowType,
     /// Its position among the file's leaves, and its type; `None` if it is nested.
     leaf: Option<(usize, ColumnDescPtr)>,
     /// Where reading has got to: a `ColumnReaderImpl` of the column's type.
@@ -53,6 +57,7 @@ impl ColumnSource {
         let nested = |name: &str| Self {
             name: one_line(name),
             declared: Declared::NESTED,
+            arrow: ArrowType::default(),
             leaf: None,
             reader: None,
             next_group: 0,
@@ -83,7 +88,10 @@ impl ColumnSource {
                 ..Column::new(&self.name, cells, self.declared)
             });
         };
-        let (meaning, wanted) = (meaning(&leaf), (file, rows));
+        let duration = self.arrow.duration.filter(|_| leaf.physical_type() == Physical::INT64);
+        let meaning =
+            duration.map_or(meaning(&leaf), |unit| Meaning::Time(TimeUnit::Duration(unit)));
+        let wanted = (file, rows);
         let mut sink = Sink {
             meaning,
             numbers: Numbers::default(),
@@ -136,7 +144,8 @@ impl ColumnSource {
             (Physical::FLOAT, _) | (_, Meaning::Half) => numbers(single.into(), Form::Float),
             (Physical::BOOLEAN, _) => numbers(sink.numbers, Form::Boolean),
             (_, Meaning::Time(unit)) => {
-                (numbers(sink.numbers, Form::Time(unit, sink.counts)).0, Declared::TIME)
+                let declared = if duration.is_some() { Declared::Nothing } else { Declared::TIME };
+                (Cells::Numbers(Numbers::of_times(unit, sink.counts)), declared)
             }
             _ if sink.numbers.len() == 0 && rows > 0 => (Cells::Texts(sink.texts), Declared::Text),
             (_, Meaning::Decimal(scale @ 1..=76)) => {
@@ -145,6 +154,9 @@ impl ColumnSource {
             _ => numbers(sink.numbers, Form::Plain),
         };
         let (cells, declared) = match cells {
+            Cells::Numbers(_) if self.arrow.is_categorical && leaf.max_rep_level() == 0 => {
+                (cells, Declared::Categories)
+            }
             _ if leaf.max_rep_level() == 0 => (cells, declared),
             Cells::Numbers(numbers) => {
                 (Cells::Vectors(Vectors::new(numbers, std::mem::take(&mut self.ends))), declared)
@@ -284,10 +296,7 @@ impl Sink {
             Meaning::Decimal(scale @ 1..) => {
                 self.numbers.push(value.map_or(f64::NAN, |value| value as f64 / 10f64.powi(scale)))
             }
-            Meaning::Time(_) => {
-                self.counts.push(value.unwrap_or(0) as i64);
-                self.numbers.push(value.map_or(f64::NAN, |value| value as i64 as f64));
-            }
+            Meaning::Time(_) => self.counts.push(value.map_or(Numbers::NO_TIME, |own| own as i64)),
             _ => self.numbers.push_integer(value),
         }
     }
@@ -314,7 +323,8 @@ impl Sink {
                     .texts
                     .push(&String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}"))))
             }
-            (_, bytes) => _ = self.texts.push(&one_line(&String::from_utf8_lossy(bytes))),
+            _ if bytes.is_none() => _ = self.texts.push(""),
+            (_, bytes) => _ = self.texts.push_string(&bytes_text(bytes)),
         }
     }
 }

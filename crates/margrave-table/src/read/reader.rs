@@ -5,11 +5,12 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::arff::Arff;
+use super::beside::Beside;
 use super::delimited::Layout;
 use super::json_lines::JsonLines;
 use super::parquet::Parquet;
 use super::source::{Bytes, Text};
-use super::{Format, ReadOptions, libsvm, numpy, workbook};
+use super::{BlankRows, Format, ReadOptions, libsvm, numpy, workbook};
 use crate::error::{Error, Result};
 use crate::origin::Origin;
 use crate::rows::{Data, Table, no_named_columns};
@@ -21,8 +22,9 @@ const ZIP: &[u8] = b"PK\x03\x04";
 pub struct Reader<'a> {
     rows: Rows<'a>,
     /// Further files, whose columns go beside the rows.
-    beside: Vec<Table>,
-    rows_read: usize,
+    beside: Beside,
+    /// `Kept` for a format in which no row is there for the layout's sake.
+    blank_rows: BlankRows,
 }
 
 enum Rows<'a> {
@@ -65,10 +67,11 @@ impl<'a> Reader<'a> {
         }
         if bytes.head.starts_with(ZIP) {
             let bytes = bytes.into_vec(name)?;
-            return Ok(Self::of(Rows::Whole(match numpy::is_archive(&bytes) {
-                true => numpy::read_archive(&bytes, name)?,
-                false => workbook::read(&bytes, name, options)?,
-            })));
+            if numpy::is_archive(&bytes) {
+                return Ok(Self::of(Rows::Whole(numpy::read_archive(&bytes, name, options)?)));
+            }
+            let sheet = Rows::Whole(workbook::read(&bytes, name, options)?);
+            return Ok(Self { blank_rows: options.blank_rows, ..Self::of(sheet) });
         }
         let (mut text, encoding) = bytes.into_text(options.encoding.as_deref(), name)?;
         let mut origin = Origin::new(name);
@@ -91,21 +94,21 @@ impl<'a> Reader<'a> {
             origin.form = format!("{encoding} text, {}", layout.describe());
             Syntax::Delimited(layout)
         };
-        Ok(Self::of(Rows::Text(text, origin, syntax)))
+        let blank_rows = if matches!(syntax, Syntax::Delimited(_)) {
+            options.blank_rows
+        } else {
+            BlankRows::Kept
+        };
+        Ok(Self { blank_rows, ..Self::of(Rows::Text(text, origin, syntax)) })
     }
 
     fn of(rows: Rows<'a>) -> Self {
-        Self { rows, beside: Vec::new(), rows_read: 0 }
+        Self { rows, beside: Beside::default(), blank_rows: BlankRows::Kept }
     }
 
     /// Adds the columns of these files, row by row. They are read whole.
     pub fn with(mut self, paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
-        for path in paths {
-            match Self::open(path, options)?.all()? {
-                Data::Table(table) => self.beside.push(table),
-                Data::Sparse(rows) => return Err(no_named_columns(&rows.origin)),
-            }
-        }
+        paths.iter().try_for_each(|path| self.beside.add(path, options))?;
         Ok(self)
     }
 
@@ -120,23 +123,26 @@ impl<'a> Reader<'a> {
 
     /// The next rows, from about so many bytes.
     pub fn batch(&mut self, bytes: usize) -> Result<Data> {
-        let mut data = self.own_batch(bytes)?;
-        let rows = self.rows_read..self.rows_read + data.rows();
-        self.rows_read = rows.end;
-        for other in &self.beside {
-            let Data::Table(table) = data else { return Err(no_named_columns(data.origin())) };
-            if other.rows() < rows.end || other.rows() > rows.end && self.is_spent() {
-                let least = if self.is_spent() { "" } else { "at least " };
-                return Err(other.origin().error(format!(
-                    "it has {} rows, but {} has {least}{}; `with` needs the same rows, in the same order",
-                    other.rows(),
-                    table.origin().name,
-                    rows.end
-                )));
+        let mut table = match self.own_batch(bytes)? {
+            Data::Table(table) => table,
+            rows if self.beside.is_empty() => return Ok(rows),
+            rows => return Err(no_named_columns(rows.origin())),
+        };
+        let is_last = self.is_spent();
+        table = self.beside.join(table, is_last)?;
+        let rows = Vec::from_iter(
+            match self.blank_rows {
+                BlankRows::Inner if is_last => 0..table.filled_rows(),
+                _ => 0..table.rows(),
             }
-            data = Data::Table(table.joined(other, &Vec::from_iter(rows.clone()))?);
+            .filter(|&row| self.blank_rows != BlankRows::Dropped || !table.is_blank(row)),
+        );
+        if let dropped @ 1.. = table.rows() - rows.len() {
+            let note = format!("rows of empty cells at the end are passed over: {dropped}");
+            table.notes.extend((self.blank_rows == BlankRows::Inner).then_some(note));
+            table.keep(&rows);
         }
-        Ok(data)
+        Ok(Data::Table(table))
     }
 
     fn own_batch(&mut self, bytes: usize) -> Result<Data> {

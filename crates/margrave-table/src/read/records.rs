@@ -1,4 +1,5 @@
-//! The records of delimited text that are not blank, each with the line on which it starts.
+//! The records of delimited text that are not blank, each with the line on which it starts, and the
+//! blank lines between them.
 
 use std::borrow::Cow;
 
@@ -19,6 +20,8 @@ pub(super) struct Records<'a> {
     record: StringRecord,
     /// Where the last record began. The reader's own line count lags after CRLF and blank lines.
     start: usize,
+    /// Where the blank lines above it begin, and where those below it do.
+    blank: (usize, usize),
     pub line: usize,
 }
 
@@ -36,14 +39,18 @@ impl<'a> Records<'a> {
             .flexible(true)
             .delimiter(delimiter.0)
             .from_reader(text);
-        Self { text, origin, delimiter, reader, record: StringRecord::new(), start: 0, line }
+        let record = StringRecord::new();
+        Self { text, origin, delimiter, reader, record, start: 0, blank: (0, 0), line }
     }
 
     /// Moves to the next record, and says whether there is one.
     pub fn advance(&mut self) -> Result<bool> {
+        self.blank.0 = self.blank.1;
         loop {
             let from = self.reader.position().byte() as usize;
             if !self.reader.read_record(&mut self.record).map_err(|e| self.origin.error(e))? {
+                self.line += line_ends(&self.text[self.start..]);
+                self.start = self.text.len();
                 return Ok(false);
             }
             let end = self.reader.position().byte() as usize;
@@ -64,9 +71,26 @@ impl<'a> Records<'a> {
             if !self.record.as_slice().trim().is_empty()
                 || self.delimiter != Delimiter::WHITESPACE && written.trim_ascii_end() == b"\"\""
             {
+                // The reader stops within a CRLF.
+                let lags = self.text[end - 1] == b'\r' && self.text.get(end) == Some(&b'\n');
+                self.blank.1 = end + usize::from(lags);
                 return Ok(true);
             }
         }
+    }
+
+    /// The numbers of the blank lines that were just passed over, and that are rows of a table of
+    /// this width: those with a separator, or all if a row has none.
+    pub fn blank_rows(&self, width: usize) -> impl Iterator<Item = usize> {
+        let passed = &self.text[self.blank.0.min(self.start)..self.start];
+        let (at_end, delimiter) = (self.start == self.text.len(), self.delimiter);
+        let is_row = move |line: &[u8]| {
+            (at_end || line.ends_with(b"\n"))
+                && (width == 1 || delimiter != Delimiter::WHITESPACE && line.contains(&delimiter.0))
+        };
+        (self.line - line_ends(passed)..)
+            .zip(passed.split_inclusive(|&byte| byte == b'\n'))
+            .filter_map(move |(number, line)| is_row(line).then_some(number))
     }
 
     pub fn width(&self) -> usize {
@@ -78,12 +102,19 @@ impl<'a> Records<'a> {
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &str> {
-        let is_run = self.delimiter == Delimiter::WHITESPACE;
-        self.record.iter().filter(move |cell| !(is_run && cell.is_empty())).map(|cell| {
-            let text = cell.trim();
-            // After a space the reader does not see a quote as one.
-            let quoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
-            restore(quoted.filter(|_| cell.starts_with(' ')).unwrap_or(text))
-        })
+        self.written().map(cleaned)
     }
+
+    /// The cells as the file has them.
+    pub fn written(&self) -> impl Iterator<Item = &str> {
+        let is_run = self.delimiter == Delimiter::WHITESPACE;
+        self.record.iter().filter(move |cell| !(is_run && cell.is_empty()))
+    }
+}
+
+pub(super) fn cleaned(cell: &str) -> &str {
+    let text = cell.trim();
+    // After a space the reader does not see a quote as one.
+    let quoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
+    restore(quoted.filter(|_| cell.starts_with(' ')).unwrap_or(text))
 }

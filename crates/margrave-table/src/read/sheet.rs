@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use super::dialect::{Dialect, Row, SAMPLED_ROWS, decimal_mark};
 use super::header::Header;
 use super::{Delimiter, ReadOptions};
-use crate::column::{Cells, Column, Decimal, Declared, LONG, Numbers, Texts, loose_name};
+use crate::column::{Cells, Column, Decimal, Declared, Form, LONG, Numbers, Texts, loose_name};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::origin::Origin;
@@ -14,10 +14,16 @@ use crate::rows::Table;
 
 const UNCOMPUTED: &str = "has formulas with no stored value, which opening and saving the workbook in a spreadsheet program gives them";
 
+/// A sheet may have this many more blank rows than others.
+const MOST_BLANK_ROWS: usize = 100_000;
+
 #[derive(Clone)]
 pub(super) enum Value {
     Number(f64),
-    Text(String),
+    /// A duration, or a time of day.
+    Days(f64),
+    /// As a cell, and as it is written.
+    Text(String, String),
     /// A formula that no program has worked out.
     Uncomputed,
 }
@@ -33,8 +39,8 @@ pub(super) struct Sheet {
 impl Value {
     fn spelling(&self) -> String {
         match self {
-            Self::Number(number) => number.to_string(),
-            Self::Text(text) => text.clone(),
+            Self::Number(number) | Self::Days(number) => number.to_string(),
+            Self::Text(text, _) => text.clone(),
             Self::Uncomputed => String::new(),
         }
     }
@@ -71,7 +77,7 @@ impl Sheet {
             Row { line: *line, cells, is_spaced: false }
         };
         let texts =
-            rows.iter().flat_map(|row| &row.1).filter(|cell| matches!(cell.1, Value::Text(_)));
+            rows.iter().flat_map(|row| &row.1).filter(|cell| matches!(cell.1, Value::Text(..)));
         let texts =
             Row { line: 0, cells: texts.map(|cell| cell.1.spelling()).collect(), is_spaced: false };
         let decimal = options.decimal.or_else(|| decimal_mark(&[texts], Delimiter::COMMA));
@@ -84,7 +90,14 @@ impl Sheet {
         let header = Header::new(&dialect, options);
         let start = header.first_row.unwrap_or(usize::MAX);
         self.rows.retain(|row| row.0 >= start);
-        let lines: Vec<usize> = self.rows.iter().map(|row| row.0).collect();
+        // The blank rows below the header are rows too.
+        let top = header.skipped.last().or(header.line.as_ref()).map_or(start, |line| line + 1);
+        let end = self.rows.last().map_or(top, |row| row.0 + 1);
+        if end - top > 2 * self.rows.len() + MOST_BLANK_ROWS {
+            let fault = "most rows above this one are empty; remove them, or any stray cell here";
+            return Err(Error::at(format!("{file}, row {}", end - 1), fault));
+        }
+        let lines = Vec::from_iter(top..end);
         let named = header
             .names
             .iter()
@@ -92,7 +105,8 @@ impl Sheet {
             .filter(|(_, name)| header.line.is_some() && !name.is_empty());
         let mut cells: BTreeMap<usize, Vec<(usize, Value)>> =
             named.map(|(at, _)| (at, Vec::new())).collect();
-        for (row, (_, values)) in self.rows.into_iter().enumerate() {
+        for (line, values) in self.rows {
+            let row = line - top;
             values
                 .into_iter()
                 .for_each(|(column, value)| cells.entry(column).or_default().push((row, value)));
@@ -137,15 +151,15 @@ fn column(
     (shown, is_given): (Option<Decimal>, bool),
 ) -> Column {
     let mut texts = Texts::default();
-    let written = || values.iter().flatten().filter(|value| matches!(value, Value::Text(_)));
+    let written = || values.iter().flatten().filter(|value| matches!(value, Value::Text(..)));
     written().for_each(|value| _ = texts.push(&value.spelling()));
     texts.settle_notation(shown, is_given);
     let mut numbers = Numbers::default();
     let push = |value: &Option<&Value>| {
         let number = match value {
-            Some(Value::Number(number)) => *number,
-            Some(Value::Text(_)) if keeps_text => return false,
-            Some(Value::Text(text)) => {
+            Some(Value::Number(number) | Value::Days(number)) => *number,
+            Some(Value::Text(..)) if keeps_text => return false,
+            Some(Value::Text(text, _)) => {
                 match texts.number(text).filter(|number| number.abs() < LONG) {
                     Some(number) => number,
                     None => return numbers.push_text(text, Decimal::Point),
@@ -157,12 +171,16 @@ fn column(
         true
     };
     let cells = if values.iter().all(push) {
-        Cells::Numbers(numbers)
+        let has_days = values.iter().any(|value| matches!(value, Some(Value::Days(_))));
+        Cells::Numbers(numbers.in_form(if has_days { Form::Days } else { Form::Plain }))
     } else {
         let mut all = Texts::default();
-        values
-            .iter()
-            .for_each(|value| _ = all.push(&value.map(Value::spelling).unwrap_or_default()));
+        for value in values {
+            match value {
+                Some(Value::Text(text, written)) => all.push_written(text, written),
+                _ => all.push(&value.map(Value::spelling).unwrap_or_default()),
+            };
+        }
         all.settle_notation(shown, is_given);
         Cells::Texts(all)
     };

@@ -154,6 +154,14 @@ impl<'a> Text<'a> {
             counted = self.whole;
             self.fill(counted + 1)?;
         }
+        // Whether blank rows are the last ones shows only in what follows them.
+        let is_blank = |line: &[u8]| line.iter().all(|byte| b",;| \t\r\n".contains(byte));
+        let ends_blank = |text: &[u8]| {
+            text.split_inclusive(|&byte| byte == b'\n').next_back().is_some_and(is_blank)
+        };
+        if has_quotes && !self.has_ended && ends_blank(&self.pending[..self.whole]) {
+            return self.take(self.whole.saturating_mul(2), has_quotes);
+        }
         let line = self.line;
         String::from_utf8(self.cut(self.whole)).map_err(|error| {
             self.line = line;

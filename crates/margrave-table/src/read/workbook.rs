@@ -110,7 +110,7 @@ fn read_sheet(
             return Err(XlsxError::Unexpected("a cell is out of place"));
         }
         // A shared string is stored once, however many cells have it.
-        size += if let Value::Text(text) = &value { text.len() as u64 } else { 1 };
+        size += if let Value::Text(_, text) = &value { text.len() as u64 } else { 1 };
         if size > limit {
             return Ok(None);
         }
@@ -129,7 +129,10 @@ fn read_sheet(
 }
 
 fn value_of(value: &DataRef, is_formula: bool) -> Option<Value> {
-    let text = |text: &str| Some(one_line(text)).filter(|text| !text.is_empty()).map(Value::Text);
+    let text = |written: &str| {
+        let text = one_line(written);
+        (!text.is_empty()).then(|| Value::Text(text, written.into()))
+    };
     match value {
         DataRef::Int(number) => Some(Value::Number(*number as f64)),
         DataRef::Float(number) => Some(Value::Number(*number)),
@@ -138,7 +141,7 @@ fn value_of(value: &DataRef, is_formula: bool) -> Option<Value> {
         DataRef::String(own) | DataRef::DateTimeIso(own) | DataRef::DurationIso(own) => text(own),
         // A time without a day is a share of one, as a duration is.
         DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
-            Some(Value::Number(time.as_f64()))
+            Some(Value::Days(time.as_f64()))
         }
         DataRef::DateTime(time) => {
             let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();

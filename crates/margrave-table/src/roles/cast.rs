@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use margrave::{Dataset, Label, Quality, Scaling};
 
+use super::categories;
 use super::crowd::Crowd;
 use super::error_bars::{self, ErrorColumns, Tie};
-use super::features::{Features, Missing};
+use super::features::{Features, Missing, any_of, gaps_in};
 use super::labels::Target;
 use super::training::{Intake, LeftOut, Training, has_unit_rows};
 use crate::column::Kind;
@@ -124,8 +125,8 @@ impl Roles {
         let rows_read = table.rows();
         if self.missing == Missing::Drop {
             let cast = self.cast(table)?;
-            let mut gaps =
-                table.gaps(&Vec::from_iter(cast.features.iter().map(|feature| feature.0)));
+            let gaps = cast.features.iter().map(|&(column, kind)| gaps_in(column, kind));
+            let mut gaps = any_of(rows_read, gaps);
             cast.label
                 .iter()
                 .flat_map(|label| label.missing_labels())
@@ -165,7 +166,8 @@ impl Roles {
         let errors = error_bars::append(table, &errors, &features, &mut schema)?;
         schema.errors.extend(&self.errors.unnamed);
         let imputes = self.missing == Missing::Median || !schema.errors.is_empty();
-        let columns = features.iter().map(|feature| feature.0).chain(errors).collect();
+        let columns = Vec::from_iter(features.iter().map(|feature| feature.0).chain(errors));
+        schema.times = schema.features.is_some().then(|| times(&schema, &columns));
         let features =
             Features { columns, schema: &schema, may_be_missing: imputes, remedies: REMEDIES };
         let mut dataset = Dataset::new(table.matrix(&features, &mut warnings)?, targets)?
@@ -217,7 +219,9 @@ impl Roles {
             }
             (None, found) => found,
         };
-        let weight = self.weight.as_ref().map(|name| table.column(name)).transpose()?;
+        let weight = self.weight.as_ref().or(table.weight.as_ref());
+        let weight = weight.map(|name| table.column(name)).transpose()?;
+        weight.iter().chain(&label).try_for_each(|column| table.check_usable(column))?;
         let spared: Vec<&str> = weight.iter().chain(&label).map(|c| c.name.as_str()).collect();
         let quality = table.matching_except(&self.quality, &spared)?;
         let uncertainty = table.matching_except(&self.uncertainty, &spared)?;
@@ -263,11 +267,10 @@ impl Roles {
         let is_exclusive = |role: &str| ["the label", VOTE, ERROR_BAR].contains(&role);
         let spared =
             Vec::from_iter(taken.iter().filter(|each| is_exclusive(each.1)).map(|each| *each.0));
+        let is_spared = |name: &&str| taken.get(name).is_some_and(|role| is_exclusive(role));
         let mut candidates = table.matching_except(&self.features, &spared)?;
         one_role_each(&[("a feature", &candidates)])?;
-        if let Some(name) =
-            candidates.iter().map(|column| &*column.name).find(|name| spared.contains(name))
-        {
+        if let Some(name) = candidates.iter().map(|column| &*column.name).find(is_spared) {
             return Err(Error::Usage(format!(
                 "the column {} cannot be both {} and a feature",
                 quoted(name),
@@ -292,6 +295,7 @@ impl Roles {
             );
         }
         for column in candidates.into_iter().filter(|column| !ignored.contains(&column.name)) {
+            table.check_usable(column)?;
             let note = column.gap_note.filter(|_| column.kind() == Kind::Numbers);
             cast.warnings
                 .extend(note.map(|note| format!("the column {} {note}", quoted(&column.name))));
@@ -355,12 +359,20 @@ fn schema_of(table: &Table, features: &[(&Column, Kind)]) -> Result<Schema> {
             continue;
         }
         if kind == Kind::Categories {
-            schema.categories.insert(names.len(), table.categories_of(column)?);
+            categories::learn(table, column, names.len(), &mut schema)?;
         }
         names.push(column.name.clone());
     }
     schema.features = Some(names);
     Ok(schema)
+}
+
+/// The positions of the numeric features whose `columns` hold durations or times.
+fn times(schema: &Schema, columns: &[&Column]) -> Vec<usize> {
+    let starts = schema.columns().into_iter().map(|column| column.1.start).zip(columns);
+    let times =
+        starts.filter(|(at, column)| column.is_time() && !schema.categories.contains_key(at));
+    times.map(|time| time.0).collect()
 }
 
 /// The role of each of these columns, by name.

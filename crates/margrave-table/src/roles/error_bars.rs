@@ -2,6 +2,7 @@
 
 use margrave::Schema;
 
+use super::namesakes::namesakes;
 use crate::column::{Column, Kind};
 use crate::error::{Error, Result, abridged, quoted};
 use crate::rows::Table;
@@ -29,8 +30,8 @@ enum Owner<'t> {
     Named(&'t Column),
     /// By a pattern, which may also fit columns that are no features.
     Matched(&'t Column),
-    /// Its place in a list, and that list's length.
-    InOrder(usize, usize),
+    /// Its place in a list, that list's length, and whether wildcards made the list.
+    InOrder(usize, usize, bool),
 }
 
 impl ErrorColumns {
@@ -61,12 +62,11 @@ impl ErrorColumns {
                 }
             }
             let errors = table.matching(&in_order)?;
-            ties.extend(
-                errors
-                    .iter()
-                    .enumerate()
-                    .map(|(at, error)| Tie { error, owner: Owner::InOrder(at, errors.len()) }),
-            );
+            let is_wild = errors.len() > in_order.len();
+            ties.extend(errors.iter().enumerate().map(|(at, error)| Tie {
+                error,
+                owner: Owner::InOrder(at, errors.len(), is_wild),
+            }));
         }
         Ok(ties)
     }
@@ -106,15 +106,24 @@ pub(super) fn append<'t>(
             .filter(|(_, feature)| feature.1 == Kind::Numbers)
             .map(|(at, feature)| (at, &feature.0.name)),
     );
-    let names = Names::new(numeric.iter().map(|each| &**each.1));
-    let namesake = |error: &Column| names.namesake(&error.name);
+    let listed = ties.iter().filter(|tie| matches!(tie.owner, Owner::InOrder(..)));
+    let namesakes = namesakes(
+        &Vec::from_iter(numeric.iter().map(|each| &**each.1)),
+        &Vec::from_iter(listed.map(|tie| &*tie.error.name)),
+    );
     // Names that all tell their feature are a better guide than their order.
-    let go_by_name = ties
-        .iter()
-        .all(|tie| !matches!(tie.owner, Owner::InOrder(..)) || namesake(tie.error).is_some());
-    let mut columns = Vec::new();
+    let go_by_name = namesakes.iter().all(Option::is_some);
+    let places: HashMap<&String, _> = numeric.iter().map(|each| (each.1, each)).collect();
+    let (mut columns, mut namesakes) = (Vec::new(), namesakes.into_iter());
     for Tie { error, owner } in ties {
-        let place = |feature: &Column| numeric.iter().find(|each| *each.1 == feature.name);
+        let place = |feature: &Column| places.get(&feature.name).copied();
+        let namesake = matches!(owner, Owner::InOrder(..)).then(|| namesakes.next()?).flatten();
+        let unclear = |fault: &str| {
+            Error::Usage(format!(
+                "`errors` has the column {}, {fault}; give pairs such as depth=depth_err, or a pattern such as {{}}_err",
+                quoted(&error.name)
+            ))
+        };
         let owner = match *owner {
             Owner::Matched(feature) => place(feature),
             Owner::Named(feature) => Some(place(feature).ok_or_else(|| {
@@ -123,11 +132,24 @@ pub(super) fn append<'t>(
                     quoted(&feature.name)
                 ))
             })?),
-            Owner::InOrder(..) if go_by_name => namesake(error).map(|at| &numeric[at]),
-            Owner::InOrder(at, count) if count == numeric.len() || count == 2 * numeric.len() => {
-                Some(&numeric[at * numeric.len() / count])
+            Owner::InOrder(..) if go_by_name => namesake.map(|at| &numeric[at]),
+            // The order in which a table has its columns says nothing of the features'.
+            Owner::InOrder(.., true) if numeric.len() > 1 => match namesake {
+                Some(_) => continue,
+                None => return Err(unclear("whose name does not tell its feature")),
+            },
+            Owner::InOrder(at, count, _)
+                if count == numeric.len() || count == 2 * numeric.len() =>
+            {
+                let own = at * numeric.len() / count;
+                if namesake.is_some_and(|other| other != own) {
+                    return Err(unclear(
+                        "whose name tells another feature than its place in the list",
+                    ));
+                }
+                Some(&numeric[own])
             }
-            Owner::InOrder(_, count) => {
+            Owner::InOrder(_, count, _) => {
                 return Err(Error::Usage(format!(
                     "`errors` lists {count} columns for {} numeric features ({}); give one or two for each, in that order, or pairs such as depth=depth_err",
                     numeric.len(),
@@ -146,44 +168,6 @@ pub(super) fn append<'t>(
         return Err(Error::Usage("`errors` matches the error bars of no numeric feature".into()));
     }
     Ok(columns)
-}
-
-/// The position of each feature by the words of its name, unless several have the same. A first word
-/// that all have does not count.
-struct Names(HashMap<Vec<String>, Option<usize>>);
-
-fn words(name: &str) -> Vec<String> {
-    name.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
-}
-
-impl Names {
-    fn new<'n>(features: impl Iterator<Item = &'n str>) -> Self {
-        let (features, mut places) = (Vec::from_iter(features.map(words)), HashMap::new());
-        let shared =
-            usize::from(features.iter().all(|own| own.len() > 1 && own[0] == features[0][0]));
-        for (at, own) in features.iter().enumerate() {
-            places
-                .entry(own[shared..].to_vec())
-                .and_modify(|place| *place = None)
-                .or_insert(Some(at));
-        }
-        Self(places)
-    }
-
-    /// The one feature with the longest name that is part of an error's, as `f_depth` is of `depth_err`.
-    fn namesake(&self, error: &str) -> Option<usize> {
-        /// No feature's name has more words.
-        const LONGEST: usize = 16;
-        let words = words(error);
-        let of_length = |length: usize| {
-            Vec::from_iter(words.windows(length).filter_map(|part| self.0.get(part).copied()))
-        };
-        let found = (1..=LONGEST).rev().map(of_length).find(|found| !found.is_empty())?;
-        found[0].filter(|_| found.len() == 1)
-    }
 }
 
 /// Lower errors are all negative. One among positive ones is a code for something else.

@@ -2,13 +2,12 @@
 //! vector as many features as it has numbers.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use margrave::{Matrix, Schema, Values};
 
-use crate::column::{Cells, Column, Kind, Numbers, identity};
-use crate::error::{Result, abridged, quoted};
-use crate::limits;
+use super::categories::Categories;
+use crate::column::{Cells, Column, Kind, Numbers, missing_marker};
+use crate::error::{Result, quoted};
 use crate::rows::Table;
 use margrave::internal::{Named, with_room};
 
@@ -38,49 +37,30 @@ pub struct Features<'a> {
     pub remedies: (&'static str, &'static str),
 }
 
+/// For each row, whether it has no value of this kind.
+pub(super) fn gaps_in(column: &Column, kind: Kind) -> Vec<bool> {
+    match (&column.cells, kind) {
+        (Cells::Numbers(numbers), _) => numbers.iter().map(f64::is_nan).collect(),
+        (Cells::Texts(texts), Kind::Categories) => {
+            texts.codes().iter().map(|&code| texts.is_gap(code)).collect()
+        }
+        (Cells::Texts(texts), Kind::Numbers | Kind::Unfit(_)) => {
+            texts.iter().map(|text| missing_marker(text).is_some()).collect()
+        }
+        _ => {
+            let vectors = column.vectors();
+            (0..column.rows()).map(|row| vectors.is_missing(row)).collect()
+        }
+    }
+}
+
+/// For each of so many rows, whether any of these lists marks it.
+pub(super) fn any_of(rows: usize, lists: impl Iterator<Item = Vec<bool>>) -> Vec<bool> {
+    lists
+        .fold(vec![false; rows], |all, own| all.into_iter().zip(own).map(|(a, b)| a || b).collect())
+}
+
 impl Table {
-    /// Sorted, so that the order of the rows plays no part.
-    pub fn categories_of(&self, column: &Column) -> Result<Vec<String>> {
-        let texts = column.texts();
-        let mut levels = texts.levels().to_vec();
-        levels.retain(|text| !texts.is_missing(text));
-        levels.sort_unstable();
-        if levels.len() > limits::CATEGORIES {
-            return Err(self.origin().error(format!(
-                "the column {} has {} categories, and the limit is 1,000; merge some, or leave it out",
-                quoted(&column.name),
-                levels.len()
-            )));
-        }
-        Ok(levels)
-    }
-
-    /// For each row, whether one of these features is missing.
-    pub fn gaps(&self, columns: &[&Column]) -> Vec<bool> {
-        let mut gaps = vec![false; self.rows()];
-        for column in columns {
-            match &column.cells {
-                Cells::Numbers(numbers) => {
-                    gaps.iter_mut()
-                        .zip(numbers.iter())
-                        .for_each(|(gap, value)| *gap |= value.is_nan());
-                }
-                Cells::Texts(texts) if column.kind() != Kind::Vectors => {
-                    gaps.iter_mut()
-                        .zip(texts.iter())
-                        .for_each(|(gap, text)| *gap |= texts.is_missing(text));
-                }
-                _ => {
-                    let vectors = column.vectors();
-                    gaps.iter_mut()
-                        .enumerate()
-                        .for_each(|(row, gap)| *gap |= vectors.is_missing(row));
-                }
-            }
-        }
-        gaps
-    }
-
     /// NaN stands for a missing value, and −1 for a category that is not listed.
     pub fn matrix(
         &self,
@@ -91,38 +71,22 @@ impl Table {
             return Ok(unnamed.clone());
         }
         let (mut columns, mut position, schema) = (Vec::new(), 0, features.schema);
+        let mut vectors = schema.vectors.iter().peekable();
         for column in &features.columns {
-            let declared = schema
-                .vectors
-                .iter()
-                .find(|vector| vector.1.start == position)
-                .map(|vector| vector.1.len());
+            self.check_usable(column)?;
+            let declared =
+                vectors.next_if(|vector| vector.1.start == position).map(|vector| vector.1.len());
+            let is_error_bar = (schema.features.as_ref())
+                .is_some_and(|names| position + schema.errors.len() >= names.len());
             let flat = if declared.is_some()
                 || schema.features.is_none() && column.kind() == Kind::Vectors
             {
                 self.vector_values(column, declared)?
-            } else if schema
-                .features
-                .as_ref()
-                .is_some_and(|names| position + schema.errors.len() >= names.len())
-            {
-                (
-                    self.numbers(
-                        column,
-                        |_| true,
-                        "an error bar must be a number, or be left empty",
-                    )?,
-                    1,
-                )
+            } else if is_error_bar {
+                let remedy = "an error bar must be a number, or be left empty";
+                (self.measurements(column, (schema, position), remedy, warnings)?, 1)
             } else {
-                (
-                    self.feature_values(
-                        column,
-                        (schema.categories.get(&position), features),
-                        warnings,
-                    )?,
-                    1,
-                )
+                (self.feature_values(column, (position, features), warnings)?, 1)
             };
             position += flat.1;
             columns.push(flat);
@@ -137,13 +101,13 @@ impl Table {
     fn feature_values<'c>(
         &self,
         column: &'c Column,
-        (categories, features): (Option<&Vec<String>>, &Features),
+        (at, features): (usize, &Features),
         warnings: &mut Vec<String>,
     ) -> Result<Cow<'c, Numbers>> {
         let (missing, other) = features.remedies;
-        let numbers = match categories {
-            Some(categories) => Cow::Owned(positions(column, categories, warnings).into()),
-            None => self.numbers(column, |_| true, other)?,
+        let numbers = match Categories::new(features.schema, at, features.may_be_missing) {
+            Some(categories) => Cow::Owned(categories.positions(column, warnings).into()),
+            None => self.measurements(column, (features.schema, at), other, warnings)?,
         };
         let stray = numbers
             .iter()
@@ -156,6 +120,44 @@ impl Table {
             )),
             None => Ok(numbers),
         }
+    }
+
+    /// A column's numbers, in the unit that the feature `at` has.
+    fn measurements<'c>(
+        &self,
+        column: &'c Column,
+        (schema, at): (&Schema, usize),
+        remedy: &str,
+        warnings: &mut Vec<String>,
+    ) -> Result<Cow<'c, Numbers>> {
+        let name = || quoted(&column.name);
+        if schema.times.as_ref().is_some_and(|times| times.binary_search(&at).is_ok()) {
+            return column.days().map_err(|row| {
+                let fault = format!(
+                    "the model learned durations or times here, and {} has no unit that can be read; \
+                     give the column such a type, or write it as \"1 days 02:03:04\", \"PT90S\" or \"2024-01-31 09:00:00\"",
+                    quoted(&column.spelling(row))
+                );
+                self.origin().cell_error(row, &column.name, fault)
+            });
+        }
+        let counts = match &column.cells {
+            Cells::Numbers(numbers) if numbers.is_time() => numbers.counts(),
+            Cells::Texts(texts) if texts.are_durations() => None,
+            _ => return self.numbers(column, |_| true, remedy),
+        };
+        // Earlier releases learned a file's own counts, and did not record that.
+        let counts = counts.filter(|_| schema.times.is_none()).ok_or_else(|| {
+            self.origin().error(format!(
+                "the column {} holds durations or times, but the model learned plain numbers; convert it to the unit that training had",
+                name()
+            ))
+        })?;
+        warnings.push(format!(
+            "the model does not record the unit of {}, so the durations or times there count in the unit that they are stored in; train it again if that may differ",
+            name()
+        ));
+        Ok(Cow::Owned(counts))
     }
 
     fn vector_values<'c>(&self, column: &'c Column, width: Option<usize>) -> Result<Flat<'c>> {
@@ -189,28 +191,4 @@ fn by_rows<T: Copy + Default>(columns: &[Flat], rows: usize, narrow: impl Fn(f64
         }
     }
     values
-}
-
-fn positions(column: &Column, categories: &[String], warnings: &mut Vec<String>) -> Vec<f64> {
-    let (texts, mut unknown) = (column.texts(), Vec::new());
-    // An earlier release may have taken two spellings for two categories, so the exact one wins.
-    let numbered = || categories.iter().zip((0..).map(f64::from));
-    let loose = numbered().map(|(text, position)| (identity(text), position));
-    let exact = numbered().map(|(text, position)| (text.into(), position));
-    let known: HashMap<Cow<str>, f64> = loose.chain(exact).collect();
-    let mut position =
-        |text: &String| match known.get(&**text).or_else(|| known.get(&*identity(text))) {
-            Some(&position) => position,
-            None if texts.is_missing(text) => f64::NAN,
-            None => {
-                unknown.push(quoted(text));
-                -1.0
-            }
-        };
-    let levels: Vec<f64> = texts.levels().iter().map(&mut position).collect();
-    warnings.extend((!unknown.is_empty()).then(|| {
-        let (name, unknown) = (quoted(&column.name), abridged(unknown, 8));
-        format!("the column {name} has categories that training lacked, which count as none of the known ones: {unknown}")
-    }));
-    texts.codes().iter().map(|&code| levels[code]).collect()
 }

@@ -64,7 +64,7 @@ impl Target {
         match self {
             Self::Nothing => inliers(vec![1; rows]),
             Self::Classes => {
-                let texts = column.texts();
+                let texts = column.names();
                 warnings.extend(doubts(&texts));
                 Ok(to_labels(&texts, known)?.into())
             }
@@ -83,7 +83,7 @@ impl Target {
             }
             Self::Inliers(ordinary) => {
                 let (ordinary, labels) =
-                    (ordinary.as_deref().unwrap_or("1"), to_labels(&column.texts(), known)?);
+                    (ordinary.as_deref().unwrap_or("1"), to_labels(&column.names(), known)?);
                 let class = find_class(labels.classes(), ordinary).ok_or_else(|| {
                     let labels = abridged(labels.classes(), 12);
                     origin

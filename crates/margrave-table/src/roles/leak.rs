@@ -43,8 +43,10 @@ pub fn warning(data: &Dataset, name: impl Fn(usize) -> String) -> Option<String>
 
     let (mut whole, mut partial) = (Vec::new(), Vec::new());
     for column in 0..columns {
+        // The gaps are one value. As NaN each would differ from the rest, and get a run of its own.
+        let value = |row: usize| features.get(row, column).min(f64::INFINITY);
         let mut cells: Vec<(f64, usize)> =
-            sample.iter().map(|&(row, class)| (features.get(row, column), class)).collect();
+            sample.iter().map(|&(row, class)| (value(row), class)).collect();
         cells.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let describe = |recall: f64| format!("{} ({:.1}%)", name(column), 100.0 * recall);
         if let Some(recall) = telling_recall(&cells, members.len(), columns) {

@@ -2,11 +2,13 @@
 
 mod ballots;
 mod cast;
+mod categories;
 mod crowd;
 mod error_bars;
 mod features;
 mod labels;
 mod leak;
+mod namesakes;
 mod query;
 mod training;
 mod vote_cells;

@@ -2,7 +2,8 @@
 
 use margrave::{Input, Matrix};
 
-use super::features::Features;
+use super::categories::Categories;
+use super::features::{Features, any_of, gaps_in};
 use crate::column::{Column, Kind};
 use crate::error::{Result, abridged, quoted};
 use crate::origin::Origin;
@@ -41,7 +42,10 @@ impl Query {
     /// Matches `data` to a model. `label` names the truth, in place of the model's label.
     pub fn new(data: Data, expected: Expected, label: Option<&str>) -> Result<Self> {
         match data {
-            Data::Table(table) => Self::from_table(&table, expected, label),
+            Data::Table(mut table) => {
+                expected.complete(&mut table);
+                Self::from_table(&table, expected, label)
+            }
             Data::Sparse(rows)
                 if label.is_none() && expected.input.schema.categories.is_empty() =>
             {
@@ -100,6 +104,42 @@ impl Query {
 }
 
 impl Expected<'_> {
+    /// Gives a table whose format omits what is missing the features that none of its rows has.
+    /// One that has none of them is more likely the wrong file.
+    pub fn complete(&self, table: &mut Table) {
+        let schema = self.input.schema;
+        let mut names = schema.columns();
+        let is_akin = names.iter().any(|(name, _)| table.find(name).is_some());
+        names.retain(|(name, _)| self.stand_in(table, name).is_none());
+        if is_akin || table.columns().is_empty() {
+            let added = table.add_absent(names.into_iter().map(|column| column.0));
+            table.notes.extend((!added.is_empty()).then(|| {
+                let added = abridged(added.iter().map(|name| quoted(name)), 8);
+                format!("keys that no row has count as missing: {added}")
+            }));
+        }
+    }
+
+    /// For each row, whether it lacks a feature. The model says what each is, and not the other rows.
+    pub fn gaps(&self, table: &mut Table, label: Option<&str>) -> Result<Vec<bool>> {
+        self.complete(table);
+        let (schema, columns) = (self.input.schema, self.columns(table, label)?.1);
+        let spans = schema.columns();
+        let gaps = |(place, column): (usize, &Column)| {
+            let Some(at) = spans.get(place).map(|own| own.1.start) else {
+                let is_vector = column.kind() == Kind::Vectors;
+                return gaps_in(column, if is_vector { Kind::Vectors } else { Kind::Numbers });
+            };
+            if let Some(categories) = Categories::new(schema, at, self.input.imputes) {
+                let positions = categories.positions(column, &mut Vec::new());
+                return positions.into_iter().map(f64::is_nan).collect();
+            }
+            let is_vector = schema.vectors.iter().any(|vector| vector.1.start == at);
+            gaps_in(column, if is_vector { Kind::Vectors } else { Kind::Numbers })
+        };
+        Ok(any_of(table.rows(), columns.into_iter().enumerate().map(gaps)))
+    }
+
     /// The label column, and the features.
     pub fn columns<'t>(
         &self,
@@ -107,7 +147,7 @@ impl Expected<'_> {
         label: Option<&str>,
     ) -> Result<(Option<&'t Column>, Vec<&'t Column>)> {
         let label = match label {
-            Some(name) => Some(table.column(name)?),
+            Some(name) => Some(table.check_usable(table.column(name)?).and(table.column(name))?),
             None => table.find(self.input.schema.label_name()),
         };
         let features = match &self.input.schema.column_names() {
@@ -162,13 +202,14 @@ impl Expected<'_> {
     fn stand_in<'t>(&self, table: &'t Table, name: &str) -> Option<&'t Column> {
         let [(own, _)] = &self.input.schema.vectors[..] else { return None };
         let mut vectors = table.columns().iter().filter(|column| column.kind() == Kind::Vectors);
-        let only = vectors.next().filter(|_| own == name && vectors.next().is_none())?;
+        let only = (own == name).then(|| vectors.next())?.filter(|_| vectors.next().is_none())?;
         (own == LONE_VECTOR || only.name == LONE_VECTOR).then_some(only)
     }
 
     fn by_position<'t>(&self, table: &'t Table, label: Option<&Column>) -> Result<Vec<&'t Column>> {
+        let others = self.others.iter().chain(&table.weight);
         let others: Vec<&Column> =
-            self.others.iter().filter_map(|name| table.find(name)).chain(label).collect();
+            others.filter_map(|name| table.find(name)).chain(label).collect();
         let is_feature = |column: &&Column| {
             !column.is_row_index() && others.iter().all(|other| other.name != column.name)
         };

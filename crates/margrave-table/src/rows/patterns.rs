@@ -1,6 +1,6 @@
 //! From a list of names and patterns to columns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use wildmatch::WildMatch;
 
@@ -48,12 +48,12 @@ impl Table {
     }
 
     fn captured(&self, pattern: &str, except: &[&str]) -> Result<Vec<&Column>> {
-        let exact = WildMatch::new(pattern);
+        let (exact, except) = (WildMatch::new(pattern), HashSet::<_>::from_iter(except));
         let heeds_case = self.columns().iter().any(|column| exact.matches(&column.name));
         let matcher = if heeds_case { exact } else { WildMatch::new_case_insensitive(pattern) };
         let (spared, captured): (Vec<&Column>, Vec<&Column>) = (self.columns().iter())
             .filter(|column| !column.is_row_index() && matcher.matches(&column.name))
-            .partition(|column| except.contains(&column.name.as_str()));
+            .partition(|column| except.contains(&&*column.name));
         if !captured.is_empty() {
             return Ok(captured);
         }

@@ -38,6 +38,14 @@ pub struct Table {
     pub filtered: Option<Filtered>,
     /// Features that stand beside the columns, and take the place of named ones.
     pub unnamed: Option<Matrix<'static>>,
+    /// The column in which the file itself gives each row's weight.
+    pub weight: Option<String>,
+    /// Whether its format leaves out what is missing, so that a whole column may be absent.
+    pub omits_missing: bool,
+    /// The columns that could not be read, each with the reason. That matters only if one is used.
+    pub faults: HashMap<String, String>,
+    /// Warnings about the file.
+    pub notes: Vec<String>,
 }
 
 impl Table {
@@ -83,6 +91,10 @@ impl Table {
             as_text: HashSet::new(),
             filtered: None,
             unnamed: None,
+            weight: None,
+            omits_missing: false,
+            faults: HashMap::new(),
+            notes: Vec::new(),
         })
     }
 
@@ -93,7 +105,7 @@ impl Table {
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.columns.first().map_or(0, Column::rows)
+        self.columns.first().map_or(self.origin.lines.len(), Column::rows)
     }
 
     /// The columns, in their order.
@@ -112,7 +124,37 @@ impl Table {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        self.filtered.as_ref().map_or_else(Vec::new, |filtered| filtered.warnings.clone())
+        let filtered = self.filtered.iter().flat_map(|filtered| &filtered.warnings);
+        self.notes.iter().chain(filtered).cloned().collect()
+    }
+
+    pub fn check_usable(&self, column: &Column) -> Result<()> {
+        self.faults.get(&column.name).map_or(Ok(()), |fault| {
+            Err(Error::at(format!("{}, array {}", self.origin.name, quoted(&column.name)), fault))
+        })
+    }
+
+    /// Whether every cell of a row is empty.
+    pub fn is_blank(&self, row: usize) -> bool {
+        self.unnamed.is_none() && self.columns.iter().all(|column| column.is_empty_at(row))
+    }
+
+    /// The number of rows up to the last that is not blank.
+    pub fn filled_rows(&self) -> usize {
+        (0..self.rows()).rfind(|&row| !self.is_blank(row)).map_or(0, |last| last + 1)
+    }
+
+    /// If its format omits what is missing, adds those of these columns that it lacks, and names them.
+    pub fn add_absent<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) -> Vec<&'n str> {
+        let mut added = Vec::new();
+        for name in names {
+            if self.omits_missing && self.find(name).is_none() {
+                self.positions.insert(name.into(), self.columns.len());
+                self.columns.push(Column::empty(name, self.rows()));
+                added.push(name);
+            }
+        }
+        added
     }
 
     /// Keeps these rows, typed as if the others had never been there.
@@ -128,6 +170,32 @@ impl Table {
         }
         self.unnamed = self.unnamed.as_ref().map(|features| features.select(rows));
         self.origin.keep(rows);
+    }
+
+    /// With other names for its columns.
+    pub fn renamed(mut self, names: impl Iterator<Item = String>) -> Result<Self> {
+        for (column, name) in self.columns.iter_mut().zip(names) {
+            column.name = name;
+        }
+        self.indexed()
+    }
+
+    /// Makes numbers of the columns whose spelling need not be kept.
+    pub fn keep_as_text(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.as_text.clear();
+        for column in &mut self.columns {
+            match is_kept(&column.name) {
+                true => _ = self.as_text.insert(column.name.clone()),
+                false => column.retype(),
+            }
+        }
+    }
+
+    /// After its columns have changed.
+    fn indexed(self) -> Result<Self> {
+        let Self { origin, columns, positions, loose_positions, .. } =
+            Self::new(self.origin, self.columns)?;
+        Ok(Self { origin, columns, positions, loose_positions, ..self })
     }
 
     /// With the columns of another table, of which these rows are its own.
@@ -159,11 +227,10 @@ impl Table {
         self.origin.form += &format!(", with {}", other.origin.form);
         self.origin.beside.push((names, origin));
         self.as_text.extend(other.as_text.iter().cloned());
-        Ok(Self {
-            has_header: self.has_header,
-            as_text: self.as_text,
-            ..Self::new(self.origin, self.columns)?
-        })
+        self.faults.extend(other.faults.clone());
+        self.weight = self.weight.or(other.weight.clone());
+        self.omits_missing |= other.omits_missing;
+        self.indexed()
     }
 
     /// By its exact name or, failing that, whatever its letter case and spaces.

@@ -19,6 +19,12 @@ pub struct Schema {
     /// For each text feature, by its position among the features, its categories. A model takes a
     /// category's position in that list, or −1 for any other.
     pub categories: BTreeMap<usize, Vec<String>>,
+    /// For a text feature, the other spellings that training saw, each with the position of its
+    /// category, or `None` if it stood for a missing value.
+    pub spellings: BTreeMap<usize, Vec<(String, Option<usize>)>>,
+    /// The positions of the features that are durations in days, or times in days since 1970.
+    /// `None` if nothing is known of that.
+    pub times: Option<Vec<usize>>,
     /// The name of each column of vectors, and the features that it fills, in their order.
     pub vectors: Vec<(String, Range<usize>)>,
     /// The last features are error bars, each of the feature at this position.
