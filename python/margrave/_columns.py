@@ -133,7 +133,9 @@ def _durations(values: NDArray[Any]) -> Durations | None:
             return None
         # pandas has nanoseconds, which Python's own type lacks.
         exact = (None if is_missing(v) else getattr(v, "asm8", v) for v in values)
-        values = np.array([np.timedelta64("NaT", "s") if v is None else np.timedelta64(v) for v in exact])
+        values = np.array(
+            [np.timedelta64("NaT", "s") if v is None else np.timedelta64(v) for v in exact]
+        )
     if values.dtype.kind != "m":
         return None
     name, step = np.datetime_data(values.dtype)
@@ -225,7 +227,8 @@ def computed(frame: Any) -> Any:
 def table_of(name: str, frame: Any, as_text: Sequence[str] = ()) -> Table:
     columns = frame_columns(computed(frame))
     return Table(
-        name, [(own, categories(column) if own in as_text else cells(column)) for own, column in columns]
+        name,
+        [(own, categories(column) if own in as_text else cells(column)) for own, column in columns],
     )
 
 

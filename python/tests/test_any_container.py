@@ -84,7 +84,9 @@ def test_each_row_has_one_prediction_wherever_it_is(seed, command, tmp_path):
     else:
         name = saved(labelled, random.choice(list(FILES))) or saved(labelled, "csv")
         flags = [f"--{key} {value}" for key, value in options.items()]
-        command(" ".join([f"train {name} -o m", *flags, *map("--categorical {}".format, categorical)]))
+        command(
+            " ".join([f"train {name} -o m", *flags, *map("--categorical {}".format, categorical)])
+        )
     model = load(tmp_path / "m")
     wanted = model.predict(frame)
     assert len(wanted) == ROWS and len(set(wanted)) > 1

@@ -3,8 +3,10 @@
 import io
 import json
 import subprocess
+import unicodedata
 
 import numpy as np
+import onnxruntime
 import openpyxl
 import pandas as pd
 import polars as pl
@@ -79,7 +81,8 @@ def test_truth_values_and_fractions_are_categories_by_value():
 
 
 def test_a_leading_zero_makes_a_code_of_its_own(run, command, tmp_path):
-    run("train t --categorical c -o m", t=csv(c=np.where(SIDE, "02134", "2134"), label=SIDE))
+    both = csv(c=np.where(SIDE, "02134", "2134"), label=SIDE)
+    assert "taken as two categories" in run("train t --categorical c -o m", t=both).stderr
     assert command("predict m t")["accuracy"] == 1
     run("train t --categorical c -o m", t=csv(c=np.where(SIDE, "02134", "10001"), label=SIDE))
     model = load(tmp_path / "m")
@@ -106,6 +109,21 @@ def test_an_empty_string_and_raw_bytes_are_categories(run, command, tmp_path):
         assert load(tmp_path / "m").score(table.to_pandas(), SIDE) == 1
     pq.write_table(pa.table({"c": ["", None, "a"], "label": [0, 1, 1]}), tmp_path / "t")
     assert 'row 2, column "c": the value is missing' in run("train t -o m").stderr
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_graph_takes_the_spellings_that_training_saw(command, scores, tmp_path, form):
+    cafe = [unicodedata.normalize(kind, "café") for kind in ("NFC", "NFD")]
+    words = [" red", "TRUE", "red", "true", cafe[0], "NULL", cafe[1], "", "10", "10.0"] * 6
+    frame = pd.DataFrame({"c": words, "z": NOISE, "label": SIDE})
+    getattr(frame, f"to_{form}")(tmp_path / "t", index=False)
+    command("train t --categorical c --missing median -o m")
+    model = load(tmp_path / "m")
+    model.save(tmp_path / "m.onnx")
+    graph = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    inputs = {"c": np.array(words, dtype=object)[:, None], "z": NOISE.astype(np.float32)[:, None]}
+    assert graph.run(None, inputs)[1].ravel() == pytest.approx(scores("t"), abs=1e-4)
+    assert model.decision_function(frame) == pytest.approx(scores("t"))
 
 
 def test_durations_have_one_unit(run, command, scores, tmp_path):
@@ -180,9 +198,7 @@ def test_blank_rows_shift_nothing_in_a_sheet_a_join_or_folds(run, command, tmp_p
         book.active.append(row)
     book.save(tmp_path / "q")
     assert command("predict m q")["predictions"] == [None, 0, None, 1]
-    done = run(
-        "predict m q --with w --id id", q="a,b\n0,0\n,\n4,0\n0,0\n,\n", w="id\np\n\n\nr\n"
-    )
+    done = run("predict m q --with w --id id", q="a,b\n0,0\n,\n4,0\n0,0\n,\n", w="id\np\n\n\nr\n")
     assert done.stdout == "id,prediction\np,0\n,\n,1\nr,0\n"
     [folds] = json.loads(run("folds q --folds 2 --json", q="a,b\n0,0\n,\n4,0\n").stdout)["folds"]
     assert folds[1] is None and {folds[0], folds[2]} == {0, 1}
@@ -195,7 +211,9 @@ def test_files_without_headers_are_joined(run, command, scores, labels):
     for flags in "", "--label y":
         assert run(f"train x --with y {flags} -o m", x=csv(a=X, b=NOISE), y=bare).returncode == 0
         assert scores("x") == wanted and command("predict m x --with y")["accuracy"] == 1
-    left, right = (csv(**own).partition("\n")[2] for own in ({"a": X, "n": X}, {"b": NOISE, "y": labels}))
+    left, right = (
+        csv(**own).partition("\n")[2] for own in ({"a": X, "n": X}, {"b": NOISE, "y": labels})
+    )
     run("train l --with r --ignore column2 --label column4 -o m", l=left, r=right)
     assert scores("l --with r") == wanted
 

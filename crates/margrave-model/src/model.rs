@@ -174,6 +174,11 @@ impl Model {
             (&self.schema, self.fitted.features());
         features.as_ref().is_none_or(|names| names.len() == width)
             && categories.keys().all(|&at| features.is_some() && at < width)
+            && self.schema.spellings.iter().all(|(at, spellings)| {
+                let count = categories.get(at).map_or(0, Vec::len);
+                spellings.iter().all(|own| own.1.is_none_or(|position| position < count))
+            })
+            && self.schema.times.as_ref().is_none_or(|times| times.is_sorted())
             && vectors.is_sorted_by(|a, b| a.1.end <= b.1.start)
             && vectors.iter().all(|(_, span)| {
                 features.is_some()

@@ -1,6 +1,9 @@
 //! From the graph's inputs to encoded and scaled features. All of it is in doubles, so that a feature
 //! far from zero loses nothing more before its centre is taken off.
 
+use std::collections::BTreeMap;
+
+use margrave::Schema;
 use margrave::internal::{ColumnScale, Encoder, Scaler};
 
 use super::graph::{Element, Graph, ROWS, Tensor};
@@ -12,25 +15,45 @@ pub(super) fn inputs<'g>(graph: &'g Graph, model: &Model, numbers: Element) -> T
         return graph.input("X", numbers, &[ROWS, model.fitted.features()]).cast(Element::Double);
     }
     let declare = |(name, span): (&str, std::ops::Range<usize>)| {
-        let categories = model.schema.categories.get(&span.start);
-        (
-            graph.input(name, categories.map_or(numbers, |_| Element::Text), &[ROWS, span.len()]),
-            categories,
-        )
+        let spellings = spellings(&model.schema, span.start);
+        let element = if spellings.is_some() { Element::Text } else { numbers };
+        (graph.input(name, element, &[ROWS, span.len()]), spellings)
     };
     let declared: Vec<_> = model.schema.columns().into_iter().map(declare).collect();
-    let as_numbers = |(input, categories): (Tensor<'g>, Option<&Vec<String>>)| {
-        let Some(categories) = categories else { return input.cast(Element::Double) };
-        let is = |texts: Vec<String>| input.with("Equal", graph.texts(texts));
-        // One more, so that there is a column even if training had no category.
-        let listed =
-            is(categories.iter().cloned().chain([String::new()]).collect()).cast(Element::Double);
-        let position = (listed * graph.doubles((1..=categories.len() + 1).map(|at| at as f64)))
-            .row_sums()
-            - 1.0;
-        is(vec![String::new()]).choose(graph.scalar(f64::NAN), position)
+    let as_numbers = |(input, spellings): (Tensor<'g>, Option<Spellings>)| {
+        let Some(spellings) = spellings else { return input.cast(Element::Double) };
+        let texts = graph.texts(Vec::from_iter(spellings.keys().cloned()));
+        // A missing value is marked by −2, since NaN would spoil the sum.
+        let marks = spellings.values().map(|own| own.map_or(-2.0, |at| at as f64) + 1.0);
+        let listed = input.with("Equal", texts).cast(Element::Double);
+        let position = (listed * graph.doubles(marks)).row_sums() - 1.0;
+        position.with("Less", graph.scalar(-1.0)).choose(graph.scalar(f64::NAN), position)
     };
     graph.concat(&Vec::from_iter(declared.into_iter().map(as_numbers)))
+}
+
+/// Texts, each with the position of its category, or `None` if it stands for a missing value.
+type Spellings = BTreeMap<String, Option<usize>>;
+
+/// Those that training saw for a text feature, and those that programs give a whole number or a
+/// truth value.
+fn spellings(schema: &Schema, at: usize) -> Option<Spellings> {
+    let listed = schema.categories.get(&at)?.iter().cloned().zip((0..).map(Some));
+    let mut all = Spellings::from([(String::new(), None)]);
+    for (text, position) in listed.clone() {
+        let whole = text.strip_suffix(".0").unwrap_or(&text);
+        let twins = match &*text.to_lowercase() {
+            "true" => ["true", "True", "TRUE"].map(String::from).into(),
+            "false" => ["false", "False", "FALSE"].map(String::from).into(),
+            _ if whole.parse().is_ok_and(|number: i128| number.to_string() == whole) => {
+                vec![whole.into(), format!("{whole}.0")]
+            }
+            _ => Vec::new(),
+        };
+        all.extend(twins.into_iter().map(|twin| (twin, position)));
+    }
+    all.extend(schema.spellings.get(&at).into_iter().flatten().cloned().chain(listed));
+    Some(all)
 }
 
 /// For each row, a column that is positive if the model would refuse one of its features.

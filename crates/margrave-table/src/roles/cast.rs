@@ -157,6 +157,7 @@ impl Roles {
 
         let mut schema =
             if table.unnamed.is_none() { schema_of(table, &features)? } else { Schema::default() };
+        warnings.extend(categories::doubts(&schema));
         schema.label = label.map(|label| label.name.clone());
         let one_hot = features
             .iter()

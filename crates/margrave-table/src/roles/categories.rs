@@ -4,9 +4,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use margrave::Schema;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::column::{
-    Column, Decimal, Declared, LONG, Texts, days_in, identity, one_line, plain_whole,
+    Column, Decimal, Declared, LONG, Texts, days_in, finite_number, identity, one_line, plain_whole,
 };
 use crate::error::{Result, abridged, quoted};
 use crate::limits;
@@ -47,6 +48,25 @@ pub(super) fn learn(table: &Table, column: &Column, at: usize, schema: &mut Sche
     schema.spellings.extend((!others.is_empty()).then_some((at, others)));
     schema.categories.insert(at, categories);
     Ok(())
+}
+
+/// Warnings about categories that are probably one, but may differ by design, as "a" and "A" can.
+pub(super) fn doubts(schema: &Schema) -> Vec<String> {
+    let doubt = |(&at, categories): (&usize, &Vec<String>)| {
+        let mut seen = HashMap::new();
+        let (first, second) = categories.iter().find_map(|text| {
+            let meaning = finite_number(text).map_or_else(
+                || String::from_iter(text.trim_end_matches('.').nfkc()).to_lowercase(),
+                |number| if number.abs() < LONG { number.to_string() } else { text.clone() },
+            );
+            Some((quoted(seen.insert(meaning, text)?), quoted(text)))
+        })?;
+        let name = quoted(schema.features.as_ref()?.get(at)?);
+        Some(format!(
+            "in the column {name}, {first} and {second} are taken as two categories; if they are one, spell them alike"
+        ))
+    };
+    schema.categories.iter().filter_map(doubt).take(8).collect()
 }
 
 /// What a cell is equal to, whatever its spelling.
