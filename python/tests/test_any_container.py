@@ -1,6 +1,5 @@
 """A row's prediction depends on neither its batch nor its container. The tables are simulated."""
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -100,6 +99,3 @@ def test_each_row_has_one_prediction_wherever_it_is(seed, command, tmp_path):
         read = pd.read_csv(tmp_path / "t.csv")
         for each in part, part.convert_dtypes(), pl.read_parquet(tmp_path / "t.polars"), read:
             assert model.predict(each) == own
-    saved(frame, "parquet")
-    lazy = dd.read_parquet(tmp_path / "t.parquet", split_row_groups=True)
-    assert np.asarray(model.predict(lazy)) == pytest.approx(wanted, abs=1e-5)

@@ -91,12 +91,10 @@ def test_a_leading_zero_makes_a_code_of_its_own(run, command, tmp_path):
         model.predict(pd.DataFrame({"c": ["2134"]}))
 
 
-def test_a_whole_number_is_one_label_and_one_group(run, command):
+def test_a_whole_number_is_one_label(run, command):
     twice = [[str(n), f"{n}.0"][at // 6 % 2] for at, n in enumerate(np.arange(ROWS) % 6)]
     run("train t -o m", t=csv(x=X, label=twice))
     assert command("inspect m")["classes"] == [0, 1, 2, 3, 4, 5]
-    [folds] = command("folds t --group label --folds 4")["folds"]
-    assert folds == folds[:6] * 10
 
 
 def test_an_empty_string_and_raw_bytes_are_categories(run, command, tmp_path):

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{BlankRows, ReadOptions, Reader};
+use super::{BlankRows, ReadOptions};
 use crate::column::loose_name;
 use crate::error::Result;
 use crate::rows::{Data, Table, no_named_columns};
@@ -19,11 +19,16 @@ pub(super) struct Beside {
 }
 
 impl Beside {
-    pub fn add(&mut self, path: &Path, options: &ReadOptions) -> Result<()> {
+    /// How such a file is read, where the first is read with these options.
+    pub fn options(options: &ReadOptions) -> ReadOptions {
         let mut own = ReadOptions { blank_rows: BlankRows::Kept, ..options.clone() };
         // A lone column of numbers is then a table, and keeps its spelling in case it is the label.
         own.expected.push(FIRST.into());
-        match Reader::open(path, &own.keeping([FIRST]))?.all()? {
+        own.keeping([FIRST])
+    }
+
+    pub fn add(&mut self, data: Data, options: &ReadOptions) -> Result<()> {
+        match data {
             Data::Table(table) => self.tables.push(table),
             Data::Sparse(rows) => return Err(no_named_columns(&rows.origin)),
         }

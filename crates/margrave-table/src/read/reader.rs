@@ -108,7 +108,9 @@ impl<'a> Reader<'a> {
 
     /// Adds the columns of these files, row by row. They are read whole.
     pub fn with(mut self, paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
-        paths.iter().try_for_each(|path| self.beside.add(path, options))?;
+        for path in paths {
+            self.beside.add(Self::open(path, &Beside::options(options))?.all()?, options)?;
+        }
         Ok(self)
     }
 
@@ -130,13 +132,13 @@ impl<'a> Reader<'a> {
         };
         let is_last = self.is_spent();
         table = self.beside.join(table, is_last)?;
-        let rows = Vec::from_iter(
-            match self.blank_rows {
-                BlankRows::Inner if is_last => 0..table.filled_rows(),
-                _ => 0..table.rows(),
+        let rows = match self.blank_rows {
+            BlankRows::Dropped => {
+                Vec::from_iter((0..table.rows()).filter(|&at| !table.is_blank(at)))
             }
-            .filter(|&row| self.blank_rows != BlankRows::Dropped || !table.is_blank(row)),
-        );
+            BlankRows::Inner if is_last => Vec::from_iter(0..table.filled_rows()),
+            _ => return Ok(Data::Table(table)),
+        };
         if let dropped @ 1.. = table.rows() - rows.len() {
             let note = format!("rows of empty cells at the end are passed over: {dropped}");
             table.notes.extend((self.blank_rows == BlankRows::Inner).then_some(note));
