@@ -1,5 +1,6 @@
 """Columns of any type, in the forms that the Rust side takes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
@@ -64,8 +65,10 @@ def names_in(values: Any, rows: int) -> list[str] | None:
 
 
 def is_missing(value: object) -> bool:
-    if isinstance(value, float | np.floating | Decimal | np.timedelta64 | np.datetime64):
-        return bool(value != value)
+    if isinstance(value, float | np.floating | Decimal):
+        return math.isnan(value)
+    if isinstance(value, np.timedelta64 | np.datetime64):
+        return bool(np.isnat(value))
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
@@ -106,8 +109,8 @@ def categories(column: Any) -> Categories:
         return levels, codes.astype(np.uintp), values.dtype.kind != "U"
     known: dict[str | None, int] = {}
     items = values.tolist()
-    codes = np.array([known.setdefault(_spelling(v), len(known)) for v in items], dtype=np.uintp)
-    return list(known), codes, _are_numbers(items)
+    places = [known.setdefault(_spelling(value), len(known)) for value in items]
+    return list(known), np.array(places, dtype=np.uintp), _are_numbers(items)
 
 
 def _items(values: NDArray[Any]) -> list[Any]:
@@ -138,8 +141,7 @@ def _durations(values: NDArray[Any]) -> Durations | None:
         )
     if values.dtype.kind != "m":
         return None
-    name, step = np.datetime_data(values.dtype)
-    unit = int(np.timedelta64(step, name).astype("timedelta64[ns]").astype(np.int64))
+    unit = int(np.array(1).astype(values.dtype).astype("timedelta64[ns]").astype(np.int64))
     if unit == 0:
         values, unit = values.astype("timedelta64[ns]"), 1
     return np.ascontiguousarray(values.astype(np.int64)), unit

@@ -118,6 +118,10 @@ impl Numbers {
         self.double.len() + self.single.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     #[inline]
     pub fn get(&self, row: usize) -> f64 {
         self.double.get(row).copied().unwrap_or_else(|| self.single[row].into())

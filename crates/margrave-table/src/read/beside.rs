@@ -50,8 +50,12 @@ impl Beside {
         for other in &self.tables {
             if other.rows() < end || is_last && other.filled_rows() > end {
                 let least = if is_last { "" } else { "at least " };
+                let hint = match other.has_header && other.rows() + 1 == end {
+                    true => "; if its first line is no header, give it one",
+                    false => "",
+                };
                 return Err(other.origin().error(format!(
-                    "it has {} rows, but {} has {least}{end}; `with` needs the same rows, in the same order, and a row of empty cells counts",
+                    "it has {} rows, but {} has {least}{end}; `with` needs the same rows, in the same order, and a row of empty cells counts{hint}",
                     other.rows(),
                     table.origin().name,
                 )));

@@ -147,7 +147,7 @@ impl ColumnSource {
                 let declared = if duration.is_some() { Declared::Nothing } else { Declared::TIME };
                 (Cells::Numbers(Numbers::of_times(unit, sink.counts)), declared)
             }
-            _ if sink.numbers.len() == 0 && rows > 0 => (Cells::Texts(sink.texts), Declared::Text),
+            _ if sink.numbers.is_empty() && rows > 0 => (Cells::Texts(sink.texts), Declared::Text),
             (_, Meaning::Decimal(scale @ 1..=76)) => {
                 numbers(sink.numbers, Form::Fixed(scale as usize))
             }
