@@ -132,7 +132,7 @@ def _plain(value: Any) -> Any:
 def _vote(value: Any) -> Label | None:
     """A column with gaps has its whole numbers as floats."""
     value = value.item() if isinstance(value, np.generic) else value
-    if _columns.is_missing(value) or type(value).__name__ == "NAType" or value == "":
+    if _columns.is_missing(value) or value == "":
         return None
     return (
         int(value) if isinstance(value, float) and value.is_integer() else _arrays.as_label(value)

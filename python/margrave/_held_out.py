@@ -32,10 +32,15 @@ def needs_more_than_y(params: Mapping[str, Any]) -> bool:
 def truth_of(X: MatrixLike, y: Any, params: Mapping[str, Any]) -> tuple[Any, Any]:
     """What predictions are scored against, and which rows have that: y, or the inferred labels."""
     votes, soft_labels = given(params, "votes"), given(params, "soft_labels")
-    if votes is None and soft_labels is None:
+    if y is not None or (votes is None and soft_labels is None):
         return y, np.ones(row_count(X), dtype=bool)
-    found = _crowd.infer(row_count(X), y, votes, soft_labels, given(params, "abstain"))
+    found = _crowd.infer(row_count(X), None, votes, soft_labels, given(params, "abstain"))
     return np.array(found.classes)[found.shares.argmax(axis=1)], found.has_vote
+
+
+def learned_from(y: Any, params: Mapping[str, Any]) -> Any:
+    """The y of a fit. Beside votes or soft labels, y only scores."""
+    return y if given(params, "votes") is None and given(params, "soft_labels") is None else None
 
 
 def with_errors(model: Any, errors: Any) -> Any:
@@ -63,9 +68,10 @@ class Trial:
     params: Mapping[str, Any]
 
     def fit(self, candidate: Any, train: Indices) -> Any:
+        y = learned_from(self.y, self.params)
         return clone(candidate).fit(
             take_features(candidate, self.X, train, train),
-            None if self.y is None else take(self.y, train),
+            None if y is None else take(y, train),
             **take_params(self.params, train, row_count(self.X)),
         )
 

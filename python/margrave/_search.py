@@ -68,7 +68,7 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
 
     `fit` takes `quality`, `uncertainty`, `errors`, `votes` and `soft_labels` for the estimator, and
     `strata` for the splitter, with metadata routing on or off. Held-out rows are scored with their
-    error bars, or against the label that their votes give them. After a search with `errors`, the
+    error bars, and against `y`, or without it the label that their votes give them. After a search with `errors`, the
     methods that predict and `score` take those too.
     """
 
@@ -252,7 +252,7 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         if self.refit:
             started = time.perf_counter()
             self.best_estimator_ = clone(candidates[self.best_index_])
-            self.best_estimator_.fit(X, y, **routed.fit)
+            self.best_estimator_.fit(X, _held_out.learned_from(y, routed.fit), **routed.fit)
             self.refit_time_ = time.perf_counter() - started
             if hasattr(self.best_estimator_, "feature_names_in_"):
                 self.feature_names_in_ = self.best_estimator_.feature_names_in_

@@ -57,7 +57,7 @@ def validate(
         Reduces the errors of the folds to one number.
     **fit_params
         For `fit`. Those with a value for each row are cut to the training part. With `votes` or
-        `soft_labels` in place of `y`, the truth is the label that they give each row.
+        `soft_labels`, `y` only scores; without it, the label that they give each row does.
 
     Whatever has a pandas index is matched to the rows of `X` by it.
     """

@@ -210,3 +210,9 @@ def test_a_search_scores_with_error_bars_and_against_votes(known, name, routing)
     assert np.array_equal(search.predict(X, **errors), direct.predict(X, **errors))
     found = validate(SVC(gamma=0.3), X, **given, cv=splits, error="roc-auc")
     assert search.best_score_ == pytest.approx(1 - found.error)
+
+
+def test_beside_votes_y_only_scores(known):
+    X, roles = known
+    search = GridSearchCV(SVC(), {"C": [1]}).fit(X, 1 - roles["y"], votes=roles["votes"])
+    assert search.best_score_ < 0.15 and search.score(X, roles["y"]) > 0.85

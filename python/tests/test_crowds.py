@@ -27,6 +27,11 @@ class Crowd:
         knows = [self.happens(self.random.uniform(least, most)) for _ in range(count)]
         return list(np.where(knows, self.truth, guesses))
 
+    def leaning(self, count):
+        favourites = self.random.integers(self.classes, size=count)
+        pairs = zip(favourites, self.workers(count), strict=True)
+        return [np.where(self.happens(0.6), favourite, own) for favourite, own in pairs]
+
     def rule(self, vote, hits, misses):
         return np.where(self.happens(np.where(self.truth == vote, hits, misses)), vote, NONE)
 
@@ -54,6 +59,7 @@ KINDS = {
     "repeated under other names": ({}, lambda c: c.workers(4) + 3 * c.workers(1, 0, 0.3)),
     "adversarial": ({}, lambda c: c.workers(5) + [(w + 1) % c.classes for w in c.workers(2)]),
     "spammers": ({}, lambda c: c.only(3, c.workers(5) + [0 * c.truth] * 2 + c.workers(2, 0, 0))),
+    "leaning": ({}, lambda c: c.only(3, c.workers(4) + c.leaning(4) + c.workers(4, 0, 0.2))),
     "one vote a row": ({}, lambda c: c.only(1, [*c.workers(4), 0 * c.truth])),
     "few votes a worker": ({}, lambda c: c.only(3, c.workers(60, 0))),
     "tiny": ({"rows": (8, 20, 50)}, lambda c: c.workers(3, 0.1) + c.rules(2, (0.2, 0.9), (0, 0.1))),
@@ -82,7 +88,7 @@ def gain(kind, seed):
 def test_inferred_labels_are_never_two_points_below_the_majority(kind):
     gains = [gain(kind, seed) for seed in range(8)]
     assert min(gains) >= -2
-    if kind in ("adversarial", "spammers", "imbalanced", "many classes"):
+    if kind in ("adversarial", "spammers", "leaning", "imbalanced", "many classes"):
         assert np.mean(gains) > 1.5
 
 

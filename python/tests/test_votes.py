@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -132,7 +133,7 @@ def test_lists_of_votes_in_files(crowd, scores, complaint, tmp_path):
     typed = X.assign(words=words, numbers=numbers)
     typed.to_json(tmp_path / "t.jsonl", orient="records", lines=True, double_precision=15)
     typed.to_parquet(tmp_path / "t.parquet")
-    for table, column in [("t.jsonl", "words"), ("t.jsonl", "numbers"), ("t.parquet", "numbers")]:
+    for table, column in product(["t.jsonl", "t.parquet"], ["words", "numbers"]):
         np.testing.assert_allclose(scores(f"--votes {column}", table), wanted, atol=1e-6)
     assert "is not one vote" in complaint("--votes spaces")
     assert "is several votes" in complaint("--votes json,python")

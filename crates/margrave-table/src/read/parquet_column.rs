@@ -13,6 +13,7 @@ use parquet::data_type::{
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::FileReader;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
+use serde_json::Value;
 
 use super::arrow_schema::ArrowType;
 use crate::column::{
@@ -74,6 +75,9 @@ impl ColumnSource {
                 let source = &mut all[schema.get_column_root_idx(position)];
                 (source.leaf, source.declared) =
                     (Some((position, leaf.clone())), Declared::Nothing);
+            } else if leaf.converted_type() == ConvertedType::UTF8 && is_list(root, leaf) {
+                // It is no feature, but may hold votes.
+                all[schema.get_column_root_idx(position)].leaf = Some((position, leaf.clone()));
             }
         }
         all
@@ -158,6 +162,9 @@ impl ColumnSource {
                 (cells, Declared::Categories)
             }
             _ if leaf.max_rep_level() == 0 => (cells, declared),
+            Cells::Texts(items) if self.declared == Declared::NESTED => {
+                (Cells::Texts(as_json_lists(&items, &std::mem::take(&mut self.ends))), declared)
+            }
             Cells::Numbers(numbers) => {
                 (Cells::Vectors(Vectors::new(numbers, std::mem::take(&mut self.ends))), declared)
             }
@@ -238,18 +245,32 @@ impl ColumnSource {
     }
 }
 
-/// A list's groups each have one field, which leads to a leaf that repeats once.
 fn is_list_of_numbers(root: &Type, leaf: &ColumnDescPtr) -> bool {
-    let mut inner = std::iter::successors(Some(root), |kind| {
-        kind.is_group().then(|| kind.get_fields().first())?.map(|field| &**field)
-    });
     let is_number = match (leaf.physical_type(), meaning(leaf)) {
         (_, Meaning::Time(_)) => false,
         (_, Meaning::Half | Meaning::Decimal(_)) => true,
         (physical, _) => !matches!(physical, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY),
     };
-    is_number
-        && leaf.max_rep_level() == 1
+    is_number && is_list(root, leaf)
+}
+
+/// Each row's texts as JSON Lines has them. `ends` says where they end.
+fn as_json_lists(items: &Texts, ends: &[usize]) -> Texts {
+    let (mut lists, mut items, mut start) = (Texts::literal(), items.iter(), 0);
+    for &end in ends {
+        let own = Vec::from_iter(items.by_ref().take(end - start));
+        lists.push(&if own.is_empty() { String::new() } else { Value::from(own).to_string() });
+        start = end;
+    }
+    lists
+}
+
+/// A list's groups each have one field, which leads to a leaf that repeats once.
+fn is_list(root: &Type, leaf: &ColumnDescPtr) -> bool {
+    let mut inner = std::iter::successors(Some(root), |kind| {
+        kind.is_group().then(|| kind.get_fields().first())?.map(|field| &**field)
+    });
+    leaf.max_rep_level() == 1
         && leaf.path().parts().len() <= 3
         && inner.all(|kind| kind.is_primitive() || kind.get_fields().len() == 1)
 }

@@ -22,6 +22,8 @@ const PRIOR_RATE_VOTES: f64 = 2.0;
 /// A crowd is taken to be at least this much better than chance, so that no vote counts against its class.
 const LEAST_SKILL: f64 = 0.05;
 const MOST_ROUNDS: usize = 100;
+/// Free matrices gain nearly all in the first rounds. Later ones split a common class among the rare.
+const MOST_FREE_ROUNDS: usize = 10;
 /// EM ends when no probability moves by more.
 const SETTLED: f64 = 1e-4;
 
@@ -58,8 +60,7 @@ impl Confusion {
 
     /// Only the `shared` rows, which have several votes, show anyone's mistakes.
     pub fn fitted(votes: &Votes, rows: &[usize], shared: &[usize]) -> Self {
-        let first = Tally::new(votes, &votes.shares(), rows);
-        let selective = votes.selective(&first.by_class, &first.by_annotator);
+        let selective = votes.selective(rows);
         settle(votes, rows, true, |posteriors| {
             let all = Tally::new(votes, posteriors, rows);
             let chances = Tally::new(votes, posteriors, shared).chances(votes);
@@ -123,7 +124,7 @@ fn settle(
 ) -> Confusion {
     let (mut posteriors, classes) = (votes.shares(), votes.classes);
     let (mut shares, mut counts) = (vec![0.0; classes], vec![0.0; classes]);
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..if is_anchored { MOST_FREE_ROUNDS } else { MOST_ROUNDS } {
         let (model, mut moved) = (estimate(&posteriors), 0.0_f64);
         for &row in rows {
             if is_anchored {
