@@ -25,7 +25,7 @@ const MOST_SELECTIVE: [f64; 2] = [0.2, 0.5];
 /// To overrule a majority it also needs so many votes for each cell of a confusion matrix,
 const VOTES_PER_CELL: usize = 10;
 /// and this posterior in that row.
-const SURE: f64 = 0.8;
+const SURE: f64 = 0.65;
 /// A class that may not win has at most this share of the winner's probability.
 const RUNNER_UP: f64 = 0.9;
 /// What the annotators without a name are called together.
