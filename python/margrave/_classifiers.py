@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from margrave import _arrays, _core
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
+from margrave._in_parts import score
 from margrave._run import seed_of
 from margrave._svm import Kernel, Settings, SupportVectorMachine
 
@@ -28,6 +29,8 @@ def has_probabilities(model: Any) -> bool:
 
 
 class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: ignore[misc]
+    score = score
+
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
         """The class of each row: with probabilities, the largest probability times class weight."""
         self._fitted()

@@ -1,10 +1,11 @@
-"""Fits and predictions on a Dask array or data frame. The rows stay in their partitions."""
+"""Fits on a Dask array or data frame. The rows stay in their partitions."""
 
 import contextlib
 import dataclasses
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from margrave import _arrays, _columns, _core
+from margrave import _arrays, _columns, _core, _lazy
 from margrave._arrays import FEATURE_RULES, Floats, Rows
+from margrave._error_bars import ErrorColumns
 from margrave._run import Run
 
 #: Sums are added on the workers, so many at a time.
 _FAN_IN = 8
-
-
-def is_lazy(values: Any) -> bool:
-    return hasattr(values, "__dask_graph__")
 
 
 @dataclass
@@ -31,16 +29,17 @@ class Part:
     X: Any
     y: NDArray[Any]
     weights: Floats
+    #: If the features were made from a frame's columns, its first row.
+    head: Any = None
 
     def rows(self, classes: NDArray[Any]) -> Rows:
         labels = [_arrays.as_label(each) for each in classes]
-        weights = _aligned_in_memory(self.weights)
         if not labels:
-            return Rows(_arrays.pack(self.X), (self.y.astype(np.float64), 1), weights)
+            return Rows(_arrays.pack(self.X), (self.y.astype(np.float64), 1), self.weights)
         return Rows(
             _arrays.pack(self.X),
             (labels, np.searchsorted(classes, self.y).astype(np.uintp)),
-            weights,
+            self.weights,
         )
 
 
@@ -49,11 +48,14 @@ class Survey:
     """What a fit must know of some rows beforehand."""
 
     rows: int
+    width: int
+    head: Any
     #: For each class, or under None in regression: the rows of positive weight, and their weight.
     classes: dict[Any, Floats]
-    #: The weight, the mean and the variance of all feature values; and of the targets.
+    #: The weight, the mean and the variance of all feature values.
     features: Floats
-    targets: Floats
+    #: In regression, the usual distance of a target from the middle ones; or 0.
+    spread: float
     #: The first row that cannot be used, and why.
     fault: tuple[int, str] | None = None
 
@@ -74,6 +76,13 @@ class Partitions:
                 raise ValueError(
                     f"row {first + survey.fault[0]} has {survey.fault[1]}; fill it in or drop the row"
                 )
+        if len(widths := sorted({survey.width for survey in surveys if survey.rows})) > 1:
+            raise ValueError(
+                f"one partition has {widths[0]} features, and another {widths[-1]}; "
+                "give the vectors of a column one length"
+            )
+        head = next((survey.head for survey in surveys if survey.head is not None), None)
+        self._schema = None if head is None else _prepared(head)[1]
         tallies: dict[Any, Floats] = {}
         for name, tally in (entry for survey in surveys for entry in survey.classes.items()):
             tallies[name] = tallies.get(name, 0) + tally
@@ -81,15 +90,15 @@ class Partitions:
             raise ValueError("there is nothing to learn from: no row has a positive weight")
         self.classes = _arrays.encode(np.array(list(tallies)))[0] if is_classifier else np.empty(0)
         names = self.classes.tolist() or [None]
-        self._sizes, self._weights = np.array([tallies[name] for name in names]).T
+        self._sizes, self.weights = np.array([tallies[name] for name in names]).T
         self.variance = _pooled([survey.features for survey in surveys])
-        self._unit = _pooled([survey.targets for survey in surveys]) ** 0.5 or 1.0
+        self._unit = _usual(np.array([survey.spread for survey in surveys])) or 1.0
 
     def balanced_weights(self) -> list[tuple[Any, float]]:
-        share = self._weights.sum() / np.count_nonzero(self._weights)
+        share = self.weights.sum() / np.count_nonzero(self.weights)
         return [
             (_arrays.as_label(name), share / own if own else 1.0)
-            for name, own in zip(self.classes, self._weights, strict=True)
+            for name, own in zip(self.classes, self.weights, strict=True)
         ]
 
     def pilot(self, basis: int | None, seed: int) -> tuple[Rows, list[int]]:
@@ -108,7 +117,8 @@ class Partitions:
             np.concatenate([part.y for part in parts]),
             np.concatenate([part.weights for part in parts]),
         )
-        return pilot.rows(self.classes), [row for _, rows in drawn for row in rows]
+        positions = [row for _, rows in drawn for row in rows]
+        return pilot.rows(self.classes)._replace(schema=self._schema), positions
 
     def solve(self, draft: _core.Model, run: Run) -> _core.Model:
         import dask
@@ -125,12 +135,14 @@ class Partitions:
                         dask.delayed(sum)(level[at : at + _FAN_IN])
                         for at in range(0, len(level), _FAN_IN)
                     ]
-                return _aligned_in_memory(level[0].compute())
+                return level[0].compute()
 
             return _core.solve_draft(draft, self._firsts[-1], self._unit, sums, run)
 
     def _each(self) -> Iterator[tuple[Any, int]]:
-        return zip(self._parts, self._firsts, strict=False)
+        """The partitions that have rows, and the position of each one's first."""
+        spans = zip(self._parts, pairwise(self._firsts), strict=True)
+        return ((part, first) for part, (first, end) in spans if end > first)
 
 
 @contextlib.contextmanager
@@ -154,108 +166,75 @@ def parts_of(X: Any, y: Any, weights: Any) -> list[Any]:
 
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    features = _blocks(X)
-    if not is_lazy(weights) and np.ndim(weights) == 0:
-        sizes = [1.0 if weights is None else weights] * len(features)
-    else:
-        sizes = _aligned(weights, X, len(features))
-    return [
-        dask.delayed(_part)(*own)
-        for own in zip(features, _aligned(y, X, len(features)), sizes, strict=True)
-    ]
+    blocks = _lazy.blocks(X, {"y": y, "sample_weight": 1.0 if weights is None else weights})
+    return [dask.delayed(_part)(block) for block in blocks]
 
 
-def mapped(method: Callable[[Any], NDArray[Any]], X: Any, width: int) -> Any:
-    """What `method` makes of each partition, as a lazy array. X has `width` columns."""
-    import dask
-    import dask.array as da
-
-    # With no row to go by, the kind and the width of the result come from one that is made up.
-    sample: Any = np.zeros((1, width))
-    if hasattr(X, "columns"):
-        import pandas as pd
-
-        sample = pd.DataFrame(0.0, index=[0], columns=X.columns)
-    like = method(sample)[:0]
-    shared, blocks = dask.delayed(pickle.loads)(pickle.dumps(method)), _blocks(X)
-    lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(blocks)
-    results = [
-        da.from_delayed(
-            dask.delayed(_apply)(shared, block, like, number), (length, *like.shape[1:]), meta=like
-        )
-        for number, (block, length) in enumerate(zip(blocks, lengths, strict=True))
-    ]
-    return da.concatenate(results, allow_unknown_chunksizes=True)
+def column(values: Any, name: str) -> NDArray[Any]:
+    """A block of a column, which may have come as a table of one."""
+    if values.ndim > 1 and values.shape[1:] != (1,):
+        raise ValueError(f"{name} must be one column, but it has {values.shape[1]}")
+    own = getattr(values, "iloc", values)[:, 0] if values.ndim > 1 else values
+    return _columns.as_array(own)
 
 
-def _apply(
-    method: Callable[[Any], NDArray[Any]], block: Any, empty: NDArray[Any], number: int
-) -> NDArray[Any]:
-    try:
-        return method(block) if block.shape[0] else empty
-    except ValueError as error:
-        raise ValueError(f"in partition {number}, {error}") from error
-
-
-def _blocks(values: Any) -> list[Any]:
-    if hasattr(values, "chunks") and values.ndim == 2 and len(values.chunks[1]) > 1:
-        values = values.rechunk({1: -1})
-    return list(np.ravel(values.to_delayed()) if hasattr(values, "chunks") else values.to_delayed())
-
-
-def _aligned(values: Any, X: Any, count: int) -> list[Any]:
-    """A column, cut as X is."""
-    import dask.array as da
-
-    lengths = [each.chunks[0] if hasattr(each, "chunks") else (np.nan,) for each in (X, values)]
-    if (
-        is_lazy(values)
-        and len(_blocks(values)) == count
-        and np.isnan([*lengths[0], *lengths[1]]).any()
-    ):
-        return _blocks(values)
-    X, values = (
-        _with_lengths(each) if is_lazy(each) else da.from_array(np.asarray(each), -1)
-        for each in (X, values)
-    )
-    if len(values) != len(X):
-        raise ValueError(f"X has {len(X)} rows, but y or sample_weight has {len(values)}")
-    return _blocks(values.rechunk({0: X.chunks[0]}))
-
-
-def _with_lengths(values: Any) -> Any:
-    if not hasattr(values, "chunks"):
-        return values.to_dask_array(lengths=True)
-    return values.copy().compute_chunk_sizes() if np.isnan(values.shape[0]) else values
-
-
-def _part(X: Any, y: Any, weights: Any) -> Part:
-    X, y = check_array(X, **FEATURE_RULES, ensure_min_samples=0), _columns.as_array(y).reshape(-1)
-    if len(y) != X.shape[0]:
-        raise ValueError(
-            f"a partition has {X.shape[0]} rows of X, and {len(y)} of y; partition them alike"
-        )
+def _part(block: _lazy.Block) -> Part:
+    X, others = block
+    y, weights, head = column(others["y"], "y"), others["sample_weight"], None
+    if not len(y):
+        X = np.empty((0, 1))
+    elif _needs_preparing(X):
+        X, head = _prepared(X)[0], X.iloc[:1].copy()
+    weights = column(weights, "sample_weight") if np.ndim(weights) else weights
     sizes = _arrays.weight_column(weights, len(y))
     assert sizes is not None
-    return Part(X, y, sizes)
+    return Part(check_array(X, **FEATURE_RULES, ensure_min_samples=0), y, sizes, head)
+
+
+def _needs_preparing(X: Any) -> bool:
+    """Whether it is a frame with vectors or durations. Dask's `from_pandas` makes text of a vector."""
+    columns = _columns.frame_columns(X) if hasattr(X, "columns") else []
+    others = {name: own for name, own in columns if getattr(own.dtype, "kind", "O") not in "iubf"}
+    plain = [
+        name
+        for name, own in others.items()
+        if getattr(own.dtype, "kind", "O") != "m"
+        and not _columns.holds_vectors(own)
+        and not any(str(cell).startswith("[") for cell in own.dropna().head(1))
+    ]
+    if plain and len(plain) < len(others):
+        raise ValueError(
+            f"the column {plain[0]!r} holds no numbers, and categories need all rows in one place; "
+            "encode it as numbers, or leave it out"
+        )
+    return bool(others) and not plain
+
+
+def _prepared(frame: Any) -> tuple[Any, Any]:
+    packed, schema = _core.prepare(_columns.table_of("X", frame), [], False, ErrorColumns())
+    return _arrays.unpack(packed), schema
 
 
 def _survey(part: Part, is_classifier: bool) -> Survey:
     X, weights = part.X.astype(np.float64), part.weights
     if fault := _fault(part):
-        return Survey(len(weights), {}, np.zeros(3), np.zeros(3), fault)
+        return Survey(X.shape[0], X.shape[1], None, {}, np.zeros(3), 0.0, fault)
     names, codes = (
         np.unique(part.y, return_inverse=True)
         if is_classifier
         else (np.array([None]), np.zeros(len(weights), int))
     )
     tallies = np.array([np.bincount(codes, each, len(names)) for each in (weights > 0, weights)]).T
-    targets = (
-        np.zeros(3) if is_classifier else _moments(part.y.astype(np.float64)[:, None], weights)
-    )
-    return Survey(
-        len(weights), dict(zip(names.tolist(), tallies, strict=True)), _moments(X, weights), targets
-    )
+    spread = 0.0
+    if not is_classifier and len(targets := part.y[weights > 0].astype(np.float64)):
+        spread = _usual(abs(targets - np.median(targets))) or _usual(abs(targets))
+    classes = dict(zip(names.tolist(), tallies, strict=True))
+    return Survey(X.shape[0], X.shape[1], part.head, classes, _moments(X, weights), spread)
+
+
+def _usual(sizes: Floats) -> float:
+    """The median of those that are not 0. One wild target would decide a standard deviation."""
+    return float(np.quantile(sizes[sizes > 0], 0.5, method="lower")) if sizes.any() else 0.0
 
 
 def _fault(part: Part) -> tuple[int, str] | None:
@@ -303,16 +282,10 @@ def _draw(
     ]
 
 
-def _aligned_in_memory(values: Floats) -> Floats:
-    """An array that came from another process may start at any byte, which Rust does not allow."""
-    return np.require(values, requirements="A")
-
-
 def _sums(
     part: Part, first: int, shared: tuple[_core.Model, NDArray[Any]], asked: tuple[Any, Run]
 ) -> Floats:
-    (bend, cap, points), run = asked
-    request = (bend, cap, [point and (_aligned_in_memory(point[0]), point[1]) for point in points])
+    request, run = asked
     try:
         return _core.partition_sums(shared[0], part.rows(shared[1]), first, request, run)
     except ValueError as error:

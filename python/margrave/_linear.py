@@ -47,6 +47,8 @@ class LinearMachine(InParts):
         return _core.fit_linear(self._settings(classes), rows, run)
 
     def _draft(self, table: _dask.Partitions, settings: Settings) -> _core.Model:
+        if settings.class_weight == "balanced":
+            settings = settings._replace(class_weight=table.balanced_weights())
         return _core.draft_linear(settings, table.pilot(None, 0)[0])
 
     @property

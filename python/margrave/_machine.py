@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from margrave import _alignment, _arrays, _core, _crowd, _dask, _pipelines
+from margrave import _alignment, _arrays, _core, _crowd, _lazy, _pipelines
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows, Targets
 from margrave._base import Estimator
 from margrave._parts import row_count
@@ -54,7 +54,7 @@ class Machine(Estimator):
         the same value in `groups` share a fold.
         """
         self._check_target(groups)
-        if _dask.is_lazy(X) and hasattr(self, "_fit_lazily"):
+        if _lazy.is_lazy(X) and hasattr(self, "_fit_lazily"):
             others = {"quality": quality, "uncertainty": uncertainty, "soft_labels": soft_labels}
             others |= {"a threshold": getattr(self.preparation, "positive", None)}
             self._fit_lazily(X, y, sample_weight, others | {"votes": votes, "errors": errors})
@@ -62,7 +62,7 @@ class Machine(Estimator):
             return self
         known = {"y": y, "sample_weight": sample_weight, "quality": quality, "errors": errors}
         known |= {"uncertainty": uncertainty, "soft_labels": soft_labels, "votes": votes}
-        known |= {"groups": groups}
+        X, known = _lazy.gathered(X, known | {"groups": groups})
         known = _alignment.in_order(_pipelines.original_rows(self, X, known), known)
         groups = known.pop("groups")
         X, schema = self._begin_fit(X, known.pop("errors"))

@@ -11,14 +11,13 @@ from margrave import _arrays, _core, _dask, _rules
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._classifiers import SupportVectorClassifier, has_probabilities
-from margrave._in_parts import InParts, by_partition, score
+from margrave._in_parts import InParts, by_partition
 from margrave._regressors import SupportVectorRegressor
 from margrave._run import seed_of
 from margrave._svm import RULES, Settings, SupportVectorMachine
 
 
 class Reduced(InParts, SupportVectorMachine):
-    score = score
     _parameter_rules: ClassVar = RULES | {
         "n_components": _rules.integer(1),
         "C": _rules.POSITIVE,
@@ -47,7 +46,7 @@ class Reduced(InParts, SupportVectorMachine):
         if settings.gamma == "scale":
             spread = pilot.features[1][1] * table.variance
             settings = settings._replace(gamma=1 / spread if spread > 0 else 1.0)
-        return _core.draft_svm(settings, pilot, positions, self._run())
+        return _core.draft_svm(settings, pilot, positions, table.weights.tolist(), self._run())
 
 
 class NystroemSVC(Reduced, SupportVectorClassifier):

@@ -8,9 +8,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import validate_data
 
-from margrave import _arrays, _core, _rules
+from margrave import _arrays, _core, _lazy, _rules
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows
 from margrave._base import PREPARATION, Estimator, Preparation
+from margrave._in_parts import score
 from margrave._run import Run, seed_of, warn_if_short
 
 
@@ -53,6 +54,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         How the fit ended.
     """
 
+    score = score
     _parameter_rules: ClassVar = {
         "threshold": _rules.BOOLEAN,
         "n_steps": _rules.integer(0) | _rules.NONE,
@@ -88,8 +90,9 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
     ) -> "Perceptron":
         """Fit the model, from `coef_init` and `intercept_init` if they are given."""
         self._check_target(None)
+        X, known = _lazy.gathered(X, {"y": y})
         X, schema = self._begin_fit(X)
-        X, y = validate_data(self, X, y, multi_output=True, **FEATURE_RULES)
+        X, y = validate_data(self, X, known["y"], multi_output=True, **FEATURE_RULES)
         outputs = _arrays.dense(y)
         if outputs.ndim == 2 and outputs.shape[1] > 1:
             classes = np.arange(outputs.shape[1])

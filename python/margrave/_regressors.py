@@ -6,10 +6,13 @@ from sklearn.base import RegressorMixin
 
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
+from margrave._in_parts import score
 from margrave._svm import Kernel, SupportVectorMachine
 
 
 class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ignore[misc]
+    score = score
+
     def predict(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The predicted number of each row."""
         return self._decision_values(X, errors)

@@ -8,6 +8,8 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 import joblib
@@ -81,6 +83,18 @@ def undisturbed() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
         for each in received:
             signal.raise_signal(each)
+
+
+def spare_name(output: str | os.PathLike[str]) -> Path:
+    """Where an interrupted run's result goes, so that it replaces no file. The command's rule is the same."""
+    if not (path := Path(output)).is_file():
+        return path
+    marks = (f".interrupted-{number}" if number > 1 else ".interrupted" for number in count(1))
+    spare = next(own for mark in marks if not (own := path.with_stem(path.stem + mark)).exists())
+    print(
+        f"[margrave] {path} stays as it was, and the best so far goes to {spare}", file=sys.stderr
+    )
+    return spare
 
 
 def warn_if_short(status: str, subject: str = "The fit", depth: int = 3) -> None:

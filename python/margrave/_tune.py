@@ -11,13 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from margrave import _arrays, _columns, _core, _crowd, _dask, _error_bars, _own_columns, _rules
+from margrave import _arrays, _columns, _core, _crowd, _error_bars, _lazy, _own_columns, _rules
 from margrave._alignment import aligned
 from margrave._arrays import MatrixLike
 from margrave._columns import Table
 from margrave._load import estimator_of
 from margrave._parts import row_count
-from margrave._run import Run, progress_printer, seed_of, thread_count, undisturbed, warn_about_data
+from margrave._run import (
+    Run,
+    progress_printer,
+    seed_of,
+    spare_name,
+    thread_count,
+    undisturbed,
+    warn_about_data,
+)
 from margrave._svm import RULES
 from margrave._tuning import Tuning
 
@@ -132,10 +140,12 @@ def tune(
     """
     _rules.check("tune", locals(), _RULES)
     page = None if report is None else (report, _call(locals()))
-    if _dask.is_lazy(X) and hasattr(X, "columns"):
+    if _lazy.is_lazy(X) and hasattr(X, "columns"):
         raise ValueError(
             "tune needs its rows in one place; give it a computed sample, and fit that setting on the Dask frame"
         )
+    X, known = _lazy.gathered(X, {"y": y})
+    y = known["y"]
     started, X = time.monotonic(), _columns.as_frame(X)
     ids = aligned(X, ids, "ids")
     keys, options = _keys(X, ids), {}
@@ -212,7 +222,8 @@ def tune(
     model, found = _core.tune(table, held_back, settings, page, run, _say)
     if report is not None:
         with undisturbed():
-            _core.write_page(report, found["page"])
+            path = report if found["interruption"] is None else spare_name(report)
+            _core.write_page(path, found["page"])
     warn_about_data(found["warnings"])
     if found["shortfall"]:
         warnings.warn(found["shortfall"], ConvergenceWarning, stacklevel=2)

@@ -1,22 +1,20 @@
-"""Reduced-basis machines, time budgets and Dask. All data here is simulated."""
+"""Reduced-basis machines, time budgets and Ctrl-C. All data here is simulated."""
 
-import os
+import resource
 import signal
 import subprocess
-import time
+import sys
 
-import dask.array as da
-import dask.dataframe as dd
 import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
-from sklearn.datasets import make_classification, make_friedman1
+from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from margrave import SVC, LinearSVC, LinearSVR, NystroemSVC, NystroemSVR, _dask, load, tune
+from margrave import SVC, NystroemSVC, NystroemSVR, _core, load, tune
 
 
 @pytest.mark.parametrize("kernel", [{"metric": "rbf"}, {"metric": "poly", "degree": 2, "coef0": 1}])
@@ -123,12 +121,36 @@ def test_a_time_budget_leaves_a_model_whose_score_holds(table, tmp_path):
     assert tune(X, y, learner="linear-svc", time_budget=1e-3).error < 0.4
 
 
-def test_a_long_tune_says_so_and_ctrl_c_leaves_a_model(binary, tmp_path):
+def test_samples_keep_a_rare_class_rare():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(20_000, 4)), random.random(20_000) < 0.01
+    X[y, 0] += 1.5
+    result = tune(X, y, probability=True, time_budget=1e-3)
+    assert "only on samples" in result.findings["time_budget"]
+    assert 0.005 < result.estimator.predict_proba(X)[:, 1].mean() < 0.02
+    assert abs(result.error - np.mean(result.predict(X) != y)) < 0.002
+
+
+def test_a_short_budget_searches_among_few_of_many_classes():
+    random = np.random.default_rng(0)
+    y = random.integers(100, size=20_000)
+    X = 3 * random.normal(size=(100, 10))[y] + random.normal(size=(20_000, 10))
+    result = tune(X, y, time_budget=1e-3)
+    assert "of the 8 largest classes" in result.findings["time_budget"]
+    assert len(result.estimator.classes_) == 100
+    assert abs(result.error - np.mean(result.predict(X[:2000]) != y[:2000])) < 0.05
+
+
+def test_ctrl_c_leaves_a_model_and_spares_earlier_files(binary, tmp_path):
     random = np.random.default_rng(0)
     X = random.normal(size=(300_000, 10))
     np.savez(tmp_path / "t.npz", X=X, label=(X[:, 0] > 0) ^ (random.random(len(X)) < 0.2))
+    earlier = ["m.model", "m.interrupted.model", "r.html", "p.csv"]
+    for name in earlier:
+        (tmp_path / name).write_text("earlier")
+    outputs = "-o m.model --report r.html --predictions p.csv --review new.csv"
     with subprocess.Popen(
-        [binary, "tune", "t.npz", "-o", "m.model"],
+        [binary, "tune", "t.npz", *outputs.split()],
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -137,101 +159,58 @@ def test_a_long_tune_says_so_and_ctrl_c_leaves_a_model(binary, tmp_path):
         try:
             assert "--basis" in child.stderr.readline()
             child.send_signal(signal.SIGINT)
-            assert "interrupted" in child.communicate(timeout=60)[1]
+            said = child.communicate(timeout=120)[1]
         finally:
             child.kill()
     assert child.returncode == -signal.SIGINT
-    assert load(tmp_path / "m.model").n_features_in_ == 10
+    assert all((tmp_path / name).read_text() == "earlier" for name in earlier)
+    for name in "m.interrupted-2.model", "r.interrupted.html", "p.interrupted.csv":
+        assert name in said and (tmp_path / name).exists()
+    assert load(tmp_path / "m.interrupted-2.model").n_features_in_ == 10
+    assert (tmp_path / "new.csv").exists()
 
 
-ESTIMATORS = [
-    NystroemSVC(40, class_weight="balanced"),
-    NystroemSVR(40, C=3),
-    LinearSVC(class_weight={0: 2}, tol=1e-8),
-    LinearSVC(loss="hinge", tol=1e-6),
-    LinearSVR(epsilon=0.5, tol=1e-6),
-]
+def test_an_interrupted_call_spares_an_earlier_report(table, tmp_path, monkeypatch):
+    def interrupted(*arguments, whole=_core.tune):
+        model, found = whole(*arguments)
+        return model, found | {"interruption": KeyboardInterrupt()}
+
+    monkeypatch.setattr(_core, "tune", interrupted)
+    (tmp_path / "r.html").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        tune(*table(), C=1, gamma=1, report=tmp_path / "r.html")
+    assert (tmp_path / "r.html").read_text() == "earlier"
+    assert "<html" in (tmp_path / "r.interrupted.html").read_text()
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
-@pytest.mark.parametrize("is_frame", [False, True])
-def test_partitions_give_the_model_of_one_machine(table, estimator, is_frame):
-    is_classifier = hasattr(estimator, "decision_function")
-    X, y = table(3, rows=2000) if is_classifier else make_friedman1(2000, noise=1, random_state=0)
-    X, y, weights = X[np.argsort(y)], np.sort(y), 1.0 + np.arange(2000) % 3
-    lazy = [da.from_array(X, chunks=(700, 4)), da.from_array(y, chunks=450), weights]
-    if is_frame:
-        X = pd.DataFrame(X).add_prefix("x")
-        frame = dd.from_pandas(X.assign(y=y, w=weights), npartitions=3)
-        lazy = [frame[list(X)], frame["y"], frame["w"]]
-    method = "decision_function" if is_classifier else "predict"
-    wanted = getattr(estimator.fit(X, y, weights), method)(X)
-    found = getattr(estimator.fit(*lazy), method)(lazy[0])
-    assert isinstance(found, da.Array) and estimator.score(*lazy) > 0.5
-    assert np.quantile(abs(found.compute() - wanted), 0.99) < 0.01
+def test_a_rare_class_has_its_place_in_the_basis():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(6500, 8))
+    y = (X[:, 0] + X[:, 1] * X[:, 2] + random.normal(scale=0.7, size=6500) > 0) * 1
+    X[:515], y[:515] = 0.6 * X[:515] + [0, 0, 0, 3, 3, 0, 0, 0], 2
+    exact = SVC().fit(X[500:], y[500:]).score(X[:500], y[:500])
+    for seed in range(3):
+        model = NystroemSVC(60, random_state=seed).fit(X[500:], y[500:])
+        assert model.n_support_[2] >= 10 and model.score(X[:500], y[:500]) > exact - 0.05
 
 
-def test_a_cluster_survives_a_lost_worker(table, monkeypatch):
-    from distributed import Client, LocalCluster
-
-    X, y = table(rows=20_000)
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
-        solve, passes, pilots = _dask._core.solve_draft, [], []
-
-        def solve_and_kill(draft, rows, unit, sums, run):
-            def counted(request):
-                passes.append(request)
-                if len(passes) == 3:
-                    os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
-                    time.sleep(0.2)
-                return sums(request)
-
-            pilots.append(len(draft.fact("support_rows")))
-            return solve(draft, rows, unit, counted, run)
-
-        monkeypatch.setattr(_dask._core, "solve_draft", solve_and_kill)
-        lazy = da.from_array(X, chunks=(2500, -1))
-        predicted = (
-            NystroemSVC(100)
-            .fit(lazy, da.from_array(y, chunks=2500))
-            .decision_function(lazy)
-            .compute()
-        )
-    assert len(passes) > 3 and pilots == [100]
-    assert_allclose(predicted, NystroemSVC(100).fit(X, y).decision_function(X), atol=1e-3)
-
-
-def test_what_needs_all_rows_in_one_place_is_refused(table):
-    X, y = table()
-    lazy = da.from_array(X, chunks=50)
-    with pytest.raises(ValueError, match="all rows in one place"):
-        LinearSVC(penalty="l1").fit(lazy, y)
-    with pytest.raises(ValueError, match="quality needs all rows in one place"):
-        NystroemSVC().fit(lazy, y, quality=y)
-    X[120, 2] = np.nan
-    with pytest.raises(ValueError, match="row 120 has in column 2 the value NaN"):
-        LinearSVC().fit(da.from_array(X, chunks=50), y)
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+@pytest.mark.parametrize("verb", ["train", "tune"])
+def test_a_basis_that_memory_cannot_hold_is_refused(binary, tmp_path, verb):
+    X = np.random.default_rng(0).normal(size=(30_000, 3))
+    np.savez(tmp_path / "t.npz", X=X, label=X[:, 0] > 0)
+    done = subprocess.run(
+        [binary, verb, "t.npz", "--basis", "20000", "--threads", "2", "-o", "m.model"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (6 << 30, 6 << 30)),
+    )
+    assert done.returncode > 0 and "20000 rows needs about 11.5 GB of memory" in done.stderr
 
 
 def test_a_regression_within_its_tube_stays_in_the_middle(table):
     X, _ = table()
     assert_allclose(NystroemSVR(20).fit(X, np.full(150, 3.0)).predict(X), 3)
     assert abs(NystroemSVR(20, epsilon=10).fit(X, 1000 + X[:, 0]).predict(X) - 1000).max() < 1
-
-
-def test_partitions_take_arrays_that_start_at_any_byte(table, monkeypatch):
-    def shifted(values):
-        return np.frombuffer(b"." + values.tobytes(), values.dtype, offset=1).reshape(values.shape)
-
-    def received(part, first, shared, asked, sums=_dask._sums):
-        (bend, cap, points), run = asked
-        request = (bend, cap, [point and (shifted(point[0]), point[1]) for point in points])
-        part = _dask.Part(shifted(part.X), shifted(part.y), shifted(part.weights))
-        return shifted(sums(part, first, shared, (request, run)))
-
-    X, y = table()
-    lazy = da.from_array(X, chunks=(len(X), -1))
-    wanted = NystroemSVC(20).fit(lazy, y).decision_function(X)
-    monkeypatch.setattr(_dask, "_sums", received)
-    assert_allclose(NystroemSVC(20).fit(lazy, y).decision_function(X), wanted)

@@ -120,7 +120,7 @@ pub fn error(message: &str, status: u8) -> u8 {
     status
 }
 
-fn to_stderr(message: impl Display) {
+pub fn to_stderr(message: impl Display) {
     // If stderr is closed there is nobody left to tell.
     writeln!(io::stderr(), "{}", printable(&SPELLING.apply(&message.to_string()))).ok();
 }

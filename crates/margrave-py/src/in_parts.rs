@@ -11,7 +11,7 @@ use crate::model::Model;
 use crate::run::Run;
 use crate::{linear, svm};
 
-/// The bend and the cap of the loss, and each machine's point and share.
+/// The corner of a rounded loss, or 0 for the squared one; the targets' size; and each machine's point and share.
 type PyRequest<'py> = (f64, f64, Vec<Option<(Array<'py, f64>, f64)>>);
 
 /// Of a partition that starts at `first`, whose rows have these classes, or −1 if their weight is 0.
@@ -34,11 +34,12 @@ pub fn draft_svm(
     settings: svm::Settings,
     pilot: Rows,
     positions: Vec<usize>,
+    totals: Vec<f64>,
     run: Run,
 ) -> Result<Model> {
     let (svm, data) = (settings.svm()?, pilot.dataset()?);
     Ok(Model::new_of(
-        run.perform(py, usize::MAX, |options| svm.draft(&data, &positions, options))?,
+        run.perform(py, usize::MAX, |options| svm.draft(&data, (&positions, &totals), options))?,
         &pilot,
     ))
 }
@@ -57,12 +58,11 @@ pub fn partition_sums<'py>(
     request: PyRequest,
     run: Run,
 ) -> Result<Bound<'py, PyArray1<f64>>> {
-    let (bend, cap, points) = request;
-    let points = points
-        .iter()
-        .map(|point| point.as_ref().map(|(x, share)| (x.as_array().to_vec(), *share)))
-        .collect();
-    let (request, data) = (Request { bend, cap, points }, rows.dataset()?);
+    let (corner, unit, points) = request;
+    let owned = |(x, share): &(Array<f64>, f64)| Ok((slice(x)?.to_vec(), *share));
+    let points = points.iter().map(|point| point.as_ref().map(owned).transpose());
+    let (request, data) =
+        (Request { corner, unit, points: points.collect::<PyResult<_>>()? }, rows.dataset()?);
     let sums = run.perform(py, 0, |options| match &draft.0.fitted {
         Fitted::Svm(model) => Ok(model.sums(&data, first, &request, options)?),
         Fitted::Linear(model) => Ok(model.sums(&data, first, &request, options)?),
@@ -86,8 +86,9 @@ pub fn solve_draft(
             .points
             .iter()
             .map(|point| point.as_ref().map(|(x, share)| (PyArray1::from_slice(py, x), *share)));
-        let answer = sums.bind(py).call1(((request.bend, request.cap, Vec::from_iter(points)),))?;
-        Ok(answer.extract::<Array<f64>>()?.as_array().to_vec())
+        let answer =
+            sums.bind(py).call1(((request.corner, request.unit, Vec::from_iter(points)),))?;
+        Ok(slice(&answer.extract::<Array<f64>>()?)?.to_vec())
     };
     // On one thread the solver stays on the caller's, where Dask finds its client and Ctrl-C is heard.
     let fitted = run.perform(py, 0, |options| {

@@ -1,16 +1,31 @@
 //! NumPy's arrays as margrave's views, without a copy.
 
 use margrave::{Dataset, Label, Labels, Matrix, Quality, Targets, Values};
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::{Element, IntoPyArray, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::error::Result;
 
-pub type Array<'py, T> = PyReadonlyArray1<'py, T>;
+/// An array that Rust can borrow. One that has gaps, or starts at an odd byte as those from a file or
+/// from another process may, is copied.
+pub struct Array<'py, T: Element>(PyReadonlyArray1<'py, T>);
 
-pub fn slice<'a, T: numpy::Element>(array: &'a Array<T>) -> PyResult<&'a [T]> {
-    Ok(array.as_slice()?)
+impl<'py, T: Element> FromPyObject<'_, 'py> for Array<'py, T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array: PyReadonlyArray1<T> = object.extract()?;
+        Ok(Self(if array.as_slice().is_ok() {
+            array
+        } else {
+            object.call_method0("copy")?.extract()?
+        }))
+    }
+}
+
+pub fn slice<'a, T: Element>(array: &'a Array<T>) -> PyResult<&'a [T]> {
+    Ok(array.0.as_slice()?)
 }
 
 #[derive(FromPyObject)]

@@ -1,7 +1,7 @@
 //! The flags that `cv` and `tune` share, and the steps before and after their fits.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use clap::Args;
@@ -103,6 +103,12 @@ impl StudyArgs {
         self.console.warn(asked.idle_options(&study.training));
         self.console.warn(idle_positive.then_some("--positive has no effect with this metric"));
         Ok(study)
+    }
+
+    /// The files that [`finish`](Self::finish) writes.
+    pub fn outputs(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let ScoreArgs { predictions, review, report, .. } = &mut self.scores;
+        [predictions, review, report].into_iter().flatten()
     }
 
     pub fn quiet_options(&self) -> RunOptions {

@@ -1,7 +1,8 @@
 //! `margrave tune`.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use crate::error::Result;
 use clap::Args;
@@ -9,6 +10,7 @@ use margrave_study::internal::{Findings, StudyOptions};
 use serde::Serialize;
 
 use crate::args::{StudyArgs, positive};
+use crate::console::to_stderr;
 use crate::error::Outcome;
 use crate::signals::{undisturbed, wind_up_on_interrupt};
 use crate::summary::Summary;
@@ -39,7 +41,7 @@ pub struct Tune {
 }
 
 impl Tune {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(mut self) -> Result<Outcome> {
         let args = &self.study;
         let model = args.model(true)?;
         let budget = self.time_budget.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -55,11 +57,54 @@ impl Tune {
             .into_iter()
             .for_each(|text| args.console.note(text));
         let (file, findings) =
-            args.watch(|run| study.tune(&model, &run.clone().interrupt_flag(interrupt)))?;
+            args.watch(|run| study.tune(&model, &run.clone().interrupt_flag(interrupt.clone())))?;
+        if interrupt.load(Ordering::SeqCst) {
+            self.spare_earlier_files();
+        }
         undisturbed(|| file.save(&self.output))?;
         let (model, refit) = (self.output.display().to_string(), Summary::new(&file, &self.output));
-        args.finish(&study, &findings, &Tuned { findings: &findings, model, refit })
+        self.study.finish(&study, &findings, &Tuned { findings: &findings, model, refit })
     }
+
+    /// Even `--quiet` tells the new names, or the old files would be taken for the result.
+    fn spare_earlier_files(&mut self) {
+        for output in [&mut self.output].into_iter().chain(self.study.outputs()) {
+            let spare = spare_name(output);
+            if spare != *output {
+                to_stderr(format!(
+                    "interrupted: {} stays as it was, and the best so far goes to {}",
+                    output.display(),
+                    spare.display()
+                ));
+                *output = spare;
+            }
+        }
+    }
+}
+
+/// The result of an interrupted run must not replace that of a finished one. It goes to `output` if that
+/// is no file yet, and else to a free name beside it, with the same suffix.
+fn spare_name(output: &Path) -> PathBuf {
+    if !output.is_file()
+        || output
+            .parent()
+            .is_some_and(|folder| ["/dev", "/dev/fd"].map(Path::new).contains(&folder))
+    {
+        return output.into();
+    }
+    let numbered = |number: u32| {
+        let mut name = output.file_stem().unwrap_or_default().to_owned();
+        name.push(if number > 1 {
+            format!(".interrupted-{number}")
+        } else {
+            ".interrupted".into()
+        });
+        if let Some(suffix) = output.extension() {
+            name.extend([".".as_ref(), suffix]);
+        }
+        output.with_file_name(name)
+    };
+    (1..).map(numbered).find(|path| !path.exists()).expect("the numbers never end")
 }
 
 #[derive(Serialize)]

@@ -15,6 +15,8 @@ use crate::findings::Candidate;
 
 /// The training rows of the first search, which is never dropped.
 const FIRST_ROWS: usize = 200;
+/// A fit takes time for each pair of classes, however few its rows. So the first search has only so many.
+const FIRST_CLASSES: usize = 8;
 const GROWTH: usize = 3;
 /// The most of the time left that a whole search, a round among the best, and the model may be planned to take.
 const SHARES: [f64; 3] = [0.25, 0.3, 0.7];
@@ -65,13 +67,19 @@ pub(super) struct Race<'a, F> {
 impl<F: Field> Race<'_, F> {
     pub fn run(&self) -> Result<Searched<F::Learner>> {
         let most = self.splits[0].train.len();
-        let (mut searched, mut pace) = self.search_on(FIRST_ROWS, &self.run.unstoppable())?;
+        let (unstoppable, fewer) = (&self.run.unstoppable(), self.among_largest_classes());
+        let (mut searched, mut pace) =
+            self.search_on(fewer.as_deref().unwrap_or(self.splits), FIRST_ROWS, unstoppable)?;
         // The model is in hand before any risk is taken.
-        let first = self.hold_out(
-            searched.search.candidate(),
-            (pace.rows, SCORED_ROWS.0),
-            &self.run.unstoppable(),
-        )?;
+        let (started, scored) =
+            (Instant::now(), if fewer.is_some() { GROWTH * pace.rows } else { SCORED_ROWS.0 });
+        let first = self.hold_out(searched.search.candidate(), (pace.rows, scored), unstoppable)?;
+        let (mut whole_rows, mut among) = (pace.rows, String::new());
+        if fewer.is_some() {
+            let (rows, seconds) = (first.2.train.len(), started.elapsed().as_secs_f64());
+            pace = Pace { rows, seconds, power: 1.05 };
+            among = format!(" of the {FIRST_CLASSES} largest classes");
+        }
         loop {
             let rows = GROWTH * pace.rows;
             let fits = (searched.search.trials().len() * self.splits.len()) as f64;
@@ -92,17 +100,19 @@ impl<F: Field> Race<'_, F> {
                 }
             }
             let Some((next, own)) =
-                self.attempt(2.0 * SHARES[0], |run| self.search_on(rows, run))?
+                self.attempt(2.0 * SHARES[0], |run| self.search_on(self.splits, rows, run))?
             else {
                 break;
             };
             (searched, pace) = (next, pace.followed_by(own.rows, own.seconds));
+            (whole_rows, among) = (own.rows, String::new());
         }
-        let (mut earlier, whole_rows) = (searched.candidates(F::setting), pace.rows);
+        let (mut earlier, before) = (searched.candidates(F::setting), pace.rows);
         let (best, pace) = self.narrow(searched.search.clone(), pace, &mut earlier)?;
-        let note = format!("the whole grid was searched only on samples of {whole_rows} rows");
+        let note =
+            format!("the whole grid was searched only on samples of {whole_rows} rows{among}");
         let ((search, model, split), is_whole) = self.train(&best, pace, first)?;
-        let narrowed = if pace.rows > whole_rows {
+        let narrowed = if pace.rows > before {
             format!(", and its best settings on up to {}", pace.rows)
         } else {
             String::new()
@@ -128,6 +138,24 @@ impl<F: Field> Race<'_, F> {
         })
     }
 
+    /// The splits with only the rows of the largest classes, if there are more.
+    fn among_largest_classes(&self) -> Option<Vec<Split>> {
+        let (sizes, labels) = (self.data.class_sizes(), self.data.targets().labels().ok()?);
+        let mut classes = Vec::from_iter((0..sizes.len()).filter(|&class| sizes[class] > 0));
+        classes.sort_by_key(|&class| std::cmp::Reverse(sizes[class]));
+        // A few more are not worth leaving out.
+        let largest = classes.get(..FIRST_CLASSES).filter(|_| classes.len() > 2 * FIRST_CLASSES)?;
+        let own = |rows: &[usize]| {
+            Vec::from_iter(
+                rows.iter().copied().filter(|&row| largest.contains(&labels.indices()[row])),
+            )
+        };
+        let splits =
+            self.splits.iter().map(|split| Split::new(own(&split.train), own(&split.test)));
+        let usable = splits.filter(|split| !split.train.is_empty() && !split.test.is_empty());
+        Some(Vec::from_iter(usable)).filter(|splits| !splits.is_empty())
+    }
+
     /// This share of the seconds that are left.
     fn left(&self, share: f64) -> f64 {
         share * self.deadline.saturating_duration_since(Instant::now()).as_secs_f64()
@@ -148,25 +176,54 @@ impl<F: Field> Race<'_, F> {
         }
     }
 
-    /// Samples of the parts of some splits, as a table of their own.
-    fn cut(&self, splits: &[Split], rows: usize, scored: usize) -> (Dataset<'static>, Vec<Split>) {
+    /// Samples of the parts of some splits, as a table of their own. A row of a class that the training
+    /// parts favour is there twice: weighted back to be trained on, and as it was to be scored.
+    fn cut(
+        &self,
+        splits: &[Split],
+        rows: usize,
+        scored: usize,
+    ) -> Result<(Dataset<'static>, Vec<Split>)> {
+        let data = self.data;
         let parts = Vec::from_iter(splits.iter().map(|split| {
-            [sample(self.data, &split.train, rows), sample(self.data, &split.test, scored)]
+            [sample(data, &split.train, rows), data.scored_sample(&split.test, scored)]
         }));
+        let factors = data.sampling_weights(&parts[0][0], &splits[0].train);
+        let classes = data.targets().labels().map_or(&[][..], |labels| labels.indices());
+        let factor = |row: usize| factors.as_ref().map_or(1.0, |all| all[classes[row]]);
+        let copies = |rows: &[usize], is_trained: bool| {
+            Vec::from_iter(rows.iter().map(|&row| (row, is_trained && factor(row) < 1.0)))
+        };
+        let parts = Vec::from_iter(
+            parts.iter().map(|[train, test]| [copies(train, true), copies(test, false)]),
+        );
         let mut all = parts.concat().concat();
         all.sort_unstable();
         all.dedup();
-        let within = |own: &[usize]| {
-            own.iter().map(|row| all.partition_point(|other| other < row)).collect()
+        let mut table = data.select(&Vec::from_iter(all.iter().map(|copy| copy.0)));
+        if factors.is_some() {
+            let weight = |&(row, is_weighted): &(usize, bool)| {
+                data.weights().map_or(1.0, |all| all[row])
+                    * if is_weighted { factor(row) } else { 1.0 }
+            };
+            table = table.with_weights(Vec::from_iter(all.iter().map(weight)))?;
+        }
+        let within = |own: &[(usize, bool)]| {
+            own.iter().map(|copy| all.partition_point(|other| other < copy)).collect()
         };
-        (
-            self.data.select(&all),
+        Ok((
+            table,
             parts.iter().map(|[train, test]| Split::new(within(train), within(test))).collect(),
-        )
+        ))
     }
 
-    fn search_on(&self, rows: usize, run: &RunOptions) -> Result<(Searched<F::Learner>, Pace)> {
-        let (data, splits) = self.cut(self.splits, rows, rows);
+    fn search_on(
+        &self,
+        splits: &[Split],
+        rows: usize,
+        run: &RunOptions,
+    ) -> Result<(Searched<F::Learner>, Pace)> {
+        let (data, splits) = self.cut(splits, rows, rows)?;
         let (started, rows) = (Instant::now(), splits[0].train.len());
         let mut searched = self.field.search(&data, &splits, false, run)?;
         searched.sample_rows = searched.sample_rows.or(Some(rows));
@@ -200,7 +257,7 @@ impl<F: Field> Race<'_, F> {
             }
             let started = Instant::now();
             let (data, splits) =
-                self.cut(&self.splits[..1], rows, rows.clamp(SCORED_ROWS.0, SCORED_ROWS.1));
+                self.cut(&self.splits[..1], rows, rows.clamp(SCORED_ROWS.0, SCORED_ROWS.1))?;
             let round =
                 |run: &RunOptions| self.field.validation().search(&field, &data, &splits, run);
             let Some(next) = self.attempt(2.0 * SHARES[1], round)? else { break };
@@ -223,12 +280,12 @@ impl<F: Field> Race<'_, F> {
     ) -> Result<Scored<F::Learner>> {
         let split = Split::new(
             sample(self.data, &self.splits[0].train, rows),
-            sample(self.data, &self.splits[0].test, scored),
+            self.data.scored_sample(&self.splits[0].test, scored),
         );
-        let (search, model) = self.field.validation().hold_out(
+        let (search, model) = self.field.validation().on_sample(
             &self.field.finished(candidate.clone()),
             self.data,
-            &split,
+            (&split, &self.splits[0].train),
             run,
         )?;
         Ok((search, model, split))

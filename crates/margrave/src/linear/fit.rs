@@ -12,6 +12,7 @@ use crate::kernel::Kernel;
 use crate::run::{Progress, Run, RunOptions};
 use crate::solver::{FitReport, Status};
 use crate::svm::{ClassWeight, Members, RowTerms, check_features};
+use crate::svm::{Shuffle, shuffled_linear};
 use crate::threads;
 use crate::validation::{Learner, Predictions};
 
@@ -216,6 +217,24 @@ impl Learner for LinearSvm {
 
     fn predict(model: &LinearModel, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
         model.predictions(rows, options)
+    }
+
+    fn predict_shuffled(
+        model: &LinearModel,
+        rows: &Matrix,
+        shuffles: &[Shuffle],
+        options: &RunOptions,
+    ) -> Result<Option<Vec<Predictions>>> {
+        let (weights, biases) = (model.weights(), model.biases());
+        let copy = (biases.len(), |values: &[f64], out: &mut [f64]| out.copy_from_slice(values));
+        let found = shuffled_linear(
+            (&model.parts().scaler, &weights, &biases),
+            rows,
+            shuffles,
+            copy,
+            options,
+        )?;
+        found.map(|all| all.into_iter().map(|values| model.read(values)).collect()).transpose()
     }
 
     fn status(model: &LinearModel) -> Status {

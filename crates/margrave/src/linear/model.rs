@@ -117,7 +117,10 @@ impl LinearModel {
     /// Each row's number, or its class with the decision values as scores. Of equals the earliest wins.
     #[doc(hidden)]
     pub fn predictions(&self, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
-        let values = self.decision_values(rows, options)?;
+        self.read(self.decision_values(rows, options)?)
+    }
+
+    pub(super) fn read(&self, values: Vec<f64>) -> Result<Predictions> {
         if self.classes().is_empty() {
             return Ok(Predictions::new(Targets::values(values, 1)?));
         }

@@ -14,6 +14,7 @@ use crate::data::{Dataset, Matrix};
 use crate::error::Result;
 use crate::run::RunOptions;
 use crate::solver::Status;
+use crate::svm::{Shuffle, shuffled_linear};
 use crate::validation::{Learner, Predictions};
 
 impl Learner for Perceptron {
@@ -25,6 +26,25 @@ impl Learner for Perceptron {
 
     fn predict(model: &PerceptronModel, rows: &Matrix, run: &RunOptions) -> Result<Predictions> {
         model.predict(rows, run)
+    }
+
+    fn predict_shuffled(
+        model: &PerceptronModel,
+        rows: &Matrix,
+        shuffles: &[Shuffle],
+        options: &RunOptions,
+    ) -> Result<Option<Vec<Predictions>>> {
+        let (weights, biases) =
+            (model.weights(), Vec::from_iter(model.thresholds().iter().map(|own| -own)));
+        let copy = (biases.len(), |values: &[f64], out: &mut [f64]| out.copy_from_slice(values));
+        let found = shuffled_linear(
+            (&model.parts().scaler, &weights, &biases),
+            rows,
+            shuffles,
+            copy,
+            options,
+        )?;
+        found.map(|all| all.into_iter().map(|values| model.read(values)).collect()).transpose()
     }
 
     fn status(model: &PerceptronModel) -> Status {

@@ -100,7 +100,11 @@ impl PerceptronModel {
     /// Each row's outputs, or its class with the decision values as scores. Of equally active
     /// units the earliest wins.
     pub fn predict(&self, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
-        let (values, units) = (self.decision_values(rows, options)?, self.0.units.count());
+        self.read(self.decision_values(rows, options)?)
+    }
+
+    pub(super) fn read(&self, values: Vec<f64>) -> Result<Predictions> {
+        let units = self.0.units.count();
         if self.0.classes.is_empty() {
             let outputs: Vec<f64> = values.iter().map(|&value| f64::from(value >= 0.0)).collect();
             return Ok(Predictions::new(Targets::values(outputs, units)?));

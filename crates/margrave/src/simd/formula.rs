@@ -2,8 +2,8 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use super::Real;
-use super::unit::{Lanes, Unit};
+use super::unit::{Lanes, Unit, lanes, line, with_unit};
+use super::{Isa, Real};
 
 /// How a tile makes a kernel value from p = the two rows' offsets + their dot product.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +93,25 @@ impl Formula {
                     }
                 }
             }
+        }
+    }
+}
+
+impl Isa {
+    /// Replaces each p by the kernel value of p + `shift`. Their number is a multiple of [`PADDING`](super::PADDING).
+    pub fn apply_formula(self, formula: Formula, shift: f64, values: &mut [f64]) {
+        with_unit!(self, unit => apply_to_slice(unit, formula, shift, values));
+    }
+}
+
+#[inline(always)]
+fn apply_to_slice<U: Unit>(unit: U, formula: Formula, shift: f64, values: &mut [f64]) {
+    let length = lanes::<U, f64>();
+    for own in values.chunks_exact_mut(TOGETHER * length) {
+        let mut group = affine::<U, f64>(unit, &line::<U, f64, TOGETHER>(unit, own), 1.0, shift);
+        formula.apply::<U, f64, f64>(unit, &mut group);
+        for i in 0..TOGETHER {
+            group[i].store(&mut own[i * length..]);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::loss::{Loss, Totals};
 use super::pass::Request;
 use super::problem::Problem;
 use crate::error::{Error, Result};
@@ -17,17 +18,31 @@ const MOST_CURVATURE: usize = 1 << 27;
 /// A Hessian is stale once the rows that curve have changed by this factor.
 const STALE: f64 = 1.5;
 const REMEMBERED_STEPS: usize = 20;
-/// The width of the rounded corner, as a share of the targets' size, in each round. A narrow one is
-/// true to the loss, but needs a good start.
-const CORNERS: [f64; 4] = [1.0, 0.1, 0.01, 0.001];
+/// Each round narrows a rounded corner by this factor. A narrow one is true to the loss, but needs a good start.
+const NARROWING: f64 = 0.25;
+/// The narrowest, as a share of the targets' size.
+const NARROWEST: f64 = 1e-13;
+/// A round is over when a step promises less than this share of what its corner costs.
+const CENTRED: f64 = 0.1;
+/// Hessians of so many multiply-adds in all take less time than it does to ask for a pass.
+const CHEAP_HESSIANS: f64 = 2e9;
 /// No fit that rounding allows takes as many.
 const MOST_PASSES: u64 = 5000;
 
 /// Gives the sums of all rows.
 pub type Source<'a> = &'a mut (dyn FnMut(&Request) -> Result<Vec<f64>> + Send);
 
+/// The most memory that a fit holds, with a basis of `size` rows of which each machine uses some `columns`.
+pub(crate) fn bytes_needed(size: usize, columns: impl Iterator<Item = usize>) -> usize {
+    // Beside the kernel matrix: a Hessian's factor, the next one as it is summed, and its triangle.
+    let numbers =
+        (size as f64).powi(2) + columns.map(|own| 2.6 * (own as f64).powi(2)).sum::<f64>();
+    (8.0 * numbers) as usize
+}
+
 /// Each machine's x, and how its fit ended. There are about so many `rows`, with targets of about the
-/// size `unit`. A fit has converged when Newton's method promises less than the share `gap` of its objective.
+/// size `unit`. A fit has converged when Newton's method promises less than the share `gap` of its objective,
+/// and any rounded corner costs no more than the rest of the tolerance.
 pub(crate) fn solve(
     problem: &Problem,
     (rows, unit): (usize, f64),
@@ -50,16 +65,11 @@ pub(crate) fn solve(
     };
     let (mut machines, mut passes) =
         (Vec::from_iter(problem.columns.iter().map(|own| descent(&own[..]))), 0);
-    let losses = if problem.is_squared {
-        vec![(2.0, f64::INFINITY)]
-    } else {
-        CORNERS.map(|corner| (1.0 / (corner * unit), 1.0)).into()
-    };
-    for (bend, cap) in losses {
-        machines.iter_mut().for_each(Descent::restart);
+    let mut corner = if problem.is_squared { 0.0 } else { unit };
+    loop {
         while machines.iter().any(|machine| machine.ending.is_none()) {
             let request =
-                Request { bend, cap, points: machines.iter().map(Descent::point).collect() };
+                Request { corner, unit, points: machines.iter().map(Descent::point).collect() };
             let sums = source(&request)?;
             let (mut rest, mut tasks) = (&sums[..], Vec::new());
             for (machine, point) in machines.iter_mut().zip(&request.points) {
@@ -78,7 +88,7 @@ pub(crate) fn solve(
                 as f64
                 * own_rows;
             threads::for_each(64 * sums.len(), tasks.into_iter(), |(machine, sums)| {
-                machine.advance(sums, (gap, cost), run)
+                machine.advance(sums, request.loss(), (gap, cost, problem.columns.len()), run)
             });
             run.check_cancelled()?;
             passes += 1;
@@ -92,7 +102,25 @@ pub(crate) fn solve(
             let violation = machines.iter().map(|machine| machine.violation).fold(0.0, f64::max);
             run.report(Progress { done, total: machines.len(), iterations: passes, violation });
         }
-        if machines.iter().any(|machine| machine.ending.is_some_and(Status::is_cut_off)) {
+        if problem.is_squared {
+            break;
+        }
+        let is_cut_off = |machine: &Descent| machine.ending.is_some_and(Status::is_cut_off);
+        let limit = run
+            .out_of_time()
+            .then_some(Status::TimeLimit)
+            .or((passes >= run.options.max_iter.unwrap_or(MOST_PASSES)
+                || machines.iter().any(is_cut_off))
+            .then_some(Status::IterationLimit));
+        corner *= NARROWING;
+        let limit = limit.or((corner < NARROWEST * unit).then_some(Status::PrecisionLimit));
+        for machine in machines.iter_mut().filter(|machine| machine.violation > run.options.tol) {
+            match limit {
+                Some(_) => machine.ending = limit,
+                None => machine.narrow(),
+            }
+        }
+        if machines.iter().all(|machine| machine.ending.is_some()) {
             break;
         }
     }
@@ -131,6 +159,10 @@ struct Descent<'a> {
     /// The best point so far, with its objective and gradient once those are known.
     x: Vec<f64>,
     known: Option<(f64, Vec<f64>)>,
+    /// The objective there, with the exact loss.
+    objective: f64,
+    /// The optimum of the round before, with its wider corner.
+    earlier_optimum: Option<Vec<f64>>,
     /// The next point to try lies so far along the direction.
     direction: Vec<f64>,
     step: f64,
@@ -158,12 +190,14 @@ impl<'a> Descent<'a> {
             penalty,
             x,
             known: None,
+            objective: f64::NAN,
+            earlier_optimum: None,
             direction,
             step: 0.0,
             history,
             hessian: None,
             has_hessians,
-            wants_hessian: false,
+            wants_hessian: has_hessians,
             curved: [rows; 2],
             spent: 0.0,
             largest: 0.0,
@@ -173,11 +207,19 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// For another loss, from where it stands.
-    fn restart(&mut self) {
+    /// Starts a round with a narrower corner. The optimum moves about in proportion to that.
+    fn narrow(&mut self) {
+        // Without a Hessian, the last step is too rough to be taken untried.
+        self.step = f64::from(self.hessian.is_some() && self.ending == Some(Status::Converged));
+        let optimum = self.tried();
+        self.direction = Vec::from_iter(optimum.iter().zip(&self.x).map(|(new, x)| new - x));
+        let earlier = self.earlier_optimum.iter().flatten();
+        for ((way, new), old) in self.direction.iter_mut().zip(&optimum).zip(earlier) {
+            *way += NARROWING * (new - old);
+        }
         self.history.clear();
-        (self.known, self.step, self.ending, self.wants_hessian) =
-            (None, 0.0, None, self.has_hessians);
+        (self.earlier_optimum, self.known) = (Some(optimum), None);
+        (self.step, self.ending, self.wants_hessian) = (1.0, None, self.has_hessians);
     }
 
     fn tried(&self) -> Vec<f64> {
@@ -185,7 +227,7 @@ impl<'a> Descent<'a> {
     }
 
     fn sample_size(&self) -> f64 {
-        (SAMPLED_PER_UNKNOWN * self.x.len().max(100) as f64).min(self.curved[0].max(1.0))
+        SAMPLED_PER_UNKNOWN * self.x.len().max(100) as f64
     }
 
     fn point(&self) -> Option<(Vec<f64>, f64)> {
@@ -194,29 +236,46 @@ impl<'a> Descent<'a> {
         self.ending.is_none().then(|| (self.tried(), share))
     }
 
-    /// Takes in the sums at the point that it tried. A pass has the `cost`.
-    fn advance(&mut self, sums: &[f64], (gap, cost): (f64, f64), run: &Run) {
-        let (isa, x) = (Isa::chosen(), self.tried());
-        let (mut gradient, (own, triangle)) = (self.penalty.times(&x), sums[2..].split_at(x.len()));
-        let objective = sums[0] + 0.5 * isa.dot(&x, &gradient);
+    /// Takes in the sums at the point that it tried. A pass has the `cost` for each of so many `machines`.
+    fn advance(
+        &mut self,
+        sums: &[f64],
+        loss: Loss,
+        (gap, cost, machines): (f64, f64, usize),
+        run: &Run,
+    ) {
+        let (isa, x, totals) = (Isa::chosen(), self.tried(), Totals::read(sums));
+        let (mut gradient, (own, triangle)) =
+            (self.penalty.times(&x), sums[Totals::LENGTH..].split_at(x.len()));
+        let penalty = 0.5 * isa.dot(&x, &gradient);
+        let (objective, size) = (totals.descended + penalty, totals.usual + penalty);
+        let sampled = self.sample_size().min(totals.curved.max(1.0));
+        let price = (sampled + x.len() as f64) * x.len().pow(2) as f64;
+        // The curvature of a rounded corner changes with every step.
+        let renews = matches!(loss, Loss::Rounded { .. })
+            && self.has_hessians
+            && price <= cost.max(CHEAP_HESSIANS / machines as f64);
         isa.add_scaled(1.0, own, &mut gradient);
         (self.passes, self.spent) = (self.passes + 1, self.spent + cost);
-        let is_fresh = std::mem::take(&mut self.wants_hessian);
+        let is_fresh = std::mem::replace(&mut self.wants_hessian, renews);
         if is_fresh {
-            (self.hessian, self.curved[1], self.spent) = (self.factor(triangle, run), sums[1], 0.0);
+            // The last factor goes first, to make room.
+            self.hessian = None;
+            (self.hessian, self.curved[1], self.spent) =
+                (self.factor(triangle, run), totals.curved, 0.0);
             self.history.clear();
         }
         if let Some((before, earlier)) = &self.known {
             let [first, last] = [earlier, &gradient].map(|each| isa.dot(each, &self.direction));
             // Close to the optimum, the slope still shows a gain that the objective rounds away.
             let is_lower = objective <= before + 1e-4 * self.step * first
-                || objective <= before * (1.0 + 1e-14) && last.abs() < -0.5 * first;
+                || objective <= before + 1e-14 * before.abs() && last.abs() < -0.5 * first;
             if !is_lower {
                 // The slope rises along the way, so its root lies between.
                 let share = first / (first - last);
                 self.step *= if share > 0.0 { share.clamp(0.05, 0.7) } else { 0.1 };
                 self.ending =
-                    (-first * self.step <= 1e-15 * before).then_some(Status::PrecisionLimit);
+                    (-first * self.step <= 1e-15 * before.abs()).then_some(Status::PrecisionLimit);
                 return;
             }
             if last > first && !is_fresh {
@@ -227,19 +286,31 @@ impl<'a> Descent<'a> {
                 self.history.truncate(REMEMBERED_STEPS);
             }
         }
-        (self.x, self.curved[0], self.step) = (x, sums[1], 1.0);
+        (self.x, self.curved[0], self.step) = (x, totals.curved, 1.0);
+        self.objective = totals.exact + penalty;
         self.direction = self.descending(&gradient);
         let promise = -0.5 * isa.dot(&gradient, &self.direction);
         // An objective whose optimum is 0 would be chased for ever.
-        self.largest = self.largest.max(objective);
-        self.violation = if promise > 1e-24 * self.largest { promise / objective } else { 0.0 };
+        self.largest = self.largest.max(size + totals.slack);
+        let share = |amount: f64| match loss {
+            Loss::Squared if amount <= 1e-24 * self.largest => 0.0,
+            Loss::Squared => amount / size,
+            Loss::Rounded { .. } => amount / (size + 1e-12 * self.largest),
+        };
+        self.violation = share(promise + totals.slack);
+        let is_centred = match loss {
+            Loss::Rounded { .. } if self.violation > run.options.tol => {
+                promise <= CENTRED * totals.slack
+            }
+            _ => share(promise) <= gap,
+        };
         let [now, then] = self.curved.map(|rows| rows + 10.0);
         let is_stale = self.has_hessians && now.max(then) > STALE * now.min(then);
-        let price = (self.sample_size() + self.x.len() as f64) * self.x.len().pow(2) as f64;
         // A new Hessian is bought when the passes since the last have cost as much.
-        self.wants_hessian = is_stale
+        self.wants_hessian = renews
+            || is_stale
             || self.has_hessians && self.spent > price && now != then && self.history.len() > 3;
-        self.ending = (self.violation <= gap && !is_stale).then_some(Status::Converged);
+        self.ending = (is_centred && !is_stale).then_some(Status::Converged);
         self.known = Some((objective, gradient));
     }
 
@@ -284,14 +355,13 @@ impl<'a> Descent<'a> {
     }
 
     fn finish(self) -> (Vec<f64>, FitReport) {
-        let objective = self.known.map_or(f64::NAN, |known| known.0);
         (
             self.x,
             FitReport::new(
                 self.ending.unwrap_or(Status::Converged),
                 self.passes,
                 self.violation,
-                objective,
+                self.objective,
                 None,
             ),
         )

@@ -9,15 +9,18 @@
 //! ```
 //!
 //! where P is the kernel matrix of the basis, or the identity. The loss is the square, or the excess
-//! itself with its corner rounded off. [`pass`] makes the sums of some rows, and keeps nothing between
+//! itself with its corner rounded off ever more finely. [`pass`] makes the sums of some rows, and keeps nothing between
 //! calls. [`descent`] asks for them: it is L-BFGS, which starts from the Hessian of a sample of the rows.
 
 mod descent;
+mod loss;
 mod pass;
 mod problem;
+mod room;
 
 pub use descent::Source;
-pub(crate) use descent::solve;
+pub(crate) use descent::{bytes_needed, solve};
 pub use pass::Request;
 pub(crate) use pass::{Lesson, Term, chance};
 pub(crate) use problem::{Design, Problem, Side};
+pub(crate) use room::has_room;

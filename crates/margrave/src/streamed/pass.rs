@@ -1,5 +1,6 @@
 //! One pass over some rows: each machine's loss and gradient, and perhaps its Hessian on a sample.
 
+use super::loss::{Loss, Totals};
 use super::problem::{Design, Problem};
 use crate::data::Matrix;
 use crate::error::{Error, Result};
@@ -18,11 +19,12 @@ const FEWEST_IN_PIECE: usize = 20 * HELD;
 /// What is wanted of every row.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// The loss has the slope `bend`·excess, up to `cap`.
-    pub bend: f64,
-    /// Infinite for the squared loss.
-    pub cap: f64,
-    /// For each machine that is still at work: its x, and the share of the rows in its Hessian, or 0.
+    /// The width over which the loss's corner is rounded off, or 0 for the squared loss.
+    pub corner: f64,
+    /// The size of a usual target.
+    pub unit: f64,
+    /// For each machine that is still at work: its x, and the chance that a row on which the loss
+    /// curves most is in its Hessian, or 0.
     pub points: Vec<Option<(Vec<f64>, f64)>>,
 }
 
@@ -48,9 +50,9 @@ pub(crate) struct Lesson<'a> {
 /// One machine's share of a pass.
 #[derive(Clone, Default)]
 struct Tally {
-    /// The loss, the number of rows on its curved part, and the gradient.
+    /// The [`Totals`] and the gradient.
     sums: Vec<f64>,
-    /// The (row, weight) of those of them that go into the Hessian.
+    /// The (row, weight) of those that go into the Hessian.
     sampled: Vec<(usize, f64)>,
 }
 
@@ -65,14 +67,19 @@ pub(crate) fn chance(position: usize, seed: u64) -> f64 {
 }
 
 impl Request {
+    pub(super) fn loss(&self) -> Loss {
+        let Self { corner, unit, .. } = *self;
+        if corner > 0.0 { Loss::Rounded { corner, unit } } else { Loss::Squared }
+    }
+
     /// The length of one machine's part of the sums.
     pub(super) fn length((x, share): &(Vec<f64>, f64)) -> usize {
-        2 + x.len() + if *share > 0.0 { x.len() * (x.len() + 1) / 2 } else { 0 }
+        Totals::LENGTH + x.len() + if *share > 0.0 { x.len() * (x.len() + 1) / 2 } else { 0 }
     }
 }
 
 impl Problem<'_> {
-    /// For each machine at work: the loss, the number of rows on its curved part, the gradient, and any
+    /// For each machine at work: the [`Totals`], the gradient, and any
     /// upper triangle of the Hessian. The sums of several lessons add up.
     pub fn sums(&self, lesson: &Lesson, request: &Request, run: &Run) -> Result<Vec<f64>> {
         let fits = |(point, columns): (&Option<(Vec<f64>, f64)>, &Vec<u32>)| {
@@ -183,10 +190,12 @@ impl<T: Real> Pass<'_, T> {
     }
 
     fn tally(&self, rows: &[usize]) -> Vec<Tally> {
-        let (Request { bend, cap, points }, Problem { constant, epsilon, sides, .. }) =
-            (self.request, self.problem);
+        let (loss, points, Problem { constant, epsilon, sides, .. }) =
+            (self.request.loss(), &self.request.points, self.problem);
         let empty = |point: &Option<(Vec<f64>, f64)>| Tally {
-            sums: point.as_ref().map_or(Vec::new(), |point| vec![0.0; 2 + point.0.len()]),
+            sums: point
+                .as_ref()
+                .map_or(Vec::new(), |point| vec![0.0; Totals::LENGTH + point.0.len()]),
             sampled: Vec::new(),
         };
         let (mut tallies, mut scratch, isa) =
@@ -197,30 +206,27 @@ impl<T: Real> Pass<'_, T> {
                 let Some((x, share)) = &points[side.machine] else { continue };
                 let values = self.own(side.machine, values, &mut scratch);
                 let output = isa.dot(values, x) + constant * x[values.len()];
-                let (sign, excess) = match side.sign {
-                    0.0 => (
-                        (term.target - output).signum(),
-                        (term.target - output).abs() - epsilon * term.tube,
-                    ),
-                    sign => (sign, term.target - sign * output),
+                // Each edge is a sign, and the excess on that side of an output of 0.
+                let tube = epsilon * term.tube;
+                let edges: &[(f64, f64)] = match side.sign {
+                    0.0 => &[(1.0, term.target - tube), (-1.0, -term.target - tube)],
+                    sign => &[(sign, term.target)],
                 };
-                if excess <= 0.0 {
-                    continue;
+                let (price, Tally { sums, sampled }) =
+                    (term.price * side.factor, &mut tallies[side.machine]);
+                let (mut pull, mut curved) = (0.0, 0.0);
+                for &(sign, start) in edges {
+                    let Some((totals, slope)) = loss.at(start, sign * output) else { continue };
+                    totals.add_to(price, sums);
+                    (pull, curved) = (pull - sign * price * slope, curved + totals.curved);
                 }
-                let (price, slope, Tally { sums, sampled }) = (
-                    term.price * side.factor,
-                    (bend * excess).min(*cap),
-                    &mut tallies[side.machine],
-                );
-                sums[0] += price * slope * (excess - 0.5 * slope / bend);
-                isa.add_scaled(-sign * price * slope, values, &mut sums[2..]);
-                sums[2 + values.len()] -= sign * price * slope * constant;
-                if slope < *cap {
-                    sums[1] += 1.0;
-                    sampled.extend(
-                        (*share > 0.0 && chance(self.lesson.first + row, u64::MAX) < *share)
-                            .then(|| (row, bend * price / share)),
-                    );
+                if pull != 0.0 {
+                    isa.add_scaled(pull, values, &mut sums[Totals::LENGTH..]);
+                    sums[Totals::LENGTH + values.len()] += pull * constant;
+                }
+                let odds = (share * curved).min(1.0);
+                if odds > 0.0 && chance(self.lesson.first + row, u64::MAX) < odds {
+                    sampled.push((row, loss.bend() * price * curved / odds));
                 }
             }
         });

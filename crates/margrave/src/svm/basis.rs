@@ -4,17 +4,19 @@ use super::family::Family;
 use super::members::Members;
 use super::pairs::class_pairs;
 use super::{Machine, QualityMode, Svm, SvmParts};
-use crate::data::{Dataset, Matrix, Scaler, first_copies};
-use crate::error::Result;
+use crate::data::{Dataset, Scaler, first_copies};
+use crate::error::{Error, Result};
 use crate::run::{Run, RunOptions};
 use crate::solver::{FitReport, Status};
-use crate::streamed::{Design, chance};
+use crate::streamed::{Design, bytes_needed, chance, has_room};
 
 /// The pilot has so many rows for each of the basis, and at least the second number, if they are no
 /// more than a quarter of the table. More would find truer support vectors, in quadratic time.
 const PILOT_ROWS: (usize, usize) = (4, 6000);
-/// A rare class has about this many rows in the pilot, or all its own.
+/// A rare class has about this many rows in the pilot, or all its own; and in the basis, if there is room.
 const FEWEST_OF_A_CLASS: f64 = 25.0;
+/// The pilot's gamma keeps so many bits. The rest depend on the order of a sum, and would change its path.
+const GAMMA_BITS: u32 = 16;
 /// The pilot need only find its support vectors, so it stops early.
 const PILOT_TOL: f64 = 0.05;
 const PILOT_STEPS_PER_ROW: u64 = 20;
@@ -56,6 +58,9 @@ impl Svm {
     ) -> Result<SvmParts> {
         let (members, features) =
             (Members::new(pilot, self.formulation)?, scaler.apply(pilot.features())?);
+        let first = first_copies(&features, &Vec::from_iter(0..features.rows() as u32));
+        let distinct = first.iter().zip(0..).filter(|&(&first, row)| first == row).count();
+        check_room(size.min(distinct), &members)?;
         let steps = PILOT_STEPS_PER_ROW * pilot.rows() as u64;
         let options = RunOptions {
             tol: PILOT_TOL,
@@ -64,12 +69,17 @@ impl Svm {
             time_limit: run.time_left().map(|left| left / 4),
             ..run.options.clone()
         };
-        let (exact, run) = (self.clone().quality_mode(QualityMode::None), options.start()?);
+        let kernel = self.kernel.resolve(&features, &members.weights)?;
+        let rough =
+            kernel.gamma().map_or(kernel.clone(), |gamma| kernel.with_gamma(shortened(gamma)));
+        let (exact, run) =
+            (self.clone().kernel(rough).quality_mode(QualityMode::None), options.start()?);
         let mut family = Family::new(&exact, pilot, &members, (&features, None), &run)?;
         let fitted = family.fit(&exact, false, &run)?;
         let mut parts = family.parts(self, &fitted, scaler, options.tol)?;
+        parts.settings.kernel = kernel;
         let by_class =
-            chosen(size, &features, &members, (&fitted.classes, &parts.support_rows), self.seed);
+            chosen(size, &first, &members, (&fitted.classes, &parts.support_rows), self.seed);
         (parts.support_rows, parts.support_counts) =
             (by_class.concat(), by_class.iter().map(Vec::len).collect());
         parts.support_vectors = features.select(&parts.support_rows);
@@ -88,18 +98,45 @@ impl Svm {
     }
 }
 
-/// Class by class: distinct rows at random, the support vectors before all others, and of those first
-/// one of each class.
+fn shortened(gamma: f64) -> f64 {
+    let dropped = f64::MANTISSA_DIGITS - GAMMA_BITS;
+    f64::from_bits((gamma.to_bits() + (1 << (dropped - 1))) >> dropped << dropped).min(f64::MAX)
+}
+
+/// The memory of a fit on a basis of this size, with so many classes.
+pub(super) fn basis_bytes(size: usize, classes: usize) -> usize {
+    let pairs = (classes * classes.saturating_sub(1) / 2).max(1);
+    let columns = (CURVATURE / pairs).isqrt().max(2 * size / classes.max(2)).min(size);
+    bytes_needed(size, std::iter::repeat_n(columns, pairs))
+}
+
+fn check_room(size: usize, members: &Members) -> Result<()> {
+    let bytes = |size| basis_bytes(size, members.rows.iter().filter(|own| !own.is_empty()).count());
+    if has_room(bytes(size)) {
+        return Ok(());
+    }
+    let mut smaller = std::iter::successors(Some(size), |size| Some(size * 4 / 5 / 100 * 100));
+    let fitting = smaller.find(|&size| has_room(bytes(size))).unwrap_or_default();
+    Err(Error::Incompatible(format!(
+        "a basis of {size} rows needs about {:.1} GB of memory, which is more than this process can \
+         have; one of {} rows would fit",
+        bytes(size) as f64 / 1e9,
+        fitting.max(1)
+    )))
+}
+
+/// Class by class: distinct rows at random, the support vectors before all others. Up to half of the
+/// basis is first shared out evenly, or a rare class would have next to none. `first` is each row's first copy.
 fn chosen(
     size: usize,
-    features: &Matrix,
+    first: &[u32],
     members: &Members,
     (classes, support): (&[usize], &[usize]),
     seed: u64,
 ) -> Vec<Vec<usize>> {
-    let first = first_copies(features, &Vec::from_iter(0..features.rows() as u32));
+    let assured = (size / (2 * classes.len())).clamp(1, FEWEST_OF_A_CLASS as usize);
     let (mut supports, mut is_taken, mut ranked) =
-        (vec![false; features.rows()], vec![false; features.rows()], Vec::new());
+        (vec![false; first.len()], vec![false; first.len()], Vec::new());
     support.iter().for_each(|&row| supports[row] = true);
     for (at, &class) in classes.iter().enumerate() {
         let mut own = Vec::from_iter(
@@ -107,10 +144,10 @@ fn chosen(
                 .iter()
                 .map(|&row| (f64::from(!supports[row]) + chance(row, !seed), at, row)),
         );
-        own.iter_mut()
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .into_iter()
-            .for_each(|best| best.0 -= 2.0);
+        own.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (rank, each) in own.iter_mut().take(assured).enumerate() {
+            each.0 -= 2.0 * (assured - rank) as f64;
+        }
         ranked.extend(own);
     }
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -170,7 +170,7 @@ impl SvmModel {
         )
     }
 
-    fn readout(&self) -> Readout<'_> {
+    pub(super) fn readout(&self) -> Readout<'_> {
         let SvmParts { classes, sigmoids, class_weights, .. } = &self.parts;
         Readout { classes: classes.len(), sigmoids, class_weights, break_ties: self.breaks_ties() }
     }

@@ -63,9 +63,14 @@ impl Svm {
     }
 
     /// The draft of a machine with a basis and a value for gamma, from its pilot. Those are the `rows`
-    /// of a table that is not scaled.
+    /// of a table that is not scaled. Balanced class weights need the `totals` of the table's weights in each class.
     #[doc(hidden)]
-    pub fn draft(&self, pilot: &Dataset, rows: &[usize], options: &RunOptions) -> Result<SvmModel> {
+    pub fn draft(
+        &self,
+        pilot: &Dataset,
+        (rows, totals): (&[usize], &[f64]),
+        options: &RunOptions,
+    ) -> Result<SvmModel> {
         self.check()?;
         check_features(pilot, &self.kernel).map_err(|error| error.renumbered(rows))?;
         let (run, scaler) =
@@ -78,6 +83,11 @@ impl Svm {
             .support_rows
             .iter_mut()
             .for_each(|row| *row = rows.get(*row).copied().unwrap_or(*row));
+        if self.class_weight == ClassWeight::Balanced {
+            let present = || totals.iter().filter(|&&total| total > 0.0);
+            let share = present().sum::<f64>() / present().count() as f64;
+            parts.class_weights = present().map(|total| share / total).collect();
+        }
         parts.training_rows = parts.support_rows.iter().max().map_or(0, |last| last + 1);
         SvmModel::from_parts(parts)
     }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::Svm;
+use super::basis::basis_bytes;
 use super::calibration::Folds;
 use super::job::{Job, SweepFit, Wanted};
 use super::probability::Calibration;
@@ -18,6 +19,7 @@ use crate::data::{Dataset, Scaling};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Table};
 use crate::run::{Progress, Run, RunOptions};
+use crate::streamed::has_room;
 use crate::threads;
 
 /// For each candidate and each (training rows, held-out rows), what `keep` makes of that fit. The
@@ -51,7 +53,12 @@ pub fn sweep<T: Send + Sync>(
         let share = share_of_budget(data, rows, count, budget).max(1);
         let cache_mb = share as f64 / f64::from(1 << 20);
         let quiet = RunOptions { progress: None, cache_mb, ..options.clone() };
-        Ok::<_, Error>(threads::map(count, budget / share, |job| {
+        let basis = firsts.iter().filter_map(|svm| svm.basis).max();
+        let each = basis.map_or(0, |size| basis_bytes(size.min(rows), data.class_sizes().len()));
+        let fits = |&at_once: &usize| has_room(each.saturating_mul(at_once));
+        let crowded = (2..=threads::available()).find(|at_once| !fits(at_once));
+        let at_once = crowded.map_or(usize::MAX, |count| count - 1).min(budget / share);
+        Ok::<_, Error>(threads::map(count, at_once, |job| {
             let (family, (train, test)) =
                 (&families[job / splits.len()], splits[job % splits.len()]);
             let settings: Vec<&Svm> = family.iter().map(|&index| &candidates[index]).collect();

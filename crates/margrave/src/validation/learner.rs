@@ -5,7 +5,7 @@ use crate::data::{Dataset, Label, Labels, Matrix, Targets};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
-use crate::svm::{Sigmoid, Svm, SvmModel, Wanted, summary_width, summed_values, sweep};
+use crate::svm::{Shuffle, Sigmoid, Svm, SvmModel, Wanted, summary_width, summed_values, sweep};
 
 /// A learning method together with its parameters.
 pub trait Learner: Clone + Send + Sync {
@@ -17,6 +17,17 @@ pub trait Learner: Clone + Send + Sync {
 
     /// What a model says of new rows.
     fn predict(model: &Self::Model, rows: &Matrix, options: &RunOptions) -> Result<Predictions>;
+
+    /// What it says of the rows under each shuffle, if it has a quicker way to that than predicting anew.
+    #[doc(hidden)]
+    fn predict_shuffled(
+        _model: &Self::Model,
+        _rows: &Matrix,
+        _shuffles: &[Shuffle],
+        _options: &RunOptions,
+    ) -> Result<Option<Vec<Predictions>>> {
+        Ok(None)
+    }
 
     /// Whether a limit cut the model's fit short.
     fn status(_model: &Self::Model) -> Status {
@@ -135,6 +146,17 @@ impl Learner for Svm {
 
     fn evidence(score: f64, classes: usize) -> f64 {
         if classes > 2 && score > f64::MIN { summed_values(score) } else { score }
+    }
+
+    fn predict_shuffled(
+        model: &SvmModel,
+        rows: &Matrix,
+        shuffles: &[Shuffle],
+        options: &RunOptions,
+    ) -> Result<Option<Vec<Predictions>>> {
+        let read = |own: Vec<f64>| svm_predictions(model.classes(), &own, &model.parts().sigmoids);
+        let found = model.shuffled_summaries(rows, shuffles, options)?;
+        found.map(|all| all.into_iter().map(read).collect()).transpose()
     }
 
     fn status(model: &SvmModel) -> Status {

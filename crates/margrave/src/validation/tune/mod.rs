@@ -80,6 +80,7 @@ impl CrossValidation<Svm> {
             validation: self,
             planes: &planes,
             data,
+            fitted: data,
             splits,
             options,
             points: Vec::new(),
@@ -105,7 +106,8 @@ impl CrossValidation<Svm> {
             let was_cut = is_interrupted(whole.explore(&quality), !whole.trials.is_empty())?;
             return Ok(finish(whole)?.or_else_on_samples(None).noting_interruption(was_cut));
         };
-        let mut scout = stage(samples);
+        let fitted = &data.weighted_back(&samples[0].train, &splits[0].train)?;
+        let mut scout = Stage { fitted, ..stage(samples) };
         let ending = scout.explore(&quality).and_then(|()| confirm(&scout, &mut whole, grid));
         let (was_cut, sample_trials) =
             (is_interrupted(ending, !scout.trials.is_empty())?, scout.trials.clone());

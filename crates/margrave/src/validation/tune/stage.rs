@@ -7,7 +7,7 @@ use crate::run::RunOptions;
 use crate::solver::Status;
 use crate::svm::{QualityMode, Svm};
 use crate::validation::search::best;
-use crate::validation::{CrossValidation, Gain, Score, Split, Trial, Validation, Verdict};
+use crate::validation::{CrossValidation, Gain, Learner, Score, Split, Trial, Validation, Verdict};
 
 /// From so many rows on, weighting by quality must show its gain.
 const PROVING_ROWS: usize = 2000;
@@ -32,6 +32,8 @@ pub(super) struct Stage<'a> {
     pub validation: &'a CrossValidation<Svm>,
     pub planes: &'a [Plane],
     pub data: &'a Dataset<'a>,
+    /// The same rows as the fits see them: weighted back, if the training parts are samples.
+    pub fitted: &'a Dataset<'a>,
     pub splits: &'a [Split],
     pub options: &'a RunOptions,
     pub points: Vec<Point>,
@@ -58,8 +60,11 @@ impl Stage<'_> {
         if candidates.is_empty() {
             return Ok(false);
         }
-        let trials = self.validation.trials(candidates, self.data, self.splits, self.options)?;
-        self.trials.extend(trials);
+        let candidates = Vec::from_iter(candidates.into_iter().map(|svm| self.validation.fix(svm)));
+        let found = Svm::predict_held_out(&candidates, self.fitted, self.splits, self.options)?;
+        let scorer = self.validation.scorer(self.data, self.splits);
+        let trial = |(candidate, held_out)| Trial { candidate, result: scorer.score(held_out) };
+        self.trials.extend(candidates.into_iter().zip(found).map(trial));
         self.set_selection();
         Ok(true)
     }
