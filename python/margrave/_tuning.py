@@ -20,6 +20,9 @@ class Tuning:
         The chosen setting, trained on all rows. It carries its scaling, and any threshold.
     findings : dict
         The command's JSON document.
+    estimate : dict
+        The `error` to expect on new rows, and its 95% `interval`. `value` and `value_interval` are the
+        same as people say the metric, such as the ROC AUC itself.
     setting, error, standard_error, operating_point, importance
         The fields of these names in `findings`.
     out_of_fold : dict of arrays
@@ -44,6 +47,7 @@ class Tuning:
 
         self.model = model
         self.findings: dict[str, Any] = json.loads(found["json"])
+        self.estimate: dict[str, Any] = self.findings["estimate"]
         self.setting: dict[str, Any] = self.findings["setting"]
         self.error: float = self.findings["error"]
         self.standard_error: float = self.findings["standard_error"]
@@ -52,13 +56,14 @@ class Tuning:
         self.annotators: dict[str, float] = {
             each["annotator"]: each["accuracy"] for each in self.findings["annotators"]
         }
-        places, predicted, numbers = found["out_of_fold"]
+        places, labels, predicted, numbers = found["out_of_fold"]
         row, repeat, fold = places.astype(np.intp).reshape(-1, 3).T
         self.out_of_fold = with_ids(
             {
                 "row": row,
                 "repeat": repeat,
                 "fold": fold,
+                "label": typed(labels),
                 "prediction": typed(predicted),
                 **dict(numbers),
             }

@@ -30,10 +30,15 @@ impl Model {
             Fitted::Svm(svm) => {
                 // The threshold of two classes is on the decision value, so probabilities would be wasted.
                 let is_needed = svm.settings().probability && svm.classes().len() > 2;
-                out_of_fold(&svm.settings().clone().probability(is_needed), data, &splits, run)
+                out_of_fold(
+                    (&svm.settings().clone().probability(is_needed), svm),
+                    data,
+                    &splits,
+                    run,
+                )
             }
-            Fitted::Linear(linear) => out_of_fold(linear.settings(), data, &splits, run),
-            Fitted::Perceptron(units) => out_of_fold(units.settings(), data, &splits, run),
+            Fitted::Linear(linear) => out_of_fold((linear.settings(), linear), data, &splits, run),
+            Fitted::Perceptron(units) => out_of_fold((units.settings(), units), data, &splits, run),
         }?;
         let mut point = target.choose(positive, data, &splits, &predictions)?;
         point.threshold.by_groups = groups.is_some();
@@ -42,11 +47,13 @@ impl Model {
 }
 
 fn out_of_fold<L: Learner>(
-    settings: &L,
+    (settings, model): (&L, &L::Model),
     data: &Dataset,
     splits: &[Split],
     run: &RunOptions,
 ) -> margrave::Result<Vec<Predictions>> {
     let validation = CrossValidation::default().error_model(Metric::ErrorRate);
-    Ok(validation.run(settings, data, splits, run)?.predictions)
+    let mut predictions = validation.run(settings, data, splits, run)?.predictions;
+    validation.to_scale_of((settings, model), (data, splits), &mut predictions, run)?;
+    Ok(predictions)
 }

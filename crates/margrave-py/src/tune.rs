@@ -212,6 +212,7 @@ pub fn tune<'py>(
         "out_of_fold",
         (
             Vec::from_iter(places).into_pyarray(py),
+            own.labels.into_pyarray(py),
             own.predicted.into_pyarray(py),
             Vec::from_iter(numbers),
         ),

@@ -121,7 +121,7 @@ pub fn validate(
         Ok(name) => {
             let options =
                 ScoreOptions { metric: Some(named("error", &name)?), ..ScoreOptions::default() };
-            validation.error_model(options.metric(&[])?)
+            validation.error_model(options.metric(None)?)
         }
         Err(_) => validation.error_model(callback(error)),
     };

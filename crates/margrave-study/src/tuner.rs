@@ -170,7 +170,12 @@ impl Tuner {
 }
 
 impl Tuned {
-    /// The cross-validated error: the share of wrong rows, or in regression the RMSE.
+    /// The error to expect on new rows, and its 95% interval: the share of wrong rows, or in regression the RMSE.
+    pub fn estimate(&self) -> (f64, [f64; 2]) {
+        (self.findings.estimate.error, self.findings.estimate.interval)
+    }
+
+    /// The chosen setting's own cross-validated error, which the choice has flattered.
     pub fn error(&self) -> f64 {
         self.findings.scores.unweighted.error
     }

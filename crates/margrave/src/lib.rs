@@ -43,9 +43,9 @@ pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
 pub use svm::{ClassWeight, Formulation, QualityMode, Svm, SvmModel};
 pub use validation::{
-    Aggregate, CrossValidation, Doubt, ErrorModel, Gain, HeldOut, Learner, Metric, OperatingPoint,
-    Predictions, Rate, Score, Search, SvmGrid, Target, Threshold, Trial, Tuning, Validation,
-    Verdict,
+    Aggregate, CrossValidation, Doubt, ErrorModel, Estimate, Gain, HeldOut, Learner, Metric,
+    OperatingPoint, Predictions, Rate, RocEnd, Score, Search, SvmGrid, Target, Threshold, Trial,
+    Tuning, Validation, Verdict,
 };
 
 /// What margrave's own crates share. It is not a promise: any release may change it.
@@ -55,6 +55,7 @@ pub mod internal {
         ColumnCode, ColumnScale, Component, Encoder, Encoding, ErrorBars, MOST_BLUR, Mixture,
         Scaler, UNKNOWN, blurs_in_f32, centre_and_spread, f32_error,
     };
+    pub use crate::folds::first_of_copies;
     pub use crate::linear::LinearParts;
     pub use crate::names::{KernelName, LearnerName, Named};
     pub use crate::path::Path;
@@ -64,6 +65,6 @@ pub mod internal {
     pub use crate::svm::{
         Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, pilot_rows, sweep,
     };
-    pub use crate::validation::{is_lean, sample};
+    pub use crate::validation::{Contest, LearningCurve, is_lean, sample};
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

@@ -2,6 +2,7 @@
 
 mod decision;
 mod effect;
+mod expected;
 mod quality;
 mod record;
 mod setting;
@@ -9,6 +10,7 @@ mod text;
 
 pub use decision::{Baseline, Importance, Operation};
 pub use effect::Effect;
+pub use expected::Expected;
 pub use quality::QualityEffect;
 pub(crate) use quality::{of_error_bars, of_soft_labels};
 pub use record::{AnnotatorRecord, Candidate, ClassRecall, Findings, Scores, TestScores};

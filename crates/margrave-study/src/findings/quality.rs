@@ -1,7 +1,7 @@
 //! What the quality column, the error bars and the soft labels of a search did.
 
-use margrave::internal::Named;
-use margrave::{Labels, Learner, Search, Tuning, Validation};
+use margrave::internal::{Contest, Named};
+use margrave::{Labels, Learner, QualityMode, Search, Tuning};
 use serde::Serialize;
 
 use super::Setting;
@@ -38,10 +38,14 @@ impl QualityEffect {
                 "the errors clearly fall as quality rises, and weighting then usually pays",
             ),
         };
+        // These candidates start from the best that ignores quality, and so share its luck.
+        let rivals =
+            trials.iter().filter(|trial| trial.candidate.quality_mode != QualityMode::None);
+        let optimism = Contest::new(with, rivals.flat_map(|trial| &trial.result)).optimism();
         Some(Self {
             quality_mode,
             quality_strength,
-            effect: Effect::new([without, with], metric, phrases),
+            effect: Effect::new([without, with], optimism, metric, phrases),
         })
     }
 }
@@ -60,9 +64,12 @@ pub(crate) fn of_error_bars<L: Learner>(
         let own = all.filter(|(setting, _): &(Setting, _)| {
             setting.errors_mode.is_some() == uses && setting.quality_strength.is_none()
         });
-        own.min_by(|a, b| a.1.selection().error.total_cmp(&b.1.selection().error))
+        let own = Vec::from_iter(own);
+        let best =
+            own.iter().min_by(|a, b| a.1.selection().error.total_cmp(&b.1.selection().error))?;
+        Some((best.clone(), Contest::new(best.1, own.iter().map(|each| each.1)).optimism()))
     };
-    let ((_, without), (setting, with)) = (best(false)?, best(true)?);
+    let (((_, without), luck_without), ((setting, with), luck_with)) = (best(false)?, best(true)?);
     let agent = match setting.errors_mode? {
         "shrink" => "shrinking the noisy values",
         "add" => "adding their sizes as features",
@@ -70,15 +77,16 @@ pub(crate) fn of_error_bars<L: Learner>(
     };
     Some(Effect::new(
         [without, with],
+        luck_with - luck_without,
         metric,
         Phrases { subject: "using the error bars", agent, bet: None },
     ))
 }
 
-/// `scores` are those of learning one class for each row, and of learning the soft labels.
-pub(crate) fn of_soft_labels(
+/// The searches learn one class for each row, and the soft labels.
+pub(crate) fn of_soft_labels<L: Learner>(
     labels: &Labels,
-    scores: [&Validation; 2],
+    searches: [&Search<L>; 2],
     metric: MetricName,
 ) -> Effect {
     let (subject, agent) = match labels.annotators() {
@@ -88,5 +96,11 @@ pub(crate) fn of_soft_labels(
             "in place of each row's majority, and judged by the inferred labels, it",
         ),
     };
-    Effect::new(scores, metric, Phrases { subject, agent, bet: None })
+    let [hard, soft] = searches.map(|search| search.contest().optimism());
+    Effect::new(
+        searches.map(Search::validation),
+        soft - hard,
+        metric,
+        Phrases { subject, agent, bet: None },
+    )
 }

@@ -1,10 +1,9 @@
 //! What a study found, as plain data. The fields are the JSON of `cv` and `tune`.
 
-use crate::findings::{Baseline, Effect, Importance, Operation, QualityEffect, Setting};
+use crate::findings::{Baseline, Effect, Expected, Importance, Operation, QualityEffect, Setting};
 use margrave::internal::{Named, Spelling};
 use margrave::{Annotator, Dataset, Doubt, Score, Split, Status, Svm, Trial, Validation};
 use margrave_model::internal::label_json;
-use margrave_table::Result;
 use margrave_table::internal::Intake;
 use serde::Serialize;
 use serde_json::Value;
@@ -14,6 +13,8 @@ use serde_json::Value;
 pub struct Findings {
     /// The result, in one sentence.
     pub sentence: String,
+    /// The error to expect on new rows.
+    pub estimate: Expected,
     /// The rows of the training data.
     pub rows: usize,
     /// Its features.
@@ -31,8 +32,14 @@ pub struct Findings {
     pub folds: usize,
     /// The number of repeats.
     pub repeats: usize,
+    /// What standard errors count: the groups, with the copies of a row as one; or else the rows.
+    pub groups: usize,
+    /// The rows that are a copy of an earlier one.
+    pub copied_rows: usize,
     /// The name of the error.
     pub metric: &'static str,
+    /// That of the error that made the choice, which candidates, effects and importance are in.
+    pub selection_metric: &'static str,
     /// Its positive class, if it has one.
     pub positive: Option<Value>,
     /// What weights the rows of a weighted score: `weight`, `quality`, both, or nothing.
@@ -118,10 +125,10 @@ impl AnnotatorRecord {
 
 /// An error with its uncertainty.
 #[derive(Clone, Debug, Serialize)]
-pub struct Estimate {
+pub struct Measured {
     /// The mean over the folds.
     pub error: f64,
-    /// Its standard error over rows.
+    /// Its standard error over groups or rows.
     pub standard_error: f64,
     /// The error on each fold; NaN, or `null` in JSON, where it is not defined.
     pub fold_errors: Vec<f64>,
@@ -132,9 +139,9 @@ pub struct Estimate {
 pub struct Scores {
     /// With every row counting the same.
     #[serde(flatten)]
-    pub unweighted: Estimate,
+    pub unweighted: Measured,
     /// With weighted rows.
-    pub weighted: Option<Estimate>,
+    pub weighted: Option<Measured>,
     /// For each class with scored rows.
     pub recall: Vec<ClassRecall>,
     /// The worst way in which a fit ended.
@@ -188,9 +195,9 @@ pub struct Candidate {
     pub failure: Option<String>,
     /// Its scores, unless it failed.
     #[serde(flatten)]
-    pub unweighted: Option<Estimate>,
+    pub unweighted: Option<Measured>,
     /// Those with weighted rows.
-    pub weighted: Option<Estimate>,
+    pub weighted: Option<Measured>,
 }
 
 /// Warnings about the candidates that were passed over.
@@ -212,7 +219,7 @@ pub(crate) fn mishaps(candidates: &[Candidate]) -> Vec<String> {
     failed.into_iter().chain(limited).collect()
 }
 
-impl From<&Score> for Estimate {
+impl From<&Score> for Measured {
     fn from(score: &Score) -> Self {
         let (error, standard_error) = (score.error, score.standard_error);
         Self { error, standard_error, fold_errors: score.fold_errors.clone() }
@@ -220,16 +227,16 @@ impl From<&Score> for Estimate {
 }
 
 impl Scores {
-    pub(crate) fn new(validation: &Validation, data: &Dataset, splits: &[Split]) -> Result<Self> {
+    pub(crate) fn new(validation: &Validation, data: &Dataset, splits: &[Split]) -> Self {
         let mut scored = vec![false; data.rows()];
         splits.iter().flat_map(|split| &split.test).for_each(|&row| scored[row] = true);
         let is_scored = |&row: &usize| scored[row] && data.weights().is_none_or(|w| w[row] > 0.0);
-        Ok(Self {
+        Self {
             unweighted: (&validation.unweighted).into(),
-            weighted: validation.weighted.as_ref().map(Estimate::from),
+            weighted: validation.weighted.as_ref().map(Measured::from),
             recall: recall(validation, data, (0..data.rows()).filter(is_scored)),
             status: validation.status.name(),
-        })
+        }
     }
 }
 
@@ -262,7 +269,7 @@ impl Candidate {
             status: validation.map_or("failed", |validation| validation.status.name()),
             failure: trial.result.as_ref().err().map(ToString::to_string),
             unweighted: validation.map(|validation| (&validation.unweighted).into()),
-            weighted: validation.and_then(|found| found.weighted.as_ref()).map(Estimate::from),
+            weighted: validation.and_then(|found| found.weighted.as_ref()).map(Measured::from),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use margrave::Status;
 use serde_json::Value;
 
+use super::expected::spoken;
 use crate::findings::{
     AnnotatorRecord, Baseline, Candidate, ClassRecall, Findings, Importance, Scores, Setting,
 };
@@ -49,34 +50,44 @@ impl Findings {
         MetricName::from_name(self.metric).unwrap_or_default()
     }
 
-    pub(crate) fn metric_title(&self) -> String {
-        let positive = self.positive.as_ref().map(|class| format!(" of {}", text(class)));
-        format!("{}{}", self.metric_name().title(), positive.unwrap_or_default())
+    /// The metric that made the choice.
+    pub(crate) fn selection_name(&self) -> MetricName {
+        MetricName::from_name(self.selection_metric).unwrap_or_default()
     }
 
-    /// The nested scores, unless the model has a threshold, which they know nothing of.
-    pub(crate) fn headline_nested(&self) -> Option<&Scores> {
-        self.nested
-            .as_ref()
-            .filter(|_| self.operating_point.as_ref().is_none_or(|point| !point.reached))
+    pub(crate) fn title_of(&self, metric: MetricName) -> String {
+        let positive = self.positive.as_ref().filter(|_| metric.is_a_complement());
+        let positive = positive.map(|class| format!(" for the class {}", text(class)));
+        format!("{}{}", metric.title(), positive.unwrap_or_default())
     }
 
     /// The result beside guessing, in plain words.
     pub(crate) fn opening(&self) -> String {
-        let (metric, best) =
-            (self.metric_name(), &self.headline_nested().unwrap_or(&self.scores).unweighted);
+        let metric = self.metric_name();
         let beside = self.baseline.as_ref().map(|Baseline { guess, error, is_beaten, .. }| {
             let guess = if self.classes.is_empty() { "the mean".into() } else { text(guess) };
             let verdict = if *is_beaten { "" } else { ", so the model is not clearly better" };
-            format!("; always guessing {guess} would get {}{verdict}", metric.show(*error))
+            format!(
+                "; always guessing {guess} would get {}{verdict}",
+                spoken(metric, metric.as_spoken(*error))
+            )
         });
         let is_soft = self.soft_labels.is_some() || !self.annotators.is_empty();
         let judge = if is_soft { " judged by labels as doubtful as theirs," } else { "" };
+        // Which class is positive makes no difference to the ROC AUC of two.
+        let is_symmetric = metric == MetricName::RocAuc && self.classes.len() == 2;
+        let scope = match (metric, &self.positive) {
+            (MetricName::MaximumError, _) => {
+                format!(" among {} of them", self.splits[0].test.len())
+            }
+            (_, Some(class)) if metric.is_a_complement() && !is_symmetric => {
+                format!(" for the class {}", text(class))
+            }
+            _ => String::new(),
+        };
         format!(
-            "On new rows like these,{judge} expect the {} to be {}, give or take {}{}.",
-            self.metric_title(),
-            metric.show(best.error),
-            metric.show_difference(best.standard_error),
+            "On new rows like these,{judge} expect {}{scope}{}.",
+            self.estimate.phrase(metric),
             beside.unwrap_or_default()
         )
     }
@@ -87,15 +98,12 @@ impl Findings {
             f,
             "\n{:<19}rise in the {} if shuffled",
             "importance",
-            printable(&self.metric_title())
+            printable(&self.title_of(self.selection_name()))
         )?;
         for Importance { column, importance, standard_error } in all.iter().take(LISTED_COLUMNS) {
-            writeln!(
-                f,
-                "  {:<16} {}",
-                printable(column),
-                self.estimate(*importance, *standard_error)
-            )?;
+            let [rise, spread] =
+                [importance, standard_error].map(|&own| self.selection_name().show(own));
+            writeln!(f, "  {:<16} {rise} ± {spread}", printable(column))?;
         }
         write_rest(all.len(), LISTED_COLUMNS, f)
     }
@@ -125,6 +133,9 @@ impl Findings {
         ];
         lines.extend(self.label.clone().map(|label| ("label", label)));
         lines.extend(self.intake.lines());
+        let copied =
+            format!("{} rows repeat an earlier one, and count as one with it", self.copied_rows);
+        lines.extend((self.copied_rows > 0).then_some(("copies", copied)));
         lines.push(("folds", format!("{}{}", self.folds, repeats.unwrap_or_default())));
         lines
     }
@@ -145,23 +156,31 @@ impl Findings {
         }
         let shown = best
             .iter()
-            .map(|(kernel, error)| format!("{kernel} {}", self.metric_name().show(*error)));
+            .map(|(kernel, error)| format!("{kernel} {}", self.selection_name().show(*error)));
         (best.len() > 1).then(|| {
             Vec::from_iter(shown).join(", ") + sample_rows.map_or("", |_| ", on the samples")
         })
     }
 
     fn result_lines(&self) -> Vec<(&'static str, String)> {
-        let metric = self.metric_title();
+        let metric = self.title_of(self.metric_name());
         let mut lines = Vec::new();
         lines.extend(self.refit_status.map(|_| ("searched", search_text(&self.candidates))));
         lines.extend(self.kernel_contest().map(|contest| ("best by kernel", contest)));
         lines.push(("setting", self.setting.spelled(self.spelling)));
         lines.extend(self.setting.approximation().map(|text| ("approximate", text)));
         lines.extend(self.time_budget.clone().map(|text| ("time budget", text)));
-        lines.push(("metric", format!("{metric}, ± one standard error")));
+        let selection = self.title_of(self.selection_name());
+        lines.extend((selection != metric).then_some(("chosen by", selection)));
+        let over = if self.groups < self.rows {
+            format!(" over {} groups", self.groups)
+        } else {
+            String::new()
+        };
+        lines.push(("metric", format!("{metric}, ± one standard error{over}")));
         lines.push((self.score_title(), self.both_scores(&self.scores)));
-        let caveat = self.headline_nested().map_or(", without the threshold", |_| "");
+        let has_threshold = self.operating_point.as_ref().is_some_and(|point| point.reached);
+        let caveat = if has_threshold { ", without the threshold" } else { "" };
         lines.extend(
             self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested) + caveat)),
         );

@@ -1,8 +1,9 @@
 //! Which rows go to which fold.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use margrave::{Allocation, Split, Splitter, Stratum};
+use margrave::internal::first_of_copies;
+use margrave::{Allocation, Matrix, Split, Splitter, Stratum};
 
 use margrave_table::internal::{Column, Data, LONG, Origin, Table, no_named_columns};
 use margrave_table::{Error, Result};
@@ -46,6 +47,11 @@ pub(crate) struct FoldPlan {
     pub splitter: Splitter,
     /// Each row's fold, if a column gives it.
     given: Option<Vec<usize>>,
+    /// Each row's group, if a column gives it.
+    groups: Option<Vec<usize>>,
+    /// For each row, the first of its copies, if any row has one.
+    copies: Option<Vec<usize>>,
+    folds: usize,
     rows: usize,
     origin: Origin,
 }
@@ -66,8 +72,7 @@ impl FoldOptions {
         match data {
             Data::Table(table) => self.plan_table(table, leading),
             Data::Sparse(_) if self.role_columns().is_empty() => {
-                let (rows, origin) = (data.rows(), data.origin().clone());
-                Ok(FoldPlan { splitter: self.splitter(leading), given: None, rows, origin })
+                Ok(self.plain(self.splitter(leading), data.rows(), data.origin()))
             }
             Data::Sparse(_) => Err(no_named_columns(data.origin())),
         }
@@ -81,8 +86,13 @@ impl FoldOptions {
         if let (Some(groups), Some(folds)) = (&groups, &given) {
             check_undivided(groups, folds, table.origin())?;
         }
-        let splitter = groups.into_iter().fold(splitter, Splitter::groups);
-        Ok(FoldPlan { splitter, given, rows: table.rows(), origin: table.origin().clone() })
+        let splitter = groups.iter().fold(splitter, Splitter::groups);
+        Ok(FoldPlan { given, groups, ..self.plain(splitter, table.rows(), table.origin()) })
+    }
+
+    fn plain(&self, splitter: Splitter, rows: usize, origin: &Origin) -> FoldPlan {
+        let (folds, origin) = (self.folds, origin.clone());
+        FoldPlan { splitter, given: None, groups: None, copies: None, folds, rows, origin }
     }
 
     fn splitter(&self, leading: Vec<Stratum>) -> Splitter {
@@ -93,6 +103,44 @@ impl FoldOptions {
 }
 
 impl FoldPlan {
+    /// A copy in another fold would be scored by a model that has seen it. So copies share a fold,
+    /// and groups that share a copy are one, unless too few would be left for the folds.
+    pub fn keeping_copies_together(mut self, features: &Matrix) -> Self {
+        let Some(copies) = first_of_copies(features) else { return self };
+        let joined = self.groups.as_ref().map(|groups| joined(groups, &copies));
+        if joined.as_ref().unwrap_or(&copies).iter().collect::<HashSet<_>>().len() >= self.folds {
+            self.splitter = joined.iter().fold(self.splitter, Splitter::groups);
+            self.groups = joined;
+        }
+        Self { copies: Some(copies), ..self }
+    }
+
+    /// What standard errors count, unless that is rows.
+    pub fn groups(&self) -> Option<&[usize]> {
+        self.groups.as_deref().or(self.copies.as_deref())
+    }
+
+    /// The rows that are a copy of an earlier one.
+    pub fn copied_rows(&self) -> usize {
+        self.copies.iter().flatten().enumerate().filter(|&(row, &first)| row != first).count()
+    }
+
+    /// A warning if these splits train on a copy of a row that they hold out.
+    pub fn divided_copies(&self, splits: &[Split]) -> Option<String> {
+        let (copies, mut divided) = (self.copies.as_ref()?, HashSet::<usize>::new());
+        for split in splits {
+            let trained: HashSet<usize> = split.train.iter().map(|&row| copies[row]).collect();
+            divided.extend(split.test.iter().filter(|&&row| trained.contains(&copies[row])));
+        }
+        (!divided.is_empty()).then(|| {
+            format!(
+                "{} rows have a copy in another of the given folds or groups, which flatters the scores; \
+                 remove the copies, or keep them together",
+                divided.len()
+            )
+        })
+    }
+
     pub fn splits(&self) -> Result<Vec<Split>> {
         self.splits_within(&Vec::from_iter(0..self.rows))
     }
@@ -104,10 +152,45 @@ impl FoldPlan {
         let splits = match given {
             Some(folds) => Split::from_folds(&folds)
                 .map(|splits| splits.into_iter().map(|split| split.renumbered(rows)).collect()),
-            None => self.splitter.splits_within(rows),
+            None => self.dealt(rows),
         };
         splits.map_err(|error| self.origin.locate(error))
     }
+
+    /// Without groups, one of each row's copies is dealt, and the others follow it.
+    fn dealt(&self, rows: &[usize]) -> margrave::Result<Vec<Split>> {
+        let Some(copies) = self.copies.as_ref().filter(|_| self.groups.is_none()) else {
+            return self.splitter.splits_within(rows);
+        };
+        let mut seen = HashSet::new();
+        let firsts = Vec::from_iter(rows.iter().copied().filter(|&row| seen.insert(copies[row])));
+        if firsts.len() < self.folds {
+            return self.splitter.splits_within(rows);
+        }
+        let with_copies = |split: Split| {
+            let held_out: HashSet<usize> = split.test.iter().map(|&row| copies[row]).collect();
+            let (test, train) = rows.iter().partition(|&&row| held_out.contains(&copies[row]));
+            Split::new(train, test)
+        };
+        Ok(self.splitter.splits_within(&firsts)?.into_iter().map(with_copies).collect())
+    }
+}
+
+/// The groups, with any two made one that have copies of the same row.
+fn joined(groups: &[usize], copies: &[usize]) -> Vec<usize> {
+    let mut parents = Vec::from_iter(0..=groups.iter().copied().max().unwrap_or(0));
+    let root = |parents: &mut Vec<usize>, mut group: usize| {
+        while parents[group] != group {
+            parents[group] = parents[parents[group]];
+            group = parents[group];
+        }
+        group
+    };
+    for (row, &first) in copies.iter().enumerate() {
+        let [own, other] = [row, first].map(|row| root(&mut parents, groups[row]));
+        parents[own.max(other)] = own.min(other);
+    }
+    groups.iter().map(|&group| root(&mut parents, group)).collect()
 }
 
 pub(crate) fn stratum(column: &Column) -> Stratum {

@@ -1,6 +1,6 @@
 //! The options that say how predictions are scored.
 
-use margrave::{Label, Metric, Target};
+use margrave::{Dataset, Label, Metric, Target};
 
 use margrave::internal::{Named, abridged, rounded};
 use margrave_table::internal::find_class;
@@ -36,6 +36,7 @@ pub enum MetricName {
     BalancedError,
     F1,
     RocAuc,
+    PartialRocAuc,
     AveragePrecision,
     LogLoss,
     RootMeanSquaredError,
@@ -51,6 +52,7 @@ impl Named for MetricName {
         ("balanced-error", Self::BalancedError),
         ("f1", Self::F1),
         ("roc-auc", Self::RocAuc),
+        ("partial-roc-auc", Self::PartialRocAuc),
         ("average-precision", Self::AveragePrecision),
         ("log-loss", Self::LogLoss),
         ("rmse", Self::RootMeanSquaredError),
@@ -83,6 +85,7 @@ impl MetricName {
             Self::BalancedError => "balanced error",
             Self::F1 => "1 − F1",
             Self::RocAuc => "1 − ROC AUC",
+            Self::PartialRocAuc => "1 − partial ROC AUC",
             Self::AveragePrecision => "1 − average precision",
             Self::LogLoss => "log loss",
             Self::RootMeanSquaredError => "RMSE",
@@ -93,13 +96,24 @@ impl MetricName {
         }
     }
 
+    /// Whether the error is 1 less the figure that people speak of.
+    pub fn is_a_complement(self) -> bool {
+        matches!(
+            self,
+            Self::F1 | Self::RocAuc | Self::PartialRocAuc | Self::AveragePrecision | Self::R2
+        )
+    }
+
+    /// That figure, of an error.
+    pub fn as_spoken(self, error: f64) -> f64 {
+        if self.is_a_complement() { 1.0 - error } else { error }
+    }
+
     /// An error as text: a percentage if it is a share of the rows.
     pub fn show(self, error: f64) -> String {
         match self {
             Self::ErrorRate | Self::BalancedError => format!("{:.2}%", 100.0 * error),
-            Self::F1 | Self::RocAuc | Self::AveragePrecision | Self::LogLoss | Self::R2 => {
-                format!("{error:.4}")
-            }
+            _ if self == Self::LogLoss || self.is_a_complement() => format!("{error:.4}"),
             _ => rounded(error, 4),
         }
     }
@@ -152,11 +166,32 @@ impl ScoreOptions {
         Ok(self.positive.as_ref().map(named).transpose()?.or((classes.len() == 2).then_some(1)))
     }
 
-    /// The metric, for data with these classes.
-    pub fn metric(&self, classes: &[Label]) -> Result<Metric> {
+    /// The name of the metric that a search chooses by: the given one, or else the target's.
+    pub(crate) fn selection(&self) -> Option<MetricName> {
+        self.metric.or(self.target.map(|target| match target {
+            Target::Precision(_) => MetricName::AveragePrecision,
+            _ => MetricName::PartialRocAuc,
+        }))
+    }
+
+    /// The metric, for these rows if they are known.
+    pub fn metric(&self, data: Option<&Dataset>) -> Result<Metric> {
+        let labels = data.and_then(|data| data.targets().labels().ok());
+        let classes = labels.map_or(&[][..], |labels| labels.classes());
         // Spelled out, because a test set may bring further classes.
         let positive = self.positive(classes)?.map(|class| classes[class].clone());
         Ok(match self.metric.unwrap_or_default() {
+            MetricName::PartialRocAuc => match (self.target, positive.zip(data)) {
+                (
+                    Some(target @ (Target::Recall(_) | Target::FalsePositiveRate(_))),
+                    Some((positive, data)),
+                ) => target.metric(&positive, data)?,
+                _ => {
+                    return Err(Error::Usage(
+                        "`metric=partial-roc-auc` needs a `target` of recall or false-positive-rate, which says what part of the curve counts".into(),
+                    ));
+                }
+            },
             MetricName::RootMeanSquaredError => Metric::RootMeanSquaredError,
             MetricName::MeanAbsoluteError => Metric::MeanAbsoluteError,
             MetricName::R2 => Metric::R2,

@@ -107,8 +107,8 @@ pub(super) fn importance(findings: &Findings) -> Option<Markup> {
     };
     let chart = error_bars(
         &Vec::from_iter(all.iter().take(SHOWN_COLUMNS).map(estimate)),
-        |value| findings.metric_name().show(value),
-        &format!("rise in the {}", findings.metric_title()),
+        |value| findings.selection_name().show(value),
+        &format!("rise in the {}", findings.title_of(findings.selection_name())),
     );
     let rest = (all.len() > SHOWN_COLUMNS)
         .then(|| format!(" These are the first {SHOWN_COLUMNS} of {}.", all.len()));

@@ -67,16 +67,11 @@ impl Study {
 
 fn verdict(study: &Study, findings: &Findings) -> Markup {
     let metric = findings.metric_name();
-    let source = match (findings.headline_nested(), findings.candidates.len()) {
-        (Some(_), _) => {
-            "from nested cross-validation, which the choice of setting cannot flatter".into()
-        }
-        _ if findings.splits.len() == 1 => {
-            format!("from {} held-out rows", findings.splits[0].test.len())
-        }
-        (None, 1) => format!("from {}-fold cross-validation", findings.folds),
-        (None, count) => format!(
-            "from {}-fold cross-validation. The best of {count} settings looks a little better than it is; nested validation measures how much",
+    let source = match (findings.splits.len(), findings.candidates.len()) {
+        (1, _) => format!("from {} held-out rows", findings.splits[0].test.len()),
+        (_, 1) => format!("from {}-fold cross-validation", findings.folds),
+        (_, count) => format!(
+            "from {}-fold cross-validation, and allows for the luck of the best of {count} settings",
             findings.folds
         ),
     };
@@ -89,13 +84,13 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
             @if let Some(contest) = findings.kernel_contest() { p { "The best of each kernel: " (contest) "." } }
             @if let Some(test) = &findings.test {
                 p {
-                    "On the " (test.rows) " test rows it was " (metric.show(test.error))
+                    "On the " (test.rows) " test rows, the " (metric.title()) " was " (metric.show(test.error))
                     " ± " (metric.show(test.standard_error)) "."
                 }
             }
             @for sentence in findings.verdicts() { p { (printable(sentence)) } }
             p.note {
-                "“Give or take” is one standard error, " (source) ". The data has "
+                "The estimate is " (source) ". The data has "
                 (findings.rows) " rows and " (findings.features) " features."
             }
         }

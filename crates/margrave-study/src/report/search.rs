@@ -20,7 +20,7 @@ fn score_title(findings: &Findings) -> String {
     format!(
         "{}{}",
         if findings.validation.selects_by_weighted { "weighted " } else { "" },
-        findings.metric_title()
+        findings.title_of(findings.selection_name())
     )
 }
 
@@ -82,7 +82,7 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
             errors.partition_point(|&other| other < error) as f64 / errors.len() as f64
         };
         Some(Cell {
-            text: error.map_or("failed".into(), |error| findings.metric_name().show(error)),
+            text: error.map_or("failed".into(), |error| findings.selection_name().show(error)),
             shade: error.map_or(0.0, |error| (1.0 - rank(error)).powi(2)),
             is_marked: place(chosen) == here,
         })
@@ -156,6 +156,10 @@ fn modes(findings: &Findings, (id, title): (&str, &str), label: fn(&Setting) -> 
         id,
         title,
         &note,
-        &error_bars(&estimates, |value| findings.metric_name().show(value), &score_title(findings)),
+        &error_bars(
+            &estimates,
+            |value| findings.selection_name().show(value),
+            &score_title(findings),
+        ),
     )
 }

@@ -1,12 +1,15 @@
 //! From a validated setting to what a user decides by.
 
-use margrave::{CrossValidation, Dataset, Learner, RunOptions, Threshold};
+use margrave::internal::{Contest, LearningCurve};
+use margrave::{
+    CrossValidation, Dataset, Learner, Predictions, RunOptions, Split, Svm, Threshold, Validation,
+};
 use margrave_table::Result;
 
 use super::Study;
 use super::guess::{guess, repeated};
-use super::searches::Field;
-use crate::findings::{Baseline, Findings, Importance, Operation, Scores};
+use super::searches::{Field, Searched};
+use crate::findings::{Baseline, Expected, Findings, Importance, Operation, Scores};
 
 impl Study {
     /// A search goes without probabilities, so they take a validation of their own.
@@ -36,20 +39,33 @@ impl Study {
         Ok(())
     }
 
-    /// Chooses the threshold, and makes the predictions and the scores those with it.
-    pub(super) fn aim<L: Learner>(
+    /// Chooses the threshold, and makes the predictions, the scores and the estimate those with it.
+    pub(super) fn aim<F: Field>(
         &self,
-        validation: &CrossValidation<L>,
+        field: &F,
+        (searched, contest, curve): (&Searched<F::Learner>, &Contest, Option<&LearningCurve>),
+        data: &Dataset,
         findings: &mut Findings,
-    ) -> Result<Option<Threshold>> {
+        run: &RunOptions,
+    ) -> margrave::Result<Option<Threshold>> {
         let Some((target, positive)) = self.scores.target.zip(self.positive) else {
             return Ok(None);
         };
-        let (data, splits, plain) =
-            (&self.training.dataset, &findings.splits, &findings.validation);
-        let point =
-            target.choose(&self.training.classes()[positive], data, splits, &plain.predictions);
-        let point = point.map_err(|error| self.training.origin.locate(error))?;
+        let Searched { search, model, splits, .. } = searched;
+        let mut predictions = findings.validation.predictions.clone();
+        // A time budget that holds out one part has scored the model itself, or one of nearly its size.
+        if let Some(model) = model.as_ref().filter(|_| self.deadline.is_none() || splits.len() > 1)
+        {
+            field.validation().to_scale_of(
+                (search.candidate(), model),
+                (data, splits),
+                &mut predictions,
+                run,
+            )?;
+        }
+        let aim = (target, &self.training.classes()[positive]);
+        let (point, estimate) =
+            contest.operating_point(aim, &self.metric, (data, splits), (&predictions, curve))?;
         findings.operating_point = Some(Operation::new(target, &point));
         if !point.is_reached {
             findings
@@ -57,12 +73,32 @@ impl Study {
                 .push("the target is out of reach, so the model has no threshold".into());
             return Ok(None);
         }
-        let decided = plain.predictions.iter().map(|own| point.threshold.apply(own.clone()));
-        let mut found =
-            validation.rescore(decided.collect::<margrave::Result<_>>()?, data, splits)?;
-        (found.status, found.selects_by_weighted) = (plain.status, plain.selects_by_weighted);
-        (findings.scores, findings.validation) = (Scores::new(&found, data, splits)?, found);
+        if let Some(estimate) = estimate {
+            findings.estimate = Expected::new(estimate, findings.metric_name());
+        }
+        let decided = predictions.into_iter().map(|own| point.threshold.apply(own));
+        findings.validation =
+            self.rescored(&findings.validation, decided.collect::<margrave::Result<_>>()?, splits)?;
+        findings.scores = Scores::new(&findings.validation, data, splits);
         Ok(Some(point.threshold))
+    }
+
+    /// A validation with these predictions in place of its own, in the metric that is reported.
+    pub(super) fn rescored(
+        &self,
+        validation: &Validation,
+        predictions: Vec<Predictions>,
+        splits: &[Split],
+    ) -> margrave::Result<Validation> {
+        let mut found = self.measure().validation::<Svm>().rescore(
+            predictions,
+            &self.training.dataset,
+            splits,
+        )?;
+        (found.status, found.selects_by_weighted) =
+            (validation.status, validation.selects_by_weighted);
+        found.warnings.clone_from(&validation.warnings);
+        Ok(found)
     }
 
     pub(super) fn baseline<L: Learner>(
@@ -82,7 +118,11 @@ impl Study {
         let baseline = Baseline::new(
             guess,
             found.unweighted.error,
-            findings.validation.unweighted.gain_over(&found.unweighted),
+            findings
+                .validation
+                .unweighted
+                .gain_over(&found.unweighted)
+                .less(findings.estimate.optimism),
         );
         Some(Baseline {
             test_error: self.test.as_ref().and_then(|test| test.error_of(&said, &self.metric)),

@@ -3,15 +3,15 @@
 use std::time::{Duration, Instant};
 
 use margrave::internal::{LearnerName, Named};
-use margrave::{Dataset, Learner, Metric, RunOptions, Split};
+use margrave::{Dataset, Estimate, Learner, Metric, RunOptions, Split};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, label_json};
 use margrave_table::{Error, Result};
 
 use super::Study;
 use super::race::Race;
-use super::searches::{Effects, Field, Listed, Searched, Tuned};
-use crate::findings::{AnnotatorRecord, Findings, Scores, mishaps};
+use super::searches::{Effects, Field, Listed, Measure, Searched, Tuned};
+use crate::findings::{AnnotatorRecord, Expected, Findings, Scores, mishaps};
 use crate::options::{Grid, ModelOptions, refusal, training_rows};
 
 /// The time in which a search that was interrupted before any result still finds one.
@@ -24,7 +24,7 @@ impl Study {
     pub fn tune(&self, options: &ModelOptions, run: &RunOptions) -> Result<(Model, Findings)> {
         let options = self.fit_for_metric(options)?;
         let (model, mut findings) = self.examine(
-            &options.grid(&self.training, &self.metric)?,
+            (&options.grid(&self.training, &self.selection.metric)?, &self.selection),
             (&options, self.metric == Metric::LogLoss),
             true,
             run,
@@ -38,38 +38,50 @@ impl Study {
     pub fn cross_validate(&self, options: &ModelOptions, run: &RunOptions) -> Result<Findings> {
         let options = self.fit_for_metric(options)?;
         let grid = options.setting(&self.training)?;
-        Ok(self.examine(&grid, (&options, options.probability), self.test.is_some(), run)?.1)
+        Ok(self
+            .examine(
+                (&grid, &self.measure()),
+                (&options, options.probability),
+                self.test.is_some(),
+                run,
+            )?
+            .1)
     }
 
     /// `calibrates` says whether the validated fits have probabilities too.
     fn examine(
         &self,
-        grid: &Grid,
+        (grid, measure): (&Grid, &Measure),
         (options, calibrates): (&ModelOptions, bool),
         refits: bool,
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)> {
-        let measure = &self.measure();
         match grid {
             Grid::Svm(grid) => self.examine_field(
                 &Tuned::new(grid, measure, options.seed, calibrates),
-                options,
+                (options, measure),
                 refits,
                 run,
             ),
-            Grid::Linear(candidates) => {
-                self.examine_field(&Listed::new(candidates, measure), options, refits, run)
-            }
-            Grid::Perceptron(candidates) => {
-                self.examine_field(&Listed::new(candidates, measure), options, refits, run)
-            }
+            Grid::Linear(candidates) => self.examine_field(
+                &Listed::new(candidates, measure),
+                (options, measure),
+                refits,
+                run,
+            ),
+            Grid::Perceptron(candidates) => self.examine_field(
+                &Listed::new(candidates, measure),
+                (options, measure),
+                refits,
+                run,
+            ),
         }
     }
 
     fn examine_field<F>(
         &self,
         field: &F,
-        options: &ModelOptions,
+        (options, selection): (&ModelOptions, &Measure),
         refits: bool,
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)>
@@ -87,7 +99,11 @@ impl Study {
         searched.on_hard_labels |=
             options.hard_labels && self.training.dataset.learns_soft_labels();
         let data = &*training_rows(&self.training, searched.on_hard_labels);
-        let mut findings = Findings::new::<F>(self, &searched)?;
+        let (contest, curve) =
+            (searched.search.contest(), searched.learning_curve(field, data, run));
+        let estimate = contest.estimate(&self.metric, (data, &searched.splits), curve.as_ref());
+        let mut findings =
+            Findings::new::<F>(self, &searched, selection, estimate.map_err(locate)?)?;
         if self.scores.nested {
             let choose = |_: &[usize]| {
                 Ok(field
@@ -102,7 +118,7 @@ impl Study {
                 }
                 nested => {
                     findings.nested =
-                        Some(Scores::new(&nested.map_err(locate)?, data, &self.splits)?)
+                        Some(Scores::new(&nested.map_err(locate)?, data, &self.splits))
                 }
             }
         }
@@ -116,7 +132,9 @@ impl Study {
             ),
             extras => extras?,
         }
-        let threshold = self.aim(&validation, &mut findings)?;
+        let threshold = self
+            .aim(field, (&searched, &contest, curve.as_ref()), data, &mut findings, last)
+            .map_err(locate)?;
         let model =
             searched.model.map(|model| Model::new(model.into(), self.training.schema.clone()));
         let model = model
@@ -182,10 +200,21 @@ impl Study {
 }
 
 impl Findings {
-    fn new<F: Field>(study: &Study, searched: &Searched<F::Learner>) -> Result<Self> {
+    fn new<F: Field>(
+        study: &Study,
+        searched: &Searched<F::Learner>,
+        selection: &Measure,
+        estimate: Estimate,
+    ) -> Result<Self> {
         let (data, schema) = (&study.training.dataset, &study.training.schema);
-        let (Searched { search, splits, .. }, validation) =
-            (searched, searched.search.validation());
+        let (Searched { search, splits, .. }, measure) = (searched, study.measure());
+        let locate = |error| study.training.origin.locate(error);
+        let mut validation = search.validation().clone();
+        if selection.name != measure.name {
+            validation = study
+                .rescored(&validation, validation.predictions.clone(), splits)
+                .map_err(locate)?;
+        }
         let (mut candidates, mut setting) =
             (searched.candidates(F::setting), F::setting(search.candidate()));
         candidates[searched.earlier.len() + search.chosen()].chosen = true;
@@ -199,6 +228,9 @@ impl Findings {
             (searched.effects.clone(), study.folds().min(splits.len()));
         Ok(Self {
             sentence: String::new(),
+            estimate: Expected::new(estimate, measure.name),
+            groups: data.group_count(),
+            copied_rows: study.plan.copied_rows(),
             baseline: None,
             operating_point: None,
             importance: None,
@@ -210,17 +242,13 @@ impl Findings {
             intake: study.training.intake.clone(),
             folds,
             repeats: splits.len() / folds,
-            metric: study.scores.metric.unwrap_or_default().name(),
-            positive: match &study.metric {
-                Metric::F1(positive)
-                | Metric::RocAuc(positive)
-                | Metric::AveragePrecision(positive) => positive.as_ref().map(label_json),
-                _ => None,
-            },
+            metric: measure.name.name(),
+            selection_metric: selection.name.name(),
+            positive: selection.metric.positive().map(label_json),
             selected_by: if validation.selects_by_weighted { "weighted" } else { "unweighted" },
             score_weights: weights.iter().filter(|entry| entry.1).map(|entry| entry.0).collect(),
             setting,
-            scores: Scores::new(validation, data, splits)?,
+            scores: Scores::new(&validation, data, splits),
             quality,
             error_bars,
             soft_labels,
@@ -237,7 +265,7 @@ impl Findings {
             ]
             .concat(),
             candidates,
-            validation: validation.clone(),
+            validation,
             splits: splits.clone(),
             refit_status: None,
             spelling: study.spelling,

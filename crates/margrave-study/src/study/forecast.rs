@@ -30,7 +30,7 @@ impl Study {
             self.splits[0].train.len() as f64,
             self.splits.len() as f64 * if self.scores.nested { 5.0 } else { 1.0 },
         );
-        let seconds = match options.grid(&self.training, &self.metric).ok()? {
+        let seconds = match options.grid(&self.training, &self.selection.metric).ok()? {
             Grid::Svm(grid) => {
                 let mut svm =
                     options.svm(&self.training).ok()?.scaling(grid.scalings[0]).probability(false);

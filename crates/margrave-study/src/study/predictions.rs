@@ -13,7 +13,9 @@ use crate::study::Study;
 pub struct OutOfFold {
     /// The row among the study's, the repeat and the fold.
     pub places: Vec<[usize; 3]>,
-    /// The number, or the position of the class.
+    /// The true number, or the position of the class.
+    pub labels: Vec<f64>,
+    /// Likewise, the prediction.
     pub predicted: Vec<f64>,
     /// Any decision values, scores and probabilities, by name.
     pub numbers: Vec<(String, Vec<f64>)>,
@@ -57,6 +59,10 @@ impl Study {
                 .iter()
                 .map(|&(repeat, row, index, _)| [row, repeat, index % findings.folds])
                 .collect(),
+            labels: entries
+                .iter()
+                .map(|entry| number(self.training.dataset.targets(), entry.1))
+                .collect(),
             predicted: column(&|own, at| Some(number(&own.targets, at))).unwrap_or_default(),
             numbers: numbers.filter_map(|(name, values)| Some((name, values?))).collect(),
         }
@@ -64,7 +70,7 @@ impl Study {
 
     /// The same as CSV, with the labels and any identifiers.
     pub fn predictions_csv(&self, findings: &Findings) -> io::Result<Vec<u8>> {
-        let (OutOfFold { places, predicted, numbers }, truth) =
+        let (OutOfFold { places, labels, predicted, numbers }, truth) =
             (self.out_of_fold(findings), self.training.dataset.targets());
         let text = |number: f64| {
             truth.labels().map_or_else(
@@ -79,7 +85,7 @@ impl Study {
             let places = [self.positions[row], repeat, fold].map(|place| place.to_string());
             let finite =
                 |value: f64| if value.is_finite() { value.to_string() } else { String::new() };
-            let rest = [text(number(truth, row)), text(predicted[at])]
+            let rest = [text(labels[at]), text(predicted[at])]
                 .into_iter()
                 .chain(numbers.iter().map(|column| finite(column.1[at])));
             (row, places.into_iter().chain(rest).collect())

@@ -8,7 +8,7 @@ use margrave_table::{Error, Result};
 use super::searches::Measure;
 use super::test_set::TestSet;
 use crate::folds::{FoldOptions, FoldPlan, bands, shown_levels};
-use crate::options::{ScoreOptions, ScoreWeights};
+use crate::options::ScoreOptions;
 use std::time::Instant;
 
 /// How data is read, split and scored.
@@ -52,6 +52,8 @@ pub struct Study {
     pub(super) repeats: usize,
     pub(super) scores: ScoreOptions,
     pub(super) metric: Metric,
+    /// What a search chooses by.
+    pub(super) selection: Measure,
     /// The position of the positive class, if there is one.
     pub(crate) positive: Option<usize>,
     pub(super) test: Option<TestSet>,
@@ -67,6 +69,7 @@ impl Study {
         if deadline.is_some() && scores.nested {
             return Err(Error::Usage("`nested` repeats the whole search, which a `time_budget` cannot plan for; leave one out".into()));
         }
+        let selection = scores.selection();
         scores.metric = Some(scores.name(roles.target == Target::Numbers)?);
         if matches!(roles.target, Target::Inliers(_)) {
             scores.positive = None;
@@ -84,15 +87,21 @@ impl Study {
             )));
         }
 
-        let (metric, strata) =
-            (scores.metric(training.classes())?, Stratum::of_data(&training.dataset));
         let positive = scores.positive(training.classes())?;
         check_decisions(&scores, &training, positive, precomputed)?;
+        let (metric, strata) =
+            (scores.metric(Some(&training.dataset))?, Stratum::of_data(&training.dataset));
+        let selecting = ScoreOptions { metric: selection.or(scores.metric), ..scores.clone() };
+        let selection = Measure::new(selecting.metric(Some(&training.dataset))?, &selecting);
         if folds.fold_column.is_some() && folds.repeats > 1 {
             return Err(Error::Usage("a fold column gives one set of folds, so no repeats".into()));
         }
-        let plan = folds.plan(&data, strata)?;
+        let plan = folds.plan(&data, strata)?.keeping_copies_together(training.dataset.features());
         let splits = plan.splits()?;
+        training.warnings.extend(plan.divided_copies(&splits));
+        if let Some(groups) = plan.groups() {
+            training.dataset = training.dataset.with_groups(groups)?;
+        }
 
         let shown = |entries: &[String], show: fn(&Column) -> Texts| match &data {
             Data::Table(table) => table
@@ -124,6 +133,7 @@ impl Study {
             plan,
             scores,
             metric,
+            selection,
             positive,
             test,
         })
@@ -154,12 +164,7 @@ impl Study {
     }
 
     pub(super) fn measure(&self) -> Measure {
-        let is_weighted = self.scores.weights == ScoreWeights::Quality;
-        Measure {
-            metric: self.metric.clone(),
-            name: self.scores.metric.unwrap_or_default(),
-            is_weighted,
-        }
+        Measure::new(self.metric.clone(), &self.scores)
     }
 
     pub(super) fn folds(&self) -> usize {

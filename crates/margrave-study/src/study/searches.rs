@@ -1,13 +1,14 @@
 //! One search of any learner, and what it found.
 
+use margrave::Result;
+use margrave::internal::LearningCurve;
 use margrave::{
     CrossValidation, Dataset, Gamma, Kernel, Learner, Metric, QualityMode, RunOptions, Search,
     Split, Svm, SvmGrid,
 };
-use margrave::{Result, Validation};
 
 use crate::findings::{Candidate, Effect, QualityEffect, Setting, of_error_bars, of_soft_labels};
-use crate::options::MetricName;
+use crate::options::{MetricName, ScoreOptions, ScoreWeights};
 
 /// What a search found, with what only some searches have.
 pub(super) struct Searched<L: Learner> {
@@ -83,7 +84,7 @@ pub(super) trait Field {
 }
 
 /// How errors are measured.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Measure {
     pub metric: Metric,
     pub name: MetricName,
@@ -91,6 +92,11 @@ pub(super) struct Measure {
 }
 
 impl Measure {
+    pub fn new(metric: Metric, scores: &ScoreOptions) -> Self {
+        let is_weighted = scores.weights == ScoreWeights::Quality;
+        Self { metric, name: scores.metric.unwrap_or_default(), is_weighted }
+    }
+
     pub fn validation<L: Learner>(&self) -> CrossValidation<L> {
         CrossValidation::default().error_model(self.metric.clone()).weighted(self.is_weighted)
     }
@@ -226,10 +232,9 @@ impl<L: Learner> Searched<L> {
         let is_final = model.is_some() && search.trials().len() > 1;
         let soft = data.targets().labels().ok().filter(|_| is_final && data.learns_soft_labels());
         let soft_labels = soft.and_then(|labels| {
-            let hard: Validation =
-                field.validation().best_on_hard_labels(&search, data, splits, run).ok()?;
-            (hard.status <= search.validation().status)
-                .then(|| of_soft_labels(labels, [&hard, search.validation()], metric))
+            let hard = field.validation().search_on_hard_labels(&search, data, splits, run).ok()?;
+            (hard.validation().status <= search.validation().status)
+                .then(|| of_soft_labels(labels, [&hard, &search], metric))
         });
         let effects = Effects {
             quality: None,
@@ -248,6 +253,22 @@ impl<L: Learner> Searched<L> {
             time_budget: None,
             model,
         }
+    }
+
+    /// It costs about a third of one candidate, so a search of very few goes without. So does one
+    /// that a time budget has cut short.
+    pub fn learning_curve<F: Field<Learner = L>>(
+        &self,
+        field: &F,
+        data: &Dataset,
+        run: &RunOptions,
+    ) -> Option<LearningCurve> {
+        const FEWEST_CANDIDATES: usize = 5;
+        let tried = self.earlier.len() + self.search.trials().len();
+        let is_cheap =
+            tried >= FEWEST_CANDIDATES && (self.time_budget.is_none() || self.splits.len() > 1);
+        is_cheap
+            .then(|| field.validation().learning_curve(&self.search, data, &self.splits, run))?
     }
 
     /// Everything that was tried, in order.

@@ -1,6 +1,8 @@
 //! Features together with what is known about each row.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::hash::Hash;
 
 use super::{Encoding, Labels, Matrix, Quality, Targets};
 use crate::error::{Error, Result};
@@ -12,6 +14,8 @@ pub struct Dataset<'a> {
     targets: Targets,
     weights: Option<Vec<f64>>,
     quality: Option<Quality>,
+    /// For each row, a number that the rows of its group share.
+    groups: Option<Vec<usize>>,
     /// Whether a fit learns one class for each row, although the labels are soft.
     learns_hard_labels: bool,
     pub(crate) encoding: Encoding,
@@ -27,6 +31,7 @@ impl<'a> Dataset<'a> {
             targets: targets.into(),
             weights: None,
             quality: None,
+            groups: None,
             learns_hard_labels: false,
             encoding: Encoding::default(),
             sources: None,
@@ -131,6 +136,7 @@ impl<'a> Dataset<'a> {
             targets: labels.into(),
             weights: Some(weights),
             quality: self.quality().map(|quality| quality.select(&rows)),
+            groups: None,
             learns_hard_labels: false,
             encoding: self.encoding.clone(),
             sources: Some((rows, self.rows())),
@@ -165,6 +171,38 @@ impl<'a> Dataset<'a> {
         }
         self.quality = Some(quality);
         Ok(self)
+    }
+
+    /// Says that rows with the same value are alike, such as those of one patient. Standard errors
+    /// and intervals then count groups. The splits should keep them together: see
+    /// [`Splitter::groups`](crate::Splitter::groups).
+    pub fn with_groups<T: Hash + Eq>(
+        mut self,
+        groups: impl IntoIterator<Item = T>,
+    ) -> Result<Self> {
+        let groups = numbered(groups);
+        self.check_length("groups", groups.len())?;
+        self.groups = Some(groups);
+        Ok(self)
+    }
+
+    /// The number of a row's group. Without groups, each row is its own.
+    #[doc(hidden)]
+    pub fn group(&self, row: usize) -> usize {
+        self.groups.as_ref().map_or(row, |groups| groups[row])
+    }
+
+    /// The number of groups.
+    #[doc(hidden)]
+    pub fn group_count(&self) -> usize {
+        self.groups.as_ref().map_or(self.rows(), |all| all.iter().max().map_or(0, |last| last + 1))
+    }
+
+    /// For each group, the sum of these (row, value).
+    pub(crate) fn sum_by_group(&self, values: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
+        let mut sums = vec![0.0; self.group_count()];
+        values.for_each(|(row, value)| sums[self.group(row)] += value);
+        sums
     }
 
     /// Says which columns hold categories, and whether missing values are to be filled in.
@@ -208,6 +246,7 @@ impl<'a> Dataset<'a> {
             targets: self.targets.select(rows),
             weights: self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
             quality: self.quality().map(|quality| quality.select(rows)),
+            groups: self.groups.as_ref().map(|all| numbered(rows.iter().map(|&row| all[row]))),
             learns_hard_labels: self.learns_hard_labels,
             encoding: self.encoding.clone(),
             sources: None,
@@ -222,6 +261,7 @@ impl<'a> Dataset<'a> {
             targets: self.targets.clone(),
             weights,
             quality,
+            groups: self.groups.clone(),
             learns_hard_labels: self.learns_hard_labels,
             encoding: self.encoding.clone(),
             sources: self.sources.clone(),
@@ -264,4 +304,14 @@ impl<'a> Dataset<'a> {
             self.rows()
         )))
     }
+}
+
+/// Numbers the distinct values from 0, in the order in which they first occur.
+fn numbered<T: Hash + Eq>(values: impl IntoIterator<Item = T>) -> Vec<usize> {
+    let mut numbers = HashMap::new();
+    let number = |value| {
+        let next = numbers.len();
+        *numbers.entry(value).or_insert(next)
+    };
+    values.into_iter().map(number).collect()
 }

@@ -2,6 +2,7 @@
 
 mod balanced;
 mod cells;
+mod copies;
 mod groups;
 mod polish;
 mod random;
@@ -11,6 +12,7 @@ mod splitter;
 mod stratum;
 mod tally;
 
+pub use copies::first_of_copies;
 pub(crate) use random::Random;
 pub use split::Split;
 pub use splitter::{Allocation, Splitter};

@@ -116,7 +116,7 @@ impl<L: Learner> CrossValidation<L> {
         )
     }
 
-    fn held_out(
+    pub(super) fn held_out(
         &self,
         candidate: L,
         data: &Dataset,

@@ -1,7 +1,7 @@
 //! The usual error models, each with the influence of every row.
 
 use super::error_model::jackknife;
-use super::ranking::{Measure, average_precision, roc_auc};
+use super::ranking::{Measure, RocEnd, average_precision, roc_auc};
 use super::{ErrorModel, Predictions, aligned};
 use crate::data::centre_and_spread;
 use crate::data::{Label, Labels, Targets};
@@ -37,6 +37,8 @@ pub enum Metric {
     RocAuc(Option<Label>),
     /// 1 − the average precision of a class, chosen in the same way. Not defined if it has no rows.
     AveragePrecision(Option<Label>),
+    /// 1 − the mean height of one end of this class's ROC curve. Not defined unless both sides have rows.
+    PartialRocAuc(Label, RocEnd),
     /// The mean of −ln(the probability of the true class). It needs probabilities.
     LogLoss,
 }
@@ -69,6 +71,39 @@ impl ErrorModel for Metric {
 }
 
 impl Metric {
+    /// Whether it judges the order of the scores, and not the classes that they give.
+    pub(super) fn is_of_ranks(&self) -> bool {
+        matches!(self, Self::RocAuc(_) | Self::AveragePrecision(_) | Self::PartialRocAuc(..))
+    }
+
+    /// Whether a rare class counts for more than its rows.
+    pub(super) fn weighs_classes_alike(&self) -> bool {
+        self.is_of_ranks() || matches!(self, Self::BalancedError | Self::F1(_))
+    }
+
+    /// Whether it lies between 0 and 1 on these targets.
+    pub(super) fn is_a_share(&self, truth: &Targets) -> bool {
+        let is_of_misses = |labels: &Labels| {
+            let numbers: Option<Vec<f64>> = labels.classes().iter().map(Label::as_number).collect();
+            numbers.is_none_or(|all| matches!(all[..], [a, b] if (a - b).abs() == 1.0))
+        };
+        match self {
+            Self::LogLoss | Self::R2 => false,
+            Self::ErrorRate => true,
+            _ => self.weighs_classes_alike() || truth.labels().is_ok_and(is_of_misses),
+        }
+    }
+
+    /// The class that it names as the positive one.
+    #[doc(hidden)]
+    pub fn positive(&self) -> Option<&Label> {
+        match self {
+            Self::F1(named) | Self::RocAuc(named) | Self::AveragePrecision(named) => named.as_ref(),
+            Self::PartialRocAuc(named, _) => Some(named),
+            _ => None,
+        }
+    }
+
     fn measure(
         &self,
         truth: &Targets,
@@ -131,23 +166,35 @@ impl Metric {
                 let of_class = |class| f1(truth.indices(), outputs.indices(), weights, class);
                 average(positives(truth, positive.as_ref())?.map(of_class), rows)
             }
-            Self::RocAuc(positive) | Self::AveragePrecision(positive) => {
+            Self::RocAuc(_) | Self::AveragePrecision(_) | Self::PartialRocAuc(..) => {
                 let truth = truth.labels()?;
                 if predicted.scores.is_none() {
                     return Err(Error::Incompatible(
                         "this metric needs scores, and this learner gives none".into(),
                     ));
                 }
-                let measure =
-                    if matches!(self, Self::RocAuc(_)) { roc_auc } else { average_precision };
                 let of_class = |class: usize| {
                     let scored = (0..rows)
                         .map(|row| (predicted.score_of(row, class).unwrap_or_default(), row));
                     let mut order: Vec<(f64, usize)> = scored.collect();
                     order.sort_by(|a, b| a.0.total_cmp(&b.0));
-                    measure(&order, &|row| truth.indices()[row] == class, weights)
+                    let is_positive = &|row: usize| truth.indices()[row] == class;
+                    match *self {
+                        Self::AveragePrecision(_) => {
+                            average_precision(&order, is_positive, weights)
+                        }
+                        Self::PartialRocAuc(_, RocEnd::FalsePositives(most)) => {
+                            roc_auc(&order, is_positive, weights, most)
+                        }
+                        // Seen from the other class, a miss is a false positive.
+                        Self::PartialRocAuc(_, RocEnd::Misses(most)) => {
+                            order.reverse();
+                            roc_auc(&order, &|row| !is_positive(row), weights, most)
+                        }
+                        _ => roc_auc(&order, is_positive, weights, 1.0),
+                    }
                 };
-                average(positives(truth, positive.as_ref())?.map(of_class), rows)
+                average(positives(truth, self.positive())?.map(of_class), rows)
             }
             Self::LogLoss => {
                 let lack = || {

@@ -1,12 +1,20 @@
 //! Error models, cross-validation and search.
 
 mod aligned;
+mod bootstrap;
+mod common_scale;
 mod cross_validation;
+mod cuts;
 mod error_model;
+mod estimate;
 mod importance;
+mod interval;
 mod learner;
+mod learning_curve;
 mod metric;
+mod operating_point;
 mod outcome;
+mod pool;
 mod ranking;
 mod review;
 mod scorer;
@@ -15,13 +23,18 @@ mod threshold;
 mod tune;
 
 use crate::folds::Split;
+pub use bootstrap::Contest;
 pub use cross_validation::CrossValidation;
 pub use error_model::{Aggregate, ErrorModel};
+pub use estimate::Estimate;
 pub use learner::{HeldOut, Learner, Predictions};
+pub use learning_curve::LearningCurve;
 pub use metric::Metric;
+pub use operating_point::{OperatingPoint, Rate};
 pub use outcome::{Gain, Score, Validation, Verdict};
+pub use ranking::RocEnd;
 pub use review::Doubt;
 pub use search::{Search, Trial};
-pub use threshold::{OperatingPoint, Rate, Target, Threshold};
+pub use threshold::{Target, Threshold};
 pub use tune::{SvmGrid, Tuning, is_lean, sample};
 pub(crate) use tune::{power_of_two, scale_gamma};

@@ -39,12 +39,12 @@ pub struct Validation {
 pub struct Score {
     /// The aggregate of the fold errors that are defined.
     pub error: f64,
-    /// The standard error, over rows, of the error of all held-out predictions together. A row
-    /// that several splits hold out counts as one.
+    /// The standard error of the error of all held-out predictions together, over the data's
+    /// [groups](crate::Dataset::with_groups) or rows. One that several splits hold out counts once.
     pub standard_error: f64,
     /// The error on each split; NaN where the error model does not define one.
     pub fold_errors: Vec<f64>,
-    /// For each row of the data.
+    /// For each group of the data.
     pub(super) influence: Vec<f64>,
 }
 
@@ -54,7 +54,7 @@ pub struct Score {
 pub struct Gain {
     /// The fall in error. It is negative if the error rose.
     pub amount: f64,
-    /// The standard error of that paired difference, over rows.
+    /// The standard error of that paired difference, over groups or rows.
     pub standard_error: f64,
 }
 
@@ -111,6 +111,12 @@ impl Score {
 }
 
 impl Gain {
+    /// What is left of it, if a choice among candidates has flattered it by so much.
+    #[doc(hidden)]
+    pub fn less(self, optimism: f64) -> Self {
+        Self { amount: self.amount - optimism, ..self }
+    }
+
     /// The gain against its standard error.
     pub fn verdict(&self) -> Verdict {
         let exceeds = |times: f64| self.amount > times * self.standard_error * (1.0 + ROUNDING);

@@ -8,6 +8,7 @@ use crate::solver::Status;
 pub(super) struct Scorer<'a> {
     error_model: &'a dyn ErrorModel,
     aggregate: &'a Aggregate,
+    data: &'a Dataset<'a>,
     truth: Targets,
     splits: &'a [Split],
     /// Whether each row has a positive weight.
@@ -40,6 +41,7 @@ impl<'a> Scorer<'a> {
         Self {
             error_model,
             aggregate,
+            data,
             truth,
             splits,
             missing_classes: missing_classes(data.targets(), splits, &present),
@@ -157,8 +159,7 @@ impl<'a> Scorer<'a> {
         let rows = rows.concat();
         let (truth, weights) = (self.truth.select(&rows), weights_of(&rows));
         let pooled = self.error_model.influence(&truth, pooled, weights.as_deref())?;
-        let mut influence = vec![0.0; self.truth.rows()];
-        rows.iter().zip(pooled).for_each(|(&row, value)| influence[row] += value);
+        let influence = self.data.sum_by_group(rows.into_iter().zip(pooled));
         Ok(Score::new(error, fold_errors, influence))
     }
 }

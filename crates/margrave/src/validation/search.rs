@@ -1,7 +1,7 @@
 //! Grid search for any learner.
 
 use super::cross_validation::check_splits;
-use super::{CrossValidation, HeldOut, Learner, Split, Validation};
+use super::{Contest, CrossValidation, HeldOut, Learner, Split, Validation};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
@@ -24,6 +24,8 @@ pub struct Search<L> {
     chosen: usize,
     /// The rows to refit on, unless that is all of them.
     pub(super) refit_rows: Option<Vec<usize>>,
+    /// The trials that were only for comparison, and could not have been chosen.
+    pub(super) barred: Vec<usize>,
 }
 
 impl<L: Learner> CrossValidation<L> {
@@ -44,21 +46,19 @@ impl<L: Learner> CrossValidation<L> {
         Ok(Search::new(trials, chosen))
     }
 
-    /// The best score of a search's leading candidates if they learn one class for each row, the majority's or the
-    /// most probable, and are still scored against the soft labels.
+    /// A search among the leading candidates of another, if they learn one class for each row and are still
+    /// scored against the soft labels.
     #[doc(hidden)]
-    pub fn best_on_hard_labels(
+    pub fn search_on_hard_labels(
         &self,
         search: &Search<L>,
         data: &Dataset,
         splits: &[Split],
         options: &RunOptions,
-    ) -> Result<Validation> {
+    ) -> Result<Search<L>> {
         const LEADING: usize = 6;
         let candidates = search.ranked().into_iter().take(LEADING).map(|trial| trial.0.clone());
-        let trials =
-            self.trials(candidates.collect(), &data.with_hard_labels(), splits, options)?;
-        trials[best(&trials, 0..trials.len())?].result.clone()
+        self.search(&Vec::from_iter(candidates), &data.with_hard_labels(), splits, options)
     }
 
     /// A search of one candidate on one split, and the very model that was scored.
@@ -105,7 +105,7 @@ impl<L: Learner> CrossValidation<L> {
 impl<L: Learner> Search<L> {
     /// The chosen trial has succeeded.
     pub(super) fn new(trials: Vec<Trial<L>>, chosen: usize) -> Self {
-        Self { trials, chosen, refit_rows: None }
+        Self { trials, chosen, refit_rows: None, barred: Vec::new() }
     }
 
     /// Every candidate, in the order in which they were given.
@@ -137,9 +137,16 @@ impl<L: Learner> Search<L> {
         &self.trials[self.chosen].candidate
     }
 
-    /// Its scores. The best of many looks better than it is: see [`CrossValidation::nested`].
+    /// Its scores. The best of many looks better than it is: see [`estimate`](Self::estimate).
     pub fn validation(&self) -> &Validation {
         self.trials[self.chosen].result.as_ref().expect("a failed candidate is never chosen")
+    }
+
+    /// The choice, made again on resamples of the held-out rows.
+    #[doc(hidden)]
+    pub fn contest(&self) -> Contest<'_> {
+        let open = self.trials.iter().enumerate().filter(|trial| !self.barred.contains(&trial.0));
+        Contest::new(self.validation(), open.flat_map(|trial| &trial.1.result))
     }
 
     /// Trains the chosen candidate on all rows; or on a sample, if [tuning](CrossValidation::tune)

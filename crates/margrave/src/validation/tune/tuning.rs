@@ -46,9 +46,14 @@ impl Tuning {
         let unjudged = "whether the quality column helps cannot be judged, since a limit cut off the fits to compare";
         let warnings = Vec::from_iter((quality_contest != contest).then(|| unjudged.into()));
         stage.trials.iter_mut().for_each(|trial| trial.candidate.probability |= grid.probability);
+        let mut search = Search::new(stage.trials, chosen);
+        if tried_quality && !grid.may_ignore_quality() {
+            let ignores_quality = |&trial: &usize| stage.points[trial].quality.is_none();
+            search.barred = (0..search.trials().len()).filter(ignores_quality).collect();
+        }
         Ok(Self {
             first_part: stage.splits[0].train.clone(),
-            search: Search::new(stage.trials, chosen),
+            search,
             quality_contest,
             sample_trials: Vec::new(),
             sample_rows: None,

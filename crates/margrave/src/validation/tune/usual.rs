@@ -63,10 +63,7 @@ impl SvmGrid {
     pub fn choose_class_weights(&mut self, data: &Dataset, metric: &Metric) {
         let (least, most) = extremes(data);
         let is_open = self.c.is_none() && self.formulations == [Formulation::Svc];
-        if is_open
-            && matches!(metric, Metric::BalancedError | Metric::F1(_))
-            && most > IMBALANCE * least
-        {
+        if is_open && metric.weighs_classes_alike() && most > IMBALANCE * least {
             self.class_weights.push(ClassWeight::Balanced);
         }
     }

@@ -1,0 +1,110 @@
+//! The error to expect on new rows, which the choice among candidates has not flattered.
+
+use super::interval::{self, Share};
+use super::pool::Pool;
+use super::{Contest, CrossValidation, Learner, LearningCurve, Metric, Score, Search, Split};
+use crate::data::Dataset;
+use crate::error::{Error, Result};
+use crate::run::RunOptions;
+
+/// Halves that are too small to learn anything must not promise a fall of more than this share.
+const MOST_GAIN: f64 = 0.2;
+
+/// The error that a chosen candidate will have on new rows, once it is trained on all the data.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The error, with every row counting the same.
+    pub error: f64,
+    /// Its 95% interval.
+    pub interval: [f64; 2],
+    /// The part of it that corrects for the choice.
+    pub optimism: f64,
+}
+
+impl<L: Learner> CrossValidation<L> {
+    /// Estimates the error that a search's choice will have on new rows. The metric need not be the
+    /// one that made the choice. It takes one more fit on half of each training part.
+    ///
+    /// # Panics
+    /// If the search was of other data or splits.
+    pub fn estimate(
+        &self,
+        search: &Search<L>,
+        metric: &Metric,
+        (data, splits): (&Dataset, &[Split]),
+        options: &RunOptions,
+    ) -> Result<Estimate> {
+        let curve = self.learning_curve(search, data, splits, options);
+        search.contest().estimate(metric, (data, splits), curve.as_ref())
+    }
+}
+
+impl Contest<'_> {
+    /// See [`CrossValidation::estimate`].
+    pub fn estimate(
+        &self,
+        metric: &Metric,
+        (data, splits): (&Dataset, &[Split]),
+        curve: Option<&LearningCurve>,
+    ) -> Result<Estimate> {
+        let pool = Pool::new(data, splits);
+        let mut scores =
+            self.of_winners(|each| pool.score(metric, &pool.join(&each.predictions)?))?;
+        // One row decides a maximum, which no first-order term describes.
+        let optimism = match metric {
+            Metric::MaximumError => self.optimism_over_splits(),
+            _ => self.optimism_of(&scores),
+        };
+        let chosen = scores.swap_remove(0).expect("the chosen candidate is always scored");
+        let halved = curve.map(|curve| {
+            Ok::<_, Error>((
+                curve.share,
+                pool.score(metric, &pool.join(&curve.predictions)?)?.error,
+            ))
+        });
+        Ok(Estimate::new(&chosen, optimism, halved.transpose()?, metric, &pool))
+    }
+}
+
+impl Estimate {
+    /// `halved` is the share of a [`LearningCurve`], and the error of its predictions.
+    pub(super) fn new(
+        score: &Score,
+        optimism: f64,
+        halved: Option<(f64, f64)>,
+        metric: &Metric,
+        pool: &Pool,
+    ) -> Self {
+        let groups = pool.groups_among(0..pool.rows.len());
+        // The halves have had about half of the chosen candidate's luck.
+        let gain =
+            halved.map_or(0.0, |(share, error)| share * (error - score.error - optimism / 2.0));
+        let mut error = score.error + optimism;
+        error -= gain.max(0.0).min(MOST_GAIN * error);
+        let interval = if *metric == Metric::MaximumError {
+            interval::of_maximum(error, &score.fold_errors)
+        } else if metric.is_a_share(&pool.truth) {
+            let (value, standard_error) = (score.error, score.standard_error);
+            let share =
+                Share { value, standard_error, groups: scarcest(metric, pool).unwrap_or(groups) };
+            error = error.min(1.0);
+            share.interval(error, groups)
+        } else {
+            interval::of_loss(error, score.error, &score.influence, groups)
+        };
+        Self { error, interval, optimism }
+    }
+}
+
+/// If the metric weighs each class alike: the groups that have the rarest class, times the classes
+/// that it is averaged with.
+fn scarcest(metric: &Metric, pool: &Pool) -> Option<usize> {
+    let labels = pool.truth.labels().ok().filter(|_| metric.weighs_classes_alike())?;
+    let mut members = vec![Vec::new(); labels.classes().len()];
+    labels.indices().iter().enumerate().for_each(|(at, &class)| members[class].push(at));
+    members.retain(|own| !own.is_empty());
+    let averaged = if metric.positive().is_some() { 1 } else { members.len() };
+    let rarest = members.into_iter().min_by_key(Vec::len)?;
+    Some(averaged * pool.groups_among(rarest.into_iter()))
+}
