@@ -134,6 +134,18 @@ def test_importance_ranks_as_scikit_learn_does():
     assert abs(own[0]["importance"]) < 3 * own[0]["standard_error"] < own[2]["importance"]
 
 
+@pytest.mark.parametrize("learner", ["--kernel rbf --gamma 0.5", "--learner linear-svc"])
+def test_importance_takes_any_width(learner, command, tmp_path):
+    """The rows are simulated, and their hashed features have indices up to four billion."""
+    random = np.random.default_rng(0)
+    lines = (
+        f"{row % 2} 7:{2 * (row % 2) - 1} {random.integers(8, 4 * 10**9)}:1" for row in range(40)
+    )
+    (tmp_path / "t.svm").write_text("\n".join(lines))
+    found = command(f"cv t.svm {learner} --importance")["importance"]
+    assert len(found) == 41 and found[0]["column"] == "7" and found[0]["importance"] > 0.3
+
+
 def test_a_category_or_a_vector_counts_as_one_column(tmp_path):
     random = np.random.default_rng(0)
     kinds, vectors = random.integers(4, size=400), random.normal(size=(400, 5))

@@ -162,7 +162,8 @@ impl Study {
         let mut columns =
             Vec::from_iter(schema.columns().into_iter().map(|(name, span)| (name.into(), span)));
         if columns.is_empty() {
-            columns.extend((0..values).map(|at| {
+            let used = self.training.dataset.features().used_columns();
+            columns.extend(used.into_iter().map(|at| {
                 ((at + schema.first_index.unwrap_or(0) as usize).to_string(), at..at + 1)
             }));
         }

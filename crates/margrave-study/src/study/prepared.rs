@@ -178,10 +178,6 @@ fn check_decisions(
     positive: Option<usize>,
     precomputed: bool,
 ) -> Result<()> {
-    /// Each takes several predictions of all rows.
-    const MOST_SHUFFLED: usize = 5000;
-    let columns =
-        training.schema.value_names().map_or(training.dataset.value_columns(), |names| names.len());
     scores.target.map_or(Ok(()), margrave::Target::check)?;
     Err(Error::Usage(match (scores.target, positive) {
         (Some(_), _) if training.classes().is_empty() => {
@@ -192,11 +188,6 @@ fn check_decisions(
         }
         _ if scores.importance && precomputed => {
             "`importance` needs features, not a precomputed kernel".into()
-        }
-        _ if scores.importance && columns > MOST_SHUFFLED => {
-            format!(
-                "`importance` takes at most {MOST_SHUFFLED} columns, and there are {columns}; choose some with `features`"
-            )
         }
         _ => return Ok(()),
     }))

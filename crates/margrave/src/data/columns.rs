@@ -17,6 +17,14 @@ pub(crate) struct Columns {
     table: Vec<u32>,
 }
 
+impl Matrix<'_> {
+    /// All columns, ascending; but of a matrix with more columns than entries, those that have one.
+    #[doc(hidden)]
+    pub fn used_columns(&self) -> Vec<usize> {
+        Columns::covering(self).listed.iter().map(|&column| column as usize).collect()
+    }
+}
+
 impl Columns {
     /// `listed` must be ascending.
     pub fn new(listed: Vec<u32>) -> Self {

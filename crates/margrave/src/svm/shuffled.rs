@@ -8,7 +8,7 @@ use std::f64::consts::LOG2_E;
 use super::decision::linear_weights;
 use super::readout::summary_width;
 use super::{SvmModel, SvmParts};
-use crate::data::{Matrix, Scaler};
+use crate::data::{Columns, Matrix, Scaler};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::run::RunOptions;
@@ -116,7 +116,7 @@ fn shuffled(
         (Vec::from_iter(columns.map(|column| (column, sums.column(column)))), repeats)
     }));
     let task = |task: usize| {
-        let (mut results, mut scratch) = (Vec::new(), vec![0.0; rows.columns()]);
+        let (mut results, mut scratch) = (Vec::new(), vec![0.0; sums.slots.len()]);
         let (mut line, mut intact) =
             (vec![0.0; vectors.rows().next_multiple_of(PADDING)], vec![0.0; width]);
         let own = (task * ROWS_PER_TASK..rows.rows()).take(ROWS_PER_TASK);
@@ -134,7 +134,7 @@ fn shuffled(
                 let mut shift = None;
                 for (column, values) in columns {
                     let [old, new] = [row, sources[row]]
-                        .map(|row| rows.get(row, *column) - sums.origin[*column]);
+                        .map(|row| rows.get(row, *column) - sums.origin(*column));
                     if old != new {
                         if shift.is_none() {
                             line.fill(0.0);
@@ -166,7 +166,10 @@ fn shuffled(
 /// The dot products or squared distances between rows and some vectors.
 struct Sums<'a> {
     vectors: &'a Matrix<'a>,
-    /// Distances are measured from it, so that a column's offset cancels no digits.
+    /// Only these columns count in a product, and sparse vectors may have billions of others.
+    slots: Columns,
+    /// Distances are measured from it, so that a column's offset cancels no digits. It has a number
+    /// for each slot.
     origin: Vec<f64>,
     /// The vectors less the origin, unless they are sparse.
     centred: Vec<f64>,
@@ -178,18 +181,25 @@ struct Sums<'a> {
 impl<'a> Sums<'a> {
     fn new(vectors: &'a Matrix, rows: &Matrix, formula: Formula) -> Self {
         let is_distance = matches!(formula, Formula::Exp2OfDistance { .. });
-        let (mut origin, is_dense) = (vec![0.0; rows.columns()], vectors.sparsity().is_none());
+        let slots = Columns::covering(vectors);
+        let (mut origin, is_dense) = (vec![0.0; slots.len()], vectors.sparsity().is_none());
         if is_distance && is_dense && rows.sparsity().is_none() {
             vectors.copy_row(0, &mut origin);
         }
         let (mut centred, mut squares) = (Vec::new(), vec![0.0; vectors.rows()]);
         for (vector, square) in squares.iter_mut().enumerate() {
             vectors.for_each_entry(vector, |column, value| {
-                centred.extend(is_dense.then_some(value - origin[column]));
-                *square += if is_distance { (value - origin[column]).powi(2) } else { 0.0 };
+                let value = if is_dense { value - origin[column] } else { value };
+                centred.extend(is_dense.then_some(value));
+                *square += if is_distance { value * value } else { 0.0 };
             });
         }
-        Self { vectors, origin, centred, squares, factor: if is_distance { -2.0 } else { 1.0 } }
+        let factor = if is_distance { -2.0 } else { 1.0 };
+        Self { vectors, slots, origin, centred, squares, factor }
+    }
+
+    fn origin(&self, column: usize) -> f64 {
+        self.slots.slot(column).map_or(0.0, |slot| self.origin[slot])
     }
 
     /// What a row's value adds by itself.
@@ -198,30 +208,32 @@ impl<'a> Sums<'a> {
     }
 
     fn column(&self, column: usize) -> Vec<f64> {
-        (0..self.vectors.rows())
-            .map(|at| self.vectors.get(at, column) - self.origin[column])
-            .collect()
+        let origin = self.origin(column);
+        (0..self.vectors.rows()).map(|at| self.vectors.get(at, column) - origin).collect()
     }
 
-    /// `scratch` has a 0 for each column, before and after.
+    /// `scratch` has a 0 for each slot, before and after.
     fn of_row(&self, rows: &Matrix, row: usize, scratch: &mut [f64]) -> Vec<f64> {
         let (mut own, width, isa) = (0.0, scratch.len(), Isa::chosen());
         rows.for_each_entry(row, |column, value| {
-            scratch[column] = value - self.origin[column];
-            own += self.square(scratch[column]);
+            let value = value - self.origin(column);
+            self.slots.slot(column).into_iter().for_each(|slot| scratch[slot] = value);
+            own += self.square(value);
         });
         let sum = |(at, square): (usize, &f64)| {
             let mut product = 0.0;
             match self.centred.get(at * width..(at + 1) * width) {
                 Some(vector) => product = isa.dot(vector, scratch),
-                None => self
-                    .vectors
-                    .for_each_entry(at, |column, value| product += value * scratch[column]),
+                None => self.vectors.for_each_entry(at, |column, value| {
+                    product += self.slots.slot(column).map_or(0.0, |slot| value * scratch[slot])
+                }),
             }
             own + square + self.factor * product
         };
         let sums = self.squares.iter().enumerate().map(sum).collect();
-        rows.for_each_entry(row, |column, _| scratch[column] = 0.0);
+        rows.for_each_entry(row, |column, _| {
+            self.slots.slot(column).into_iter().for_each(|slot| scratch[slot] = 0.0)
+        });
         sums
     }
 }

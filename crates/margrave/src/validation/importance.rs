@@ -1,5 +1,7 @@
 //! How much the held-out error rises when some columns are shuffled among the rows (Breiman, 2001).
 
+use std::collections::BTreeSet;
+
 use super::cross_validation::check_splits;
 use super::{CrossValidation, Gain, HeldOut, Learner, Score, Split};
 use crate::data::{Dataset, Matrix};
@@ -120,6 +122,10 @@ impl<L: Learner> Fold<L> {
                 results.push(HeldOut::new(predicted, L::status(&self.model)));
                 continue;
             }
+            if self.rows.sparsity().is_some() {
+                results.push(self.predict(&sparse_shuffle(&self.rows, shuffle)?, options)?);
+                continue;
+            }
             if self.values.is_empty() {
                 self.values = vec![0.0; rows * width];
                 let lines = self.values.chunks_mut(width.max(1));
@@ -137,4 +143,22 @@ fn fill(values: &mut [f64], rows: &Matrix, group: &[usize], sources: impl Iterat
     for (out, source) in values.chunks_mut(rows.columns().max(1)).zip(sources) {
         group.iter().for_each(|&column| out[column] = rows.get(source, column));
     }
+}
+
+/// Sparse rows may be too wide to write out.
+fn sparse_shuffle(rows: &Matrix, (group, order): Shuffle) -> Result<Matrix<'static>> {
+    let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    let group = BTreeSet::from_iter(group);
+    for (row, &source) in order.iter().enumerate() {
+        for (from, is_shuffled) in [(row, false), (source, true)] {
+            rows.for_each_entry(from, |column, value| {
+                if group.contains(&column) == is_shuffled {
+                    indices.push(column as u32);
+                    values.push(value);
+                }
+            });
+        }
+        starts.push(values.len());
+    }
+    Matrix::sparse(starts, indices, values, rows.columns())
 }
