@@ -127,7 +127,7 @@ def test_samples_keep_a_rare_class_rare():
     X[y, 0] += 1.5
     result = tune(X, y, probability=True, time_budget=1e-3)
     assert "only on samples" in result.findings["time_budget"]
-    assert 0.005 < result.estimator.predict_proba(X)[:, 1].mean() < 0.02
+    assert 0.005 < result.model.predict_proba(X)[:, 1].mean() < 0.02
     assert abs(result.error - np.mean(result.predict(X) != y)) < 0.002
 
 
@@ -137,7 +137,7 @@ def test_a_short_budget_searches_among_few_of_many_classes():
     X = 3 * random.normal(size=(100, 10))[y] + random.normal(size=(20_000, 10))
     result = tune(X, y, time_budget=1e-3)
     assert "of the 8 largest classes" in result.findings["time_budget"]
-    assert len(result.estimator.classes_) == 100
+    assert len(result.model.classes_) == 100
     assert abs(result.error - np.mean(result.predict(X[:2000]) != y[:2000])) < 0.05
 
 

@@ -63,7 +63,7 @@ pub mod internal {
     pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak, with_room};
     pub use crate::streamed::Request;
     pub use crate::svm::{
-        Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, pilot_rows, sweep,
+        Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, check_basis, pilot_rows, sweep,
     };
     pub use crate::validation::{Contest, LearningCurve, is_lean, sample};
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use margrave::internal::{KernelName, LearnerName, Named, abridged};
+use margrave::internal::{KernelName, LearnerName, Named, abridged, check_basis};
 use margrave_table::internal::{Target, Training, find_class, has_unit_rows};
 use margrave_table::{Error, Result};
 
@@ -169,6 +169,7 @@ impl ModelOptions {
         if self.learner.is_linear() {
             return Ok(Grid::Linear(self.linear_candidates(training)?));
         }
+        self.basis.map_or(Ok(()), |size| check_basis(size, data))?;
         let mut grid = SvmGrid::from(self.svm(training)?);
         (grid.kernels, grid.scalings) = (self.kernels(), self.tuned_scalings(training));
         grid.errors_modes = self.errors_modes(training);

@@ -59,8 +59,8 @@ impl Svm {
         let (members, features) =
             (Members::new(pilot, self.formulation)?, scaler.apply(pilot.features())?);
         let first = first_copies(&features, &Vec::from_iter(0..features.rows() as u32));
-        let distinct = first.iter().zip(0..).filter(|&(&first, row)| first == row).count();
-        check_room(size.min(distinct), &members)?;
+        let classes = members.rows.iter().filter(|own| !own.is_empty()).count();
+        check_room(size.min(distinct(&first)), classes)?;
         let steps = PILOT_STEPS_PER_ROW * pilot.rows() as u64;
         let options = RunOptions {
             tol: PILOT_TOL,
@@ -110,8 +110,23 @@ pub(super) fn basis_bytes(size: usize, classes: usize) -> usize {
     bytes_needed(size, std::iter::repeat_n(columns, pairs))
 }
 
-fn check_room(size: usize, members: &Members) -> Result<()> {
-    let bytes = |size| basis_bytes(size, members.rows.iter().filter(|own| !own.is_empty()).count());
+/// Fails if a fit on all of `data` would lack the memory for its basis. A search should ask first, or
+/// it learns that only after all its fits on smaller samples.
+pub fn check_basis(size: usize, data: &Dataset) -> Result<()> {
+    let classes = data.class_sizes().len();
+    check_room(size.min(data.rows()), classes).or_else(|_| {
+        let first = first_copies(data.features(), &Vec::from_iter(0..data.rows() as u32));
+        check_room(size.min(distinct(&first)), classes)
+    })
+}
+
+/// `first` is each row's first copy.
+fn distinct(first: &[u32]) -> usize {
+    first.iter().zip(0..).filter(|&(&first, row)| first == row).count()
+}
+
+fn check_room(size: usize, classes: usize) -> Result<()> {
+    let bytes = |size| basis_bytes(size, classes);
     if has_room(bytes(size)) {
         return Ok(());
     }

@@ -25,7 +25,7 @@ mod support;
 mod sweep;
 mod training;
 
-pub use basis::pilot_rows;
+pub use basis::{check_basis, pilot_rows};
 pub use formulation::Formulation;
 pub use model::SvmModel;
 pub use params::{ClassWeight, QualityMode, Svm};
