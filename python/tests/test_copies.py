@@ -113,18 +113,22 @@ def random_tuned(random, rows):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 101, 105, 111])
 @pytest.mark.parametrize("make", [random_estimator, random_tuned])
 def test_every_copy_gives_the_same_labels(make, seed, tmp_path):
     model, X = make(np.random.default_rng(seed), 300)
     model.save(tmp_path / "m.model")
-    model.save(tmp_path / "m.onnx")
     labels, score = model.predict(X), "predict" if is_regressor(model) else "decision_function"
     scores = getattr(model, score)(X)
     for copy in load(tmp_path / "m.model"), pickle.loads(pickle.dumps(model)):
         assert np.array_equal(copy.predict(X), labels)
         assert np.array_equal(getattr(copy, score)(X), scores)
 
+    try:
+        model.save(tmp_path / "m.onnx")
+    except ValueError as refusal:
+        assert "rounding decides" in str(refusal) and model.gamma_ < 1e-17
+        return
     found, found_scores = served(tmp_path / "m.onnx", X)
     assert found_scores.shape == scores.shape
     if is_regressor(model):

@@ -201,6 +201,14 @@ def test_decision_values_that_are_all_tiny(classes, table, exported):
     assert_same(run(exported(model), {"X": X[180:]}), model, X[180:])
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_labels_that_rounding_decides_are_refused(classes, table, exported):
+    # The variance of all values together leaves gamma at about 1e-19.
+    X, y = table()[0] + [1.7e9, 0, 0, 0, 0, 0], np.arange(150) % classes
+    with pytest.raises(ValueError, match="rounding decides its labels; scale the features"):
+        exported(SVC().fit(X, y))
+
+
 def test_the_rows_are_a_named_dimension(table, exported):
     graph = exported(SVC(probability=True).fit(*table(3))).graph
     shapes = [each.type.tensor_type.shape for each in [*graph.input, *graph.output]]

@@ -9,7 +9,7 @@ use super::features::{encoded, faults, inputs, scaled};
 use super::graph::{Element, Graph, ROWS, Tensor};
 use super::kernel::{Expansion, compact};
 use super::messages::{Entry, ModelProto, OperatorSet};
-use super::precision::{needs_doubles, predicts_doubles};
+use super::precision::{decides_by_rounding, needs_doubles, predicts_doubles};
 use super::readout::{self, Rule};
 use crate::fitted::{Fitted, label_json};
 use crate::model::Model;
@@ -35,6 +35,10 @@ pub(crate) enum Form {
 pub(crate) fn encode(model: &Model, form: Form) -> Result<Vec<u8>, &'static str> {
     if !model.fits_its_schema() {
         return Err("feature names that do not match the features");
+    }
+    if !model.classes().is_empty() && model.svm().is_some_and(decides_by_rounding) {
+        return Err("a model whose gamma is so small that rounding decides its labels; scale the \
+                    features, or raise gamma");
     }
     let (version, ir_version) = match form {
         _ if !model.schema.categories.is_empty() => TEXT_SET,

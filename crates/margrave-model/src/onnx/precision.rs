@@ -1,6 +1,6 @@
 //! Whether floats will do for a graph's inputs and outputs, judged by what the model keeps of its rows.
 
-use margrave::internal::{ColumnScale, MOST_BLUR, blurs_in_f32, f32_error};
+use margrave::internal::{ColumnScale, MOST_BLUR, Machine, blurs_in_f32, f32_error};
 use margrave::{Kernel, Matrix, Scaling, SvmModel};
 
 use super::kernel::compact;
@@ -31,6 +31,36 @@ pub(super) fn predicts_doubles(model: &Model) -> bool {
     };
     let variation = terms.iter().fold(0.0, |norm: f64, term| norm.hypot(term.1));
     typical_error(bias) > MOST_BLUR * variation || needs_doubles(model)
+}
+
+/// Whether gamma is so small that even in doubles the kernel hardly tells rows apart, and no bias
+/// settles the class. A runtime rounds in another order, and so would give other labels.
+pub(super) fn decides_by_rounding(svm: &SvmModel) -> bool {
+    /// Below this, rounding moves a decision value by over 0.01% of its range.
+    const LEAST_RANGE: f64 = 1e-11;
+    let parts = svm.parts();
+    let (Kernel::Rbf { .. }, Some(gamma)) = (&parts.settings.kernel, parts.settings.kernel.gamma())
+    else {
+        return false;
+    };
+    let (rows, columns) = compact(&parts.support_vectors);
+    let mut spans = vec![(f64::MAX, f64::MIN, 0); columns.len()];
+    for &(at, value) in rows.iter().flatten() {
+        let (least, most, count) = spans[at];
+        spans[at] = (least.min(value), most.max(value), count + 1);
+    }
+    let width = |&(least, most, count): &(f64, f64, usize)| match count < rows.len() {
+        true => most.max(0.0) - least.min(0.0),
+        false => most - least,
+    };
+    let range = gamma * spans.iter().map(|span| width(span).powi(2)).sum::<f64>();
+    let is_undecided = |machine: &Machine| {
+        let terms = || machine.coefficients().map(|term| term.1);
+        (machine.bias + terms().sum::<f64>()).abs()
+            < LEAST_RANGE * terms().map(f64::abs).sum::<f64>()
+    };
+    // Copies of one row have no range, whatever gamma is.
+    (f64::MIN_POSITIVE..LEAST_RANGE).contains(&range) && parts.machines.iter().any(is_undecided)
 }
 
 fn blurs_support_vectors(svm: &SvmModel) -> bool {
