@@ -94,6 +94,20 @@ def test_a_file_of_votes_is_not_guessed_at(crowd, scores, complaint, tmp_path):
     assert "name them in that order with --votes-columns" in complaint(flags)
 
 
+def test_tasks_are_not_taken_for_row_numbers_if_they_are_none(crowd, scores, complaint, tmp_path):
+    votes, keys = lines(crowd[1]), np.random.default_rng(0).permutation(ROWS)
+    rows = votes["task"].str[1:].astype(int)
+    votes.assign(task=rows).to_csv(tmp_path / "v.csv", index=False)
+    wanted = scores("--votes-file v.csv")
+    votes.assign(task=rows + 1).to_csv(tmp_path / "v.csv", index=False)
+    assert "go up to 90, but the rows are numbered from 0" in complaint("--votes-file v.csv")
+    votes.assign(task=keys[rows]).to_csv(tmp_path / "v.csv", index=False)
+    for name in "task", "ID":
+        crowd[0].assign(**{name: keys}).to_csv(tmp_path / "t.csv", index=False)
+        assert f'the column "{name}"; name it with --id' in complaint("--votes-file v.csv")
+        assert scores(f"--votes-file v.csv --id {name}") == pytest.approx(wanted)
+
+
 def test_an_annotator_has_one_vote_on_a_row(crowd, scores, complaint, tmp_path):
     long, flags = lines(crowd[1]), "--votes-file v.csv --id key"
     again = long[long["worker"] == "cy"]

@@ -1,10 +1,11 @@
 //! The columns of further files, which go beside a table's row by row.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::{BlankRows, ReadOptions};
-use crate::column::loose_name;
-use crate::error::Result;
+use crate::column::{Column, finite_number, loose_name};
+use crate::error::{Result, quoted};
 use crate::rows::{Data, Table, no_named_columns};
 
 /// The name that a reader gives a lone column without a header.
@@ -60,6 +61,7 @@ impl Beside {
                     table.origin().name,
                 )));
             }
+            check_order(&table, other, start)?;
             table = table.joined(other, &Vec::from_iter(start..end))?;
         }
         self.rows_joined = end;
@@ -108,6 +110,34 @@ impl Beside {
         }
         Ok(())
     }
+}
+
+/// Fails if both have a row index, and `other` has the same rows in another order. The rows of `table`
+/// are to go beside its rows from `start` on.
+fn check_order(table: &Table, other: &Table, start: usize) -> Result<()> {
+    fn index(table: &Table) -> Option<&Column> {
+        table.columns().iter().find(|column| table.has_header && column.is_row_index())
+    }
+    let Some((own, others)) = index(table).zip(index(other)) else { return Ok(()) };
+    let (own, others) = (own.names(), others.names());
+    let Some(row) = (0..table.rows()).find(|&row| own.get(row) != others.get(start + row)) else {
+        return Ok(());
+    };
+    let places: HashMap<&str, usize> = others.iter().zip(0..).collect();
+    let found: Option<Vec<usize>> = own.iter().map(|name| places.get(name).copied()).collect();
+    // One file may count its rows from 0, and the other from 1.
+    let counts = |found: &[usize]| found.is_sorted() && finite_number(own.get(row)).is_some();
+    if places.len() < other.rows() || found.is_none_or(|found| counts(&found)) {
+        return Ok(());
+    }
+    let fault = format!(
+        "the row index is {}, but in {} it is {}; `with` needs the rows in the same order, so sort \
+         both files alike, or save one without its index if they are in order already",
+        quoted(others.get(start + row)),
+        table.origin().name,
+        quoted(own.get(row))
+    );
+    Err(other.origin().row_error(start + row, fault))
 }
 
 fn number(name: &str) -> Option<usize> {

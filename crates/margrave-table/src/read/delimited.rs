@@ -76,6 +76,11 @@ impl Layout {
         format!("{}, {}", self.dialect(), self.header.describe("line", self.start))
     }
 
+    /// The lines below the header that are taken for units or dashes.
+    pub fn skipped(&self) -> &[usize] {
+        &self.header.skipped
+    }
+
     /// The rows of `text`, which starts at `line`.
     pub fn parse(&self, text: &str, line: usize, mut origin: Origin) -> Result<Table> {
         let text = prepared(text, self.delimiter);

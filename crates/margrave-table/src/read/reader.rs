@@ -159,7 +159,19 @@ impl<'a> Reader<'a> {
         let line = text.line;
         let text = text.take(bytes, matches!(syntax, Syntax::Delimited(_)))?;
         match syntax {
-            Syntax::Delimited(layout) => layout.parse(&text, line, origin).map(Data::Table),
+            Syntax::Delimited(layout) => {
+                let mut table = layout.parse(&text, line, origin)?;
+                // Where each row gets a line of output, one that is taken for units shifts the rest.
+                let is_first = |&&own: &&usize| own + 1 == line;
+                let skipped = layout.skipped().last().filter(is_first);
+                if let Some(line) = skipped.filter(|_| self.blank_rows != BlankRows::Dropped) {
+                    table.notes.push(format!(
+                        "line {line} is taken for units or dashes, and so for no row; if it is \
+                         one, leave its cells empty"
+                    ));
+                }
+                Ok(Data::Table(table))
+            }
             Syntax::Arff(arff) => arff.parse(&text, line, origin).map(Data::Table),
             Syntax::JsonLines(keys) => keys.parse(&text, line, origin).map(Data::Table),
             Syntax::Libsvm => libsvm::parse(&text, line, origin).map(Data::Sparse),

@@ -12,6 +12,8 @@ use crate::rows::{Data, Table};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ballots {
     file: String,
+    /// The name of the column of tasks.
+    task: String,
     votes: Vec<[String; 3]>,
     /// Whether only their order says which column is which.
     is_by_position: bool,
@@ -67,12 +69,16 @@ impl Ballots {
             let worker = workers.as_ref().map_or("", |workers| workers.get(row));
             votes.push([tasks.get(row), worker, labels.get(row)].map(String::from));
         }
-        Ok(Self { file: table.origin().name.clone(), votes, is_by_position })
+        Ok(Self {
+            file: table.origin().name.clone(),
+            task: task.name.clone(),
+            votes,
+            is_by_position,
+        })
     }
 
     /// The votes on rows that have these tasks.
     pub(super) fn on(&self, tasks: &[String], origin: &Origin) -> Result<Vec<Vote>> {
-        let key = |task: &str| identity(without_fraction(task)).into_owned();
         let mut rows = HashMap::new();
         for (row, task) in tasks.iter().enumerate() {
             if rows.insert(key(task), row).is_some() {
@@ -113,12 +119,57 @@ impl Ballots {
         Ok(votes)
     }
 
+    /// Before tasks are taken for row numbers: fails if a column of the table seems to hold them.
+    pub(super) fn check_no_key(&self, table: &Table) -> Result<()> {
+        let tasks: HashSet<String> = self.votes.iter().map(|vote| key(&vote[0])).collect();
+        let numbers = Vec::from_iter(table.positions().iter().map(usize::to_string));
+        let reach = |keys: &[String]| {
+            keys.iter().filter(|&key| tasks.contains(key)).collect::<HashSet<_>>().len()
+        };
+        let may_be_key = |column: &&Column| {
+            let known = [names::TASK, names::LIKELY_TASK, &[&self.task]].concat();
+            column.is_row_index() || known.iter().any(|own| names::is(&column.name, own))
+        };
+        for column in table.columns().iter().filter(may_be_key) {
+            let keys = Vec::from_iter(column.texts().iter().map(key));
+            if keys != numbers && reach(&keys) >= reach(&numbers).max(1) {
+                return Err(table.origin().error(format!(
+                    "the tasks in {} seem to be those of the column {}; name it with `id`, or \
+                     remove it if they are the rows' numbers from 0",
+                    self.file,
+                    quoted(&column.name)
+                )));
+            }
+        }
+        match table.filtered {
+            None => self.check_counts_from_zero(table.rows(), table.origin()),
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Tasks that count from 1 would give each row the votes of the one before it.
+    pub(super) fn check_counts_from_zero(&self, rows: usize, origin: &Origin) -> Result<()> {
+        let numbers = || self.votes.iter().filter_map(|vote| key(&vote[0]).parse::<usize>().ok());
+        if numbers().max() == Some(rows) && numbers().min() != Some(0) {
+            return Err(origin.error(format!(
+                "the tasks in {} go up to {rows}, but the rows are numbered from 0; take 1 from \
+                 each task, or give the table a column of them and name it with `id`",
+                self.file
+            )));
+        }
+        Ok(())
+    }
+
     /// A warning, if fewer than all votes have found their row.
     pub(super) fn strays(&self, placed: usize) -> Option<String> {
         let strays = self.votes.len() - placed;
         (strays > 0)
             .then(|| format!("votes in {} whose task is that of no row: {strays}", self.file))
     }
+}
+
+fn key(task: &str) -> String {
+    identity(without_fraction(task)).into_owned()
 }
 
 fn unclear(table: &Table) -> Error {

@@ -62,6 +62,9 @@ impl Crowd {
 
     /// Drops the rows that have no vote, and warns of them and of all that is doubtful in the votes.
     pub fn keep_voted(&self, table: &mut Table, ids: &[String]) -> Result<Vec<String>> {
+        if let Some(ballots) = self.ballots().filter(|_| ids.is_empty()) {
+            ballots.check_no_key(table)?;
+        }
         let mut warnings = Vec::new();
         let mut rows = match self.votes(table, ids)? {
             Some(votes) => {
@@ -124,6 +127,7 @@ impl Crowd {
         origin: &Origin,
         warnings: &mut Vec<String>,
     ) -> Result<Labels> {
+        self.ballots().map_or(Ok(()), |ballots| ballots.check_counts_from_zero(rows, origin))?;
         let tasks = Vec::from_iter((0..rows).map(|row| row.to_string()));
         let votes = self.ballots().map(|ballots| ballots.on(&tasks, origin)).transpose()?;
         inferred(self.cast(votes.unwrap_or_default(), warnings), &[], rows, origin)

@@ -213,13 +213,20 @@ impl Table {
             if self.positions.contains_key(&column.name) && column.name == LONE_VECTOR {
                 column.name += &(self.origin.beside.len() + 2).to_string();
             }
-            if self.positions.contains_key(&column.name) {
+            if let Some(&at) = self.positions.get(&column.name) {
+                // Such as the rows' id. If it agrees, it shows that they are in one order.
+                let (own, others) = (self.columns[at].names(), column.names());
+                let Some(row) = own.iter().zip(others.iter()).position(|(a, b)| a != b) else {
+                    continue;
+                };
                 let fault = format!(
-                    "{} has a column {} too; rename one",
+                    "{} has this column too, but with {} in place of {}; if it names the rows, \
+                     sort both files by it, and else rename one",
                     self.origin.name,
-                    quoted(&column.name)
+                    quoted(own.get(row)),
+                    quoted(others.get(row))
                 );
-                return Err(origin.error(fault));
+                return Err(origin.cell_error(row, &column.name, fault));
             }
             names.push(column.name.clone());
             self.columns.push(column);
