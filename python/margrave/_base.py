@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from margrave import _columns, _core, _error_bars, _rules, _skl2onnx
+from margrave import _columns, _core, _error_bars, _lazy, _rules, _skl2onnx
 from margrave._arrays import (
     FEATURE_RULES,
     Label,
@@ -153,11 +153,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         preparation = self.preparation or Preparation()
         names, texts = list(preparation.features or ()), preparation.categorical
         X = _columns.as_frame(X)
-        if not names and (_columns.has_vectors(X) or _columns.has_durations(X)):
+        if not names and (_columns.has_vectors(X) or _columns.has_times(X)):
             names = list(X.columns)
         is_picked = bool(names) and set(names) <= set(getattr(X, "columns", ()))
         if is_picked or errors is not None:
             table, bars = _error_bars.table_of("X", X[names] if is_picked else X, errors, texts)
+            _columns.count_dates(table, X, set(names) - set(texts))
             if table.features is not None:
                 table.add("row", np.zeros(table.features[1][0]))
             bars = bars._replace(pairs=bars.pairs or preparation.errors * is_picked)
@@ -240,7 +241,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return X, y
 
     def _query(self, X: MatrixLike, errors: Any = None) -> Packed:
-        model, X = self._fitted(), _columns.as_frame(X)
+        model, X = self._fitted(), _columns.as_frame(_lazy.in_known_order(X))
         if not hasattr(X, "columns") and model.text_features:
             raise ValueError("the model has text features, so X must be a data frame")
         if model.errors:

@@ -1,7 +1,7 @@
 """Columns of any type, in the forms that the Rust side takes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from numbers import Real
@@ -235,10 +235,59 @@ def table_of(name: str, frame: Any, as_text: Sequence[str] = ()) -> Table:
 
 
 def as_frame(X: Any) -> Any:
-    """A lone column of vectors as a data frame; anything else as it is."""
+    """As a data frame if it needs names or has them in another way; else as it is, less a mask.
+
+    A lone column of vectors needs a name, and so do times, for a model to record their unit.
+    """
+    if hasattr(type(X), "column_names") and hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    X = X.collect() if hasattr(type(X), "collect") else unmasked(X)
+    if has_times(X) and not has_names(X):
+        return _named(X)
     if hasattr(X, "columns") or not hasattr(X, "to_frame") or not holds_vectors(X):
         return X
     return X.to_frame(X.name if X.name and isinstance(X.name, str) else "vector")
+
+
+def _named(X: Any) -> Any:
+    try:
+        import pandas as pd
+    except ImportError:
+        raise ValueError(
+            "X holds durations or times, whose unit a model records only from a data frame; "
+            "divide them by a unit, such as numpy.timedelta64(1, 'D')"
+        ) from None
+    columns = enumerate(column for _, column in frame_columns(pd.DataFrame(X)))
+    named = {f"x{at}": _since_1970(own) if _is_instant(own.dtype) else own for at, own in columns}
+    return pd.DataFrame(named, index=getattr(X, "index", None))
+
+
+def has_times(X: Any) -> bool:
+    """Whether it is a data frame or a matrix in memory, with durations or dates."""
+    if isinstance(X, np.ndarray):
+        return X.ndim == 2 and X.dtype.kind in "mM"
+    kinds = set(getattr(X, "dtypes", ())) if hasattr(X, "columns") else ()
+    return any(_is_duration(kind) or _is_instant(kind) for kind in kinds)
+
+
+def count_dates(table: Table, X: Any, names: Collection[str]) -> None:
+    """Makes durations since 1970 of those columns that hold dates, which are otherwise text."""
+    for at, (name, _) in enumerate(table.columns if has_times(X) else ()):
+        if name in names and name in X.columns and _is_instant(X[name].dtype):
+            table.columns[at] = name, cells(_since_1970(X[name]))
+
+
+def _since_1970(column: Any) -> NDArray[Any]:
+    if hasattr(column, "isna"):
+        column = column.dt.tz_convert(None) if getattr(column.dtype, "tz", None) else column
+    times = np.asarray(column.to_numpy())
+    if times.dtype.kind != "M":
+        times = np.array([None if is_missing(time) else time for time in times], "datetime64[us]")
+    return np.asarray(times - np.datetime64(0, "s"))
+
+
+def _is_instant(dtype: Any) -> bool:
+    return getattr(dtype, "kind", "") == "M" or str(dtype).startswith("Date")
 
 
 def has_vectors(X: Any) -> bool:

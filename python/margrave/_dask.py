@@ -166,7 +166,7 @@ def parts_of(X: Any, y: Any, weights: Any) -> list[Any]:
 
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    blocks = _lazy.blocks(X, {"y": y, "sample_weight": 1.0 if weights is None else weights})
+    blocks = _lazy.by_position(X, {"y": y, "sample_weight": 1.0 if weights is None else weights})
     return [dask.delayed(_part)(block) for block in blocks]
 
 

@@ -13,6 +13,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 
 from margrave import _columns, _core, _dask, _lazy
+from margrave._alignment import check_order
 from margrave._arrays import MatrixLike
 from margrave._machine import Machine
 
@@ -54,14 +55,16 @@ def _as_table(X: Any) -> Any:
     return X
 
 
-def score(self: Any, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
-    """The accuracy, or in regression R²."""
+def score(self: Any, X: MatrixLike, y: Any, sample_weight: Any = None, errors: Any = None) -> float:
+    """The accuracy, or in regression R². `errors` are the error bars, as in `predict`."""
     known = {"y": y, "sample_weight": sample_weight}
-    if _lazy.is_lazy(X) and isinstance(self, InParts):
+    if _lazy.is_lazy(X) and isinstance(self, InParts) and errors is None:
         predicted, known = self._predict_beside(X, known)
     else:
-        X, known = _lazy.gathered(X, known)
-        predicted = self.predict(X)
+        X, known = _lazy.gathered(X, known | {"errors": errors})
+        for name in "y", "sample_weight":
+            check_order(X, known[name], name)
+        predicted = self.predict(X) if errors is None else self.predict(X, known["errors"])
     metric = accuracy_score if isinstance(self, ClassifierMixin) else r2_score
     return float(metric(known["y"], predicted, sample_weight=known["sample_weight"]))
 
@@ -110,7 +113,7 @@ class InParts(Machine):
 
         self._fitted()
         shared = dask.delayed(pickle.loads)(pickle.dumps(self))
-        blocks = _lazy.blocks(_as_table(X), known)
+        blocks = _lazy.by_position(_as_table(X), known)
         found = [
             *filter(None, dask.compute(*(dask.delayed(_predicted)(shared, b) for b in blocks)))
         ]

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from margrave._alignment import has_index, object_to_order
 from margrave._parts import row_count
 
 #: Some rows of X, and of whatever else was given for each row.
@@ -47,7 +48,9 @@ def blocks(X: Any, others: Mapping[str, Any]) -> list[Any]:
             meta=X._meta,
             enforce_metadata=False,
             align_dataframes=False,
-        ).to_delayed()
+        )
+        # Fusing would merge the files behind X into other partitions than those behind y.
+        own = own.simplify().to_delayed(optimize_graph=False)
         if len(_shuffles(own)) > len(_shuffles(_partitions(X))):
             raise _parted(next(iter(joined)))
     else:
@@ -62,6 +65,48 @@ def blocks(X: Any, others: Mapping[str, Any]) -> list[Any]:
         dask.delayed(_completed)(block, shared | {name: cut[at] for name, cut in cuts.items()})
         for at, block in enumerate(own)
     ]
+
+
+def by_position(X: Any, others: Mapping[str, Any]) -> list[Any]:
+    """The `blocks`, unless one of the others has the index of X in another order.
+
+    `from_pandas` sorts a frame by its index, and so parts it from labels that stay in memory.
+    """
+    import dask
+
+    found = blocks(X, others)
+    for name, values in others.items() if _is_frame(X) else ():
+        if (has_index(values) or _is_frame(values)) and not _is_of_one_frame(X, values):
+            facts = dask.compute(*(dask.delayed(_compare_indexes)(own, name) for own in found))
+            agree, difference, *counts = zip(*facts, strict=True)
+            if not all(agree) and sum(difference) % 2**64 == 0:
+                object_to_order(name, any(map(all, counts)))
+    return found
+
+
+def _compare_indexes(block: Block, name: str) -> tuple[bool, int, bool, bool]:
+    """Whether they are equal, the difference of their hashes, and whether each only counts rows."""
+    from pandas.util import hash_pandas_object
+
+    own, other = indexes = block[0].index, block[1][name].index
+    hashes = [int(hash_pandas_object(index).to_numpy().sum()) for index in indexes]
+
+    def counts(index: Any) -> bool:
+        return index.name is None and index.dtype.kind in "iu" and (np.diff(index) == 1).all()
+
+    return own.tolist() == other.tolist(), hashes[0] - hashes[1], counts(own), counts(other)
+
+
+def in_known_order(X: Any) -> Any:
+    """A Dask frame in memory, if its user can tell which row is which there. Else X as it is."""
+    if not _is_frame(X):
+        return X
+    if _shuffles(_partitions(X)):
+        raise ValueError(
+            "the predictions could not be matched to the rows of X, since Dask shuffles those into "
+            "another order each time that it computes them; predict on d.compute() or d.persist()"
+        )
+    return X.compute()
 
 
 def gathered(X: Any, others: Mapping[str, Any]) -> Block:

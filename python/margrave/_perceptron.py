@@ -9,6 +9,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.validation import validate_data
 
 from margrave import _arrays, _core, _lazy, _rules
+from margrave._alignment import check_order
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows
 from margrave._base import PREPARATION, Estimator, Preparation
 from margrave._in_parts import score
@@ -91,6 +92,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         """Fit the model, from `coef_init` and `intercept_init` if they are given."""
         self._check_target(None)
         X, known = _lazy.gathered(X, {"y": y})
+        check_order(X, known["y"], "y")
         X, schema = self._begin_fit(X)
         X, y = validate_data(self, X, known["y"], multi_output=True, **FEATURE_RULES)
         outputs = _arrays.dense(y)

@@ -21,7 +21,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from margrave import _alignment, _held_out
+from margrave import _alignment, _columns, _held_out, _lazy
 from margrave._arrays import Indices, MatrixLike
 from margrave._load import MACHINES
 from margrave._parts import Split, checked_splits, row_count, take, take_params
@@ -76,13 +76,17 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
 
     def fit(self, X: MatrixLike, y: ArrayLike | None = None, **params: Any) -> "GridSearchCV":
         """Score every candidate on every split, and refit the best."""
+        if _lazy.is_lazy(X) and hasattr(X, "columns"):
+            X, params = _lazy.gathered(X, params | {"y": y})
+            y = params.pop("y")
         if not _is_routing() and isinstance(self.estimator, Pipeline):
             last = self.estimator.steps[-1][0]
             params = {f"{last}__{k}" if k in _KNOWLEDGE else k: v for k, v in params.items()}
         _alignment.check_order(X, y, "y")
         params = _alignment.in_order(X, params)
         if _held_out.needs_more_than_y(params):
-            self._fit_one_by_one(*indexable(X, y), params)
+            X, y = indexable(X, y)
+            self._fit_one_by_one(X, y, params)
             return self
         candidates = self._sharing_candidates(X, y, params)
         if not candidates and (_is_routing() or "strata" not in params):
@@ -164,6 +168,7 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         """None, unless all is ordinary. The rest is scikit-learn's, with its messages."""
         is_table = isinstance(X, np.ndarray | list) or sparse.issparse(X) or hasattr(X, "columns")
         is_column = isinstance(y, list) or len(getattr(y, "shape", ())) == 1
+        is_table = is_table and not _columns.has_times(X)
         is_weighted = not _is_routing() and params.get("sample_weight") is not None
         is_ordinary = (
             (is_table and is_column and np.ndim(y) == 1)

@@ -65,6 +65,7 @@ def tune(
     votes: Any = None,
     abstain: Any = None,
     soft_labels: Any = None,
+    hard_labels: bool = False,
     errors: Any = None,
     errors_mode: Grid[str] = None,
     ids: Any = None,
@@ -161,6 +162,8 @@ def tune(
         for roles in (lists, singles)
     )
     table, bars = _error_bars.table_of("X", X, errors)
+    wanted = set(_listed("features", features)) - set(_listed("categorical", categorical))
+    _columns.count_dates(table, X, wanted)
     voters = _crowd.sources(X, soft_labels if votes is None else votes)
     options["reserved"] = list(voters)
     for name, values in {"ids": ids, **lists, **singles}.items():
@@ -186,6 +189,7 @@ def tune(
         **{name: _listed(name, values) for name, values in grids.items()},
         "label": label,
         "crowd": crowd,
+        "hard_labels": bool(hard_labels),
         "basis": basis,
         "time_budget": time_budget and max(0.0, time_budget - (time.monotonic() - started)),
         "errors": bars,

@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
-from margrave import _arrays, _core, _held_out
+from margrave import _arrays, _core, _held_out, _lazy
 from margrave._alignment import aligned
 from margrave._arrays import Floats, Indices, MatrixLike, Targets
 from margrave._folds import StratifiedFolds
@@ -62,11 +62,8 @@ def validate(
     Whatever has a pandas index is matched to the rows of `X` by it.
     """
     candidate = clone(estimator).set_params(**{**(params or {}), **(fixed or {})})
-    y, groups, strata = (
-        aligned(X, y, "y"),
-        aligned(X, groups, "groups"),
-        aligned(X, strata, "strata"),
-    )
+    X, fit_params = _lazy.gathered(X, fit_params | {"y": y, "groups": groups, "strata": strata})
+    y, groups, strata = (aligned(X, fit_params.pop(own), own) for own in ("y", "groups", "strata"))
     X, y = indexable(X, y)
     known = {key: aligned(X, own, key.rpartition("__")[2]) for key, own in fit_params.items()}
     trial = _held_out.Trial(X, y, known)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 from sklearn.pipeline import make_pipeline
@@ -115,6 +116,39 @@ def test_a_pivot_may_lack_rows_and_know_them_by_a_column(known):
     )
     with pytest.raises(ValueError, match="index of quality lacks 't0'"):
         tune(X, roles["y"], quality=roles["quality"].iloc[1:])
+
+
+@pytest.mark.filterwarnings("ignore:.*looks like an identifier")
+def test_a_pivot_finds_its_rows_however_x_names_them(known):
+    X, roles = known
+    pivot, keys = by_text(roles["votes"]).rename_axis("task"), list(X.index)
+    flat, numbers = X.reset_index(drop=True), np.random.default_rng(0).permutation(ROWS)
+    numbered = roles["votes"].set_axis(numbers).sort_index().rename_axis("task")
+    wanted = tune(X, votes=roles["votes"], **ONE).out_of_fold["label"]
+    for rows, votes, ids in [
+        (flat.assign(key=keys), pivot, None),
+        (flat.assign(task=keys), pivot.reset_index(), None),
+        (X.to_numpy(), pivot, keys),
+        (pl.from_pandas(flat.assign(task=keys)), pivot, None),
+        (flat.assign(task=numbers), numbered, "task"),
+        (flat.assign(key=numbers), numbered, "key"),
+    ]:
+        np.testing.assert_equal(
+            tune(rows, votes=votes, ids=ids, **ONE).out_of_fold["label"], wanted
+        )
+    for rows in flat, X.to_numpy():
+        with pytest.warns(UserWarning, match="by position.*'t109' before 't11'.*give X that index"):
+            SVC().fit(rows, votes=pivot)
+
+
+def test_a_score_takes_error_bars_and_keeps_to_the_order_of_the_rows(known):
+    X, roles = known
+    model, errors = SVC().fit(X, roles["y"], errors=roles["errors"]), by_text(roles["errors"])
+    assert model.score(X, roles["y"], errors=errors) == np.mean(
+        model.predict(X, errors) == roles["y"]
+    )
+    with pytest.raises(ValueError, match="index of y is that of X in another order"):
+        model.score(X, by_text(roles["y"]), errors=errors)
 
 
 def test_numbers_match_their_spellings(known):

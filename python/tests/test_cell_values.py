@@ -216,6 +216,51 @@ def test_files_without_headers_are_joined(run, command, scores, labels):
     assert scores("l --with r") == wanted
 
 
+def test_joined_files_that_name_their_rows_must_have_one_order(run, scores):
+    table = pd.DataFrame({"id": [f"t{row}" for row in range(ROWS)], "x": X, "label": SIDE})
+    run("train t --features x -o m", t=table.to_csv(index=False))
+    wanted, train = scores("t"), "train x --with y --features x -o m"
+    for keys, fault in ([], "sort both files alike"), (["id"], "sort both files by it"):
+        x, y = table[[*keys, "x"]].to_csv(index=not keys), table[[*keys, "label"]]
+        assert fault in run(train, x=x, y=y[::-1].to_csv(index=not keys)).stderr
+        from_one = y.set_axis(y.index + 1).to_csv(index=not keys)
+        assert run(train, y=from_one).returncode == 0 and scores("t") == wanted
+
+
+def test_predict_says_if_it_takes_a_row_for_units(run):
+    run("train t -o m", t=csv(a=X, b=NOISE, label=SIDE))
+    done = run("predict m new", new="a,b\n-,-\n0,0\n4,0\n")
+    assert done.stdout.split()[1:] == ["0", "1"] and "line 2 is taken for units" in done.stderr
+
+
+@pytest.mark.parametrize("start", [np.timedelta64(0, "ns"), np.datetime64("2024-01-01", "ns")])
+@pytest.mark.parametrize(
+    "form", [np.asarray, pd.DataFrame, lambda times: pl.DataFrame({"t": times[:, 0]})]
+)
+def test_an_estimator_takes_times_in_any_unit(start, form, tmp_path):
+    times = (start + (X * 1e5).astype("m8[s]"))[:, None]
+    SVC().fit(form(times), SIDE).save(tmp_path / "m")
+    assert load(tmp_path / "m").score(form(times.astype(f"{times.dtype.kind}8[us]")), SIDE) == 1
+
+
+def test_a_date_that_tune_is_asked_for_is_a_number(command, tmp_path):
+    frame = pd.DataFrame({"t": pd.Timestamp("2024-01-01", tz="CET") + pd.to_timedelta(X, "D")})
+    tune(frame, SIDE, features="t", **ONE).save(tmp_path / "m")
+    later = (frame["t"].dt.tz_convert("UTC") + pd.Timedelta("1s")).dt.as_unit("ms").to_frame()
+    later.to_parquet(tmp_path / "new")
+    assert load(tmp_path / "m").predict(later).tolist() == SIDE.tolist()
+    assert command("predict m new")["predictions"] == SIDE.tolist()
+
+
+def test_other_containers_keep_their_names_and_their_gaps():
+    frame = pd.DataFrame({"x": X, "z": NOISE})
+    model = tune(pa.table(frame), SIDE, missing="median", **ONE).model
+    for rows in pa.table(frame[["z", "x"]]), pl.from_pandas(frame).lazy():
+        assert model.score(rows, SIDE) == 1
+    with pytest.raises(ValueError, match="NaN"):
+        SVC().fit(frame.to_numpy(), SIDE).predict(np.ma.masked_less(frame.to_numpy(), 0))
+
+
 def test_a_key_may_be_absent_from_json_lines(run, command):
     run("train t --missing median -o m", t=csv(a=X, b=NOISE, label=SIDE))
     done = run("predict m q", q='{"a": 0}\n{"a": 4}\n')

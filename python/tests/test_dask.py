@@ -17,7 +17,18 @@ from sklearn.base import clone
 from sklearn.datasets import make_friedman1
 from sklearn.exceptions import DataConversionWarning
 
-from margrave import SVC, LinearSVC, LinearSVR, NystroemSVC, NystroemSVR, Perceptron, _dask
+from margrave import (
+    SVC,
+    GridSearchCV,
+    LinearSVC,
+    LinearSVR,
+    NystroemSVC,
+    NystroemSVR,
+    Perceptron,
+    _dask,
+    tune,
+    validate,
+)
 
 FEATURES = list("abce")
 LOOPBACK = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
@@ -151,6 +162,37 @@ def test_rows_that_cannot_be_matched_are_refused(frames):
         SVC().fit(d[FEATURES].compute(), d.y)
     d = d.persist()
     assert LinearSVC().fit(d[FEATURES].values, d.y.values).score(d[FEATURES].values, d.y) > 0.95
+
+
+def test_features_may_be_made_partition_by_partition(frames):
+    d = frames("parquet")
+    X = d.map_partitions(lambda part: part[FEATURES] * 2)
+    assert LinearSVC().fit(X, d.y).score(X, d.y) > 0.95
+
+
+def test_labels_whose_index_is_in_another_order_are_refused(frames):
+    whole = frames("parquet").compute()
+    whole = whole.set_axis("t" + whole["id"].astype(str))
+    X = dd.from_pandas(whole[FEATURES], npartitions=3)
+    for y in whole.y, dd.from_pandas(whole.y, npartitions=2, sort=False):
+        with pytest.raises(ValueError, match="index of y is that of X in another order"):
+            LinearSVC().fit(X, y)
+    assert LinearSVC().fit(X, whole.y.sort_index()).score(whole[FEATURES], whole.y) > 0.95
+
+
+def test_what_works_in_memory_keeps_the_rows_in_step_too(frames):
+    d = frames("merge")
+    search = GridSearchCV(SVC(), {"C": [1, 2]}, cv=2).fit(d[FEATURES], d.y, sample_weight=d.w)
+    assert search.best_score_ > 0.9
+    assert validate(SVC(), d[FEATURES], d.y, cv=2, error="error-rate").error < 0.1
+    with pytest.raises(ValueError, match=r"predictions could not be matched.*persist"):
+        search.predict(d[FEATURES])
+    d = d.persist()
+    assert np.mean(search.predict(d[FEATURES]) == d.y.compute()) > 0.9
+    with pytest.raises(ValueError, match="feature names should match"):
+        search.predict(d[FEATURES[::-1]])
+    with pytest.raises(ValueError, match="groups is a Dask collection"):
+        tune(*dask.compute(d[FEATURES], d.y), groups=d.w)
 
 
 def test_labels_may_be_cut_otherwise(frames):

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from margrave import tune
+
 
 @pytest.fixture
 def faint(tmp_path):
@@ -29,3 +31,11 @@ def test_tune_keeps_the_hard_labels_and_train_repeats_it(command, faint, learner
         setting += f" --gamma {gamma}"
     command(f"train {data} {setting} --hard-labels -o again.model")
     assert command("predict again.model faint.csv")["predictions"] == tuned
+
+
+def test_python_takes_the_setting_that_it_prints(faint, tmp_path):
+    frame = pd.read_csv(tmp_path / "faint.csv")
+    given = {"soft_labels": ["no", "yes"], "C": 0.02, "gamma": 0.5}
+    found = tune(frame, hard_labels=True, **given)
+    assert "hard_labels=True" in str(found) and found.findings["soft_labels"] is None
+    assert np.mean(found.predict(frame) == faint) > 0.93

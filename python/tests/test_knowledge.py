@@ -10,6 +10,12 @@ import pytest
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_classification
+from sklearn.metrics import average_precision_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from margrave import SVC, SVR, LinearSVC, load, tune
 
@@ -189,6 +195,20 @@ def test_the_review_needs_no_quality(crowd, command, tmp_path):
         "'" + key for key in own["key"]
     ]
     assert set(review.set_index("row").loc[wrong, "suggested"]) == {"cat"}
+
+
+def test_the_review_of_many_classes_ranks_as_well_as_probabilities():
+    X, y = make_classification(
+        900, 10, n_informative=8, n_classes=15, n_clusters_per_class=1, flip_y=0, random_state=0
+    )
+    random = np.random.default_rng(0)
+    is_wrong = random.random(900) < 0.05
+    y = np.where(is_wrong, (y + random.integers(1, 15, 900)) % 15, y)
+    review = np.sort(tune(X, y, C=2, gamma=0.1).review, order="row")
+    peer = make_pipeline(StandardScaler(), CalibratedClassifierCV(svm.SVC(C=2, gamma=0.1), cv=3))
+    shares = cross_val_predict(peer, X, y, method="predict_proba")[np.arange(900), y]
+    own, wanted = (average_precision_score(is_wrong, each) for each in (review["score"], -shares))
+    assert own > wanted - 0.02 > 0.5
 
 
 def test_error_bars_go_by_their_names_where_those_tell(measured):
