@@ -16,7 +16,7 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 import margrave
-from speed import files, large, shipping, workloads
+from speed import files, kernels, large, shipping, workloads
 from speed.tools import medians, timed
 
 
@@ -168,6 +168,8 @@ def probabilities(folder: Path | None) -> Iterator[str]:
 EXTRAS = {
     "probability": probabilities,
     "vq": variable_quality,
+    "laplacian": kernels.laplacian,
+    "tanimoto": kernels.tanimoto,
     "small": small_problems,
     "growth": linear_growth,
     "shapes": odd_shapes,

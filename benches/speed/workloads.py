@@ -115,6 +115,7 @@ def _simulate(source: str) -> tuple[Any, Any]:
         return X, X @ random.standard_cauchy(2000).clip(-9, 9) + random.normal(0, 4, 15000) > 0
     rows, columns, classes = {
         "simulated-narrow": (20000, 12, 2),
+        "simulated-table": (12500, 64, 2),
         "simulated-wide": (10000, 300, 2),
         "simulated-classes": (20000, 24, 12),
     }[source]

@@ -123,6 +123,9 @@ class SVC(SupportVectorClassifier):
     ----------
     C : float, default=1.0
         The price of a margin error. `numpy.inf` is the hard margin.
+    kernel : str or callable, default="rbf"
+        Also "laplacian", exp(−gamma·‖u − v‖₁), for which gamma="scale" is 1 / the mean L1
+        distance between rows; and "tanimoto", u·v / (‖u‖² + ‖v‖² − u·v).
     quality_mode : {"weight", "margin", "vq", "vq-quadratic", "none"}, default="weight"
         What the `quality` or `uncertainty` given to `fit` does.
     quality_strength : float, default=None

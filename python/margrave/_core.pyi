@@ -11,6 +11,7 @@ from margrave._run import Run
 
 VERSION: str
 INSTRUCTION_SET: str
+KERNELS: list[str]
 METRICS: list[str]
 
 Positions: TypeAlias = NDArray[np.uintp]

@@ -21,7 +21,7 @@ class Reduced(InParts, SupportVectorMachine):
     _parameter_rules: ClassVar = RULES | {
         "n_components": _rules.integer(1),
         "C": _rules.POSITIVE,
-        "kernel": _rules.words("rbf", "poly"),
+        "kernel": _rules.words("rbf", "poly", "laplacian", "tanimoto"),
         "quality_mode": _rules.words("none", "weight", "margin"),
     }
 
@@ -43,7 +43,8 @@ class Reduced(InParts, SupportVectorMachine):
 
     def _draft(self, table: _dask.Partitions, settings: Settings) -> _core.Model:
         pilot, positions = table.pilot(settings.basis, settings.seed)
-        if settings.gamma == "scale":
+        # The mean L1 distance does not add up over partitions, so it comes from the pilot.
+        if settings.gamma == "scale" and settings.kernel != "laplacian":
             spread = pilot.features[1][1] * table.variance
             settings = settings._replace(gamma=1 / spread if spread > 0 else 1.0)
         return _core.draft_svm(settings, pilot, positions, table.weights.tolist(), self._run())

@@ -21,7 +21,7 @@ RULES = {
     "C": _rules.PRICE,
     "nu": _rules.SHARE,
     "epsilon": _rules.NOT_NEGATIVE,
-    "kernel": _rules.words("linear", "poly", "rbf", "sigmoid", "precomputed") | _rules.CALLABLE,
+    "kernel": _rules.words(*_core.KERNELS) | _rules.CALLABLE,
     "degree": _rules.integer(0, 2**32),
     "gamma": _rules.words("scale", "auto") | _rules.NOT_NEGATIVE,
     "coef0": _rules.FINITE,

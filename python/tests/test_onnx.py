@@ -17,6 +17,8 @@ MODELS = [
     SVC(kernel="linear", probability=True),
     SVC(kernel="poly", degree=5, coef0=1),
     SVC(kernel="sigmoid", gamma=0.01),
+    SVC(kernel="laplacian", probability=True),
+    SVC(kernel="tanimoto"),
     NuSVC(nu=0.4),
     SVR(),
     NuSVR(kernel="linear"),
@@ -63,7 +65,9 @@ def test_every_model(model, classes, table, exported):
 
 
 @pytest.mark.parametrize(
-    "model", [SVC(gamma=0.2, C=100), SVC(kernel="linear"), SVR(gamma=0.2)], ids=str
+    "model",
+    [SVC(gamma=0.2, C=100), SVC(kernel="linear"), SVR(gamma=0.2), SVR(kernel="laplacian")],
+    ids=str,
 )
 def test_features_far_from_zero(model, table, exported):
     X, y = table(3, 300)

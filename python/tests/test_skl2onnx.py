@@ -181,3 +181,12 @@ import skl2onnx
 skl2onnx.to_onnx(model, X)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("kernel", ["laplacian", "tanimoto"])
+@pytest.mark.parametrize("operator_set", [12, 18])
+def test_kernels_that_scikit_learn_lacks(kernel, operator_set, rows):
+    X, y = rows(3)
+    model = make_pipeline(StandardScaler(), SVR(kernel=kernel)).fit(X, y)
+    (found,) = run(model, X, target_opset=operator_set).values()
+    assert found.ravel() == pytest.approx(model.predict(X), abs=1e-3)

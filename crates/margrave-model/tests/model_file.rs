@@ -73,6 +73,8 @@ fn every_kind_of_model_comes_back_bit_for_bit() {
             [i64::MIN, 0, i64::MAX].map(Label::from),
         ),
         (svm().kernel(Kernel::sigmoid(0.1, -0.3)), &dense, [true.into(), false.into(), 2.into()]),
+        (svm().kernel(Kernel::laplacian(0.3)), &dense, words()),
+        (svm().kernel(Kernel::Tanimoto), &sparse, words()),
         (svm().kernel(Kernel::Precomputed).quality_mode(QualityMode::Vq), &gram, words()),
     ];
     for (svm, features, labels) in cases {

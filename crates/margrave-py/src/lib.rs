@@ -18,7 +18,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
-    use margrave::internal::Named;
+    use margrave::internal::{KernelName, Named};
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -63,6 +63,7 @@ mod _core {
             "METRICS",
             Vec::from_iter(margrave_study::internal::MetricName::NAMES.iter().map(|entry| entry.0)),
         )?;
+        module.add("KERNELS", Vec::from_iter(KernelName::NAMES.iter().map(|entry| entry.0)))?;
         module.add("INSTRUCTION_SET", margrave::internal::instruction_set())
     }
 }

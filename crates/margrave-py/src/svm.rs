@@ -1,8 +1,7 @@
 //! Fitting support vector machines, and describing them.
 
-use margrave::internal::{LearnerName, Named};
-use margrave::internal::{SweepFit, Wanted, sweep};
-use margrave::{ClassWeight, FitReport, Gamma, Kernel, Status, Svm, SvmModel};
+use margrave::internal::{KernelName, LearnerName, Named, SweepFit, Wanted, sweep};
+use margrave::{ClassWeight, FitReport, Gamma, Status, Svm, SvmModel};
 use margrave_study::internal::Setting;
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
@@ -78,13 +77,8 @@ pub struct Settings {
 impl Settings {
     pub fn svm(self) -> Result<Svm> {
         let gamma = self.gamma.gamma()?;
-        let kernel = match &*self.kernel {
-            "linear" => Kernel::Linear,
-            "poly" => Kernel::poly(self.degree, gamma, self.coef0),
-            "rbf" => Kernel::rbf(gamma),
-            "sigmoid" => Kernel::sigmoid(gamma, self.coef0),
-            _ => Kernel::Precomputed,
-        };
+        let kernel =
+            named::<KernelName>("kernel", &self.kernel)?.kernel(gamma, self.degree, self.coef0);
         let class_weight =
             self.class_weight.map(PyClassWeight::class_weight).transpose()?.unwrap_or_default();
         let mut svm = Svm::default()

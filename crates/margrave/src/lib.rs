@@ -13,6 +13,7 @@
 //! # Ok::<(), margrave::Error>(())
 //! ```
 
+mod backend;
 mod data;
 mod error;
 mod folds;
@@ -56,8 +57,9 @@ pub mod internal {
         Scaler, UNKNOWN, blurs_in_f32, centre_and_spread, f32_error,
     };
     pub use crate::folds::first_of_copies;
+    pub use crate::kernel::KernelName;
     pub use crate::linear::LinearParts;
-    pub use crate::names::{KernelName, LearnerName, Named};
+    pub use crate::names::{LearnerName, Named};
     pub use crate::path::Path;
     pub use crate::perceptron::{PerceptronParts, Units};
     pub use crate::simd::{instruction_set, instruction_sets, multiply_add_peak, with_room};

@@ -2,6 +2,7 @@
 
 use crate::data::{ErrorsMode, Scaling};
 use crate::folds::Allocation;
+use crate::kernel::KernelName;
 use crate::linear::{LinearLoss, Penalty};
 use crate::perceptron::RowOrder;
 use crate::solver::Status;
@@ -149,25 +150,8 @@ impl LearnerName {
     }
 }
 
-/// A kernel, without its parameters.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[expect(missing_docs, reason = "they are the variants of Kernel")]
-pub enum KernelName {
-    Rbf,
-    Linear,
-    Poly,
-    Sigmoid,
-    Precomputed,
-}
-
 impl Named for KernelName {
-    const NAMES: &[(&str, Self)] = &[
-        ("rbf", Self::Rbf),
-        ("linear", Self::Linear),
-        ("poly", Self::Poly),
-        ("sigmoid", Self::Sigmoid),
-        ("precomputed", Self::Precomputed),
-    ];
+    const NAMES: &[(&str, Self)] = Self::ALL;
 }
 
 impl Named for Verdict {

@@ -104,6 +104,8 @@ fn corrected_predictions_are_those_made_anew() {
         Kernel::Linear,
         Kernel::poly(2, 0.05, 1.0),
         Kernel::sigmoid(0.005, 0.0),
+        Kernel::laplacian(0.1),
+        Kernel::Tanimoto,
     ];
     for kernel in kernels {
         let svm = Svm::default().kernel(kernel).c(10.0).scaling(Scaling::Standard);

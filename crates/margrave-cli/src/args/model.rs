@@ -38,8 +38,8 @@ pub struct ModelArgs {
     /// as the rows do [default: exact]
     #[arg(long, value_name = "M", allow_hyphen_values = true)]
     basis: Option<usize>,
-    /// For rbf, poly and sigmoid: a number, scale for 1 / (features × variance), or auto for
-    /// 1 / features [default: scale]
+    /// For rbf, laplacian, poly and sigmoid: a number, auto for 1 / features, or scale for
+    /// 1 / (features × variance), which under laplacian is 1 / the mean L1 distance [default: scale]
     #[arg(long, value_parser = gamma, allow_hyphen_values = true)]
     #[arg(value_delimiter = ',')]
     gamma: Vec<Gamma>,

@@ -143,6 +143,8 @@ pub(super) enum Kernel {
     Poly { gamma: Real, coef0: Real, degree: u32 },
     Rbf { gamma: Real },
     Sigmoid { gamma: Real, coef0: Real },
+    Laplacian { gamma: Real },
+    Tanimoto,
     Precomputed,
 }
 
@@ -226,16 +228,17 @@ pub(super) fn named<T: Named>(name: &str) -> Result<T, Fault> {
 
 impl Kernel {
     pub fn store(kernel: &margrave::Kernel) -> Result<Self, Fault> {
-        use margrave::Kernel::{Linear, Poly, Precomputed, Rbf, Sigmoid};
-        Ok(match (kernel, kernel.gamma().map(Real::from)) {
-            (Linear, _) => Self::Linear,
-            (Precomputed, _) => Self::Precomputed,
-            (Rbf { .. }, Some(gamma)) => Self::Rbf { gamma },
-            (&Sigmoid { coef0, .. }, Some(gamma)) => Self::Sigmoid { gamma, coef0: coef0.into() },
-            (&Poly { coef0, degree, .. }, Some(gamma)) => {
-                Self::Poly { gamma, coef0: coef0.into(), degree }
-            }
-            _ => return Err(Fault::Unstorable("a custom kernel".into())),
+        use margrave::internal::KernelName as Name;
+        let [gamma, coef0] =
+            [kernel.gamma(), kernel.coef0()].map(|own| own.unwrap_or_default().into());
+        Ok(match kernel.name().ok_or_else(|| Fault::Unstorable("a custom kernel".into()))? {
+            Name::Linear => Self::Linear,
+            Name::Poly => Self::Poly { gamma, coef0, degree: kernel.degree().unwrap_or_default() },
+            Name::Rbf => Self::Rbf { gamma },
+            Name::Sigmoid => Self::Sigmoid { gamma, coef0 },
+            Name::Laplacian => Self::Laplacian { gamma },
+            Name::Tanimoto => Self::Tanimoto,
+            Name::Precomputed => Self::Precomputed,
         })
     }
 
@@ -244,6 +247,8 @@ impl Kernel {
             Self::Linear => margrave::Kernel::Linear,
             Self::Precomputed => margrave::Kernel::Precomputed,
             Self::Rbf { gamma } => margrave::Kernel::rbf(gamma.get()),
+            Self::Laplacian { gamma } => margrave::Kernel::laplacian(gamma.get()),
+            Self::Tanimoto => margrave::Kernel::Tanimoto,
             Self::Sigmoid { gamma, coef0 } => margrave::Kernel::sigmoid(gamma.get(), coef0.get()),
             Self::Poly { gamma, coef0, degree } => {
                 margrave::Kernel::poly(degree, gamma.get(), coef0.get())

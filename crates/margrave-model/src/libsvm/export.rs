@@ -5,12 +5,11 @@
 
 use std::collections::HashSet;
 
-use margrave::internal::SvmParts;
+use margrave::internal::{KernelName, LearnerName, SvmParts};
 use margrave::{Kernel, Label, Scaling, SvmModel};
 
 use super::types::TYPES;
 use crate::model::Model;
-use margrave::internal::LearnerName;
 
 /// The classes as LIBSVM's labels: their values, or their positions if they are words.
 pub(super) fn labels(classes: &[Label]) -> Result<Vec<i32>, &'static str> {
@@ -101,16 +100,22 @@ fn sign(parts: &SvmParts) -> f64 {
 }
 
 fn header(parts: &SvmParts) -> Result<Vec<String>, &'static str> {
-    let (settings, gamma) = (&parts.settings, parts.settings.kernel.gamma().unwrap_or_default());
-    let kernel = match settings.kernel {
-        Kernel::Linear => "linear".into(),
-        Kernel::Poly { degree, coef0, .. } => {
+    let (settings, own) = (&parts.settings, &parts.settings.kernel);
+    let [gamma, coef0] = [own.gamma(), own.coef0()].map(Option::unwrap_or_default);
+    let degree = own.degree().unwrap_or_default();
+    let kernel = match own.name().ok_or("a kernel of the caller's own")? {
+        KernelName::Linear => "linear".into(),
+        KernelName::Poly => {
             format!("polynomial\ndegree {degree}\ngamma {gamma:?}\ncoef0 {coef0:?}")
         }
-        Kernel::Rbf { .. } => format!("rbf\ngamma {gamma:?}"),
-        Kernel::Sigmoid { coef0, .. } => format!("sigmoid\ngamma {gamma:?}\ncoef0 {coef0:?}"),
-        Kernel::Precomputed => "precomputed".into(),
-        _ => return Err("a kernel of the caller's own"),
+        KernelName::Rbf => format!("rbf\ngamma {gamma:?}"),
+        KernelName::Sigmoid => format!("sigmoid\ngamma {gamma:?}\ncoef0 {coef0:?}"),
+        KernelName::Precomputed => "precomputed".into(),
+        KernelName::Laplacian | KernelName::Tanimoto => {
+            return Err(
+                "the laplacian or the tanimoto kernel, which LIBSVM lacks; export to ONNX, or train with `kernel=rbf`",
+            );
+        }
     };
     let mut lines = vec![
         format!("svm_type {}", TYPES[LearnerName::of(settings.formulation) as usize]),

@@ -1,11 +1,12 @@
 //! The graph of each kind of model.
 
 use margrave::internal::Scaler;
-use margrave::{Kernel, Matrix, Scaling, SvmModel};
+use margrave::{Matrix, Scaling, SvmModel};
 use prost::Message;
 
 use super::error_bars::transformed;
 use super::features::{encoded, faults, inputs, scaled};
+use super::function::Function;
 use super::graph::{Element, Graph, ROWS, Tensor};
 use super::kernel::{Expansion, compact};
 use super::messages::{Entry, ModelProto, OperatorSet};
@@ -156,10 +157,9 @@ fn kernel_sums<'g>(
 ) -> Result<Tensor<'g>, &'static str> {
     let spread = svm.parts().with_own_vectors();
     let parts = spread.as_ref().unwrap_or(svm.parts());
-    if parts.settings.kernel.gamma().is_none() {
-        return Err("a kernel that is precomputed or the caller's own; train with a built-in one");
-    }
-    let (expansion, width) = (Expansion::new(parts), parts.support_vectors.columns());
+    let function = Function::of(&parts.settings.kernel)
+        .ok_or("a kernel that is precomputed or the caller's own; train with a built-in one")?;
+    let (expansion, width) = (Expansion::new(parts, function), parts.support_vectors.columns());
     if expansion.size().max(width) > MOST_NUMBERS {
         return Err(TOO_LARGE);
     }
@@ -168,7 +168,7 @@ fn kernel_sums<'g>(
     let others = Vec::from_iter(
         (0..width).filter(|column| expansion.columns.binary_search(column).is_err()),
     );
-    let counts = !others.is_empty() && matches!(parts.settings.kernel, Kernel::Rbf { .. });
-    let outside = counts.then(|| in_columns(&others)).map(|rest| (rest * rest).row_sums());
+    let counts = !others.is_empty() && function.uses_norms();
+    let outside = counts.then(|| function.norms(in_columns(&others)));
     Ok(expansion.sums(in_columns(&expansion.columns), outside))
 }

@@ -197,7 +197,16 @@ impl Graph {
         start: [Tensor<'g>; N],
         body: impl FnOnce(Tensor<'g>, [Tensor<'g>; N]) -> (Option<Tensor<'g>>, [Tensor<'g>; N]),
     ) -> [Tensor<'g>; N] {
-        let count = self.reals(Element::Double, &[], [times as f64]).cast(Element::Int64);
+        self.repeat_for(self.scalar(times as f64).cast(Element::Int64), start, body)
+    }
+
+    /// The same, where the graph itself computes the `count`.
+    pub fn repeat_for<'g, const N: usize>(
+        &'g self,
+        count: Tensor<'g>,
+        start: [Tensor<'g>; N],
+        body: impl FnOnce(Tensor<'g>, [Tensor<'g>; N]) -> (Option<Tensor<'g>>, [Tensor<'g>; N]),
+    ) -> [Tensor<'g>; N] {
         let always = self.scalar(1.0).cast(Element::Bool);
         let outer = std::mem::take(&mut *self.proto.borrow_mut());
         let (index, open, carried) =

@@ -2,15 +2,19 @@
 //!
 //! A row x gains two columns, 1 and ‖x‖², so that the first product is the whole argument of the
 //! kernel. The support vectors go in blocks, whose values stay in the processor's cache, and whose
-//! sums are added in doubles.
+//! sums are added in doubles. An L1 distance is no matrix product, so it is computed in a loop, whose
+//! blocks shrink as the batch of rows grows.
 
+use margrave::Matrix;
 use margrave::internal::SvmParts;
-use margrave::{Kernel, Matrix};
 
-use super::graph::{Element, Tensor};
+use super::function::{Argument, Function};
+use super::graph::{Element, Graph, ROWS, Tensor};
 
 /// More support vectors in a block would leave the cache, and fewer would make more nodes.
 const BLOCK: usize = 512;
+/// A turn of the loop holds about this many differences, or else one for each feature of each row.
+const DIFFERENCES: usize = 1 << 18;
 /// The products are in floats if those are this close to doubles, on so many of the support vectors.
 /// The promise is ten times as much. It shrinks with decision values that vary by less than 1.
 const FLOAT_ERROR: f64 = 1e-4;
@@ -44,11 +48,11 @@ pub(super) fn compact(matrix: &Matrix) -> (Vec<Entries>, Vec<usize>) {
     (rows, columns)
 }
 
-pub(super) struct Expansion<'a> {
-    kernel: &'a Kernel,
+pub(super) struct Expansion {
+    function: Function,
     /// The columns in which a support vector is not 0.
     pub columns: Vec<usize>,
-    /// Under the RBF kernel, dense rows are measured from their mean.
+    /// Under a kernel of distances, dense rows are measured from their mean.
     centre: Vec<f64>,
     vectors: Vec<Entries>,
     /// For each support vector, what it adds in favour of its class against each; or to the one output.
@@ -57,14 +61,13 @@ pub(super) struct Expansion<'a> {
     groups: Vec<Vec<usize>>,
 }
 
-impl<'a> Expansion<'a> {
-    pub fn new(parts: &'a SvmParts) -> Self {
-        let ((mut vectors, columns), kernel) =
-            (compact(&parts.support_vectors), &parts.settings.kernel);
+impl Expansion {
+    pub fn new(parts: &SvmParts, function: Function) -> Self {
+        let (mut vectors, columns) = compact(&parts.support_vectors);
         let mut centre = vec![0.0; columns.len()];
         let is_dense =
             4 * vectors.iter().map(Vec::len).sum::<usize>() >= vectors.len() * columns.len();
-        if is_dense && matches!(kernel, Kernel::Rbf { .. }) {
+        if is_dense && function.is_stationary() {
             vectors
                 .iter()
                 .flatten()
@@ -79,7 +82,7 @@ impl<'a> Expansion<'a> {
             1 => of_one_machine(parts),
             _ => of_pairs(parts),
         };
-        Self { kernel, columns, centre, vectors, coefficients, groups }
+        Self { function, columns, centre, vectors, coefficients, groups }
     }
 
     /// The numbers that the runtime will hold.
@@ -87,105 +90,147 @@ impl<'a> Expansion<'a> {
         self.vectors.len() * (self.columns.len() + self.groups.len())
     }
 
-    /// The sums of all groups, side by side. `outside` is each row's squared length in other columns.
+    /// The sums of all groups, side by side. `outside` is each row's distance from 0 in other columns.
     pub fn sums<'g>(&self, features: Tensor<'g>, outside: Option<Tensor<'g>>) -> Tensor<'g> {
         let (graph, element) = (
             features.graph,
             if self.float_error() <= FLOAT_ERROR { Element::Float } else { Element::Double },
         );
         let centred = features - graph.doubles(self.centre.iter().copied());
-        let squares =
-            outside.into_iter().fold((centred * centred).row_sums(), |sum, rest| sum + rest);
-        let rows = graph.concat(&[centred, squares * 0.0 + 1.0, squares]).cast(element);
-        let block_sums = |block: &[usize]| {
-            let of_vector = |(at, &vector): (usize, &usize)| {
-                self.argument(vector).into_iter().map(move |(row, value)| (row, at, value))
-            };
-            let entries: Vec<_> = block.iter().enumerate().flat_map(of_vector).collect();
-            let arguments = rows.with(
-                "MatMul",
-                graph.matrix(element, [self.columns.len() + 2, block.len()], &entries),
-            );
-            let coefficients =
-                block.iter().flat_map(|&vector| self.coefficients[vector].iter().copied());
-            let coefficients =
-                graph.reals(element, &[block.len(), self.groups.len()], coefficients);
-            self.values(arguments).with("MatMul", coefficients).cast(Element::Double)
-        };
-        let group_sums = |group: &Vec<usize>| {
-            let zeros = || squares * graph.doubles(vec![0.0; self.groups.len()]);
-            group
-                .chunks(BLOCK)
-                .map(block_sums)
-                .reduce(|sum, block| sum + block)
-                .unwrap_or_else(zeros)
-        };
-        graph.concat(&Vec::from_iter(self.groups.iter().map(group_sums)))
-    }
-
-    /// What an extended row is multiplied by, for the kernel's argument with one support vector.
-    fn argument(&self, vector: usize) -> Entries {
-        let (entries, width, gamma) =
-            (&self.vectors[vector], self.columns.len(), self.kernel.gamma().unwrap_or(1.0));
-        let (factor, constant, on_square) = match *self.kernel {
-            Kernel::Poly { coef0, .. } | Kernel::Sigmoid { coef0, .. } => (gamma, coef0, 0.0),
-            _ => (
-                2.0 * gamma,
-                -gamma * entries.iter().map(|entry| entry.1 * entry.1).sum::<f64>(),
-                -gamma,
-            ),
-        };
-        entries
-            .iter()
-            .map(|&(at, value)| (at, factor * value))
-            .chain([(width, constant), (width + 1, on_square)])
-            .collect()
-    }
-
-    fn values<'g>(&self, arguments: Tensor<'g>) -> Tensor<'g> {
-        match *self.kernel {
-            Kernel::Poly { degree: 0, .. } => arguments.with("Sub", arguments).map("Exp"),
-            Kernel::Poly { degree, .. } => {
-                (0..degree.ilog2()).rev().fold(arguments, |power, bit| {
-                    if degree >> bit & 1 == 1 { power * power * arguments } else { power * power }
-                })
+        let norms = outside.into_iter().fold(self.function.norms(centred), |sum, rest| sum + rest);
+        let zeros = || norms * graph.doubles(vec![0.0; self.groups.len()]);
+        let sums: Vec<Tensor> = match self.function.argument() {
+            Argument::Bilinear { .. } => {
+                let rows = graph.concat(&[centred, norms * 0.0 + 1.0, norms]).cast(element);
+                let of_group = |group: &Vec<usize>| {
+                    let blocks =
+                        group.chunks(BLOCK).map(|block| self.bilinear_sums(block, rows, element));
+                    blocks.reduce(|sum, block| sum + block).unwrap_or_else(zeros)
+                };
+                self.groups.iter().map(of_group).collect()
             }
-            Kernel::Sigmoid { .. } => arguments.map("Tanh"),
-            _ => arguments.map("Exp"),
-        }
+            Argument::Manhattan { factor } => {
+                // The other columns count as one more, in which every support vector is 0.
+                let rows =
+                    graph.concat(&[centred, outside.unwrap_or_else(|| norms * 0.0)]).cast(element);
+                let of_group = |group: &Vec<usize>| match group.len() {
+                    0 => zeros(),
+                    _ => self.manhattan_sums(group, (rows, factor), element, zeros()),
+                };
+                self.groups.iter().map(of_group).collect()
+            }
+        };
+        graph.concat(&sums)
     }
 
-    fn value(&self, argument: f64) -> f64 {
-        match *self.kernel {
-            Kernel::Poly { degree, .. } => argument.powf(degree.into()),
-            Kernel::Sigmoid { .. } => argument.tanh(),
-            _ => argument.exp(),
+    fn bilinear_sums<'g>(&self, block: &[usize], rows: Tensor<'g>, element: Element) -> Tensor<'g> {
+        let (graph, width) = (rows.graph, self.columns.len());
+        let of_vector = |(at, &vector): (usize, &usize)| {
+            self.operand(vector).into_iter().map(move |(row, value)| (row, at, value))
+        };
+        let entries: Vec<_> = block.iter().enumerate().flat_map(of_vector).collect();
+        let arguments =
+            rows.with("MatMul", graph.matrix(element, [width + 2, block.len()], &entries));
+        let squares = || {
+            let own = block.iter().map(|&vector| square(&self.vectors[vector]));
+            rows.columns([width + 1]) + graph.reals(element, &[block.len()], own)
+        };
+        let values = self.function.values(arguments, element, squares);
+        values.with("MatMul", self.coefficients_of(block, graph, element)).cast(Element::Double)
+    }
+
+    fn manhattan_sums<'g>(
+        &self,
+        group: &[usize],
+        (rows, factor): (Tensor<'g>, f64),
+        element: Element,
+        zeros: Tensor<'g>,
+    ) -> Tensor<'g> {
+        let (graph, width) = (rows.graph, self.columns.len() + 1);
+        let of_vector = |(at, &vector): (usize, &usize)| {
+            self.vectors[vector].iter().map(move |&(column, value)| (at, column, value))
+        };
+        let entries: Vec<_> = group.iter().enumerate().flat_map(of_vector).collect();
+        let vectors = graph.matrix(element, [group.len(), width], &entries);
+        let coefficients = self.coefficients_of(group, graph, element);
+        let integer = |value: usize| graph.integers([value as i64]);
+        let batch = rows.map("Shape").gather(0, integer(0)) + integer(1);
+        // Sums in floats are kept as short as in the other kernels' blocks.
+        let size = integer((DIFFERENCES / width).min(2 * BLOCK)) / batch + integer(1);
+        let turns = ((integer(group.len() - 1) + size) / size).reshape(&[]);
+        let (rows, factor) = (rows.reshape(&[ROWS, 1, width]), graph.reals(element, &[], [factor]));
+        let [sums] = graph.repeat_for(turns, [zeros], |turn, [sums]| {
+            let first = turn * size;
+            let block =
+                |all: Tensor<'g>| graph.apply("Slice", &[all, first, first + size], Vec::new());
+            let arguments = (rows - block(vectors)).map("Abs").line_sums() * factor;
+            let values = self.function.values(arguments, element, || arguments);
+            (None, [sums + values.with("MatMul", block(coefficients)).cast(Element::Double)])
+        });
+        sums
+    }
+
+    fn coefficients_of<'g>(
+        &self,
+        vectors: &[usize],
+        graph: &'g Graph,
+        element: Element,
+    ) -> Tensor<'g> {
+        let all = vectors.iter().flat_map(|&vector| self.coefficients[vector].iter().copied());
+        graph.reals(element, &[vectors.len(), self.groups.len()], all)
+    }
+
+    /// What an extended row is combined with, for the kernel's argument with one support vector.
+    fn operand(&self, vector: usize) -> Entries {
+        let (entries, width) = (&self.vectors[vector], self.columns.len());
+        let Argument::Bilinear { on_product, on_squares, constant } = self.function.argument()
+        else {
+            return entries.clone();
+        };
+        let own = if on_squares == 0.0 { 0.0 } else { on_squares * square(entries) };
+        let products = entries.iter().map(|&(at, value)| (at, on_product * value));
+        products.chain([(width, constant + own), (width + 1, on_squares)]).collect()
+    }
+
+    /// The argument of an extended `row` with this L1 norm: exact, and with every step in floats.
+    fn arguments(&self, (row, norm): (&[f64], f64), operand: &Entries) -> (f64, f32) {
+        let pairs = || operand.iter().map(|&(at, own)| (row[at], own));
+        match self.function.argument() {
+            Argument::Bilinear { .. } => (
+                pairs().map(|(x, own)| x * own).sum(),
+                pairs().map(|(x, own)| x as f32 * own as f32).sum(),
+            ),
+            Argument::Manhattan { factor } => {
+                let rest = norm - pairs().map(|(x, _)| x.abs()).sum::<f64>();
+                let exact: f64 = pairs().map(|(x, own)| (x - own).abs()).sum();
+                let rough: f32 = pairs().map(|(x, own)| (x as f32 - own as f32).abs()).sum();
+                (factor * (exact + rest), factor as f32 * (rough + rest as f32))
+            }
         }
     }
 
     /// The largest difference that rounding every step to a float makes, on a sample of the support
     /// vectors that includes the one farthest out; as a share of the decision values' range, if that is below 1.
     fn float_error(&self) -> f64 {
-        let square = |vector: &&Entries| vector.iter().map(|entry| entry.1 * entry.1).sum::<f64>();
         let farthest = self.vectors.iter().max_by(|a, b| square(a).total_cmp(&square(b)));
-        let arguments: Vec<Entries> =
-            (0..self.vectors.len()).map(|vector| self.argument(vector)).collect();
+        let operands = Vec::from_iter((0..self.vectors.len()).map(|vector| self.operand(vector)));
+        let squares = Vec::from_iter(self.vectors.iter().map(square));
         let sums_on = |query: &Entries| {
             let mut row = vec![0.0; self.columns.len()];
             query.iter().for_each(|&(at, value)| row[at] = value);
-            row.extend([1.0, square(&query)]);
+            let (norm, own_square) = (row.iter().map(|value| value.abs()).sum(), square(query));
+            row.extend([1.0, own_square]);
             let group_sums = |group: &Vec<usize>| {
                 // Each sum, exact and rough.
                 let mut totals = vec![[0.0; 2]; self.groups.len()];
                 for block in group.chunks(BLOCK) {
                     let mut sums = vec![0.0_f32; totals.len()];
                     for &vector in block {
-                        let terms =
-                            || arguments[vector].iter().map(|&(at, factor)| (row[at], factor));
-                        let exact = self.value(terms().map(|(x, factor)| x * factor).sum());
-                        let rough = self.value(
-                            terms().map(|(x, factor)| x as f32 * factor as f32).sum::<f32>().into(),
-                        );
+                        let (exact, rough) = self.arguments((&row, norm), &operands[vector]);
+                        let both = own_square + squares[vector];
+                        let exact = self.function.value(exact, Element::Double, both);
+                        let rough =
+                            self.function.value(rough.into(), Element::Float, (both as f32).into());
                         for ((sum, total), &coefficient) in
                             sums.iter_mut().zip(&mut totals).zip(&self.coefficients[vector])
                         {
@@ -216,6 +261,10 @@ impl<'a> Expansion<'a> {
             .max_by(f64::total_cmp)
             .map_or(0.0, |error| error / machines.map(range).fold(1.0, f64::min))
     }
+}
+
+fn square(vector: &Entries) -> f64 {
+    vector.iter().map(|entry| entry.1 * entry.1).sum()
 }
 
 /// In a mixed order, so that a block's terms cancel as they go.

@@ -4,6 +4,7 @@ mod coupling;
 mod error_bars;
 mod export;
 mod features;
+mod function;
 mod graph;
 mod kernel;
 mod messages;

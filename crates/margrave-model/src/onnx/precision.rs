@@ -1,8 +1,9 @@
 //! Whether floats will do for a graph's inputs and outputs, judged by what the model keeps of its rows.
 
 use margrave::internal::{ColumnScale, MOST_BLUR, Machine, blurs_in_f32, f32_error};
-use margrave::{Kernel, Matrix, Scaling, SvmModel};
+use margrave::{Matrix, Scaling, SvmModel};
 
+use super::function::{Argument, Function};
 use super::kernel::compact;
 use crate::fitted::Fitted;
 use crate::model::Model;
@@ -39,7 +40,7 @@ pub(super) fn decides_by_rounding(svm: &SvmModel) -> bool {
     /// Below this, rounding moves a decision value by over 0.01% of its range.
     const LEAST_RANGE: f64 = 1e-11;
     let parts = svm.parts();
-    let (Kernel::Rbf { .. }, Some(gamma)) = (&parts.settings.kernel, parts.settings.kernel.gamma())
+    let Some(function) = Function::of(&parts.settings.kernel).filter(|own| own.is_stationary())
     else {
         return false;
     };
@@ -53,7 +54,11 @@ pub(super) fn decides_by_rounding(svm: &SvmModel) -> bool {
         true => most.max(0.0) - least.min(0.0),
         false => most - least,
     };
-    let range = gamma * spans.iter().map(|span| width(span).powi(2)).sum::<f64>();
+    let term = |span| match function.argument() {
+        Argument::Bilinear { on_squares, .. } => -on_squares * width(span).powi(2),
+        Argument::Manhattan { factor } => -factor * width(span),
+    };
+    let range: f64 = spans.iter().map(term).sum();
     let is_undecided = |machine: &Machine| {
         let terms = || machine.coefficients().map(|term| term.1);
         (machine.bias + terms().sum::<f64>()).abs()
@@ -65,11 +70,8 @@ pub(super) fn decides_by_rounding(svm: &SvmModel) -> bool {
 
 fn blurs_support_vectors(svm: &SvmModel) -> bool {
     let (parts, settings) = (svm.parts(), svm.settings());
-    // The RBF kernel may look much closer than a column's spread.
-    let sharpness = match settings.kernel {
-        Kernel::Rbf { .. } => settings.kernel.gamma().unwrap_or_default().sqrt(),
-        _ => 0.0,
-    };
+    // A kernel of distances may resolve much less than a column's spread.
+    let sharpness = Function::of(&settings.kernel).map_or(0.0, Function::sharpness);
     if settings.scaling == Scaling::None {
         let vectors = svm.support_vectors();
         let rows = compact(&vectors).0;

@@ -1,7 +1,7 @@
 //! A candidate's parameters as plain data.
 
 use margrave::{
-    ClassWeight, ErrorsMode, Formulation, Gamma, Kernel, LinearSvm, Perceptron, QualityMode, Svm,
+    ClassWeight, ErrorsMode, Formulation, Gamma, LinearSvm, Perceptron, QualityMode, Svm,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -56,16 +56,6 @@ impl Setting {
 
 impl From<&Svm> for Setting {
     fn from(svm: &Svm) -> Self {
-        let (kernel, gamma, degree, coef0) = match svm.kernel {
-            Kernel::Linear => ("linear", None, None, None),
-            Kernel::Poly { gamma, degree, coef0 } => {
-                ("poly", Some(gamma), Some(degree), Some(coef0))
-            }
-            Kernel::Rbf { gamma } => ("rbf", Some(gamma), None, None),
-            Kernel::Sigmoid { gamma, coef0 } => ("sigmoid", Some(gamma), None, Some(coef0)),
-            Kernel::Precomputed => ("precomputed", None, None, None),
-            _ => ("custom", None, None, None),
-        };
         let (nu, epsilon) = match svm.formulation {
             Formulation::NuSvc(nu) | Formulation::NuSvr(nu) | Formulation::OneClass(nu) => {
                 (Some(nu), None)
@@ -79,18 +69,18 @@ impl From<&Svm> for Setting {
             epsilon,
             probability: svm.probability,
             basis: svm.basis,
-            kernel: Some(kernel),
+            kernel: Some(svm.kernel.name().map_or("custom", Named::name)),
             c: svm
                 .formulation
                 .has_c()
                 .then(|| if svm.c.is_finite() { svm.c.into() } else { "inf".into() }),
-            gamma: gamma.map(|gamma| match gamma {
+            gamma: svm.kernel.gamma_setting().map(|gamma| match gamma {
                 Gamma::Value(value) => value.into(),
                 Gamma::Auto => "auto".into(),
                 _ => "scale".into(),
             }),
-            degree,
-            coef0,
+            degree: svm.kernel.degree(),
+            coef0: svm.kernel.coef0(),
             class_weight: spelled(&svm.class_weight),
             scale: svm.scaling.name(),
             errors_mode: in_use(svm.errors_mode),

@@ -272,16 +272,15 @@ impl ModelOptions {
 
     /// A warning for each option that was given and changes nothing.
     pub fn idle_options(&self, training: &Training) -> Vec<String> {
-        use KernelName::{Poly, Rbf, Sigmoid};
         let (kernel, no_column) = ("with this kernel", "without `quality` or `uncertainty`");
-        let uses = |names: &[KernelName]| or(&self.kernel, Rbf).iter().any(|k| names.contains(k));
+        let uses = |takes: fn(&Kernel) -> bool| self.kernels().iter().any(takes);
         let is_soft = training.dataset.learns_soft_labels();
         let (has_quality, has_errors) =
             (training.dataset.quality().is_some(), !training.schema.errors.is_empty());
         [
-            ("gamma", !self.gamma.is_empty(), uses(&[Rbf, Poly, Sigmoid]), kernel),
-            ("degree", !self.degree.is_empty(), uses(&[Poly]), kernel),
-            ("coef0", !self.coef0.is_empty(), uses(&[Poly, Sigmoid]), kernel),
+            ("gamma", !self.gamma.is_empty(), uses(|own| own.gamma_setting().is_some()), kernel),
+            ("degree", !self.degree.is_empty(), uses(|own| own.degree().is_some()), kernel),
+            ("coef0", !self.coef0.is_empty(), uses(|own| own.coef0().is_some()), kernel),
             ("quality_mode", !self.quality_mode.is_empty(), has_quality, no_column),
             ("quality_strength", !self.quality_strength.is_empty(), has_quality, no_column),
             ("errors_mode", !self.errors_mode.is_empty(), has_errors, "without `errors`"),
@@ -311,13 +310,13 @@ impl ModelOptions {
     fn kernels(&self) -> Vec<Kernel> {
         let gamma = self.gamma.first().copied().unwrap_or_default();
         let (degrees, constants) = (or(&self.degree, 3), or(&self.coef0, 0.0));
-        let poly = |&degree| constants.iter().map(move |&coef0| Kernel::poly(degree, gamma, coef0));
-        let of_name = |name| match name {
-            KernelName::Rbf => vec![Kernel::rbf(gamma)],
-            KernelName::Linear => vec![Kernel::Linear],
-            KernelName::Poly => degrees.iter().flat_map(poly).collect(),
-            KernelName::Sigmoid => constants.iter().map(|&c| Kernel::sigmoid(gamma, c)).collect(),
-            KernelName::Precomputed => vec![Kernel::Precomputed],
+        let of_name = |name: KernelName| {
+            let first = name.kernel(gamma, degrees[0], constants[0]);
+            let degrees = if first.degree().is_some() { &degrees[..] } else { &degrees[..1] };
+            let constants = if first.coef0().is_some() { &constants[..] } else { &constants[..1] };
+            let of_degree =
+                |&degree| constants.iter().map(move |&coef0| name.kernel(gamma, degree, coef0));
+            Vec::from_iter(degrees.iter().flat_map(of_degree))
         };
         or(&self.kernel, KernelName::Rbf).into_iter().flat_map(of_name).collect()
     }

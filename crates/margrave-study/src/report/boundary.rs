@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::findings::Findings;
 use crate::study::number;
 use margrave::internal::centre_and_spread;
-use margrave::{Dataset, Gamma, Kernel, Matrix, RunOptions, SvmModel};
+use margrave::{Dataset, Kernel, Matrix, RunOptions, SvmModel};
 use margrave_table::internal::Training;
 use maud::Markup;
 
@@ -43,11 +43,8 @@ pub(super) fn section(
     let points: Vec<Point> = rows.iter().map(|&row| point(row)).collect();
     let is_whole =
         findings.features == 2 && rows.len() == data.rows() && training.schema.errors.is_empty();
-    if let Kernel::Rbf { gamma } | Kernel::Poly { gamma, .. } | Kernel::Sigmoid { gamma, .. } =
-        &mut svm.kernel
-        && let Gamma::Value(value) = gamma
-    {
-        *value *= findings.features as f64 / 2.0;
+    if let Some(gamma) = svm.kernel.gamma() {
+        svm.kernel = svm.kernel.with_gamma(gamma * findings.features as f64 / 2.0);
     }
     let run = &run.clone().time_limit(Duration::from_secs(10));
     let model = svm.fit(&in_plane(&data.select(&rows), &points).ok()?, run).ok()?;

@@ -161,8 +161,11 @@ impl Field for Tuned<'_> {
         let moved = |&(c, factor): &(f64, f64)| {
             let mut other = svm.clone();
             other.c *= if self.grid.c.is_none() && svm.formulation.has_c() { c } else { 1.0 };
-            if let (Kernel::Rbf { gamma: Gamma::Value(gamma) }, None) =
-                (&mut other.kernel, &self.grid.gamma)
+            if let (
+                Kernel::Rbf { gamma: Gamma::Value(gamma) }
+                | Kernel::Laplacian { gamma: Gamma::Value(gamma) },
+                None,
+            ) = (&mut other.kernel, &self.grid.gamma)
             {
                 *gamma *= factor;
             }

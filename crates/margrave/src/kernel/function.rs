@@ -1,10 +1,15 @@
-//! The kernel functions and their parameters.
+//! The choice of a kernel, with its parameters.
 
-use std::fmt;
 use std::sync::Arc;
 
+use super::laplacian::Laplacian;
+use super::poly::Poly;
+use super::rbf::Rbf;
+use super::sigmoid::Sigmoid;
+use super::tanimoto::Tanimoto;
+use super::{CustomKernel, Definiteness, Definition, Formula, Gamma, KernelFunction, Linear};
 use crate::data::Matrix;
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 
 /// The similarity k(u, v) of two rows.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,57 +39,61 @@ pub enum Kernel {
         /// The constant term.
         coef0: f64,
     },
+    /// exp(−gamma·‖u − v‖₁). It suits tables, whose targets often change along single columns.
+    Laplacian {
+        /// Larger values make the boundary more local.
+        gamma: Gamma,
+    },
+    /// u·v / (‖u‖² + ‖v‖² − u·v), and 1 for two rows of zeros. On rows of 0 and 1, such as chemical
+    /// fingerprints, it is the Jaccard similarity.
+    Tanimoto,
     /// The features are kernel values: column j is the kernel with training row j.
     Precomputed,
     /// The caller's own; see [`Kernel::custom`].
     Custom(CustomKernel),
 }
 
-/// A kernel's gamma, given or learned from the training rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Gamma {
-    /// 1 / (columns × the variance of all values), counting row weights.
-    #[default]
-    Scale,
-    /// 1 / columns.
-    Auto,
-    /// This value.
-    Value(f64),
-}
+macro_rules! kernel_names {
+    ($($variant:ident $name:literal),*) => {
+        /// A [`Kernel`] without its parameters. Other crates match on this, since they cannot match
+        /// on `Kernel` exhaustively.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[expect(missing_docs, reason = "they are the variants of Kernel")]
+        pub enum KernelName {
+            $($variant),*
+        }
 
-impl From<f64> for Gamma {
-    fn from(value: f64) -> Self {
-        Self::Value(value)
+        impl KernelName {
+            pub(crate) const ALL: &[(&str, Self)] = &[$(($name, Self::$variant)),*];
+        }
+    };
+}
+kernel_names!(
+    Rbf "rbf", Linear "linear", Poly "poly", Sigmoid "sigmoid", Laplacian "laplacian",
+    Tanimoto "tanimoto", Precomputed "precomputed"
+);
+
+impl KernelName {
+    /// The kernel of this name, with those of the parameters that it takes.
+    pub fn kernel(self, gamma: Gamma, degree: u32, coef0: f64) -> Kernel {
+        match self {
+            Self::Rbf => Kernel::Rbf { gamma },
+            Self::Linear => Kernel::Linear,
+            Self::Poly => Kernel::Poly { gamma, coef0, degree },
+            Self::Sigmoid => Kernel::Sigmoid { gamma, coef0 },
+            Self::Laplacian => Kernel::Laplacian { gamma },
+            Self::Tanimoto => Kernel::Tanimoto,
+            Self::Precomputed => Kernel::Precomputed,
+        }
     }
 }
 
-/// A kernel written by the caller. Closures implement it.
-pub trait KernelFunction: Send + Sync {
-    /// k(u, v). It must be symmetric and finite, and should be positive semidefinite.
-    fn evaluate(&self, u: &[f64], v: &[f64]) -> f64;
-}
-
-impl<F: Fn(&[f64], &[f64]) -> f64 + Send + Sync> KernelFunction for F {
-    fn evaluate(&self, u: &[f64], v: &[f64]) -> f64 {
-        self(u, v)
-    }
-}
-
-/// A shared [`KernelFunction`], equal only to its own clones.
-#[derive(Clone)]
-pub struct CustomKernel(pub(crate) Arc<dyn KernelFunction>);
-
-impl fmt::Debug for CustomKernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("CustomKernel")
-    }
-}
-
-impl PartialEq for CustomKernel {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
+/// Where a kernel's values come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Evaluation<'a> {
+    Formula(Formula),
+    Precomputed,
+    Custom(&'a CustomKernel),
 }
 
 impl Default for Kernel {
@@ -109,6 +118,11 @@ impl Kernel {
         Self::Sigmoid { gamma: gamma.into(), coef0 }
     }
 
+    /// The Laplacian kernel.
+    pub fn laplacian(gamma: impl Into<Gamma>) -> Self {
+        Self::Laplacian { gamma: gamma.into() }
+    }
+
     /// The caller's own kernel. A model that uses it cannot be written to a file.
     pub fn custom(function: impl KernelFunction + 'static) -> Self {
         Self::Custom(CustomKernel(Arc::new(function)))
@@ -122,74 +136,92 @@ impl Kernel {
         }
     }
 
-    pub(crate) fn gamma_setting(&self) -> Option<Gamma> {
+    /// `None` for a custom kernel.
+    #[doc(hidden)]
+    pub fn name(&self) -> Option<KernelName> {
+        self.parts().0
+    }
+
+    /// `None` if the kernel has no gamma.
+    #[doc(hidden)]
+    pub fn gamma_setting(&self) -> Option<Gamma> {
+        self.parts().1
+    }
+
+    /// `None` if the kernel has no degree.
+    #[doc(hidden)]
+    pub fn degree(&self) -> Option<u32> {
+        self.parts().2
+    }
+
+    /// `None` if the kernel has no constant term.
+    #[doc(hidden)]
+    pub fn coef0(&self) -> Option<f64> {
+        self.parts().3
+    }
+
+    fn parts(&self) -> (Option<KernelName>, Option<Gamma>, Option<u32>, Option<f64>) {
+        use KernelName as Name;
         match *self {
-            Self::Poly { gamma, .. } | Self::Rbf { gamma } | Self::Sigmoid { gamma, .. } => {
-                Some(gamma)
+            Self::Linear => (Some(Name::Linear), None, None, None),
+            Self::Poly { gamma, coef0, degree } => {
+                (Some(Name::Poly), Some(gamma), Some(degree), Some(coef0))
             }
-            _ => None,
+            Self::Rbf { gamma } => (Some(Name::Rbf), Some(gamma), None, None),
+            Self::Sigmoid { gamma, coef0 } => (Some(Name::Sigmoid), Some(gamma), None, Some(coef0)),
+            Self::Laplacian { gamma } => (Some(Name::Laplacian), Some(gamma), None, None),
+            Self::Tanimoto => (Some(Name::Tanimoto), None, None, None),
+            Self::Precomputed => (Some(Name::Precomputed), None, None, None),
+            Self::Custom(_) => (None, None, None, None),
         }
     }
 
-    pub(crate) fn with_gamma(&self, value: f64) -> Self {
-        let mut kernel = self.clone();
-        if let Self::Poly { gamma, .. } | Self::Rbf { gamma } | Self::Sigmoid { gamma, .. } =
-            &mut kernel
-        {
-            *gamma = Gamma::Value(value);
+    /// A kernel without a gamma stays as it is.
+    #[doc(hidden)]
+    pub fn with_gamma(&self, gamma: impl Into<Gamma>) -> Self {
+        let (Some(name), _, degree, coef0) = self.parts() else { return self.clone() };
+        name.kernel(gamma.into(), degree.unwrap_or_default(), coef0.unwrap_or_default())
+    }
+
+    /// Until gamma is resolved it counts as 1, which is enough to ask what kind of kernel this is.
+    pub(crate) fn evaluation(&self) -> Evaluation<'_> {
+        let gamma = self.gamma().unwrap_or(1.0);
+        Evaluation::Formula(match *self {
+            Self::Linear => Formula::Linear(Linear),
+            Self::Poly { coef0, degree, .. } => Formula::Poly(Poly { gamma, coef0, degree }),
+            Self::Rbf { .. } => Formula::Rbf(Rbf { gamma }),
+            Self::Sigmoid { coef0, .. } => Formula::Sigmoid(Sigmoid { gamma, coef0 }),
+            Self::Laplacian { .. } => Formula::Laplacian(Laplacian { gamma }),
+            Self::Tanimoto => Formula::Tanimoto(Tanimoto),
+            Self::Precomputed => return Evaluation::Precomputed,
+            Self::Custom(ref function) => return Evaluation::Custom(function),
+        })
+    }
+
+    /// `None` if the values come from the caller.
+    pub(crate) fn formula(&self) -> Option<Formula> {
+        match self.evaluation() {
+            Evaluation::Formula(formula) => Some(formula),
+            Evaluation::Precomputed | Evaluation::Custom(_) => None,
         }
-        kernel
+    }
+
+    pub(crate) fn definiteness(&self) -> Definiteness {
+        self.formula().map_or(Definiteness::Unknown, Definition::definiteness)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
         if let Some(gamma) = self.gamma() {
             require(gamma.is_finite() && gamma >= 0.0, "gamma", gamma, "finite and not negative")?;
         }
-        if let Self::Poly { coef0, .. } | Self::Sigmoid { coef0, .. } = self {
-            require(coef0.is_finite(), "coef0", coef0, "finite")?;
-        }
-        Ok(())
+        self.coef0().map_or(Ok(()), |coef0| require(coef0.is_finite(), "coef0", coef0, "finite"))
     }
 
     /// The same kernel with gamma as a number.
     pub(crate) fn resolve(&self, features: &Matrix, weights: &[f64]) -> Result<Self> {
-        let columns = features.columns() as f64;
-        let gamma = match self.gamma_setting() {
-            None | Some(Gamma::Value(_)) => return Ok(self.clone()),
-            Some(Gamma::Auto) => 1.0 / columns,
-            Some(Gamma::Scale) => match variance(features, weights) {
-                0.0 => 1.0,
-                variance => 1.0 / (columns * variance),
-            },
+        let Some((gamma, formula)) = self.gamma_setting().zip(self.formula()) else {
+            return Ok(self.clone());
         };
-        if !gamma.is_normal() {
-            return Err(Error::Data(
-                "the features are too large or too small to choose gamma from; scale them".into(),
-            ));
-        }
-        Ok(self.with_gamma(gamma))
+        Ok(self.with_gamma(gamma.resolve(formula.argument().metric(), features, weights)?))
     }
-}
-
-/// The variance of all cells, zeros included, with each row counted by its weight.
-fn variance(features: &Matrix, weights: &[f64]) -> f64 {
-    let columns = features.columns();
-    let cells = weights.iter().sum::<f64>() * columns as f64;
-    let mean_of = |term: &dyn Fn(usize) -> f64| -> f64 {
-        let counted = weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0);
-        counted.map(|(row, weight)| weight * term(row)).sum::<f64>() / cells
-    };
-    let moments_about = |centre: f64, row: usize| {
-        let (mut sum, mut squares, mut zeros) = (0.0, 0.0, columns as f64);
-        features.for_each_entry(row, |_, value| {
-            sum += value - centre;
-            squares += (value - centre) * (value - centre);
-            zeros -= 1.0;
-        });
-        (sum - zeros * centre, squares + zeros * centre * centre)
-    };
-    // Measuring from a real cell makes the variance of constant data exactly 0.
-    let first = weights.iter().position(|&weight| weight > 0.0).map_or(0.0, |r| features.get(r, 0));
-    let mean = first + mean_of(&|row| moments_about(first, row).0);
-    mean_of(&|row| moments_about(mean, row).1)
 }

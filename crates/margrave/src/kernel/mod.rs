@@ -1,45 +1,30 @@
-//! Kernels: their definitions, and their values in bulk for training and for prediction.
+//! What each kernel is. How its values are computed in bulk is the business of [`crate::backend`].
 //!
-//! A [`source`] computes values, a [`cache`] keeps them, the [`Gram`] of some training rows picks
-//! the sources, and a [`View`] joins them for the solver of one problem.
+//! A built-in kernel is one file that implements [`Definition`]. [`Formula`] is any one of those,
+//! and [`Kernel`] is the public setting that selects it.
 
-mod basis;
-mod block;
-mod cache;
-mod careful;
-mod classes;
-mod expansion;
-mod frame;
+mod custom;
+mod definition;
+mod entries;
+mod formula;
 mod function;
-mod gram;
-mod held;
+mod gamma;
+mod laplacian;
 mod linear;
-mod magnitudes;
-mod memory;
-mod mutual;
-mod outputs;
-mod plain;
+mod poly;
 mod precomputed;
-mod rounding;
-mod source;
-mod table;
-#[cfg(test)]
-mod tests;
-mod tiles;
-mod view;
+mod rbf;
+mod sigmoid;
+mod tanimoto;
 
-pub(crate) use basis::BasisTiles;
-pub(crate) use block::Block;
-pub(crate) use cache::Standing;
-pub(crate) use expansion::{Expansion, Need};
-pub use function::{CustomKernel, Gamma, Kernel, KernelFunction};
-pub(crate) use gram::{Gram, Precision, Rows};
-pub(crate) use held::{HeldLines, Line, Piece};
-pub(crate) use linear::LinearRows;
-pub(crate) use memory::{Memory, whole_cache_bytes};
-pub(crate) use outputs::Output;
+pub use custom::{CustomKernel, KernelFunction};
+pub(crate) use definition::{
+    Argument, Definiteness, Definition, Dot, LARGEST_RELATIVE_ERROR, TINY, TileError,
+};
+pub(crate) use entries::Metric;
+pub(crate) use formula::Formula;
+pub(crate) use function::Evaluation;
+pub use function::{Kernel, KernelName};
+pub use gamma::Gamma;
+pub(crate) use linear::Linear;
 pub(crate) use precomputed::symmetrised;
-pub(crate) use rounding::CHECK_ERROR;
-pub(crate) use source::{Keeping, SKIP};
-pub(crate) use table::{Table, TableRows};
-pub(crate) use view::{Targets, View};

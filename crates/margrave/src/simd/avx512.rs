@@ -11,11 +11,11 @@ use super::unit::{Lanes, Unit};
 
 /// Proof that the processor has AVX-512F.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Avx512(());
+pub(crate) struct Avx512(());
 
 /// A vector of `T`. Only an [`Avx512`] makes one, so it is the same proof.
 #[derive(Clone, Copy)]
-pub(super) struct Wide<T>(__m512, PhantomData<T>);
+pub(crate) struct Wide<T>(__m512, PhantomData<T>);
 
 impl Avx512 {
     pub fn detect() -> Option<Self> {
@@ -180,5 +180,15 @@ impl Unit for Avx512 {
             let whole = _mm512_cvttps_epi32(values.0);
             _mm512_storeu_epi32(sums, _mm512_add_epi32(_mm512_loadu_epi32(sums), whole));
         }
+    }
+
+    #[inline(always)]
+    fn add_whole_minimum(self, a: Wide<f32>, b: Wide<f32>, sums: Wide<f32>) -> Wide<f32> {
+        // SAFETY: `self` proves the feature, and these intrinsics touch no memory.
+        let total = unsafe {
+            let least = _mm512_min_epi32(_mm512_castps_si512(a.0), _mm512_castps_si512(b.0));
+            _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(sums.0), least))
+        };
+        Wide(total, PhantomData)
     }
 }

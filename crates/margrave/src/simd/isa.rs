@@ -14,11 +14,11 @@ pub(crate) const PADDING: usize = 32;
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Isa {
-    pub(super) name: &'static str,
-    pub(super) level: Level,
+    pub name: &'static str,
+    pub(crate) level: Level,
     /// For the tiles. On the first processors with AVX-512, `level` is only AVX2.
     #[cfg(target_arch = "x86_64")]
-    pub(super) avx512: Option<avx512::Avx512>,
+    pub(crate) avx512: Option<avx512::Avx512>,
 }
 
 impl Isa {
@@ -33,7 +33,7 @@ impl Isa {
     }
 
     /// Best first.
-    pub(super) fn available() -> Vec<Self> {
+    pub(crate) fn available() -> Vec<Self> {
         let best = Level::new();
         #[cfg(target_arch = "x86_64")]
         let wide = [

@@ -4,8 +4,8 @@ use super::postings::{Postings, SparseEntries};
 use super::{Aligned, Isa, Real};
 
 /// The width of a panel, in vectors.
-pub(super) const DENSE_VECTORS: usize = 2;
-pub(super) const SPARSE_VECTORS: usize = 4;
+pub(crate) const DENSE_VECTORS: usize = 2;
+pub(crate) const SPARSE_VECTORS: usize = 4;
 
 /// Rows in the form that the tiles read.
 #[derive(Debug)]
@@ -15,7 +15,7 @@ pub(crate) struct Points<T> {
     pub pattern: Option<SparsePattern>,
     /// The entries of wide sparse rows that are kept apart from the others.
     pub rare: Option<SparseEntries<T>>,
-    /// For each row, a term that starts its sums; see [`Formula`](super::Formula).
+    /// For each row, a term that starts its sums.
     pub offsets: Vec<T>,
 }
 
@@ -27,21 +27,31 @@ pub(crate) struct SparsePattern {
 
 impl<T: Real> Points<T> {
     #[inline(always)]
-    pub(super) fn dense_row(&self, row: u32) -> &[T] {
+    pub(crate) fn dense_row(&self, row: u32) -> &[T] {
         &self.values[row as usize * self.width..][..self.width]
     }
 
     #[inline(always)]
-    pub(super) fn sparse_row(&self, pattern: &SparsePattern, row: u32) -> std::ops::Range<usize> {
+    pub(crate) fn sparse_row(&self, pattern: &SparsePattern, row: u32) -> std::ops::Range<usize> {
         pattern.starts[row as usize]..pattern.starts[row as usize + 1]
     }
 
     pub fn squared_norm(&self, row: u32) -> f64 {
-        let common = match &self.pattern {
+        squared_norm(self.common(row)) + self.rare_squared_norm(row)
+    }
+
+    pub fn l1_norm(&self, row: u32) -> f64 {
+        let rare =
+            self.rare.iter().flat_map(|rare| rare.row(row)).map(|entry| entry.1.into().abs());
+        sum_of(self.common(row), f64::abs) + rare.sum::<f64>()
+    }
+
+    /// A row's values, other than the rare ones.
+    fn common(&self, row: u32) -> &[T] {
+        match &self.pattern {
             None => self.dense_row(row),
             Some(pattern) => &self.values[self.sparse_row(pattern, row)],
-        };
-        squared_norm(common) + self.rare_squared_norm(row)
+        }
     }
 
     pub fn rare_squared_norm(&self, row: u32) -> f64 {
@@ -68,26 +78,31 @@ impl<T: Real> Points<T> {
 
 #[inline(always)]
 pub(crate) fn squared_norm<T: Real>(values: &[T]) -> f64 {
-    let square = |&value: &T| value.into() * value.into();
+    sum_of(values, |value| value * value)
+}
+
+#[inline(always)]
+pub(crate) fn sum_of<T: Real>(values: &[T], term: impl Fn(f64) -> f64) -> f64 {
+    let term = |&value: &T| term(value.into());
     let (chunks, rest) = values.as_chunks::<8>();
     let mut sums = [0.0; 8];
     for chunk in chunks {
-        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += square(value));
+        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += term(value));
     }
-    sums.iter().sum::<f64>() + rest.iter().map(square).sum::<f64>()
+    sums.iter().sum::<f64>() + rest.iter().map(term).sum::<f64>()
 }
 
 /// Some rows, transposed in groups: a *line* of a panel holds one feature of all its rows.
 #[derive(Debug)]
 pub(crate) struct Panels<T> {
-    pub(super) isa: Isa,
-    pub(super) lanes: usize,
-    pub(super) panels: Vec<Panel<T>>,
-    pub(super) postings: Option<Postings<T>>,
+    pub(crate) isa: Isa,
+    pub(crate) lanes: usize,
+    pub(crate) panels: Vec<Panel<T>>,
+    pub(crate) postings: Option<Postings<T>>,
 }
 
 #[derive(Debug)]
-pub(super) struct Panel<T> {
+pub(crate) struct Panel<T> {
     pub lines: Aligned<T>,
     pub offsets: Aligned<T>,
     /// For sparse rows, the line of each feature. Features that no row has share line 0, of zeros.
@@ -99,8 +114,8 @@ impl<T: Real> Panels<T> {
         Self::pack_across(isa, points, rows, points.panel_lanes(isa))
     }
 
-    /// For the careful tile, whose sparse panels need no more lanes to keep a processor busy.
-    pub fn pack_carefully(isa: Isa, points: &Points<T>, rows: &[u32]) -> Self {
+    /// For the fixed-point tile, whose sparse panels need no more lanes to keep a processor busy.
+    pub fn pack_fixed_point(isa: Isa, points: &Points<T>, rows: &[u32]) -> Self {
         Self::pack_across(isa, points, rows, points.panel_lanes(isa).min(super::PADDING))
     }
 

@@ -12,13 +12,13 @@ pub(crate) struct SparseEntries<T> {
 
 impl<T> SparseEntries<T> {
     #[inline(always)]
-    pub(super) fn row(&self, row: u32) -> &[(u32, T)] {
+    pub(crate) fn row(&self, row: u32) -> &[(u32, T)] {
         &self.entries[self.starts[row as usize]..self.starts[row as usize + 1]]
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Postings<T> {
+pub(crate) struct Postings<T> {
     /// Where each feature's entries start.
     starts: Vec<u32>,
     /// (position among the rows, value).
@@ -43,13 +43,14 @@ impl<T: Real> Postings<T> {
         Self { starts, entries }
     }
 
-    /// Calls `add(position, product)` for each rare feature that an indexed row shares with `row`.
+    /// Calls `visit(position, own value, its value)` for each rare feature that an indexed row
+    /// shares with `row`.
     #[inline(always)]
-    pub fn multiply(&self, row: &[(u32, T)], mut add: impl FnMut(usize, T)) {
+    pub fn for_each_shared(&self, row: &[(u32, T)], mut visit: impl FnMut(usize, T, T)) {
         for &(slot, feature) in row {
             let [start, end] = [0, 1].map(|next| self.starts[slot as usize + next] as usize);
             for &(position, value) in &self.entries[start..end] {
-                add(position as usize, feature * value);
+                visit(position as usize, feature, value);
             }
         }
     }

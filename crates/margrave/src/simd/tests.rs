@@ -5,92 +5,21 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 
-const ROWS: usize = 77;
-const WIDTH: usize = 13;
-
-fn random<T: Real>(rng: &mut ChaCha8Rng, count: usize) -> Vec<T> {
+pub(crate) fn random<T: Real>(rng: &mut ChaCha8Rng, count: usize) -> Vec<T> {
     (0..count).map(|_| T::of(rng.random_range(-1.0..1.0))).collect()
 }
 
-fn wide<T: Real>(values: &[T]) -> Vec<f64> {
+pub(crate) fn wide<T: Real>(values: &[T]) -> Vec<f64> {
     values.iter().map(|&value| value.into()).collect()
 }
 
+pub(crate) fn dot(u: &[f64], v: &[f64]) -> f64 {
+    u.iter().zip(v).map(|(a, b)| a * b).sum()
+}
+
 #[track_caller]
-fn assert_near(isa: Isa, actual: f64, expected: f64, tolerance: f64) {
+pub(crate) fn assert_near(isa: Isa, actual: f64, expected: f64, tolerance: f64) {
     assert!((actual - expected).abs() <= tolerance, "{}: {actual} is not {expected}", isa.name);
-}
-
-fn plain(formula: Formula, u: &[f64], v: &[f64], offsets: f64) -> f64 {
-    let p = offsets + u.iter().zip(v).map(|(a, b)| a * b).sum::<f64>();
-    let distance = offsets + u.iter().zip(v).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
-    match formula {
-        Formula::Dot => p,
-        Formula::Power { gamma, coef0, degree } => (gamma * p + coef0).powi(degree as i32),
-        Formula::Tanh { gamma, coef0 } => (gamma * p + coef0).tanh(),
-        Formula::Exp2 => p.exp2(),
-        Formula::Exp2OfDistance { rate } => (-rate * distance).exp2(),
-    }
-}
-
-fn check_tiles<T: Real>(formula: Formula, sparse: bool) {
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
-    let zero = T::default();
-    let mut values: Vec<T> = random(&mut rng, ROWS * WIDTH);
-    values.iter_mut().for_each(|value| *value = if rng.random() { zero } else { *value });
-    values[..WIDTH].fill(zero);
-    let rows: Vec<Vec<f64>> = values.chunks(WIDTH).map(wide).collect();
-    let offset = |row: &Vec<f64>| T::of(-row.iter().map(|x| x * x).sum::<f64>() / 2.0);
-    let offsets =
-        rows.iter().map(|row| if formula == Formula::Exp2 { offset(row) } else { zero }).collect();
-    let pattern = sparse.then(|| {
-        let cells: Vec<usize> = (0..values.len()).filter(|&cell| values[cell] != zero).collect();
-        values.retain(|&value| value != zero);
-        SparsePattern {
-            starts: (0..=ROWS)
-                .map(|row| cells.partition_point(|cell| cell / WIDTH < row))
-                .collect(),
-            slots: cells.iter().map(|cell| (cell % WIDTH) as u32).collect(),
-        }
-    });
-    let points = Points { width: WIDTH, values, pattern, rare: None, offsets };
-    let expected = |i: u32, j: u32| {
-        let [i, j] = [i as usize, j as usize];
-        plain(formula, &rows[i], &rows[j], points.offsets[i].into() + points.offsets[j].into())
-    };
-    let (streamed, packed): (Vec<u32>, Vec<u32>) =
-        ((0..ROWS as u32).collect(), (0..70).rev().collect());
-    for isa in Isa::available() {
-        let panels = Panels::pack(isa, &points, &packed);
-        let stride = panels.padded();
-        let mut weights: Vec<T> = random(&mut rng, packed.len());
-        weights.resize(stride, zero);
-        let (mut stored, mut sums) = (vec![zero; ROWS * stride], vec![1.0; ROWS]);
-        let lines = stored.chunks_mut(stride).map(|line| &mut line[..packed.len()]);
-        panels.store_values(formula, &points, &streamed, &mut lines.collect::<Vec<_>>());
-        panels.add_weighted_sums(formula, &weights, &points, &streamed, &mut sums);
-        for (&i, stored) in streamed.iter().zip(stored.chunks(stride)) {
-            let mut sum = 1.0;
-            for (position, &j) in packed.iter().enumerate() {
-                assert_near(isa, stored[position].into(), expected(i, j), 40.0 * T::ROUNDING);
-                sum += weights[position].into() * expected(i, j);
-            }
-            assert_near(isa, sums[i as usize], sum, 400.0 * T::ROUNDING);
-        }
-    }
-}
-
-#[test]
-fn tiles_match_the_plain_kernels() {
-    let power = |degree| Formula::Power { gamma: 0.1, coef0: -0.4, degree };
-    for sparse in [false, true] {
-        let tanh = Formula::Tanh { gamma: 2.0, coef0: 0.3 };
-        for formula in [Formula::Dot, Formula::Exp2, power(0), power(1), power(5), tanh] {
-            check_tiles::<f32>(formula, sparse);
-            check_tiles::<f64>(formula, sparse);
-        }
-    }
-    check_tiles::<f64>(Formula::Exp2OfDistance { rate: 0.3 }, false);
 }
 
 #[test]
@@ -105,33 +34,10 @@ fn cross_products_match_plain_ones() {
             isa.cross_products((&table, width), &rows, &vectors, &mut products);
             for (at, product) in products.into_iter().enumerate() {
                 let row = wide(&table[rows[at / 6] as usize * width..][..width]);
-                assert_near(isa, product, plain(Formula::Dot, &row, vectors[at % 6], 0.0), 1e-14);
+                assert_near(isa, product, dot(&row, vectors[at % 6]), 1e-14);
             }
         }
     }
-}
-
-fn check_exp2<T: Real>(lowest: f64) {
-    let count = 40_000;
-    let mut offsets: Vec<T> =
-        (0..count).map(|i| T::of(lowest * (i as f64 / count as f64).powi(3))).collect();
-    offsets.push(T::of(f64::NEG_INFINITY));
-    let points = Points { width: 0, values: vec![], pattern: None, rare: None, offsets };
-    for isa in Isa::available() {
-        let panels = Panels::pack(isa, &points, &(0..=count).collect::<Vec<u32>>());
-        let mut powers = vec![T::default(); panels.padded()];
-        panels.store_values(Formula::Exp2, &points, &[0], &mut [&mut powers]);
-        for (&power, &z) in powers.iter().zip(&points.offsets) {
-            let expected = z.into().max(lowest).exp2();
-            assert_near(isa, power.into() / expected, 1.0, EXP_ROUNDINGS * T::ROUNDING);
-        }
-    }
-}
-
-#[test]
-fn exp2_keeps_its_stated_error() {
-    check_exp2::<f32>(-60.0);
-    check_exp2::<f64>(-500.0);
 }
 
 fn check_scans<T: Real>() {
@@ -284,63 +190,4 @@ fn check_mirror<T: Real>() {
 fn mirroring_transposes() {
     check_mirror::<f32>();
     check_mirror::<f64>();
-}
-
-#[test]
-fn careful_products_are_within_their_runs_roundings() {
-    const WIDE: usize = 25 * DENSE_RUN;
-    let mut rng = ChaCha8Rng::seed_from_u64(7);
-    // Rows of one sign make the largest sums.
-    let rows: Vec<Vec<f64>> = (0..ROWS)
-        .map(|_| random::<f64>(&mut rng, WIDE).iter().map(|x| x.abs()).collect())
-        .collect();
-    let stretch = |row: &Vec<f64>| {
-        let factor = STRETCHED_LENGTH / squared_norm(row).sqrt();
-        row.iter().map(|x| (x * factor) as f32).collect::<Vec<_>>()
-    };
-    let values: Vec<f32> = rows.iter().flat_map(stretch).collect();
-    let all: Vec<u32> = (0..ROWS as u32).collect();
-    for (isa, sparse) in Isa::available().into_iter().flat_map(|isa| [(isa, false), (isa, true)]) {
-        let pattern = sparse.then(|| SparsePattern {
-            starts: (0..=ROWS).map(|row| row * WIDE).collect(),
-            slots: (0..ROWS * WIDE).map(|cell| (cell % WIDE) as u32).collect(),
-        });
-        let points = Points {
-            width: WIDE,
-            values: values.clone(),
-            pattern,
-            rare: None,
-            offsets: vec![0.0; ROWS],
-        };
-        let panels = Panels::pack_carefully(isa, &points, &all[..70]);
-        let mut products = vec![0; ROWS * panels.padded()];
-        panels.whole_products(&points, &all, &mut products, panels.padded());
-        for (u, products) in values.chunks(WIDE).zip(products.chunks(panels.padded())) {
-            for (v, &product) in values.chunks(WIDE).zip(&products[..70]) {
-                let exact = plain(Formula::Dot, &wide(u), &wide(v), 0.0);
-                assert_near(
-                    isa,
-                    product.into(),
-                    exact,
-                    2.0 * f32::ROUNDING * exact + WIDE as f64 / 4.0,
-                );
-            }
-        }
-    }
-}
-
-#[test]
-fn finished_values_keep_their_stated_error() {
-    let products: Vec<i32> = (0..640 * PADDING as i32).map(|at| -at * at).collect();
-    let (scales, offsets) = (vec![1e-4; products.len()], vec![-0.25; products.len()]);
-    let measures =
-        (Measure { scale: 1e-3, offset: 0.25 }, Measure { scale: &*scales, offset: &*offsets });
-    for isa in Isa::available() {
-        let mut values = vec![0f32; products.len() - 3];
-        isa.finish(Formula::Exp2, measures, &products, &mut values);
-        for (&value, &product) in values.iter().zip(&products) {
-            let share = f64::from(value) / (1e-7 * f64::from(product)).exp2();
-            assert_near(isa, share, 1.0, NARROWED_ROUNDINGS * f32::ROUNDING);
-        }
-    }
 }

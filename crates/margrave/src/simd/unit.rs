@@ -11,7 +11,7 @@ use super::Real;
 use super::real::Vector;
 
 /// A processor's vector unit.
-pub(super) trait Unit: Copy {
+pub(crate) trait Unit: Copy {
     type Of<T: Real>: Lanes<T>;
     /// The rows of a dense tile. With two vectors each, their sums fill most of the registers.
     const TILE_ROWS: usize;
@@ -28,9 +28,16 @@ pub(super) trait Unit: Copy {
     fn add_wide<T: Real>(self, values: Self::Of<T>, sums: &mut [f64]);
     /// sums[i] += values[i], cut to a whole number that fits.
     fn add_whole(self, values: Self::Of<f32>, sums: &mut [i32]);
+    /// sums + min(a, b), wrapping, where every lane holds the bits of an i32.
+    fn add_whole_minimum(
+        self,
+        a: Self::Of<f32>,
+        b: Self::Of<f32>,
+        sums: Self::Of<f32>,
+    ) -> Self::Of<f32>;
 }
 
-pub(super) trait Lanes<T>:
+pub(crate) trait Lanes<T>:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     const LEN: usize;
@@ -48,13 +55,13 @@ pub(super) trait Lanes<T>:
 }
 
 /// The number of `T` in a vector.
-pub(super) const fn lanes<U: Unit, T: Real>() -> usize {
+pub(crate) const fn lanes<U: Unit, T: Real>() -> usize {
     <U::Of<T> as Lanes<T>>::LEN
 }
 
 /// `V` vectors from the start of `values`.
 #[inline(always)]
-pub(super) fn line<U: Unit, T: Real, const V: usize>(unit: U, values: &[T]) -> [U::Of<T>; V] {
+pub(crate) fn line<U: Unit, T: Real, const V: usize>(unit: U, values: &[T]) -> [U::Of<T>; V] {
     let values = &values[..V * lanes::<U, T>()];
     let mut vectors = [unit.load(values); V];
     for v in 1..V {
@@ -65,7 +72,7 @@ pub(super) fn line<U: Unit, T: Real, const V: usize>(unit: U, values: &[T]) -> [
 
 /// The same, on the way through a panel that is too large for the fastest cache.
 #[inline(always)]
-pub(super) fn line_and_fetch<U: Unit, T: Real, const V: usize>(
+pub(crate) fn line_and_fetch<U: Unit, T: Real, const V: usize>(
     unit: U,
     values: &[T],
 ) -> [U::Of<T>; V] {
@@ -89,14 +96,14 @@ macro_rules! with_unit {
                 || $body,
             ),
             (_, Some(simd), _) => {
-                let $unit = $crate::simd::unit::Portable(simd);
+                let $unit = $crate::simd::Portable(simd);
                 simd.vectorize(
                     #[inline(always)]
                     || $body,
                 )
             }
             (.., simd) => {
-                let $unit = $crate::simd::unit::Portable(simd.expect("x86-64 includes SSE2"));
+                let $unit = $crate::simd::Portable(simd.expect("x86-64 includes SSE2"));
                 $body
             }
         }
@@ -106,18 +113,18 @@ macro_rules! with_unit {
 macro_rules! with_unit {
     ($isa:expr, $unit:ident => $body:expr) => {
         fearless_simd::dispatch!($isa.level, simd => {
-            let $unit = $crate::simd::unit::Portable(simd);
+            let $unit = $crate::simd::Portable(simd);
             $body
         })
     };
 }
-pub(super) use with_unit;
+pub(crate) use with_unit;
 
 #[derive(Clone, Copy)]
-pub(super) struct Portable<S>(pub S);
+pub(crate) struct Portable<S>(pub S);
 
 #[derive(Clone, Copy)]
-pub(super) struct Native<S: Simd, T: Real>(Vector<T, S>);
+pub(crate) struct Native<S: Simd, T: Real>(Vector<T, S>);
 
 const IS_ARM: bool = cfg!(target_arch = "aarch64");
 
@@ -164,6 +171,17 @@ impl<S: Simd> Unit for Portable<S> {
     fn add_whole(self, values: Native<S, f32>, sums: &mut [i32]) {
         let sums = &mut sums[..S::f32s::LEN];
         (S::i32s::from_slice(self.0, sums) + values.0.to_int::<S::i32s>()).store_slice(sums);
+    }
+
+    #[inline(always)]
+    fn add_whole_minimum(
+        self,
+        a: Native<S, f32>,
+        b: Native<S, f32>,
+        sums: Native<S, f32>,
+    ) -> Native<S, f32> {
+        let least = a.0.bitcast::<S::i32s>().min(b.0.bitcast::<S::i32s>());
+        Native((sums.0.bitcast::<S::i32s>() + least).bitcast())
     }
 }
 
@@ -218,4 +236,10 @@ impl<S: Simd, T: Real> Lanes<T> for Native<S, T> {
     fn store(self, out: &mut [T]) {
         self.0.store_slice(&mut out[..Self::LEN]);
     }
+}
+
+/// Fills a short last group by repeating a row.
+#[inline(always)]
+pub(crate) fn padded<const R: usize>(rows: &[u32]) -> [u32; R] {
+    std::array::from_fn(|r| rows[r.min(rows.len() - 1)])
 }

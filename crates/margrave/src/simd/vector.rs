@@ -236,7 +236,7 @@ fn cross_products<U: Unit, T: Real>(
             weights[v] = &group[v.min(group.len() - 1)][..width];
         }
         for (rows, out) in rows.chunks(ROWS).zip(out.chunks_mut(ROWS * vectors.len())) {
-            let (padded, mut lines) = (super::tile::padded::<ROWS>(rows), [table; ROWS]);
+            let (padded, mut lines) = (super::unit::padded::<ROWS>(rows), [table; ROWS]);
             for r in 0..ROWS {
                 lines[r] = &table[padded[r] as usize * width..][..width];
             }
@@ -279,7 +279,7 @@ fn weigh_rows<U: Unit, T: Real, const SIZED: bool>(
 ) {
     let length = lanes::<U, f64>();
     for (rows, out) in rows.chunks(CHAINS).zip(out.chunks_mut(CHAINS)) {
-        let rows = super::tile::padded::<CHAINS>(rows);
+        let rows = super::unit::padded::<CHAINS>(rows);
         let (mut totals, mut sizes) = ([unit.splat(0.0); CHAINS], [unit.splat(0.0); CHAINS]);
         for table in tables {
             let stride = table.weights.len();

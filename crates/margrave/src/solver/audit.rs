@@ -7,8 +7,8 @@
 
 use super::survey::{Group, Survey};
 use super::{Objective, Totals, Variables};
+use crate::backend::{Precision, View};
 use crate::error::Result;
-use crate::kernel::{Precision, View};
 use crate::path::Path;
 use crate::simd::Isa;
 

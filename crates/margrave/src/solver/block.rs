@@ -2,8 +2,8 @@
 
 use super::objective::Runaway;
 use super::{Status, Totals, Variables};
+use crate::backend::{Block, Gram, View};
 use crate::error::Result;
-use crate::kernel::{Block, Gram, View};
 use crate::run::Run;
 use crate::simd::{Aligned, Isa, Real};
 use crate::threads;

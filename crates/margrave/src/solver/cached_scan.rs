@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::kernel::{HeldLines, Line, Piece};
+use crate::backend::{HeldLines, Line, Piece};
 use crate::simd::{Aligned, Isa, Real, Top};
 use crate::threads;
 

@@ -8,8 +8,9 @@ use super::objective::Runaway;
 use super::plan::{Goal, Kind, Part, Planner};
 use super::survey::Survey;
 use super::{Problem, Status, Totals, Variables, cached_steps};
+use crate::backend::{Block, Gram, View};
 use crate::error::{Error, NoSolution, Result};
-use crate::kernel::{Block, Gram, Kernel, View};
+use crate::kernel::Definiteness;
 use crate::path::Path;
 use crate::run::Run;
 use crate::simd::Aligned;
@@ -213,8 +214,7 @@ impl<'a> Descent<'a> {
 
     fn diagnose(&self, runaway: Runaway, block: &Variables) -> NoSolution {
         let rows = heaviest_rows(block);
-        // Distinct rows never overlap under the RBF kernel.
-        let separates_anything = matches!(self.gram.kernel(), Kernel::Rbf { .. });
+        let separates_anything = self.gram.kernel().definiteness() == Definiteness::Definite;
         match runaway {
             Runaway::Overlap if !separates_anything => NoSolution::Overlap { rows },
             Runaway::Overlap | Runaway::BeyondPrecision => NoSolution::BeyondPrecision { rows },

@@ -8,8 +8,8 @@
 
 use super::descent::Descent;
 use super::{Equality, Objective, Problem, Status, Totals, Unit, Variables, linear};
+use crate::backend::View;
 use crate::error::Result;
-use crate::kernel::View;
 use crate::path::Path;
 use crate::run::Run;
 

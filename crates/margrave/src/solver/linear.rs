@@ -14,8 +14,8 @@
 
 use super::searches::{conjugate_gradients, flat_step};
 use super::{Objective, Problem, Totals, Variables};
+use crate::backend::{LinearRows, View};
 use crate::error::Result;
-use crate::kernel::{LinearRows, View};
 use crate::path::Path;
 use crate::run::Run;
 use crate::simd::Isa;

@@ -1,7 +1,7 @@
 //! The three objectives, through the few sums that they depend on.
 
 use super::Variables;
-use crate::kernel::Gram;
+use crate::backend::Gram;
 
 /// Below this, D no longer determines w from α.
 const LEAST_NORMALISER: f64 = 1e-8;

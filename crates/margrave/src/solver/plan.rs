@@ -4,8 +4,9 @@ use super::survey::Survey;
 use super::variables::LARGEST_UNCACHED;
 use super::working_set::{self, WorkingSets};
 use super::{Objective, Problem, Unit, Variables};
+use crate::backend::{Keeping, Standing, View};
 use crate::error::Result;
-use crate::kernel::{Keeping, Kernel, Standing, View};
+use crate::kernel::Kernel;
 use crate::path::Path;
 
 /// Rows are admitted to the cache in batches of this share of those that it holds. Larger batches

@@ -1,7 +1,7 @@
 //! What the solver is asked, and what it answers.
 
 use super::{Budget, FitReport, Objective, Variables};
-use crate::kernel::{Gram, Memory, View};
+use crate::backend::{Gram, Memory, View};
 use crate::run::Run;
 
 /// f32 is not used if the rounding expected in the decision values is larger than this. Beyond it,

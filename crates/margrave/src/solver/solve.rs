@@ -4,8 +4,8 @@ use super::audit::{Audit, Terms};
 use super::descent::Descent;
 use super::verdict::{self, Ending};
 use super::{Problem, Solution, Status, Unit, Variables, ladder};
+use crate::backend::{CHECK_ERROR, Precision, View};
 use crate::error::{NoSolution, Result};
-use crate::kernel::{CHECK_ERROR, Precision, View};
 use crate::run::Run;
 
 /// Each check in f64 corrects the sums that it looks at. If f32 has not got there after this many,

@@ -2,8 +2,8 @@
 
 use super::survey::Survey;
 use super::{Objective, Problem, Totals, Variables};
+use crate::backend::View;
 use crate::error::Result;
-use crate::kernel::View;
 
 /// What is left of a sum by less than this share is rounding.
 const ROUNDING: f64 = 1e-13;

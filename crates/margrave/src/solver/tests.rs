@@ -5,9 +5,10 @@ use rand_chacha::ChaCha8Rng;
 
 use super::survey::Survey;
 use super::*;
+use crate::backend::Rows;
+use crate::backend::{Gram, Memory};
 use crate::data::Matrix;
-use crate::kernel::{Gram, Memory};
-use crate::kernel::{Kernel, Rows};
+use crate::kernel::Kernel;
 use crate::run::RunOptions;
 
 const ROWS: usize = 700;

@@ -1,7 +1,7 @@
 //! The variables of a dual problem, with the kernel sums that go with them.
 
+use crate::backend::{Gram, Keeping, Precision, SKIP, Targets, View};
 use crate::error::Result;
-use crate::kernel::{Gram, Keeping, Precision, SKIP, Targets, View};
 
 /// Up to this many variables with dear values are one block, which computes each value once
 /// without the upkeep of a cache.

@@ -3,7 +3,7 @@
 use super::shrinkage::{Shrinkage, shrinkage};
 use super::survey::Survey;
 use super::{FitReport, Objective, Problem, Solution, Status, Totals, Unit, Variables};
-use crate::kernel::Kernel;
+use crate::kernel::Definiteness;
 
 /// Decision values that vary by less than this, relative to what C allows, are a constant.
 const CONSTANT: f64 = 1e-6;
@@ -133,23 +133,14 @@ fn as_it_stands(
         _ => halt.unwrap_or(Status::PrecisionLimit),
     };
     let violation = if status == Status::Converged { violation } else { violation.max(noise) };
-    let has_primal =
-        totals.objective != Objective::VqQuadratic && is_semidefinite(problem.gram.kernel());
+    let has_primal = totals.objective != Objective::VqQuadratic
+        && problem.gram.kernel().definiteness() >= Definiteness::Conditional;
     let duality_gap =
         has_primal.then(|| duality_gap(variables, totals, &survey.values, biases)).flatten();
     let report =
         FitReport { status, iterations, violation, objective: totals.value(), duality_gap };
     let top = survey.groups[0].top;
     Solution { biases, normaliser: totals.d, shrinkage: 1.0, top, scale, report }
-}
-
-/// Nothing is known of a precomputed or custom kernel.
-fn is_semidefinite(kernel: &Kernel) -> bool {
-    match kernel {
-        Kernel::Linear | Kernel::Rbf { .. } => true,
-        Kernel::Poly { coef0, degree, .. } => *coef0 >= 0.0 || *degree <= 1,
-        Kernel::Sigmoid { .. } | Kernel::Precomputed | Kernel::Custom(_) => false,
-    }
 }
 
 fn duality_gap(

@@ -1,7 +1,8 @@
 //! What all the sums of one fit have in common.
 
+use crate::backend::BasisTiles;
 use crate::data::Matrix;
-use crate::kernel::{BasisTiles, Kernel};
+use crate::kernel::Kernel;
 
 /// The share of the kernel's diagonal that is added to it. Nearly equal basis rows would otherwise get
 /// huge coefficients of opposite signs, which f32 could not evaluate.

@@ -4,9 +4,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Machine, Svm, SvmParts};
+use crate::backend::{Expansion, Need, Output};
 use crate::data::{Columns, Matrix};
 use crate::error::{Error, Result};
-use crate::kernel::{Expansion, Kernel, Need, Output};
+use crate::kernel::Kernel;
 use crate::run::{Run, RunOptions};
 use crate::threads;
 

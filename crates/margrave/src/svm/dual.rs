@@ -2,8 +2,8 @@
 
 use super::row_terms::RowTerms;
 use super::training::Training;
+use crate::backend::Memory;
 use crate::error::{Error, NoSolution, Result};
-use crate::kernel::Memory;
 use crate::run::Run;
 use crate::solver::{
     self, Budget, Equality, Objective, Problem, Solution, Unit, Variable, Variables,

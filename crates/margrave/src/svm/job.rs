@@ -11,9 +11,10 @@ use super::probability::Calibration;
 use super::readout::{Readout, summary_width};
 use super::training::Trainable;
 use super::{Sigmoid, Svm, SvmModel, damping};
+use crate::backend::{Need, Table, TableRows};
 use crate::data::{Dataset, Label, Scaler};
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Need, Table, TableRows};
+use crate::kernel::Kernel;
 use crate::run::RunOptions;
 use crate::solver::Status;
 

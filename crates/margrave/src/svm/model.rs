@@ -4,9 +4,10 @@ use super::decision::{Evaluator, linear_weights};
 use super::probability::couple;
 use super::readout::{Readout, summary_width, vote_scores};
 use super::{Formulation, Machine, Svm, SvmParts};
+use crate::backend::Need;
 use crate::data::{Label, Matrix};
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Need};
+use crate::kernel::Kernel;
 use crate::run::RunOptions;
 use crate::solver::FitReport;
 

@@ -3,7 +3,7 @@
 use super::Formulation;
 use crate::data::{ErrorsMode, Label, Scaling};
 use crate::error::{Error, Result, require};
-use crate::kernel::Kernel;
+use crate::kernel::{Definiteness, Kernel};
 
 /// A support vector machine, before it has seen data.
 #[derive(Clone, Debug, PartialEq)]
@@ -230,9 +230,9 @@ impl Svm {
             _ if matches!(self.quality_mode, QualityMode::Vq | QualityMode::VqQuadratic) => {
                 "the weight or the margin mode of quality"
             }
-            Kernel::Rbf { .. } | Kernel::Poly { coef0: 0.0.., .. } => return Ok(()),
             Kernel::Linear => "a curved kernel; `learner=linear-svc` is small and exact already",
-            _ => "the rbf kernel, or poly with a coef0 that is not negative",
+            _ if self.kernel.definiteness() >= Definiteness::Semidefinite => return Ok(()),
+            _ => "the rbf, laplacian or tanimoto kernel, or poly with a coef0 that is not negative",
         };
         Err(Error::Incompatible(format!("a reduced basis needs {need}")))
     }

@@ -3,16 +3,15 @@
 //! A kernel value is a function of a sum over the columns. That sum is made once for each row and
 //! vector, and then corrected for the columns that change, so a shuffle's time does not grow with the rest.
 
-use std::f64::consts::LOG2_E;
-
 use super::decision::linear_weights;
 use super::readout::summary_width;
 use super::{SvmModel, SvmParts};
+use crate::backend::apply_formula;
 use crate::data::{Columns, Matrix, Scaler};
 use crate::error::Result;
-use crate::kernel::Kernel;
+use crate::kernel::{Argument, Definition, Formula, Linear, Metric};
 use crate::run::RunOptions;
-use crate::simd::{Formula, Isa, PADDING};
+use crate::simd::{Isa, PADDING};
 use crate::threads;
 
 /// Some columns, and for each row the one from which it takes their values.
@@ -32,8 +31,8 @@ impl SvmModel {
     ) -> Result<Option<Vec<Vec<f64>>>> {
         let SvmParts { settings, scaler, support_vectors, machines, .. } = self.parts();
         let (readout, width) = (self.readout(), summary_width(self.classes().len()));
-        let formula = match (&settings.kernel, settings.kernel.gamma()) {
-            (Kernel::Linear, _) => {
+        let formula = match settings.kernel.formula() {
+            Some(Formula::Linear(_)) => {
                 let (weights, biases) = (linear_weights(support_vectors, machines), self.biases());
                 let read = |values: &[f64], out: &mut [f64]| readout.summarise(values, out);
                 return shuffled_linear(
@@ -44,12 +43,8 @@ impl SvmModel {
                     options,
                 );
             }
-            (Kernel::Rbf { .. }, Some(gamma)) => Formula::Exp2OfDistance { rate: gamma * LOG2_E },
-            (&Kernel::Poly { coef0, degree, .. }, Some(gamma)) => {
-                Formula::Power { gamma, coef0, degree }
-            }
-            (&Kernel::Sigmoid { coef0, .. }, Some(gamma)) => Formula::Tanh { gamma, coef0 },
-            _ => return Ok(None),
+            Some(formula) => formula,
+            None => return Ok(None),
         };
         let written_out = |machine: &super::Machine| {
             let mut all = vec![0.0; support_vectors.rows()];
@@ -84,7 +79,7 @@ pub(crate) fn shuffled_linear(
         line.iter_mut().zip(biases).for_each(|(value, bias)| *value += bias);
         read(line, out)
     };
-    shuffled((scaler, weights, Formula::Dot), rows, shuffles, (width, read), options)
+    shuffled((scaler, weights, Formula::Linear(Linear)), rows, shuffles, (width, read), options)
 }
 
 /// The same of each row's kernel values with the `vectors`. `None` with error bars, through which one
@@ -100,11 +95,17 @@ fn shuffled(
         return Ok(None);
     }
     scaler.check(rows)?;
-    let (run, isa, rows) = (options.start()?, Isa::chosen(), &scaler.apply(rows)?);
+    let (run, rows) = (options.start()?, &scaler.apply(rows)?);
     if rows.columns() != vectors.columns() || vectors.rows() == 0 {
         return Ok(None);
     }
-    let (sums, lenses) = (Sums::new(vectors, rows, formula), scaler.lenses());
+    let (metric, factor) = match formula.argument() {
+        Argument::Product => (None, 1.0),
+        Argument::Distance { metric, rate } => (Some(metric), -rate),
+        // A corrected norm is not exactly 0 where a shuffle leaves a row of zeros.
+        Argument::DistanceAndNorms => return Ok(None),
+    };
+    let (sums, lenses) = (Sums::new(vectors, rows, metric), scaler.lenses());
     // A category has a column for each of its values.
     let place = |column: usize| match lenses.get(column) {
         Some(lens) => lens.0,
@@ -123,7 +124,7 @@ fn shuffled(
         for row in own.take_while(|_| run.check_cancelled().is_ok()) {
             let base = sums.of_row(rows, row, &mut scratch);
             let finish = |line: &mut [f64], shift: f64, out: &mut [f64]| {
-                isa.apply_formula(formula, shift, line);
+                apply_formula(formula, (factor, factor * shift), line);
                 read(&mut line[..base.len()], out)
             };
             line[..base.len()].copy_from_slice(&base);
@@ -140,8 +141,7 @@ fn shuffled(
                             line.fill(0.0);
                             line[..base.len()].copy_from_slice(&base);
                         }
-                        isa.add_scaled(sums.factor * (new - old), values, &mut line);
-                        *shift.get_or_insert(0.0) += sums.square(new) - sums.square(old);
+                        *shift.get_or_insert(0.0) += sums.correct((old, new), values, &mut line);
                     }
                 }
                 let at = results.len();
@@ -163,7 +163,7 @@ fn shuffled(
     Ok(Some(results).filter(|all| all.iter().flatten().all(|value| value.is_finite())))
 }
 
-/// The dot products or squared distances between rows and some vectors.
+/// The dot products or distances between rows and some vectors.
 struct Sums<'a> {
     vectors: &'a Matrix<'a>,
     /// Only these columns count in a product, and sparse vectors may have billions of others.
@@ -173,29 +173,28 @@ struct Sums<'a> {
     origin: Vec<f64>,
     /// The vectors less the origin, unless they are sparse.
     centred: Vec<f64>,
-    squares: Vec<f64>,
-    /// On the dot product: −2 in a distance.
-    factor: f64,
+    /// Their distances from the origin.
+    norms: Vec<f64>,
+    /// `None` for dot products.
+    metric: Option<Metric>,
 }
 
 impl<'a> Sums<'a> {
-    fn new(vectors: &'a Matrix, rows: &Matrix, formula: Formula) -> Self {
-        let is_distance = matches!(formula, Formula::Exp2OfDistance { .. });
+    fn new(vectors: &'a Matrix, rows: &Matrix, metric: Option<Metric>) -> Self {
         let slots = Columns::covering(vectors);
         let (mut origin, is_dense) = (vec![0.0; slots.len()], vectors.sparsity().is_none());
-        if is_distance && is_dense && rows.sparsity().is_none() {
+        if metric.is_some() && is_dense && rows.sparsity().is_none() {
             vectors.copy_row(0, &mut origin);
         }
-        let (mut centred, mut squares) = (Vec::new(), vec![0.0; vectors.rows()]);
-        for (vector, square) in squares.iter_mut().enumerate() {
+        let (mut centred, mut norms) = (Vec::new(), vec![0.0; vectors.rows()]);
+        for (vector, norm) in norms.iter_mut().enumerate() {
             vectors.for_each_entry(vector, |column, value| {
                 let value = if is_dense { value - origin[column] } else { value };
                 centred.extend(is_dense.then_some(value));
-                *square += if is_distance { value * value } else { 0.0 };
+                *norm += metric.map_or(0.0, |metric| metric.term(value));
             });
         }
-        let factor = if is_distance { -2.0 } else { 1.0 };
-        Self { vectors, slots, origin, centred, squares, factor }
+        Self { vectors, slots, origin, centred, norms, metric }
     }
 
     fn origin(&self, column: usize) -> f64 {
@@ -203,8 +202,30 @@ impl<'a> Sums<'a> {
     }
 
     /// What a row's value adds by itself.
-    fn square(&self, value: f64) -> f64 {
-        if self.factor < 0.0 { value * value } else { 0.0 }
+    fn own(&self, value: f64) -> f64 {
+        self.metric.map_or(0.0, |metric| metric.term(value))
+    }
+
+    /// What the values of a row and a vector add, beyond what each adds by itself.
+    fn cross(&self, a: f64, b: f64) -> f64 {
+        match self.metric {
+            None => a * b,
+            Some(Metric::SquaredEuclidean) => -2.0 * a * b,
+            Some(Metric::Manhattan) => (a - b).abs() - a.abs() - b.abs(),
+        }
+    }
+
+    /// Corrects a row's sums for a new value in a column, in which the vectors have these `values`.
+    /// Returns the part of the correction that all of them share, and leaves that out.
+    fn correct(&self, (old, new): (f64, f64), values: &[f64], sums: &mut [f64]) -> f64 {
+        if self.metric == Some(Metric::Manhattan) {
+            for (sum, value) in sums.iter_mut().zip(values) {
+                *sum += (new - value).abs() - (old - value).abs();
+            }
+            return 0.0;
+        }
+        Isa::chosen().add_scaled(self.cross(new - old, 1.0), values, sums);
+        self.own(new) - self.own(old)
     }
 
     fn column(&self, column: usize) -> Vec<f64> {
@@ -218,19 +239,23 @@ impl<'a> Sums<'a> {
         rows.for_each_entry(row, |column, value| {
             let value = value - self.origin(column);
             self.slots.slot(column).into_iter().for_each(|slot| scratch[slot] = value);
-            own += self.square(value);
+            own += self.own(value);
         });
-        let sum = |(at, square): (usize, &f64)| {
-            let mut product = 0.0;
+        let sum = |(at, norm): (usize, &f64)| {
+            let mut cross = 0.0;
             match self.centred.get(at * width..(at + 1) * width) {
-                Some(vector) => product = isa.dot(vector, scratch),
+                Some(vector) if self.metric == Some(Metric::Manhattan) => {
+                    return vector.iter().zip(&*scratch).map(|(a, b)| (a - b).abs()).sum();
+                }
+                Some(vector) => cross = self.cross(isa.dot(vector, scratch), 1.0),
                 None => self.vectors.for_each_entry(at, |column, value| {
-                    product += self.slots.slot(column).map_or(0.0, |slot| value * scratch[slot])
+                    cross +=
+                        self.slots.slot(column).map_or(0.0, |slot| self.cross(value, scratch[slot]))
                 }),
             }
-            own + square + self.factor * product
+            own + norm + cross
         };
-        let sums = self.squares.iter().enumerate().map(sum).collect();
+        let sums = self.norms.iter().enumerate().map(sum).collect();
         rows.for_each_entry(row, |column, _| {
             self.slots.slot(column).into_iter().for_each(|slot| scratch[slot] = 0.0)
         });

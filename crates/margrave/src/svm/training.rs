@@ -2,9 +2,10 @@
 
 use super::Svm;
 use super::members::Members;
+use crate::backend::{Gram, Rows, TableRows, whole_cache_bytes};
 use crate::data::{Dataset, Matrix, first_copies};
 use crate::error::{Error, Result};
-use crate::kernel::{Gram, Kernel, Rows, TableRows, symmetrised, whole_cache_bytes};
+use crate::kernel::{Kernel, symmetrised};
 use crate::run::Run;
 use crate::solver::{Budget, Objective, Problem, Unit};
 

@@ -9,8 +9,15 @@ fn sparse_table(rows: usize, classes: usize) -> Table {
     Table::blobs(1, rows, 30, classes, 1.5).map(|x| if x > 1.0 { f64::from(x as f32) } else { 0.0 })
 }
 
-fn kernels() -> [Kernel; 4] {
-    [Kernel::Linear, Kernel::poly(2, 0.1, 1.0), Kernel::rbf(0.05), Kernel::sigmoid(0.01, 0.1)]
+fn kernels() -> [Kernel; 6] {
+    [
+        Kernel::Linear,
+        Kernel::poly(2, 0.1, 1.0),
+        Kernel::rbf(0.05),
+        Kernel::sigmoid(0.01, 0.1),
+        Kernel::laplacian(0.05),
+        Kernel::Tanimoto,
+    ]
 }
 
 #[test]

@@ -49,8 +49,14 @@ fn wide(rows: usize, classes: usize) -> Table {
     Table::blobs(1, rows, 48, classes, 2.0)
 }
 
-fn kernels() -> [Kernel; 3] {
-    [Kernel::rbf(0.02), Kernel::poly(3, 0.01, 1.0), Kernel::sigmoid(0.005, -0.2)]
+fn kernels() -> [Kernel; 5] {
+    [
+        Kernel::rbf(0.02),
+        Kernel::poly(3, 0.01, 1.0),
+        Kernel::sigmoid(0.005, -0.2),
+        Kernel::laplacian(0.02),
+        Kernel::Tanimoto,
+    ]
 }
 
 #[test]
@@ -158,9 +164,12 @@ fn a_search_on_wide_rows_shares_a_table_of_products() {
     let splits: Vec<(&[usize], &[usize])> =
         folds.iter().map(|fold| (&fold.0[..], &fold.1[..])).collect();
     let poly = |gamma: f64| Svm::default().kernel(Kernel::poly(2, gamma, 1.0));
-    for candidates in
-        [vec![rbf(0.01, 1.0), rbf(0.01, 8.0), rbf(0.002, 30.0)], vec![poly(0.01), poly(0.02)]]
-    {
+    let laplacian = |gamma: f64| Svm::default().kernel(Kernel::laplacian(gamma));
+    for candidates in [
+        vec![rbf(0.01, 1.0), rbf(0.01, 8.0), rbf(0.002, 30.0)],
+        vec![poly(0.01), poly(0.02)],
+        vec![laplacian(0.01), laplacian(0.002)],
+    ] {
         let search = |options: &RunOptions| {
             sweep(&candidates, &data, &splits, (options, Wanted::Predictions), &|fit| {
                 Ok(Vec::from_iter(fit.summaries.chunks(2).map(|row| row[1])))

@@ -33,7 +33,14 @@ fn random_problem(seed: u64, rows: std::ops::Range<usize>, costs: &[f64]) -> (Ta
     let lowest = *[0.0, 0.0, -0.3, -1.0].choose(&mut rng).unwrap();
     let highest = if lowest == -1.0 && rng.random() { 0.0 } else { 1.0 };
     table.quality = Some((0..rows).map(|_| size * rng.random_range(lowest..highest)).collect());
-    let kernels = [Kernel::Linear, Kernel::poly(3, 0.2, 1.0), Kernel::rbf(0.3), Kernel::rbf(3.0)];
+    let kernels = [
+        Kernel::Linear,
+        Kernel::poly(3, 0.2, 1.0),
+        Kernel::rbf(0.3),
+        Kernel::rbf(3.0),
+        Kernel::laplacian(0.3),
+        Kernel::Tanimoto,
+    ];
     let svm = Svm::default().kernel(kernels.choose(&mut rng).unwrap().clone());
     (table, svm.c(*costs.choose(&mut rng).unwrap()).quality_mode(MODES[seed as usize % 3]))
 }

@@ -142,6 +142,13 @@ pub fn k(kernel: &Kernel, u: &[f64], v: &[f64]) -> f64 {
         Kernel::Linear => dot(),
         Kernel::Poly { coef0, degree, .. } => (gamma * dot() + coef0).powi(degree as i32),
         Kernel::Sigmoid { coef0, .. } => (gamma * dot() + coef0).tanh(),
+        Kernel::Laplacian { .. } => {
+            (-gamma * u.iter().zip(v).map(|(a, b)| (a - b).abs()).sum::<f64>()).exp()
+        }
+        Kernel::Tanimoto => match u.iter().chain(v).map(|x| x * x).sum::<f64>() {
+            0.0 => 1.0,
+            squares => dot() / (squares - dot()),
+        },
         _ => (-gamma * u.iter().zip(v).map(|(a, b)| (a - b) * (a - b)).sum::<f64>()).exp(),
     }
 }

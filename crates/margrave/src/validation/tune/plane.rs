@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::SvmGrid;
 use crate::data::{Dataset, ErrorsMode, Scaler, centre_and_spread};
 use crate::error::Result;
-use crate::kernel::{Gamma, Kernel};
+use crate::kernel::{Gamma, Kernel, KernelName};
 use crate::svm::Svm;
 
 /// The ratio of neighbouring values on an axis that tuning chooses.
@@ -79,6 +79,7 @@ impl Plane {
         base.check_kernel()?;
         let wider = i32::from(rows.len() <= SMALL_TABLE);
         let is_lean = is_lean(data, rows.len());
+        let is_local = is_local(&base.kernel);
         let scale = || scale_gamma(&base, data, rows).map(power_of_two);
         let around_scale = |first| scale().map(|centre| Axis::Chosen { centre, first });
         let gamma = match (&base.kernel, &grid.gamma) {
@@ -86,8 +87,8 @@ impl Plane {
             (_, Some(given)) => Axis::Given(given.clone()),
             // Without a constant term, gamma is only a factor on the kernel, as C is.
             (Kernel::Poly { coef0: 0.0, .. }, _) => Axis::Given(vec![Gamma::Scale]),
-            (Kernel::Rbf { .. }, _) if is_lean => around_scale(-1..=0)?,
-            (Kernel::Rbf { .. }, _) => around_scale(-2 - wider..=1)?,
+            _ if is_local && is_lean => around_scale(-1..=0)?,
+            _ if is_local => around_scale(-2 - wider..=1)?,
             _ => around_scale(-2 - wider..=0)?,
         };
         let c = match &grid.c {
@@ -109,7 +110,7 @@ impl Plane {
                 let top = 3 + wider - i32::from(base.formulation.is_regression());
                 let first = match base.kernel {
                     Kernel::Linear if is_lean => 0..=1,
-                    Kernel::Rbf { .. } if is_lean => 0..=2,
+                    _ if is_local && is_lean => 0..=2,
                     _ => -1..=top,
                 };
                 Axis::Chosen { centre, first }
@@ -131,11 +132,8 @@ impl Plane {
     /// The setting at these steps of C and gamma, if the axes reach them.
     pub fn at(&self, (c, gamma): (i32, i32)) -> Option<Svm> {
         let mut svm = self.base.clone().c(self.c.at(c)?);
-        if let Kernel::Poly { gamma: own, .. }
-        | Kernel::Rbf { gamma: own }
-        | Kernel::Sigmoid { gamma: own, .. } = &mut svm.kernel
-        {
-            *own = self.gamma.at(gamma)?;
+        if svm.kernel.gamma_setting().is_some() {
+            svm.kernel = svm.kernel.with_gamma(self.gamma.at(gamma)?);
         }
         Some(svm)
     }
@@ -163,11 +161,21 @@ impl Plane {
     }
 }
 
+/// Whether a larger gamma makes the kernel more local, and leaves its values at most 1.
+fn is_local(kernel: &Kernel) -> bool {
+    use KernelName::{Laplacian, Linear, Poly, Precomputed, Rbf, Sigmoid, Tanimoto};
+    match kernel.name() {
+        Some(Rbf | Laplacian) => true,
+        Some(Linear | Poly | Sigmoid | Tanimoto | Precomputed) | None => false,
+    }
+}
+
 fn product(c: RangeInclusive<i32>, gamma: RangeInclusive<i32>) -> impl Iterator<Item = (i32, i32)> {
     c.flat_map(move |c| gamma.clone().map(move |gamma| (c, gamma)))
 }
 
-/// What [`Gamma::Scale`] comes to on these rows, once they are scaled.
+/// What [`Gamma::Scale`] comes to on these rows, once they are scaled. A kernel without a gamma
+/// gets that of the RBF kernel.
 pub(crate) fn scale_gamma(base: &Svm, data: &Dataset, rows: &[usize]) -> Result<f64> {
     let data = data.select(rows);
     data.check_finite().map_err(|error| error.renumbered(rows))?;
@@ -176,7 +184,8 @@ pub(crate) fn scale_gamma(base: &Svm, data: &Dataset, rows: &[usize]) -> Result<
     }
     let weights = data.row_weights();
     let scaler = Scaler::learn(base.preparation(), &data, &weights)?;
-    let kernel = Kernel::default().resolve(&scaler.apply(data.features())?, &weights)?;
+    let own = base.kernel.gamma_setting().map(|_| base.kernel.with_gamma(Gamma::Scale));
+    let kernel = own.unwrap_or_default().resolve(&scaler.apply(data.features())?, &weights)?;
     Ok(kernel.gamma().unwrap_or(1.0))
 }
 

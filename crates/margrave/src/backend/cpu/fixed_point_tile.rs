@@ -1,25 +1,26 @@
-//! The careful tile: f32 dot products whose rounding does not grow with the number of features.
+//! Tiles that accumulate in fixed point, so that their rounding hardly grows with the number of features.
 //!
-//! Rows are stretched to one length, at which any product of two fits in an i32. A few terms at a
-//! time are summed in f32, and those sums are cut to whole numbers, which add up exactly.
+//! For dot products, rows are stretched to one length, at which any product of two fits in an i32. A
+//! few terms at a time are summed in f32, and those sums are cut to whole numbers, which add up
+//! exactly. For minima, the coordinates themselves are whole numbers, and the whole sum is exact.
 
-use super::formula::TOGETHER;
-use super::points::{DENSE_VECTORS, Panel, SPARSE_VECTORS};
-use super::tile::padded;
-use super::unit::{Lanes, Unit, lanes, line, line_and_fetch, with_unit};
-use super::{Formula, Isa, Panels, Points, Real, prefetch};
+use crate::kernel::{Definition, Formula};
+use crate::simd::{
+    DENSE_VECTORS, GROUP, Isa, Lanes, PADDING, Panel, Panels, Points, Real, SPARSE_VECTORS, Unit,
+    lanes, line, line_and_fetch, padded, prefetch, with_unit,
+};
 
 /// The length of a stretched row. Its square is 1.4% under 2³¹, which leaves room for rounding.
-pub(crate) const STRETCHED_LENGTH: f64 = 46_000.0;
+pub(super) const STRETCHED_LENGTH: f64 = 46_000.0;
 /// Terms summed in f32, of dense and of sparse rows. Twice as many would save a tenth of the time
 /// and nearly double the bound on the error. Dense rows are padded to a multiple of theirs.
-pub(crate) const DENSE_RUN: usize = 8;
-pub(crate) const SPARSE_RUN: usize = 4;
+pub(super) const DENSE_RUN: usize = 8;
+pub(super) const SPARSE_RUN: usize = 4;
 
 impl Panels<f32> {
     /// products[i·stride + j] = (rows[i])·(packed row j), of stretched rows. The stride covers the
     /// padding.
-    pub fn whole_products(
+    pub(super) fn whole_products(
         &self,
         points: &Points<f32>,
         rows: &[u32],
@@ -29,8 +30,8 @@ impl Panels<f32> {
         with_unit!(self.isa, unit => self.add_whole_products(unit, points, rows, products, stride));
         let (Some(postings), Some(rare)) = (&self.postings, &points.rare) else { return };
         for (&row, products) in rows.iter().zip(products.chunks_mut(stride)) {
-            postings.multiply(rare.row(row), |position, product| {
-                products[position] = products[position].wrapping_add(product as i32);
+            postings.for_each_shared(rare.row(row), |position, a, b| {
+                products[position] = products[position].wrapping_add((a * b) as i32);
             });
         }
     }
@@ -90,7 +91,7 @@ impl Panels<f32> {
                 runs.iter_mut().zip(own).for_each(|(run, own)| run[r] = *own);
             }
             for (index, panel) in self.panels.iter().enumerate() {
-                let mut totals = Totals([[0; super::PADDING]; R]);
+                let mut totals = Totals([[0; PADDING]; R]);
                 // Each panel fetches a part of the next rows.
                 let ahead =
                     [0, 1].map(|half| points.dense_row(next[(2 * index + half) % next.len()]));
@@ -111,15 +112,127 @@ impl Panels<f32> {
     }
 }
 
+impl Panels<f32> {
+    /// sums[i·stride + j] = Σ min(rows[i], packed row j) over the features, where each coordinate
+    /// holds the bits of an i32. The stride covers the padding.
+    pub(super) fn whole_minima(
+        &self,
+        points: &Points<f32>,
+        rows: &[u32],
+        sums: &mut [i32],
+        stride: usize,
+    ) {
+        with_unit!(self.isa, unit => self.store_minima(unit, points, rows, sums, stride));
+        let (Some(postings), Some(rare)) = (&self.postings, &points.rare) else { return };
+        for (&row, sums) in rows.iter().zip(sums.chunks_mut(stride)) {
+            postings.for_each_shared(rare.row(row), |position, a, b| {
+                let least = i32::min(a.to_bits() as i32, b.to_bits() as i32);
+                sums[position] = sums[position].wrapping_add(least);
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn store_minima<U: Unit>(
+        &self,
+        unit: U,
+        points: &Points<f32>,
+        rows: &[u32],
+        sums: &mut [i32],
+        stride: usize,
+    ) {
+        // A term takes two operations, so a low tile already keeps the processor busy.
+        const ROWS: usize = 4;
+        for (panel, first) in self.panels.iter().zip((0..).step_by(self.lanes)) {
+            if points.pattern.is_none() {
+                for (rows, sums) in rows.chunks(ROWS).zip(sums.chunks_mut(ROWS * stride)) {
+                    let tile = dense_minima::<U, ROWS>(unit, points, padded(rows), panel);
+                    for (line, sums) in tile[..rows.len()].iter().zip(sums.chunks_mut(stride)) {
+                        store_bits::<U>(line, &mut sums[first..]);
+                    }
+                }
+                continue;
+            }
+            for (&row, sums) in rows.iter().zip(sums.chunks_mut(stride)) {
+                if const { lanes::<U, f32>() == 16 } {
+                    store_bits::<U>(
+                        &sparse_minima::<U, 2>(unit, points, row, panel),
+                        &mut sums[first..],
+                    );
+                } else {
+                    let line = sparse_minima::<U, SPARSE_VECTORS>(unit, points, row, panel);
+                    store_bits::<U>(&line, &mut sums[first..]);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn dense_minima<U: Unit, const R: usize>(
+    unit: U,
+    points: &Points<f32>,
+    rows: [u32; R],
+    panel: &Panel<f32>,
+) -> [[U::Of<f32>; DENSE_VECTORS]; R] {
+    let mut features = [&[][..]; R];
+    for r in 0..R {
+        features[r] = points.dense_row(rows[r]);
+    }
+    let mut sums = [[unit.splat(0.0f32); DENSE_VECTORS]; R];
+    let lines = panel.lines.chunks_exact(DENSE_VECTORS * lanes::<U, f32>());
+    for (k, packed) in (0..points.width).zip(lines) {
+        let packed = line::<U, f32, DENSE_VECTORS>(unit, packed);
+        for r in 0..R {
+            let feature = unit.splat(features[r][k]);
+            for v in 0..DENSE_VECTORS {
+                sums[r][v] = unit.add_whole_minimum(packed[v], feature, sums[r][v]);
+            }
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn sparse_minima<U: Unit, const V: usize>(
+    unit: U,
+    points: &Points<f32>,
+    row: u32,
+    panel: &Panel<f32>,
+) -> [U::Of<f32>; V] {
+    let (mut sums, lines, width) = ([unit.splat(0.0f32); V], &*panel.lines, V * lanes::<U, f32>());
+    let Some(pattern) = &points.pattern else { return sums };
+    let span = points.sparse_row(pattern, row);
+    for (&slot, &value) in pattern.slots[span.clone()].iter().zip(&points.values[span]) {
+        let start = panel.line_of[slot as usize] as usize * width;
+        let packed = line::<U, f32, V>(unit, &lines[start..start + width]);
+        for v in 0..V {
+            sums[v] = unit.add_whole_minimum(packed[v], unit.splat(value), sums[v]);
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn store_bits<U: Unit>(vectors: &[U::Of<f32>], out: &mut [i32]) {
+    let (length, mut values) = (lanes::<U, f32>(), [0.0; PADDING]);
+    for v in 0..vectors.len() {
+        vectors[v].store(&mut values[v * length..]);
+    }
+    for (out, value) in out[..vectors.len() * length].iter_mut().zip(values) {
+        *out = value.to_bits() as i32;
+    }
+}
+
 #[repr(align(64))]
-struct Totals<const R: usize>([[i32; super::PADDING]; R]);
+struct Totals<const R: usize>([[i32; PADDING]; R]);
 
 #[inline(always)]
 fn add_dense_run<U: Unit, const R: usize>(
     unit: U,
     run: &[[f32; DENSE_RUN]; R],
     lines: &[f32],
-    totals: &mut [[i32; super::PADDING]; R],
+    totals: &mut [[i32; PADDING]; R],
 ) {
     let length = lanes::<U, f32>();
     let packed = line_and_fetch::<U, f32, DENSE_VECTORS>(unit, lines);
@@ -161,7 +274,7 @@ fn add_sparse<U: Unit, const V: usize>(
     let span = points.sparse_row(pattern, row);
     let (slots, last_slots) = pattern.slots[span.clone()].as_chunks::<SPARSE_RUN>();
     let (values, last_values) = points.values[span].as_chunks::<SPARSE_RUN>();
-    let mut totals = [0; super::PADDING];
+    let mut totals = [0; PADDING];
     for (slots, values) in slots.iter().zip(values) {
         add_sparse_run::<U, V>(unit, slots, values, panel, &mut totals);
     }
@@ -176,7 +289,7 @@ fn add_sparse_run<U: Unit, const V: usize>(
     slots: &[u32],
     values: &[f32],
     panel: &Panel<f32>,
-    totals: &mut [i32; super::PADDING],
+    totals: &mut [i32; PADDING],
 ) {
     let width = V * lanes::<U, f32>();
     let (lines, mut sums) = (&*panel.lines, [unit.splat(0.0f32); V]);
@@ -192,18 +305,18 @@ fn add_sparse_run<U: Unit, const V: usize>(
     }
 }
 
-/// What turns a product of two rows into the p of a [`Formula`]: it is multiplied by both scales,
+/// What turns a product of two rows into a kernel's argument: it is multiplied by both scales,
 /// and both offsets are added.
 #[derive(Clone, Copy)]
-pub(crate) struct Measure<V> {
+pub(super) struct Measure<V> {
     pub scale: V,
     pub offset: V,
 }
 
 impl Isa {
     /// out[j] = the kernel value for products[j], computed in f64. The inputs are padded to a
-    /// multiple of [`PADDING`](super::PADDING).
-    pub fn finish<P: Copy + Into<f64>, T: Real>(
+    /// multiple of [`PADDING`].
+    pub(super) fn finish<P: Copy + Into<f64>, T: Real>(
         self,
         formula: Formula,
         measures: (Measure<f64>, Measure<&[f64]>),
@@ -222,22 +335,27 @@ fn finish<U: Unit, P: Copy + Into<f64>, T: Real>(
     products: &[P],
     out: &mut [T],
 ) {
-    let (length, width) = (lanes::<U, f64>(), TOGETHER * lanes::<U, f64>());
+    let (length, width) = (lanes::<U, f64>(), GROUP * lanes::<U, f64>());
     let (scale, offset) = (unit.splat(row.scale), unit.splat(row.offset));
     let measures = columns.scale.chunks_exact(width).zip(columns.offset.chunks_exact(width));
-    let mut last = [T::default(); super::PADDING];
+    let mut last = [T::default(); PADDING];
     for ((out, products), (scales, offsets)) in
         out.chunks_mut(width).zip(products.chunks_exact(width)).zip(measures)
     {
-        let mut values = line::<U, f64, TOGETHER>(unit, offsets);
-        for v in 0..TOGETHER {
+        let mut values = line::<U, f64, GROUP>(unit, offsets);
+        for v in 0..GROUP {
             let scaled = unit.load_wide(&products[v * length..]) * scale;
             values[v] = scaled.mul_add(unit.load(&scales[v * length..]), values[v] + offset);
         }
-        formula.apply::<U, f64, T>(unit, &mut values);
+        formula.apply::<U, f64, T>(
+            unit,
+            std::slice::from_mut(&mut values),
+            #[inline(always)]
+            |v| unit.load(&offsets[v * length..]) + offset,
+        );
         let is_whole = out.len() == width;
         let whole = if is_whole { &mut out[..width] } else { &mut last[..width] };
-        for v in 0..TOGETHER {
+        for v in 0..GROUP {
             unit.store_narrow(values[v], &mut whole[v * length..]);
         }
         if !is_whole {

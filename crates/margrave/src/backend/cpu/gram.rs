@@ -2,21 +2,24 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::careful::Careful;
 use super::classes::{self, WithinClasses};
-use super::frame::{Frame, Placement};
+use super::fixed_point::Careful;
+use super::fixed_point_tile::DENSE_RUN;
+use super::frame::Frame;
 use super::linear::LinearRows;
+use super::placement::Placement;
 use super::plain::PlainRows;
 use super::rounding::{self, Blur};
 use super::source::{CHEAPEST_KEPT, Source};
 use super::table::Tabled;
 use super::tiles::{SUMMED_AT_ONCE, Tiles};
-use super::{Block, Kernel, TableRows, magnitudes, whole_cache_bytes};
+use super::{Block, TableRows, magnitudes, whole_cache_bytes};
 use crate::data::Matrix;
 use crate::error::Result;
+use crate::kernel::{Definition, Dot, Kernel, LARGEST_RELATIVE_ERROR};
 use crate::path::Path;
 use crate::run::Run;
-use crate::simd::{DENSE_RUN, Isa, Panels, Points, Real, squared_norm};
+use crate::simd::{Isa, Panels, Points, Real, squared_norm};
 
 /// With more sparse columns, a strip's panels would outgrow a megabyte of the processor's cache.
 const WIDEST_IN_PANELS: usize = 768;
@@ -82,7 +85,7 @@ impl<'a> Gram<'a> {
             double_blur: Blur::default(),
             shared_bytes: 0,
             table: table.and_then(|table| Tabled::new(table, kernel)),
-            plain: PlainRows::new(kernel, features, classes.len()),
+            plain: PlainRows::new(kernel.clone(), features, classes.len()),
             linear: None,
             frame: OnceLock::new(),
             exact: OnceLock::new(),
@@ -96,8 +99,8 @@ impl<'a> Gram<'a> {
         gram.magnitudes =
             magnitudes::measure(kernel, (features, &gram.rows), gram.linear.as_deref())?;
         gram.double_blur = Blur::double(gram.magnitudes.iter().copied());
-        if let Some(placement) = Placement::fast(kernel).filter(|_| wants_single) {
-            gram.choose_single(placement, &classes, run)?;
+        if let Some(formula) = kernel.formula().filter(|_| wants_single && gram.linear.is_none()) {
+            gram.choose_single(Placement::fast(formula), &classes, run)?;
         }
         Ok(gram)
     }
@@ -109,10 +112,11 @@ impl<'a> Gram<'a> {
         run: &Run,
     ) -> Result<()> {
         let formula = placement.formula;
-        let suits = |dots: &[rounding::Dot], rows: &[u32]| {
-            let suits =
-                |&row: &u32| rounding::suits_single(formula, dots[row as usize].square, DENSE_RUN);
-            rows.iter().all(suits)
+        let suits = |dots: &[Dot], rows: &[u32]| {
+            rows.iter().map(|&row| dots[row as usize]).all(|dot| {
+                formula.suits_single(dot.size, DENSE_RUN)
+                    && formula.argument_error(dot).0 <= LARGEST_RELATIVE_ERROR
+            })
         };
         if let Some(table) = &self.table {
             let dots = table.dots();
@@ -122,7 +126,8 @@ impl<'a> Gram<'a> {
                 self.single = Some(Box::new(table.clone()));
             }
         } else if self.frame().cost() >= CHEAPEST_KEPT {
-            let (careful, dots) = Careful::new(self.frame(), self.features, placement);
+            let (careful, dots) =
+                Careful::new(self.frame(), (self.features, &self.rows), placement);
             if !suits(&dots, &self.rows) {
                 return Ok(());
             }
@@ -142,7 +147,7 @@ impl<'a> Gram<'a> {
         } else if let Some(tiles) = self.tiles::<f32>(placement) {
             let lanes = tiles.points.panel_lanes(Isa::chosen());
             let summation = Panels::<f32>::summation_roundings(SUMMED_AT_ONCE, lanes);
-            self.single_blur = Blur::tiled(formula, &tiles.points, &self.rows, summation);
+            self.single_blur = Blur::tiled(placement, &tiles.points, &self.rows, summation);
             run.note(Path::PlainTiles);
             self.single = Some(Box::new(tiles));
         }
@@ -168,7 +173,7 @@ impl<'a> Gram<'a> {
 
     /// Whether the values come from the caller, so that nothing is known of them.
     pub fn is_foreign(&self) -> bool {
-        matches!(self.kernel, Kernel::Precomputed | Kernel::Custom(_))
+        self.kernel.formula().is_none()
     }
 
     /// The bytes that the cache of a problem with so many rows could use.
@@ -231,12 +236,11 @@ impl<'a> Gram<'a> {
     /// The most exact source.
     pub(super) fn double(&self) -> &dyn Source<f64> {
         let place = || match &self.linear {
-            _ if self.is_foreign() => None,
             Some(points) if !self.frame().has_rare() => {
-                let (formula, cost) = (Placement::CENTRED.formula, self.frame().cost());
-                Some(Tiles { formula, points: points.clone(), cost })
+                let (placement, cost) = (Placement::CENTRED, self.frame().cost());
+                Some(Tiles { placement, points: points.clone(), cost })
             }
-            _ => self.tiles(Placement::exact(&self.kernel, self.frame())?),
+            _ => self.tiles(Placement::exact(self.kernel.formula()?, self.frame().is_sparse())),
         };
         match lazily(&self.exact, place) {
             Some(tiles) => tiles,
@@ -250,8 +254,9 @@ impl<'a> Gram<'a> {
             return table;
         }
         let place = || {
-            let differs = matches!(self.kernel, Kernel::Rbf { .. }) && !self.frame().is_sparse();
-            self.tiles(Placement::fast(&self.kernel).filter(|_| differs)?)
+            let fast = Placement::fast(self.kernel.formula()?);
+            let differs = fast != Placement::exact(fast.formula, self.frame().is_sparse());
+            self.tiles(differs.then_some(fast)?)
         };
         match lazily(&self.expanded, place) {
             Some(tiles) => tiles,
@@ -265,10 +270,10 @@ impl<'a> Gram<'a> {
 
     /// Plain tiles, if they are exact enough for all the rows.
     fn tiles<T: Real>(&self, placement: Placement) -> Option<Tiles<T>> {
-        let (frame, formula) = (self.frame(), placement.formula);
+        let frame = self.frame();
         let points = frame.place(self.features, 0..self.features.rows(), placement);
-        let suits = self.rows.iter().all(|&row| rounding::suits(formula, &points, row));
-        suits.then(|| Tiles { formula, points: points.into(), cost: frame.cost() })
+        let suits = self.rows.iter().all(|&row| rounding::suits(placement, &points, row));
+        suits.then(|| Tiles { placement, points: points.into(), cost: frame.cost() })
     }
 }
 

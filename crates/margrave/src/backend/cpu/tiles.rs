@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::placement::Placement;
 use super::source::{CHEAPEST_KEPT, Source, Strip, Weighed};
-use crate::simd::{Aligned, Formula, Isa, PADDING, Panels, Points, Real};
+use crate::simd::{Aligned, Isa, PADDING, Panels, Points, Real};
 
 /// The most columns whose f32 values go into one sum, whose rounding grows with them.
 pub(super) const SUMMED_AT_ONCE: usize = 256;
@@ -15,7 +16,7 @@ const WIDEST_WITH_RARE: usize = 1024;
 const WIDEST_NARROW: usize = 1024;
 
 pub(super) struct Tiles<T> {
-    pub formula: Formula,
+    pub placement: Placement,
     pub points: Arc<Points<T>>,
     /// Of a value in f32.
     pub cost: usize,
@@ -46,7 +47,7 @@ impl<T: Real> Source<T> for Tiles<T> {
 
     fn strip(&self, columns: &[u32]) -> Strip<'_, T> {
         let panels = Panels::pack(Isa::chosen(), &self.points, columns);
-        Box::new(move |rows, out| panels.store_values(self.formula, &self.points, rows, out))
+        Box::new(move |rows, out| panels.store_values(self.placement, &self.points, rows, out))
     }
 
     fn weigh<'s>(&'s self, moves: &'s [(u32, f64)]) -> Weighed<'s> {
@@ -55,7 +56,7 @@ impl<T: Real> Source<T> for Tiles<T> {
         let mut weights = Aligned::zeros(panels.padded());
         weights.iter_mut().zip(moves).for_each(|(weight, &(_, change))| *weight = T::of(change));
         Box::new(move |rows, sums| {
-            panels.add_weighted_sums(self.formula, &weights, &self.points, rows, sums);
+            panels.add_weighted_sums(self.placement, &weights, &self.points, rows, sums);
         })
     }
 }

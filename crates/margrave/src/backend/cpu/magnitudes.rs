@@ -1,9 +1,9 @@
 //! The *magnitude* of a row is an m with |k(i, j)| ≤ m_i·m_j.
 
-use super::Kernel;
-use super::plain::Plain;
+use super::plain::for_each_value;
 use crate::data::Matrix;
 use crate::error::{Error, Result};
+use crate::kernel::{Argument, Definition, Kernel};
 use crate::simd::{Points, squared_norm};
 
 /// Products of two kernel values and two multipliers must stay finite.
@@ -16,20 +16,20 @@ pub(super) fn measure(
     (features, rows): (&Matrix, &[u32]),
     centred: Option<&Points<f64>>,
 ) -> Result<Vec<f64>> {
-    let (plain, mut entries) = (Plain::new(kernel), Vec::new());
-    let diagonal = |row: u32| match (kernel, centred) {
-        (Kernel::Rbf { .. } | Kernel::Sigmoid { .. }, _) => 1.0,
+    let (formula, mut entries) = (kernel.formula(), Vec::new());
+    let diagonal = |row: u32| match (formula, centred) {
         (_, Some(points)) => points.squared_norm(row),
-        (&Kernel::Poly { coef0, degree, .. }, _) => {
+        // Every row is at distance 0 from itself.
+        (Some(own), _) if matches!(own.argument(), Argument::Distance { .. }) => own.diagonal(0.0),
+        (Some(own), _) => {
             entries.clear();
             features.for_each_entry(row as usize, |_, value| entries.push(value));
-            let gamma = kernel.gamma().unwrap_or_default();
-            (gamma * squared_norm(&entries) + coef0.abs()).powf(f64::from(degree))
+            own.diagonal(squared_norm(&entries))
         }
-        _ => {
+        (None, _) => {
             let mut diagonal = 0.0;
             let (own, other) = ((features, row as usize), (features, &[row][..]));
-            plain.for_each_value(own, other, |_, value| diagonal = value.abs());
+            for_each_value(kernel, own, other, |_, value| diagonal = value.abs());
             diagonal
         }
     };

@@ -1,8 +1,10 @@
 //! Kernel values between a fixed basis and rows that stream past.
 
-use super::frame::{Frame, Placement};
-use super::{Kernel, rounding};
+use super::frame::Frame;
+use super::placement::{Placement, Sum};
+use super::rounding;
 use crate::data::Matrix;
+use crate::kernel::Kernel;
 use crate::simd::{Isa, Panels, Real};
 
 /// The basis is packed once, so sparse columns are cheap to hold in panels.
@@ -19,11 +21,13 @@ impl<T: Real> BasisTiles<T> {
     pub fn new(kernel: &Kernel, basis: &Matrix) -> Option<Self> {
         let all = Vec::from_iter(0..basis.rows() as u32);
         let frame = Frame::new(basis, &all, WIDEST_IN_PANELS);
-        let (fast, exact) = (Placement::fast(kernel)?, Placement::exact(kernel, &frame)?);
+        let formula = kernel.formula()?;
+        let (fast, exact) =
+            (Placement::fast(formula), Placement::exact(formula, frame.is_sparse()));
         let points = frame.place::<T>(basis, 0..basis.rows(), fast);
         // A polynomial's values span too many orders for their differences to survive f32.
-        let suits = matches!(kernel, Kernel::Rbf { .. })
-            && all.iter().all(|&row| rounding::suits(fast.formula, &points, row));
+        let suits =
+            fast.sum == Sum::Expanded && all.iter().all(|&row| rounding::suits(fast, &points, row));
         let (placement, points) = match suits {
             true => (fast, points),
             false if T::IS_SINGLE => return None,
@@ -41,7 +45,7 @@ impl<T: Real> BasisTiles<T> {
     pub fn write(&self, rows: &Matrix, lines: &mut [&mut [T]]) {
         let points = self.frame.place(rows, 0..rows.rows(), self.placement);
         self.panels.store_values(
-            self.placement.formula,
+            self.placement,
             &points,
             &Vec::from_iter(0..rows.rows() as u32),
             lines,

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::Block;
-use super::careful::{Careful, Packed};
+use super::fixed_point::{Careful, Packed};
 use super::source::{Source, Strip, Weighed, square};
 use crate::error::Result;
 use crate::run::Run;

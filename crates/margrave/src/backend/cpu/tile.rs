@@ -2,13 +2,16 @@
 //!
 //! A kernel value depends only on its two rows, never on their places in a tile.
 
-use super::points::{DENSE_VECTORS, Panel, SPARSE_VECTORS};
-use super::unit::{Lanes, Unit, lanes, line, line_and_fetch, with_unit};
-use super::{Formula, Panels, Points, Real};
+use super::placement::{Placement, Sum};
+use crate::kernel::{Definition, Formula, Metric};
+use crate::simd::{
+    DENSE_VECTORS, GROUP, Isa, Lanes, PADDING, Panel, Panels, Points, Real, SPARSE_VECTORS, Unit,
+    affine, constant, lanes, line, line_and_fetch, padded, prefetch, with_unit,
+};
 
 /// The products of rare features are made for this many rows at once, which then share each panel.
 /// More would push those products out of the processor's cache.
-pub(super) const RARE_ROWS: usize = 48;
+const RARE_ROWS: usize = 48;
 /// Stored values are written along their rows, as far as this many bytes of panels reach: about
 /// half of a small second-level cache.
 const CACHED_PANEL_BYTES: usize = 256 << 10;
@@ -32,47 +35,94 @@ macro_rules! shaped {
     };
 }
 
+/// The commonest tiles get code of their own. Beside other formulas and shapes, their constants
+/// would not stay in registers.
+macro_rules! narrow_or_any {
+    ($job:ident, $unit:ident => $narrow:ident | $any:ident $arguments:tt) => {
+        let isa = $job.panels.isa;
+        match $job.formula {
+            Formula::Rbf(own) if T::IS_SINGLE && $job.is_narrow() => {
+                with_unit!(isa, $unit => $job.only(own).$narrow $arguments)
+            }
+            Formula::Laplacian(own) if T::IS_SINGLE && $job.is_narrow() => {
+                with_unit!(isa, $unit => $job.only(own).$narrow $arguments)
+            }
+            _ => with_unit!(isa, $unit => $job.$any $arguments),
+        }
+    };
+}
+
 impl<T: Real> Panels<T> {
     /// sums[i] += Σ_j weights[j]·k(rows[i], packed row j). `weights` is padded with zeros.
-    pub fn add_weighted_sums(
+    pub(super) fn add_weighted_sums(
         &self,
-        formula: Formula,
+        placement: Placement,
         weights: &[T],
         points: &Points<T>,
         rows: &[u32],
         sums: &mut [f64],
     ) {
-        let job = Job { formula, points, panels: self };
-        if job.is_narrow_gaussian() {
-            return with_unit!(self.isa, unit => job.add_narrow_sums(unit, weights, rows, sums));
-        }
-        with_unit!(self.isa, unit => job.add_sums(unit, weights, rows, sums));
+        let job = Job::new(placement, points, self);
+        narrow_or_any!(job, unit => add_narrow_sums | add_sums(unit, weights, rows, sums));
     }
 
     /// out[i][j] = k(rows[i], packed row j), as far as each line of `out` reaches.
-    pub fn store_values(
+    pub(super) fn store_values(
         &self,
-        formula: Formula,
+        placement: Placement,
         points: &Points<T>,
         rows: &[u32],
         out: &mut [&mut [T]],
     ) {
-        let job = Job { formula, points, panels: self };
-        if job.is_narrow_gaussian() {
-            return with_unit!(self.isa, unit => job.store_narrow(unit, rows, out));
-        }
-        with_unit!(self.isa, unit => job.store(unit, rows, out));
+        let job = Job::new(placement, points, self);
+        narrow_or_any!(job, unit => store_narrow | store(unit, rows, out));
     }
 
     /// The most roundings that a term of [`add_weighted_sums`](Self::add_weighted_sums) passes
     /// through, with `packed` rows in the panels: its weight, its lane's sum, and the lanes' sum.
-    pub fn summation_roundings(packed: usize, lanes: usize) -> f64 {
+    pub(super) fn summation_roundings(packed: usize, lanes: usize) -> f64 {
         (2 + packed.div_ceil(lanes) + lanes.ilog2() as usize + 2) as f64
     }
 }
 
-struct Job<'a, T: Real> {
-    formula: Formula,
+/// Replaces each p by the kernel value of factor·p + shift. Their number is a multiple of
+/// [`PADDING`], and the kernel's argument has no norms.
+pub(crate) fn apply_formula(formula: Formula, (factor, shift): (f64, f64), values: &mut [f64]) {
+    #[inline(always)]
+    fn apply<U: Unit>(unit: U, formula: Formula, (factor, shift): (f64, f64), values: &mut [f64]) {
+        let (length, zero) = (lanes::<U, f64>(), constant::<U, f64>(unit, 0.0));
+        for own in values.chunks_exact_mut(GROUP * length) {
+            let mut groups =
+                [affine::<U, f64>(unit, &line::<U, f64, GROUP>(unit, own), factor, shift)];
+            formula.apply::<U, f64, f64>(unit, &mut groups, |_| zero);
+            for i in 0..GROUP {
+                groups[0][i].store(&mut own[i * length..]);
+            }
+        }
+    }
+    with_unit!(Isa::chosen(), unit => apply(unit, formula, (factor, shift), values));
+}
+
+/// What a tile adds for one feature of two rows.
+const PRODUCT: u8 = 0;
+const MINIMUM: u8 = 1;
+const SQUARED_DIFFERENCE: u8 = 2;
+const ABSOLUTE_DIFFERENCE: u8 = 3;
+
+#[inline(always)]
+fn add_term<T, L: Lanes<T>, const TERM: u8>(a: L, b: L, sum: L) -> L {
+    match TERM {
+        PRODUCT => a.mul_add(b, sum),
+        MINIMUM => sum + a.min(b),
+        SQUARED_DIFFERENCE => (a - b).mul_add(a - b, sum),
+        _ => sum + (a - b).abs(),
+    }
+}
+
+struct Job<'a, T: Real, F> {
+    formula: F,
+    metric: Metric,
+    sum: Sum,
     points: &'a Points<T>,
     panels: &'a Panels<T>,
 }
@@ -85,32 +135,38 @@ struct Group<'a, T, const R: usize> {
     features: [&'a [T]; R],
 }
 
-impl<'a, T: Real> Job<'a, T> {
-    /// The commonest tile has code of its own: beside other formulas and shapes, its constants
-    /// would not stay in registers.
-    #[inline(always)]
-    fn is_narrow_gaussian(&self) -> bool {
-        T::IS_SINGLE
-            && self.formula == Formula::Exp2
-            && self.points.pattern.is_none()
-            && self.points.width < FEWEST_FOR_TALL
+impl<'a, T: Real> Job<'a, T, Formula> {
+    fn new(placement: Placement, points: &'a Points<T>, panels: &'a Panels<T>) -> Self {
+        let Placement { formula, metric, sum, .. } = placement;
+        Self { formula, metric, sum, points, panels }
     }
 
+    fn is_narrow(&self) -> bool {
+        self.points.pattern.is_none() && self.points.width < FEWEST_FOR_TALL
+    }
+
+    /// The same job, with its kernel known to the compiler.
+    #[inline(always)]
+    fn only<F: Definition>(&self, formula: F) -> Job<'a, T, F> {
+        let Self { sum, points, panels, .. } = *self;
+        Job { formula, metric: formula.argument().metric(), sum, points, panels }
+    }
+}
+
+impl<'a, T: Real, F: Definition> Job<'a, T, F> {
     #[inline(always)]
     fn add_narrow_sums<U: Unit>(&self, unit: U, weights: &[T], rows: &[u32], sums: &mut [f64]) {
-        let job = Self { formula: Formula::Exp2, ..*self };
         match const { U::TILE_ROWS >= 6 } {
-            true => job.add_shaped_sums::<U, 6, DENSE_VECTORS>(unit, weights, rows, sums),
-            false => job.add_shaped_sums::<U, 4, DENSE_VECTORS>(unit, weights, rows, sums),
+            true => self.add_shaped_sums::<U, 6, DENSE_VECTORS>(unit, weights, rows, sums),
+            false => self.add_shaped_sums::<U, 4, DENSE_VECTORS>(unit, weights, rows, sums),
         }
     }
 
     #[inline(always)]
     fn store_narrow<U: Unit>(&self, unit: U, rows: &[u32], out: &mut [&mut [T]]) {
-        let job = Self { formula: Formula::Exp2, ..*self };
         match const { U::TILE_ROWS >= 6 } {
-            true => job.store_shaped::<U, 6, DENSE_VECTORS>(unit, (rows, &[]), out),
-            false => job.store_shaped::<U, 4, DENSE_VECTORS>(unit, (rows, &[]), out),
+            true => self.store_shaped::<U, 6, DENSE_VECTORS>(unit, (rows, &[]), out),
+            false => self.store_shaped::<U, 4, DENSE_VECTORS>(unit, (rows, &[]), out),
         }
     }
 
@@ -197,7 +253,7 @@ impl<'a, T: Real> Job<'a, T> {
                     let values = self.tile::<U, R, V>(unit, &rows, panel, rare);
                     let first = index * width;
                     if out.len() < R || out[0].len() < first + width {
-                        let mut rest = [[T::default(); 2 * super::PADDING]; R];
+                        let mut rest = [[T::default(); 2 * PADDING]; R];
                         for r in 0..R {
                             for v in 0..V {
                                 values[r][v].store(&mut rest[r][v * length..]);
@@ -209,8 +265,8 @@ impl<'a, T: Real> Job<'a, T> {
                     for r in 0..R {
                         let out = &mut out[r][first..first + width];
                         if R > 6 {
-                            super::prefetch(out, 4 * width);
-                            super::prefetch(out, 4 * width + length);
+                            prefetch(out, 4 * width);
+                            prefetch(out, 4 * width + length);
                         }
                         for v in 0..V {
                             values[r][v].store(&mut out[v * length..]);
@@ -230,7 +286,18 @@ impl<'a, T: Real> Job<'a, T> {
         if let (Some(postings), Some(rare)) = (&self.panels.postings, &self.points.rare) {
             for (&row, products) in rows.iter().zip(products.chunks_mut(self.panels.padded())) {
                 products.fill(T::default());
-                postings.multiply(rare.row(row), |position, product| products[position] += product);
+                postings.for_each_shared(rare.row(row), |position, a, b| {
+                    products[position] += match self.metric {
+                        Metric::SquaredEuclidean => a * b,
+                        Metric::Manhattan => {
+                            if a < b {
+                                a
+                            } else {
+                                b
+                            }
+                        }
+                    };
+                });
             }
         }
     }
@@ -245,7 +312,7 @@ impl<'a, T: Real> Job<'a, T> {
         rare: Option<&[T]>,
     ) -> [[U::Of<T>; V]; R] {
         let offsets = line::<U, T, V>(unit, &panel.offsets);
-        let mut sums = [offsets; R];
+        let (mut sums, is_l1) = ([offsets; R], self.metric == Metric::Manhattan);
         for r in 0..R {
             for v in 0..V {
                 sums[r][v] = offsets[v] + unit.splat(rows.offsets[r]);
@@ -258,11 +325,32 @@ impl<'a, T: Real> Job<'a, T> {
                     sums[0][v] = sums[0][v] + products[v];
                 }
             }
-            self.add_sparse_products(unit, rows.first, panel, &mut sums[0]);
-        } else if !T::IS_SINGLE && matches!(self.formula, Formula::Exp2OfDistance { .. }) {
-            self.add_dense_terms::<U, R, V, true>(unit, rows, panel, &mut sums);
+            match is_l1 {
+                true => {
+                    self.add_sparse_terms::<U, V, MINIMUM>(unit, rows.first, panel, &mut sums[0])
+                }
+                false => {
+                    self.add_sparse_terms::<U, V, PRODUCT>(unit, rows.first, panel, &mut sums[0])
+                }
+            }
+        } else if !T::IS_SINGLE
+            && let Sum::Direct { rate } = self.sum
+        {
+            match is_l1 {
+                true => self
+                    .add_dense_terms::<U, R, V, ABSOLUTE_DIFFERENCE>(unit, rows, panel, &mut sums),
+                false => self
+                    .add_dense_terms::<U, R, V, SQUARED_DIFFERENCE>(unit, rows, panel, &mut sums),
+            }
+            for r in 0..R {
+                for v in 0..V {
+                    sums[r][v] = sums[r][v] * constant::<U, T>(unit, -rate);
+                }
+            }
+        } else if is_l1 {
+            self.add_dense_terms::<U, R, V, MINIMUM>(unit, rows, panel, &mut sums);
         } else {
-            self.add_dense_terms::<U, R, V, false>(unit, rows, panel, &mut sums);
+            self.add_dense_terms::<U, R, V, PRODUCT>(unit, rows, panel, &mut sums);
         }
         // A copy, so that the sums above stay in registers whatever the formula does.
         let mut values = [[offsets[0]; V]; R];
@@ -271,12 +359,20 @@ impl<'a, T: Real> Job<'a, T> {
                 values[r][v] = sums[r][v];
             }
         }
-        self.formula.apply::<U, T, T>(unit, values.as_flattened_mut());
+        self.formula.apply::<U, T, T>(
+            unit,
+            values.as_flattened_mut().as_chunks_mut().0,
+            #[inline(always)]
+            |at| {
+                unit.load(&panel.offsets[at % V * lanes::<U, T>()..])
+                    + unit.splat(rows.offsets[at / V])
+            },
+        );
         values
     }
 
     #[inline(always)]
-    fn add_dense_terms<U: Unit, const R: usize, const V: usize, const DISTANCE: bool>(
+    fn add_dense_terms<U: Unit, const R: usize, const V: usize, const TERM: u8>(
         &self,
         unit: U,
         rows: &Group<T, R>,
@@ -297,19 +393,14 @@ impl<'a, T: Real> Job<'a, T> {
             for r in 0..R {
                 let feature = unit.splat(features[r][k]);
                 for v in 0..V {
-                    sums[r][v] = if DISTANCE {
-                        let difference = packed[v] - feature;
-                        difference.mul_add(difference, sums[r][v])
-                    } else {
-                        packed[v].mul_add(feature, sums[r][v])
-                    };
+                    sums[r][v] = add_term::<T, _, TERM>(packed[v], feature, sums[r][v]);
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn add_sparse_products<U: Unit, const V: usize>(
+    fn add_sparse_terms<U: Unit, const V: usize, const TERM: u8>(
         &self,
         unit: U,
         row: u32,
@@ -323,7 +414,7 @@ impl<'a, T: Real> Job<'a, T> {
             let start = panel.line_of[slot as usize] as usize * length;
             let packed = line::<U, T, V>(unit, &lines[start..start + length]);
             for v in 0..V {
-                sums[v] = packed[v].mul_add(unit.splat(feature), sums[v]);
+                sums[v] = add_term::<T, _, TERM>(packed[v], unit.splat(feature), sums[v]);
             }
         }
     }
@@ -333,7 +424,7 @@ impl<'a, T: Real> Job<'a, T> {
 #[cold]
 #[inline(never)]
 fn copy_ragged<T: Copy>(
-    values: &[[T; 2 * super::PADDING]],
+    values: &[[T; 2 * PADDING]],
     (first, width): (usize, usize),
     out: &mut [&mut [T]],
 ) {
@@ -341,10 +432,4 @@ fn copy_ragged<T: Copy>(
         let length = width.min(out.len() - first);
         out[first..first + length].copy_from_slice(&values[..length]);
     }
-}
-
-/// Fills a short last group by repeating a row.
-#[inline(always)]
-pub(super) fn padded<const R: usize>(rows: &[u32]) -> [u32; R] {
-    std::array::from_fn(|r| rows[r.min(rows.len() - 1)])
 }

@@ -1,20 +1,24 @@
-//! The dot products among all rows, computed once for every gamma and fold of a search.
+//! The dot products among all rows, computed once for every gamma and fold of a search. Under the
+//! Manhattan metric, sums of minima take their place.
 //!
 //! A fit reads only the products among its own rows. The others reach it through the centre that
 //! they are measured from, which changes nothing but the rounding in f64.
 
 use std::sync::Mutex;
 
-use super::frame::{Frame, Placement};
+use super::fixed_point_tile::Measure;
+use super::frame::Frame;
 use super::outputs::{Output, Outputs};
-use super::rounding::{self, Dot};
+use super::placement::Placement;
+use super::rounding::{self, CHECK_ERROR};
 use super::source::{Keeping, Source, Strip, square};
 use super::tiles::Tiles;
-use super::{Block, Kernel, Memory};
+use super::{Block, Memory};
 use crate::data::Matrix;
 use crate::error::Result;
+use crate::kernel::{Dot, Kernel, Metric};
 use crate::run::Run;
-use crate::simd::{Aligned, Formula, Isa, Measure, PADDING, Real, prefetch};
+use crate::simd::{Aligned, Isa, PADDING, Real, prefetch};
 use crate::threads;
 
 /// Of fetching a product and finishing its value, in multiply-adds.
@@ -28,7 +32,9 @@ const HELD_OUT_PER_TASK: usize = 256;
 
 pub(crate) struct Table {
     products: Block<f64>,
-    is_centred: bool,
+    placement: Placement,
+    /// Of each row, as the error bounds mean it.
+    sizes: Vec<f64>,
     terms: usize,
     /// The storage of caches that are done with. Those of a search are all of one size.
     spares: Mutex<Vec<Memory>>,
@@ -48,20 +54,21 @@ impl Table {
 
     /// For kernels of this kind, if their values are dear enough.
     pub fn new(features: &Matrix, kernel: &Kernel, run: &Run) -> Result<Option<Self>> {
-        let Some(placement) = Placement::fast(&kernel.with_gamma(1.0)) else { return Ok(None) };
+        let Some(formula) = kernel.formula() else { return Ok(None) };
         let rows: Vec<u32> = (0..features.rows() as u32).collect();
         let frame = Frame::new(features, &rows, WIDEST);
         if frame.cost() < CHEAPEST_TABLED {
             return Ok(None);
         }
-        let is_centred = placement.formula == Formula::Exp2;
-        let placement = if is_centred { Placement::CENTRED } else { Placement::raw(Formula::Dot) };
+        let placement = Placement::fast(formula).bare();
         let points = frame.place(features, 0..rows.len(), placement);
         let terms = rows.iter().map(|&row| points.terms(row)).max().unwrap_or_default();
-        let tiles = Tiles { formula: Formula::Dot, points: points.into(), cost: frame.cost() };
+        let sizes = rows.iter().map(|&row| placement.size(&points, row)).collect();
+        let tiles = Tiles { placement, points: points.into(), cost: frame.cost() };
         Ok(Some(Self {
             products: square(&tiles, &rows, run)?,
-            is_centred,
+            placement,
+            sizes,
             terms,
             spares: Mutex::default(),
         }))
@@ -72,7 +79,7 @@ impl Table {
 #[derive(Clone)]
 pub(crate) struct Tabled<'a> {
     rows: TableRows<'a>,
-    formula: Formula,
+    placement: Placement,
     /// The factor on a product.
     scale: f64,
     /// For each row of the table, its scaled product with itself.
@@ -82,27 +89,39 @@ pub(crate) struct Tabled<'a> {
 impl<'a> Tabled<'a> {
     /// `None` if the table is not exact enough for this kernel.
     pub fn new(rows: TableRows<'a>, kernel: &Kernel) -> Option<Self> {
-        let (placement, Table { products, is_centred, terms, .. }) =
-            (Placement::fast(kernel)?, rows.table);
-        let (formula, scale) = (placement.formula, placement.scale.powi(2));
-        let diagonal = products.values.iter().step_by(products.stride + 1);
+        let (placement, table) = (Placement::fast(kernel.formula()?), rows.table);
+        let scale = placement.metric.term(placement.scale);
+        let diagonal = table.products.values.iter().step_by(table.products.stride + 1);
         let squares: Vec<f64> = diagonal.map(|square| scale * square).collect();
-        let suits = |&square: &f64| match formula {
-            Formula::Exp2 => *is_centred && rounding::is_near::<f64>(square, *terms),
-            _ => !is_centred && square.is_finite(),
+        let suits = |&size: &f64| match placement.cancels() {
+            true => rounding::is_near(scale * size, table.terms),
+            false => size.is_finite(),
         };
-        squares.iter().all(suits).then_some(Self { rows, formula, scale, squares })
+        // The linear kernel has w, and needs no table.
+        let serves = *kernel != Kernel::Linear && placement.bare() == table.placement;
+        (serves && table.sizes.iter().all(suits)).then_some(Self {
+            rows,
+            placement,
+            scale,
+            squares,
+        })
     }
 
     /// Of each training row.
     pub(super) fn dots(&self) -> Vec<Dot> {
-        let roundings = f64::ROUNDING * (self.rows.table.terms + 3) as f64;
-        let dot = |square: f64| Dot { square, error: 2.0 * roundings * square };
-        self.rows.rows.iter().map(|&row| dot(self.squares[row])).collect()
+        let Table { sizes, terms, .. } = self.rows.table;
+        let dot = |size: f64| match self.placement.metric {
+            Metric::SquaredEuclidean => {
+                Dot { size, error: 2.0 * f64::ROUNDING * (terms + 3) as f64 * size }
+            }
+            // The errors of two rows add up, and `new` has checked each.
+            Metric::Manhattan => Dot { size, error: 4.0 * CHECK_ERROR },
+        };
+        self.rows.rows.iter().map(|&row| dot(self.scale * sizes[row])).collect()
     }
 
     fn offset(&self, row: usize) -> f64 {
-        if self.formula == Formula::Exp2 { -0.5 * self.squares[row] } else { 0.0 }
+        self.placement.offset(self.squares[row], 0.0)
     }
 
     /// The values of training rows against any `columns` of the table.
@@ -126,7 +145,12 @@ impl<'a> Tabled<'a> {
                         .for_each(|(out, &at)| *out = line[at as usize]);
                 }
                 let own = Measure { scale: self.scale, offset: self.offset(row) };
-                Isa::chosen().finish::<f64, T>(self.formula, (own, measures), &products, out);
+                Isa::chosen().finish::<f64, T>(
+                    self.placement.formula,
+                    (own, measures),
+                    &products,
+                    out,
+                );
             }
         })
     }

@@ -1,11 +1,10 @@
 //! The kernel as the solver of one problem sees it: in one precision, and through its own cache.
 //! No other problem shares that cache, so what it holds never depends on the threads.
 
-use super::Memory;
 use super::cache::{Cache, STREAM_COST, Standing};
 use super::memory::FEWEST_HELD;
 use super::source::{CHEAPEST_KEPT, Keeping, SKIP, Source, fill, square};
-use super::{Block, Gram, HeldLines, Precision, mutual};
+use super::{Block, Gram, HeldLines, Memory, Precision, mutual};
 use crate::error::{Error, Result};
 use crate::path::Path;
 use crate::run::Run;

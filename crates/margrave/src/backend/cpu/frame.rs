@@ -1,11 +1,10 @@
 //! The coordinates in which tiles see rows: which columns, about which centre, dense or sparse.
 
-use std::f64::consts::LOG2_E;
 use std::ops::Range;
 
-use super::Kernel;
+use super::placement::{Placement, Sum};
 use crate::data::{Columns, Matrix};
-use crate::simd::{Formula, Isa, Points, Real, SparseEntries, SparsePattern, squared_norm, zeros};
+use crate::simd::{Isa, Points, Real, SparseEntries, SparsePattern, zeros};
 use crate::threads;
 
 /// A sparse tile spends about three times as long on a term as a dense one.
@@ -25,6 +24,9 @@ const ENTRY_COST: usize = 64;
 const FINISH_COST: usize = 12;
 
 const RARE: u32 = u32::MAX;
+/// The least own sum of a row in f32 that is not all zeros, so that underflow cannot make it pass
+/// for one that is.
+const LEAST_OWN_SUM: f64 = 1e-30;
 
 #[derive(Debug)]
 pub(super) struct Frame {
@@ -38,67 +40,6 @@ pub(super) struct Frame {
     common: Vec<u32>,
     /// The mean number of terms in a dot product.
     pub terms: usize,
-}
-
-/// How rows are placed in a frame, and which formula then gives the kernel.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Placement {
-    pub formula: Formula,
-    centred: bool,
-    pub scale: f64,
-}
-
-impl Placement {
-    /// For dot products of rows measured from the centre.
-    pub const CENTRED: Self = Self { formula: Formula::Dot, centred: true, scale: 1.0 };
-
-    /// Rows as they are.
-    pub fn raw(formula: Formula) -> Self {
-        Self { formula, centred: false, scale: 1.0 }
-    }
-
-    /// The RBF kernel through ‖u − v‖² = ‖u‖² + ‖v‖² − 2u·v: fast, but only near the centre.
-    fn gaussian(gamma: f64) -> Self {
-        Self { formula: Formula::Exp2, centred: true, scale: (2.0 * gamma * LOG2_E).sqrt() }
-    }
-
-    /// The fastest placement, if the kernel has one that f32 can use.
-    pub fn fast(kernel: &Kernel) -> Option<Self> {
-        let gamma = kernel.gamma()?;
-        Some(match *kernel {
-            Kernel::Poly { coef0, degree, .. } => {
-                Self::raw(Formula::Power { gamma, coef0, degree })
-            }
-            Kernel::Sigmoid { coef0, .. } => Self::raw(Formula::Tanh { gamma, coef0 }),
-            _ => Self::gaussian(gamma),
-        })
-    }
-
-    /// The most exact placement, if the kernel has a tile. The linear kernel is centred, which
-    /// changes only the bias.
-    pub fn exact(kernel: &Kernel, frame: &Frame) -> Option<Self> {
-        match kernel {
-            Kernel::Linear => Some(Self::CENTRED),
-            Kernel::Rbf { .. } if !frame.is_sparse => {
-                Some(Self::raw(Formula::Exp2OfDistance { rate: kernel.gamma()? * LOG2_E }))
-            }
-            _ => Self::fast(kernel),
-        }
-    }
-
-    #[inline(always)]
-    fn coordinate(self, value: f64, centre: f64) -> f64 {
-        if self.centred { (value - centre) * self.scale } else { value }
-    }
-
-    /// Of a row with this squared length in the frame, and this one in the columns `outside` it.
-    pub fn offset(self, square: f64, outside: f64) -> f64 {
-        match self.formula {
-            Formula::Exp2 => -0.5 * (square + outside * self.scale * self.scale),
-            Formula::Exp2OfDistance { .. } => outside,
-            _ => 0.0,
-        }
-    }
 }
 
 impl Frame {
@@ -174,7 +115,7 @@ impl Frame {
         rows: Range<usize>,
         placement: Placement,
     ) -> Points<T> {
-        self.set_rare_apart(self.place_whole(features, rows, placement))
+        self.set_rare_apart(self.place_whole(features, rows, placement), placement)
     }
 
     /// The same, with all entries of a row together.
@@ -191,16 +132,21 @@ impl Frame {
             #[inline(always)]
             |coordinates: &[f64], outside: f64, out: &mut [T]| {
                 out.iter_mut().zip(coordinates).for_each(|(out, &value)| *out = T::of(value));
-                let square =
-                    if placement.formula == Formula::Exp2 { squared_norm(out) } else { 0.0 };
-                T::of(placement.offset(square, outside))
+                if placement.sum != Sum::Expanded {
+                    return T::of(placement.offset(0.0, outside));
+                }
+                let own = placement.own_sum(out);
+                let underflows = T::IS_SINGLE
+                    && own.abs() < LEAST_OWN_SUM
+                    && (outside > 0.0 || coordinates.iter().any(|&value| value != 0.0));
+                T::of(placement.offset(if underflows { LEAST_OWN_SUM } else { own }, outside))
             },
         );
         Points { offsets, ..points }
     }
 
     /// Has `convert(coordinates, outside, out)` write the values of each row, and collects what it
-    /// returns. `outside` is the squared length in columns outside the frame. Dense rows are padded
+    /// returns. `outside` is its distance from 0 in columns outside the frame. Dense rows are padded
     /// with zeros to a `multiple`, and all offsets are 0.
     pub fn convert<T: Real, R: Send + Sync>(
         &self,
@@ -224,7 +170,7 @@ impl Frame {
                 values.extend(own_values);
                 results.extend(own_results);
             }
-            let width = self.columns.len();
+            let width = self.columns.len() << u32::from(placement.splits_signs());
             return (
                 Points { width, values, pattern: Some(pattern), rare: None, offsets },
                 results,
@@ -240,7 +186,8 @@ impl Frame {
                 #[inline(always)]
                 || {
                     for (at, row) in part(index).enumerate() {
-                        let outside = self.gather(features, row, &mut coordinates[..used]);
+                        let outside =
+                            self.gather((features, row), placement, &mut coordinates[..used]);
                         for (value, &centre) in coordinates.iter_mut().zip(&self.centre) {
                             *value = placement.coordinate(*value, centre);
                         }
@@ -258,17 +205,19 @@ impl Frame {
     }
 
     /// Moves the entries in rare columns, if the frame has any, to where the tiles expect them.
-    pub fn set_rare_apart<T: Real>(&self, points: Points<T>) -> Points<T> {
+    pub fn set_rare_apart<T: Real>(&self, points: Points<T>, placement: Placement) -> Points<T> {
+        // If signs are split, the lowest bit of a slot is the sign.
+        let sign_bits = u32::from(placement.splits_signs());
         let Some(all) = points.pattern.as_ref().filter(|_| self.has_rare()) else { return points };
         let mut rare = SparseEntries { width: points.width, starts: vec![0], entries: Vec::new() };
         let (mut pattern, mut values) =
             (SparsePattern { starts: vec![0], slots: Vec::new() }, Vec::new());
         for span in all.starts.windows(2).map(|ends| ends[0]..ends[1]) {
             for (&slot, &value) in all.slots[span.clone()].iter().zip(&points.values[span]) {
-                match self.common[slot as usize] {
+                match self.common[(slot >> sign_bits) as usize] {
                     RARE => rare.entries.push((slot, value)),
                     place => {
-                        pattern.slots.push(place);
+                        pattern.slots.push(place << sign_bits | slot & sign_bits);
                         values.push(value);
                     }
                 }
@@ -278,7 +227,7 @@ impl Frame {
         }
         let width = self.common.iter().rfind(|&&place| place != RARE).map_or(0, |last| last + 1);
         Points {
-            width: width as usize,
+            width: (width as usize) << sign_bits,
             values,
             pattern: Some(pattern),
             rare: Some(rare),
@@ -286,9 +235,14 @@ impl Frame {
         }
     }
 
-    /// Writes a row's values by slot, and returns the sum of squares of those without one.
+    /// Writes a row's values by slot, and returns the distance from 0 of those without one.
     #[inline(always)]
-    fn gather(&self, features: &Matrix, row: usize, by_slot: &mut [f64]) -> f64 {
+    fn gather(
+        &self,
+        (features, row): (&Matrix, usize),
+        placement: Placement,
+        by_slot: &mut [f64],
+    ) -> f64 {
         let is_identity = self.columns().last().is_some_and(|&c| c as usize + 1 == by_slot.len());
         if is_identity && features.columns() == by_slot.len() {
             features.copy_row(row, by_slot);
@@ -298,7 +252,7 @@ impl Frame {
         by_slot.fill(0.0);
         features.for_each_entry(row, |column, value| match self.columns.slot(column) {
             Some(slot) => by_slot[slot] = value,
-            None => outside += value * value,
+            None => outside += placement.metric.term(value),
         });
         outside
     }
@@ -311,7 +265,7 @@ impl Frame {
         placement: Placement,
         convert: impl Fn(&[f64], f64, &mut [T]) -> R,
     ) -> (SparsePattern, Vec<T>, Vec<R>) {
-        let centred = if placement.centred { &self.centred[..] } else { &[] };
+        let centred = if placement.is_centred { &self.centred[..] } else { &[] };
         let (mut starts, mut slots, mut values) = (vec![0], Vec::new(), Vec::new());
         let (mut entries, mut coordinates, mut results) = (Vec::new(), Vec::new(), Vec::new());
         for row in rows {
@@ -323,7 +277,7 @@ impl Frame {
             );
             for &(column, value) in features.nonzeros(row, &mut entries) {
                 let Some(slot) = self.columns.slot(column as usize) else {
-                    outside += value * value;
+                    outside += placement.metric.term(value);
                     continue;
                 };
                 let coordinate = placement.coordinate(value, self.centre[slot]);
@@ -332,6 +286,12 @@ impl Frame {
                 } else {
                     slots.push(slot as u32);
                     coordinates.push(coordinate);
+                }
+            }
+            if placement.splits_signs() {
+                for (slot, coordinate) in slots[start..].iter_mut().zip(&mut coordinates) {
+                    *slot = *slot << 1 | u32::from(*coordinate < 0.0);
+                    *coordinate = coordinate.abs();
                 }
             }
             values.resize(slots.len(), T::default());

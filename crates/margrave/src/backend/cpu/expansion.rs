@@ -6,14 +6,16 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::frame::{Frame, Placement};
+use super::Block;
+use super::frame::Frame;
 use super::gram::lazily;
 use super::outputs::{Output, Outputs, SAFETY};
-use super::plain::Plain;
+use super::placement::Placement;
+use super::plain::for_each_value;
 use super::rounding;
-use super::{Block, Kernel};
 use crate::data::Matrix;
-use crate::simd::{Formula, Isa, Panels, Points, Real};
+use crate::kernel::Kernel;
+use crate::simd::{Isa, Panels, Points, Real};
 use crate::threads;
 
 /// Only a few panels of queries are in use at a time, so they can hold more sparse columns than in
@@ -70,7 +72,8 @@ impl Expansion {
     ) -> Self {
         let all: Vec<u32> = (0..vectors.rows() as u32).collect();
         let frame = Frame::new(vectors, &all, WIDEST_IN_PANELS);
-        let placement = Placement::fast(kernel)
+        let placement = (kernel.formula().map(Placement::fast))
+            .filter(|_| *kernel != Kernel::Linear)
             .filter(|_| all.len() * frame.terms.max(FORMULA_TERMS) >= SMALLEST_SINGLE);
         let single =
             placement.and_then(|placement| Tiled::new(&frame, placement, vectors, &outputs));
@@ -81,7 +84,7 @@ impl Expansion {
             Kernel::Precomputed => rows.iter().map(|&row| row as u32).collect(),
             _ => all,
         };
-        let exact = Placement::exact(kernel, &frame);
+        let exact = kernel.formula().map(|formula| Placement::exact(formula, frame.is_sparse()));
         let mut expansion = Self::in_double(kernel, (frame, exact), support, outputs);
         expansion.is_modest = Output::are_modest(&expansion.outputs, tol);
         if let Some(single) = single {
@@ -96,7 +99,7 @@ impl Expansion {
     pub fn of_weights(weights: &Matrix, outputs: Vec<Output>) -> Self {
         let all: Vec<u32> = (0..weights.rows() as u32).collect();
         let frame = Frame::new(weights, &all, WIDEST_IN_PANELS);
-        Self::in_double(&Kernel::Linear, (frame, Some(Placement::raw(Formula::Dot))), all, outputs)
+        Self::in_double(&Kernel::Linear, (frame, Some(Placement::PRODUCTS)), all, outputs)
     }
 
     fn in_double(
@@ -174,11 +177,12 @@ impl Expansion {
     }
 
     fn expanded(&self, vectors: &Matrix) -> Option<&Tiled<f64>> {
-        let pays = matches!(self.kernel, Kernel::Rbf { .. })
+        let placement = Placement::fast(self.kernel.formula()?);
+        let pays = placement.cancels()
             && !self.frame.is_sparse()
             && self.is_modest
             && vectors.rows() * self.frame.terms >= SMALLEST_SINGLE;
-        let placement = Placement::fast(&self.kernel).filter(|_| pays)?;
+        let placement = pays.then_some(placement)?;
         lazily(&self.expanded, || Tiled::new(&self.frame, placement, vectors, &self.outputs))
             .as_ref()
     }
@@ -199,7 +203,7 @@ impl Expansion {
         let points = self.frame.place(features, rows.clone(), tiles.placement);
         tiles.evaluate(&points, out);
         for (index, (row, out)) in (0..).zip(rows.zip(out.chunks_mut(self.outputs()))) {
-            if !rounding::suits(tiles.placement.formula, &points, index) {
+            if !rounding::suits(tiles.placement, &points, index) {
                 self.evaluate_exactly(vectors, (features, row..row + 1), out);
             }
         }
@@ -209,10 +213,10 @@ impl Expansion {
         if let Some(tiles) = self.exact(vectors) {
             return tiles.evaluate(&self.frame.place(features, rows, tiles.placement), out);
         }
-        let (kernel, mut values) = (Plain::new(&self.kernel), vec![0.0; self.support.len()]);
+        let mut values = vec![0.0; self.support.len()];
         for (row, out) in rows.zip(out.chunks_mut(self.outputs())) {
             let support = (vectors, &self.support[..]);
-            kernel.for_each_value((features, row), support, |at, value| values[at] = value);
+            for_each_value(&self.kernel, (features, row), support, |at, value| values[at] = value);
             for (out, Output { terms, bias }) in out.iter_mut().zip(&self.outputs) {
                 let products = terms.iter().map(|&(at, weight)| weight * values[at as usize]);
                 *out = products.sum::<f64>() + bias;
@@ -260,7 +264,7 @@ impl Expansion {
         let tasks = lines.chunks_mut(CONVERTED_AT_ONCE).zip((0..).step_by(CONVERTED_AT_ONCE));
         threads::for_each(4 * sample.rows() * self.cost(), tasks, |(lines, first)| {
             let points = self.frame.place(vectors, first..first + lines.len(), placement);
-            panels.store_values(placement.formula, &points, &self.support[..lines.len()], lines);
+            panels.store_values(placement, &points, &self.support[..lines.len()], lines);
         });
         let strip = |rows: &[u32], out: &mut [&mut [f64]]| {
             rows.iter().zip(out).for_each(|(&row, out)| out.copy_from_slice(lines[row as usize]));
@@ -300,7 +304,7 @@ impl<T: Real> Tiled<T> {
     ) -> Option<Self> {
         let all: Vec<u32> = (0..vectors.rows() as u32).collect();
         let points = frame.place(vectors, 0..vectors.rows(), placement);
-        let suits = all.iter().all(|&row| rounding::suits(placement.formula, &points, row));
+        let suits = all.iter().all(|&row| rounding::suits(placement, &points, row));
         suits.then(|| Self { placement, points, outputs: Outputs::new(all, outputs) })
     }
 
@@ -313,7 +317,7 @@ impl<T: Real> Tiled<T> {
         for (rows, out) in rows.chunks(together).zip(out.chunks_mut(together * outputs)) {
             let panels = Panels::pack(isa, queries, rows);
             let strip = |vectors: &[u32], lines: &mut [&mut [T]]| {
-                panels.store_values(self.placement.formula, &self.points, vectors, lines);
+                panels.store_values(self.placement, &self.points, vectors, lines);
             };
             self.outputs.evaluate(rows.len(), strip, out);
         }

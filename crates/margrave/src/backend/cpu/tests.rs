@@ -5,6 +5,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 use crate::data::Matrix;
+use crate::kernel::Kernel;
 use crate::run::{Run, RunOptions};
 
 const ROWS: usize = 640;
@@ -33,7 +34,13 @@ fn every_single_value_is_within_its_blur() {
     let run = options.start().unwrap();
     for (columns, density) in [(9, 1.0), (203, 1.0), (100, 0.1), (300, 0.2), (2000, 0.02)] {
         let features = features(columns, density);
-        for kernel in [Kernel::rbf(3.0), Kernel::poly(4, 1.5, -0.5), Kernel::sigmoid(2.0, -0.3)] {
+        for kernel in [
+            Kernel::rbf(3.0),
+            Kernel::poly(4, 1.5, -0.5),
+            Kernel::sigmoid(2.0, -0.3),
+            Kernel::laplacian(0.3),
+            Kernel::Tanimoto,
+        ] {
             let gram = gram(&features, &kernel, 2, &run);
             let single = source::square(gram.single().unwrap(), &all, &run).unwrap();
             let (double, blur) =
