@@ -1,5 +1,6 @@
 """A row's prediction depends on neither its batch nor its container. The tables are simulated."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -99,3 +100,5 @@ def test_each_row_has_one_prediction_wherever_it_is(seed, command, tmp_path):
         read = pd.read_csv(tmp_path / "t.csv")
         for each in part, part.convert_dtypes(), pl.read_parquet(tmp_path / "t.polars"), read:
             assert model.predict(each) == own
+        for lazy in dd.from_pandas(part, npartitions=3), dd.read_parquet(tmp_path / "t.parquet"):
+            assert np.asarray(model.predict(lazy)) == own
