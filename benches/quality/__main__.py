@@ -1,4 +1,4 @@
-"""Compares `tune` with and without what is known of the rows, on unseen test rows, and prints Markdown."""
+"""Compares `tune` with and without what is known of the rows, on unseen test rows, checks its promises, and prints Markdown."""
 
 import argparse
 from pathlib import Path
@@ -8,10 +8,31 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from quality import decisions, knowledge, methods, review, trials
+from quality import (
+    controls,
+    coverage,
+    decisions,
+    estimates,
+    knowledge,
+    methods,
+    outliers,
+    permutations,
+    review,
+    targets,
+    trials,
+)
 from quality.methods import BASELINE
 
 PARTS = ["error bars", "votes", "real knowledge", "review", "column", "real column", "decisions"]
+#: Each has a `plan` of trials, a `trial`, a `summary` of their results, and its usual `SEEDS`.
+PROMISES = {
+    "estimates": estimates,
+    "targets": targets,
+    "controls": controls,
+    "coverage": coverage,
+    "outliers": outliers,
+}
+PARTS += [*PROMISES, "permutations"]
 
 
 def run(kind: str, table: str, seed: int, arguments: argparse.Namespace) -> dict[str, Any]:
@@ -77,13 +98,28 @@ def report(kind: str, results: pd.DataFrame) -> None:
         )
 
 
+def check_promise(name: str, arguments: argparse.Namespace) -> None:
+    part, first = PROMISES[name], arguments.first_seed
+    seeds = range(first, first + (arguments.seeds or part.SEEDS))
+    plan = [
+        joblib.delayed(part.trial)(*own, seed)
+        for own in part.plan(arguments.data)
+        for seed in seeds
+    ]
+    if plan:
+        table = part.summary(pd.DataFrame(joblib.Parallel(-1)(plan)))
+        show([name, *table], [[title, *cells] for title, cells in table.iterrows()])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run quality", description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder that holds bench/ and quality/")
+    parser.add_argument(
+        "--data", type=Path, help="a folder that holds bench/, quality/ and tables/"
+    )
     parser.add_argument("--parts", nargs="+", default=PARTS, choices=PARTS)
     parser.add_argument("--tables", nargs="+", help="only those whose names start so")
     parser.add_argument("--first-seed", type=int, default=200)
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, help="by default each part has its own number")
     parser.add_argument("--methods", nargs="+", default=methods.METHODS, choices=methods.METHODS)
     arguments = parser.parse_args()
     arguments.methods = list(dict.fromkeys([BASELINE, "with", *arguments.methods]))
@@ -96,6 +132,12 @@ def main() -> None:
     for kind in (
         kind for part in arguments.parts for kind in (trials.NOISES if part == "column" else [part])
     ):
+        if kind in PROMISES:
+            check_promise(kind, arguments)
+            continue
+        if kind == "permutations":
+            print(*(f"- {line}" for line in permutations.speed(arguments.first_seed)), sep="\n")
+            continue
         if kind == "decisions":
             for measure in (decisions.operating_points, decisions.importance) * bool(
                 arguments.data
@@ -108,7 +150,7 @@ def main() -> None:
             continue
         tables = real[kind] * bool(arguments.data) if kind in real else simulated
         tables = [table for table in tables if table.startswith(tuple(arguments.tables or [""]))]
-        seeds = range(arguments.seeds)
+        seeds = range(arguments.seeds or 8)
         plan = [
             joblib.delayed(run)(kind, table, arguments.first_seed + seed, arguments)
             for table in tables

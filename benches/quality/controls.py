@@ -1,6 +1,7 @@
 """How often `tune` says "helped" of knowledge that was shuffled, and of the same knowledge intact."""
 
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ import pandas as pd
 from margrave import tune
 from quality.problems import friedman, shifted
 
+SEEDS = 200
 ROWS = 240
 KINDS = ["quality", "quality, in regression", "error bars", "votes", "votes among the rows"]
 
 
-def plan() -> list[tuple[str, bool]]:
+def plan(_: Path | None) -> list[tuple[str, bool]]:
     return [(kind, is_shuffled) for kind in KINDS for is_shuffled in (True, False)][:-1]
 
 

@@ -1,6 +1,7 @@
 """How often the interval of `tune`'s estimate holds the error on fresh rows."""
 
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn import metrics
 from margrave import tune
 from quality.problems import Problem, coarse, friedman, shifted, waves
 
+SEEDS = 200
 FRESH_ROWS = 10_000
 NOISE, EASY, SIGNAL = shifted(5, 0), shifted(3, 3.4), shifted(5, 2)
 RARE = shifted(5, 2, share=0.04)
@@ -83,7 +85,7 @@ def trial(kind: str, number: int, seed: int) -> dict[str, Any]:
     }
 
 
-def plan() -> list[tuple[str, int]]:
+def plan(_: Path | None) -> list[tuple[str, int]]:
     return [(kind, number) for kind, own in KINDS.items() for number in range(len(own))]
 
 

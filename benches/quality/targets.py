@@ -1,6 +1,7 @@
 """Whether the rates of an operating point, and the word "reached", hold on fresh rows."""
 
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from margrave import tune
 from quality.problems import Problem, shifted, waves
 
+SEEDS = 200
 FRESH_ROWS = 30_000
 RATES = ["precision", "recall", "false_positive_rate"]
 KINDS = {
@@ -23,7 +25,7 @@ KINDS = {
 }
 
 
-def plan() -> list[tuple[str]]:
+def plan(_: Path | None) -> list[tuple[str]]:
     return [(kind,) for kind in KINDS]
 
 

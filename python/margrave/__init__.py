@@ -4,7 +4,7 @@ from margrave import _import_hook, _skl2onnx
 from margrave._classifiers import SVC, NuSVC
 from margrave._core import VERSION as __version__
 from margrave._core import NoSolutionError
-from margrave._folds import StratifiedFolds, hold_out
+from margrave._folds import StratifiedFolds, TimeFolds, hold_out
 from margrave._linear import LinearSVC, LinearSVR
 from margrave._load import load
 from margrave._nystroem import NystroemSVC, NystroemSVR
@@ -30,6 +30,7 @@ __all__ = [
     "OneClassSVM",
     "Perceptron",
     "StratifiedFolds",
+    "TimeFolds",
     "Tuning",
     "Validation",
     "__version__",

@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 from margrave import _columns, _core, _error_bars, _lazy, _rules, _skl2onnx
 from margrave._arrays import (
     FEATURE_RULES,
+    Floats,
     Label,
     MatrixLike,
     Packed,
@@ -75,6 +76,32 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 path, None if names is None else list(names), json.dumps(self._other_arguments())
             )
         warn_about_data(notes)
+
+    def predict_interval(self, X: MatrixLike, coverage: float = 0.9, errors: Any = None) -> Floats:
+        """For each row, the ends of an interval that holds its number with the chance `coverage`.
+
+        Like `predict_set` and `novelty`, it needs a model from `tune`.
+        """
+        ends = self._fitted().intervals(self._query(X, errors), coverage, self._run())
+        return ends.reshape(-1, 2)
+
+    def predict_set(
+        self, X: MatrixLike, coverage: float = 0.9, errors: Any = None
+    ) -> NDArray[np.bool_]:
+        """For each row and each of `classes_`, whether the class is in the row's set.
+
+        The set holds the true class with the chance `coverage`. It may be empty.
+        """
+        model = self._fitted()
+        members = model.sets(self._query(X, errors), coverage, self._run())
+        return members.reshape(-1, len(model.classes))
+
+    def novelty(self, X: MatrixLike, errors: Any = None) -> Floats:
+        """For each row, the share of held-out rows that lay nearer to the training rows."""
+        return self._fitted().novelties(self._query(X, errors), self._run())
+
+    def _run(self) -> Run:
+        return Run()
 
     def _other_arguments(self) -> dict[str, Label]:
         """Those that were given, and that the model itself does not know."""

@@ -12,6 +12,7 @@ from margrave import _columns, _core
 from margrave._alignment import aligned, check_order
 from margrave._arrays import Indices, MatrixLike
 from margrave._parts import row_count
+from margrave._pipelines import withheld
 from margrave._run import seed_of
 
 
@@ -74,6 +75,7 @@ class StratifiedFolds(BaseCrossValidator):  # type: ignore[misc]
         strata: Any = None,
     ) -> Iterator[tuple[Indices, Indices]]:
         """The training and test rows of each split. `strata` wins over the constructor's."""
+        groups, strata = withheld(self, "groups", groups), withheld(self, "strata", strata)
         strata = self.strata if strata is None else strata
         seed = seed_of(self.random_state) if self.shuffle else None
         rows = row_count(X)
@@ -85,6 +87,59 @@ class StratifiedFolds(BaseCrossValidator):  # type: ignore[misc]
             for folds in splitter.assign(rows)
             for fold in range(self.n_splits)
         )
+
+
+class TimeFolds(BaseCrossValidator):  # type: ignore[misc]
+    """Folds forward in time: each tests on one period, and trains on all earlier ones.
+
+    The rows are cut into `n_splits` + 1 periods of about one size, and rows of one time are never
+    divided. With `groups`, a fold does not train on a group that it tests on.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    time : array-like or str, default=None
+        Dates or numbers, one for each row that is split, or the name of such a column of X. Without
+        it, the time is X's index if that holds dates, and else the order of the rows.
+    """
+
+    __metadata_request__split: ClassVar = {"groups": True, "time": True}
+
+    def __init__(self, n_splits: int = 5, *, time: Any = None) -> None:
+        if not isinstance(n_splits, Integral) or not 1 <= n_splits < 2**32:
+            raise ValueError(f"n_splits is {n_splits!r}, but it must be an integer from 1 up")
+        self.n_splits = n_splits
+        self.time = time
+
+    def get_n_splits(
+        self, X: MatrixLike = None, y: Any = None, groups: Any = None, time: Any = None
+    ) -> int:
+        """The number of splits, which the arguments do not change."""
+        return self.n_splits
+
+    def split(
+        self,
+        X: MatrixLike,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: Any = None,
+    ) -> Iterator[tuple[Indices, Indices]]:
+        """The training and test rows of each split. `time` wins over the constructor's."""
+        groups, time = withheld(self, "groups", groups), withheld(self, "time", time)
+        rows, time = row_count(X), self.time if time is None else time
+        if isinstance(time, str):
+            if time not in getattr(X, "columns", ()):
+                raise ValueError(f"time is {time!r}, but X has no such column")
+            time = X[time]
+        elif time is None:
+            has_dates = type(getattr(X, "index", None)).__name__ in ("DatetimeIndex", "PeriodIndex")
+            time = X.index if has_dates else np.arange(rows)
+        check_order(X, groups, "groups")
+        column = _columns.cells(_columns.one_column(aligned(X, time, "time"), "time", rows))
+        table = _columns.Table("X", [("time", column)])
+        lists = _core.forward_splits(table, self.n_splits, _groups(groups, rows))
+        parts = [part.astype(np.intp) for part in lists]
+        return zip(parts[::2], parts[1::2], strict=True)
 
 
 def hold_out(

@@ -12,7 +12,7 @@ from margrave import _alignment, _arrays, _core, _crowd, _lazy, _pipelines
 from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows, Targets
 from margrave._base import Estimator
 from margrave._parts import row_count
-from margrave._run import Run, warn_about_data, warn_if_short
+from margrave._run import warn_about_data, warn_if_short
 
 
 class Machine(Estimator):
@@ -148,9 +148,6 @@ class Machine(Estimator):
             summary = f"{np.sum(self.n_iter_)} steps, violation {self.violation_:.3g}"
             print(f"[margrave] {self.status_}: {summary}", file=sys.stderr)
         warn_if_short(self.status_, depth=4)
-
-    def _run(self) -> Run:
-        raise NotImplementedError
 
     def _decision_values(self, X: MatrixLike, errors: Any = None) -> Floats:
         return self._fitted().decision_values(self._query(X, errors), self._run())

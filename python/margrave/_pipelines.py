@@ -1,6 +1,6 @@
-"""What the earlier steps of a `Pipeline` hide from the estimator at its end.
+"""What a `Pipeline` hides from the estimator at its end, and a calibration from its splitter.
 
-scikit-learn gives a step no way to ask, so the pipeline is found among the callers.
+scikit-learn gives them no way to ask, so it is found among the callers.
 """
 
 import inspect
@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import Pipeline
 
 from margrave import _arrays, _columns
@@ -23,7 +24,8 @@ def original_rows(estimator: Any, X: MatrixLike, params: Mapping[str, Any]) -> M
     """
     has_errors = params.get("errors") is not None
     lacks_index = not has_index(X) and any(map(has_index, params.values()))
-    for pipeline, given in _fitting_pipelines() if has_errors or lacks_index else ():
+    for pipeline, arguments in _fits(Pipeline) if has_errors or lacks_index else ():
+        given = arguments["X"]
         if has_errors and len(pipeline) > 1 and not _is_unchanged(X, given):
             raise ValueError(
                 "the earlier steps of the Pipeline change the features but not their error bars, "
@@ -35,13 +37,21 @@ def original_rows(estimator: Any, X: MatrixLike, params: Mapping[str, Any]) -> M
     return X
 
 
-def _fitting_pipelines() -> Iterator[tuple[Pipeline, MatrixLike]]:
-    """Each one whose `fit` has led here, with its X."""
+def _fits(kind: type) -> Iterator[tuple[Any, Mapping[str, Any]]]:
+    """Each estimator of this kind whose `fit` has led here, with its arguments."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         arguments = frame.f_locals if frame.f_code.co_name in ("fit", "fit_predict") else {}
-        if isinstance(arguments.get("self"), Pipeline) and "X" in arguments:
-            yield arguments["self"], arguments["X"]
+        if isinstance(arguments.get("self"), kind) and "X" in arguments:
+            yield arguments["self"], arguments
+
+
+def withheld(splitter: Any, name: str, given: Any) -> Any:
+    """An argument of `split`, unless `CalibratedClassifierCV(ensemble=False)` has it and kept it back."""
+    for calibration, arguments in _fits(CalibratedClassifierCV) if given is None else ():
+        if calibration.cv is splitter:
+            return arguments.get("fit_params", {}).get(name)
+    return given
 
 
 def _is_unchanged(X: MatrixLike, given: MatrixLike) -> bool:

@@ -2,21 +2,23 @@
 
 import os
 import sys
-import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from time import monotonic
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import check_cv
 
 from margrave import _arrays, _columns, _core, _crowd, _error_bars, _lazy, _own_columns, _rules
 from margrave._alignment import aligned
 from margrave._arrays import MatrixLike
 from margrave._columns import Table
 from margrave._load import estimator_of
-from margrave._parts import row_count
+from margrave._parts import checked_splits, row_count
 from margrave._run import (
     Run,
     progress_printer,
@@ -43,6 +45,7 @@ _RULES = {
     **dict.fromkeys(["loss", "penalty"], _rules.TEXT | _rules.NONE),
     "intercept_scaling": _rules.NOT_NEGATIVE | _rules.NONE,
     "target": _rules.TEXT | _rules.instance("a dict", Mapping) | _rules.NONE,
+    "permutations": _COUNT | _rules.NONE,
     "basis": _rules.integer(1) | _rules.NONE,
     "time_budget": _rules.POSITIVE | _rules.NONE,
     "max_iter": _rules.integer(0) | _rules.NONE,
@@ -75,6 +78,8 @@ def tune(
     groups: Any = None,
     strata: Any = None,
     fold_column: Any = None,
+    time: Any = None,
+    cv: Any = None,
     features: Grid[str] = None,
     ignore: Grid[str] = None,
     categorical: Grid[str] = None,
@@ -107,6 +112,7 @@ def tune(
     nested: bool = False,
     target: str | Mapping[str, float] | None = None,
     importance: bool = False,
+    permutations: int | None = None,
     test: tuple[MatrixLike, Any] | tuple[MatrixLike, Any, Any] | None = None,
     report: str | os.PathLike[str] | None = None,
     tol: float = 1e-3,
@@ -122,14 +128,20 @@ def tune(
     The options are those of the `tune` command, and so is the model. A list sets the grid, and
     what is left None is chosen from the data.
 
-    `y`, `quality`, `uncertainty`, `sample_weight`, `groups`, `strata`, `fold_column` and `ids` are
-    values for each row or, if `X` is a data frame, names of its columns. A column that is named,
+    `y`, `quality`, `uncertainty`, `sample_weight`, `groups`, `strata`, `fold_column`, `time` and
+    `ids` are values for each row or, if `X` is a data frame, names of its columns. A column that is named,
     or was taken from `X`, is then no feature. `votes` (rows × annotators, with a missing value or
     `abstain` where there is no vote; or a list for each row) or `soft_labels` (rows × classes) may
     take the place of `y`. Whatever has a pandas index is matched to the rows of `X` by it.
 
     `errors` are the standard errors of the values: shaped like `X`; a data frame or a dict with some
     of its columns; or, if they are columns of `X`, their names as `--errors` takes them.
+
+    `time` validates forward, along dates or numbers. `cv` is any splitter, or a list of (train, test)
+    positions, in place of the folds. `permutations` repeats the search so often on shuffled labels,
+    for the result's `p_value`.
+
+    `learner="one-class"` needs no `y`. If it has one, it learns the rows of the label `positive`.
 
     `target` is text such as "precision=0.95", or a dict such as {"recall": 0.9}.
 
@@ -147,7 +159,7 @@ def tune(
         )
     X, known = _lazy.gathered(X, {"y": y})
     y = known["y"]
-    started, X = time.monotonic(), _columns.as_frame(X)
+    started, X = monotonic(), _columns.as_frame(X)
     ids = aligned(X, ids, "ids")
     keys, options = _keys(X, ids), {}
     y, errors = aligned(X, y, "y", keys), aligned(X, errors, "errors", keys)
@@ -157,6 +169,7 @@ def tune(
     )
     lists = {"quality": quality, "uncertainty": uncertainty, "strata": strata}
     singles = {"sample_weight": sample_weight, "groups": groups, "fold_column": fold_column}
+    singles["time"] = time
     lists, singles = (
         {name: aligned(X, values, name, keys) for name, values in roles.items()}
         for roles in (lists, singles)
@@ -170,6 +183,8 @@ def tune(
         options["reserved"] += _own_columns.sources_of(X, values, name)
     is_regression = learner in ("svr", "nu-svr", "linear-svr")
     label, classes, crowd = None, np.empty(0), None
+    if y is None and learner == "one-class":
+        y = X["label"] if "label" in getattr(X, "columns", ()) else np.ones(row_count(X), dtype=int)
     if votes is None and soft_labels is None:
         label, classes = _add_label(table, X, y, is_regression)
     else:
@@ -191,7 +206,7 @@ def tune(
         "crowd": crowd,
         "hard_labels": bool(hard_labels),
         "basis": basis,
-        "time_budget": time_budget and max(0.0, time_budget - (time.monotonic() - started)),
+        "time_budget": time_budget and max(0.0, time_budget - (monotonic() - started)),
         "errors": bars,
         "classes": [_arrays.as_label(value) for value in classes],
         "learner": learner,
@@ -201,7 +216,9 @@ def tune(
         "missing": missing,
         "probability": bool(probability),
         "class_weight": class_weight,
-        "folds": folds,
+        "folds": cv if isinstance(cv, Integral) else folds,
+        "cv": _splits(cv, X, y, singles["groups"]),
+        "permutations": permutations or 0,
         "allocation": allocation,
         "shuffle": bool(shuffle),
         "seed": seed_of(random_state),
@@ -266,6 +283,19 @@ def _call(arguments: Mapping[str, Any]) -> str:
     return f"margrave.tune({', '.join(given)})"
 
 
+def _splits(
+    cv: Any, X: MatrixLike, y: Any, groups: Any
+) -> list[tuple[list[int], list[int]]] | None:
+    if cv is None or isinstance(cv, Integral):
+        return None
+    y, groups = (
+        X[own] if isinstance(own, str) and own in getattr(X, "columns", ()) else own
+        for own in (y, groups)
+    )
+    splits = checked_splits(check_cv(cv).split(X, y, groups), row_count(X))
+    return [(train.tolist(), test.tolist()) for train, test in splits]
+
+
 def _keys(X: MatrixLike, ids: Any) -> Any:
     """The first column of `ids`, by which other arguments may know the rows."""
     names = _columns.names_in(ids, row_count(X))
@@ -316,7 +346,7 @@ def _add_role(table: Table, X: MatrixLike, name: str, values: Any, convert: Any)
 
 
 def _add_single_role(table: Table, X: MatrixLike, name: str, values: Any) -> str | None:
-    convert = _columns.cells if name == "sample_weight" else _columns.texts
+    convert = _columns.cells if name in ("sample_weight", "time") else _columns.texts
     names = _add_role(table, X, name, values, convert)
     if len(names) > 1:
         raise ValueError(f"{name} must be one column, but it has {len(names)}")

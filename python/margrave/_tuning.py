@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from margrave._arrays import MatrixLike
+from margrave._arrays import Floats, MatrixLike
 
 
 class Tuning:
@@ -23,7 +23,7 @@ class Tuning:
     estimate : dict
         The `error` to expect on new rows, and its 95% `interval`. `value` and `value_interval` are the
         same as people say the metric, such as the ROC AUC itself.
-    setting, error, standard_error, operating_point, importance
+    setting, error, standard_error, operating_point, importance, p_value
         The fields of these names in `findings`.
     out_of_fold : dict of arrays
         The columns that `--predictions` writes.
@@ -53,6 +53,7 @@ class Tuning:
         self.standard_error: float = self.findings["standard_error"]
         self.operating_point: dict[str, Any] | None = self.findings["operating_point"]
         self.importance: list[dict[str, Any]] | None = self.findings["importance"]
+        self.p_value: float | None = self.findings["p_value"]
         self.annotators: dict[str, float] = {
             each["annotator"]: each["accuracy"] for each in self.findings["annotators"]
         }
@@ -84,8 +85,24 @@ class Tuning:
 
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
         """What `model` predicts. It passes over `errors` if tuning found no use for them."""
-        given = {} if errors is None or not self.model._model.errors else {"errors": errors}
-        return np.asarray(self.model.predict(X, **given))
+        return np.asarray(self.model.predict(X, **self._wanted(errors)))
+
+    def predict_interval(self, X: MatrixLike, coverage: float = 0.9, errors: Any = None) -> Floats:
+        """For each row, the ends of an interval that holds its number with the chance `coverage`."""
+        return np.asarray(self.model.predict_interval(X, coverage, **self._wanted(errors)))
+
+    def predict_set(
+        self, X: MatrixLike, coverage: float = 0.9, errors: Any = None
+    ) -> NDArray[np.bool_]:
+        """For each row and each of `model.classes_`, whether the class is in the row's set."""
+        return np.asarray(self.model.predict_set(X, coverage, **self._wanted(errors)))
+
+    def novelty(self, X: MatrixLike, errors: Any = None) -> Floats:
+        """For each row, from 0 to 1, how unlike the training rows it is."""
+        return np.asarray(self.model.novelty(X, **self._wanted(errors)))
+
+    def _wanted(self, errors: Any) -> dict[str, Any]:
+        return {} if errors is None or not self.model._model.errors else {"errors": errors}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model's file."""

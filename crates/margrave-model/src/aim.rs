@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use margrave::{
-    CrossValidation, Dataset, Label, Learner, Metric, OperatingPoint, Predictions, RunOptions,
-    Split, Splitter, Stratum, Target,
+    CrossValidation, Dataset, Formulation, Label, Learner, Metric, OperatingPoint, Predictions,
+    RunOptions, Split, Splitter, Stratum, Target,
 };
 
 use crate::fitted::Fitted;
@@ -22,6 +22,10 @@ impl Model {
         groups: Option<&[usize]>,
         run: &RunOptions,
     ) -> margrave::Result<OperatingPoint> {
+        let formulation = self.svm().map(|svm| svm.settings().formulation);
+        let inliers = matches!(formulation, Some(Formulation::OneClass(_)))
+            .then(|| data.clone().learning_inliers());
+        let data = inliers.as_ref().unwrap_or(data);
         let classes = Stratum::categorical(data.targets().labels()?.indices().iter().copied());
         let units = groups.map_or(data.rows(), |groups| HashSet::<&usize>::from_iter(groups).len());
         let splitter = Splitter::new(units.clamp(2, FOLDS)).stratify(classes).shuffle(0);

@@ -14,6 +14,7 @@
 //! ```
 
 mod aim;
+mod confidence;
 mod error;
 mod files;
 mod fitted;

@@ -1,6 +1,7 @@
 //! A fitted model, with what is known of the data that it expects.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use margrave::{
     Input, Kernel, Label, LinearModel, Matrix, PerceptronModel, RunOptions, Schema, SvmModel,
@@ -9,7 +10,7 @@ use margrave::{
 use crate::error::{Error, Result};
 use crate::fitted::Fitted;
 use margrave::ErrorsMode;
-use margrave::internal::{LinearParts, PerceptronParts, SvmParts};
+use margrave::internal::{Confidence, LinearParts, PerceptronParts, SvmParts};
 use margrave::{Predictions, Threshold};
 
 /// A fitted model, with what is known of the data that it expects. It applies its own encoding and
@@ -22,6 +23,9 @@ pub struct Model {
     pub schema: Schema,
     #[doc(hidden)]
     pub threshold: Option<Threshold>,
+    /// What tuning found of its held-out predictions.
+    #[doc(hidden)]
+    pub confidence: Option<Arc<Confidence>>,
     /// Whether the scores of over two classes are those of their pairs, as under scikit-learn's
     /// `decision_function_shape="ovo"`.
     #[doc(hidden)]
@@ -54,7 +58,14 @@ impl Model {
     pub fn new(fitted: Fitted, mut schema: Schema) -> Self {
         schema.errors =
             fitted.scaler().errors.as_ref().map(|bars| bars.of.clone()).unwrap_or_default();
-        Self { fitted, schema, threshold: None, scores_pairs: false, arguments: BTreeMap::new() }
+        Self {
+            fitted,
+            schema,
+            threshold: None,
+            confidence: None,
+            scores_pairs: false,
+            arguments: BTreeMap::new(),
+        }
     }
 
     /// Says which columns of a table its features are.

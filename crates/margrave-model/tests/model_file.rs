@@ -152,15 +152,17 @@ fn nonsense_under_a_valid_checksum_is_refused_or_harmless() {
     let row = Matrix::dense(&[5.0], 1, 1).unwrap();
     let mut refused = 0;
     let positions = |file: &'static [u8]| (0..file.len()).map(move |position| (file, position));
-    for (file, position) in positions(VERSION_1).chain(positions(PERCEPTRON)) {
+    let files = [VERSION_1, PERCEPTRON, include_bytes!("fixtures/version-3.model")];
+    for (file, position) in files.into_iter().flat_map(positions) {
         for byte in [0, b'9', 0xff] {
             let mut altered = file.to_vec();
             altered[position] = byte;
             match Model::from_bytes(&with_new_checksum(altered)) {
-                Ok(file) => assert!(
-                    file.predict_indices(&row, &RunOptions::default())
-                        .map_or(true, |p| p.len() == 1)
-                ),
+                Ok(file) => {
+                    assert!(file.predict(&row).map_or(true, |own| own.len() == 1));
+                    assert!(file.predict_set(&row, 0.5).map_or(true, |own| own.len() == 1));
+                    assert!(file.novelty(&row).map_or(true, |own| own.len() == 1));
+                }
                 Err(_) => refused += 1,
             }
         }
@@ -250,6 +252,9 @@ fn the_version_3_fixture_opens_and_predicts() {
     assert_eq!(file.threshold().unwrap().target, Some(Target::Recall(1.0)));
     assert!(file.svm().unwrap().settings().break_ties);
     assert_eq!(file.arguments["max_iter"], 500);
+    let far = Matrix::dense(&[99.0], 1, 1).unwrap();
+    assert_eq!(file.novelty(&far).unwrap(), [1.0]);
+    assert_eq!(file.predict_set(&far, 0.8).unwrap().len(), 1);
     let rows = Matrix::dense(&[0.0, 3.5, 9.0], 3, 1).unwrap();
     assert_eq!(file.predict(&rows).unwrap(), ["a", "b", "c"].map(Label::from).each_ref());
 }

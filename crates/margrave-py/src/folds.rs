@@ -1,13 +1,14 @@
 //! Folds and hold-out parts.
 
-use margrave::Stratum;
+use margrave::{Split, Stratum};
+use margrave_study::internal::times;
 use margrave_table::internal::{Numbers, TimeUnit};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::error::{Result, invalid, named};
 use crate::input::{Array, slice};
-use crate::table::PyCells;
+use crate::table::{PyCells, PyTable};
 
 type Lists<'py> = Vec<Bound<'py, PyArray1<usize>>>;
 
@@ -69,6 +70,22 @@ impl Splitter {
     ) -> Result<Lists<'py>> {
         Ok(arrays(py, py.detach(|| self.0.hold_out(rows, &proportions))?))
     }
+}
+
+/// The training and the test rows of each split, one list after another. The table has the column `time`.
+#[pyfunction]
+pub fn forward_splits<'py>(
+    py: Python<'py>,
+    table: PyTable,
+    folds: usize,
+    groups: Option<Array<usize>>,
+) -> Result<Lists<'py>> {
+    let (groups, mut lists) = (groups.as_ref().map(slice).transpose()?, Vec::new());
+    for split in Split::forward(&times(&table.table()?, "time")?, folds)? {
+        let split = groups.into_iter().try_fold(split, Split::apart_by)?;
+        lists.extend([split.train, split.test]);
+    }
+    Ok(arrays(py, lists))
 }
 
 fn arrays(py: Python, lists: Vec<Vec<usize>>) -> Lists {

@@ -24,7 +24,7 @@ mod _core {
     #[pymodule_export]
     use crate::error::NoSolutionError;
     #[pymodule_export]
-    use crate::folds::Splitter;
+    use crate::folds::{Splitter, forward_splits};
     #[pymodule_export]
     use crate::in_parts::{draft_linear, draft_svm, partition_sums, pilot_rows, solve_draft};
     #[pymodule_export]

@@ -121,7 +121,7 @@ impl Model {
         let point = run.perform(py, usize::MAX, |options| {
             self.0.operating_point((target, &positive.into()), &data, groups, options)
         })?;
-        let model = point.is_reached.then(|| self.0.clone().with_threshold(point.threshold));
+        let model = point.is_kept.then(|| self.0.clone().with_threshold(point.threshold));
         Ok(model.transpose()?.map(Self))
     }
 
@@ -215,6 +215,41 @@ impl Model {
         Ok(self
             .evaluate(py, rows, run, |rows, run| model.probabilities(rows, run))?
             .into_pyarray(py))
+    }
+
+    /// The two ends of each row's interval.
+    fn intervals<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PackedMatrix,
+        coverage: f64,
+        run: Run,
+    ) -> Result<Bound<'py, PyArray1<f64>>> {
+        let ends =
+            self.evaluate(py, rows, run, |rows, run| self.0.intervals(rows, coverage, run))?;
+        Ok(ends.into_flattened().into_pyarray(py))
+    }
+
+    /// For each row and class, whether the class is in the row's set.
+    fn sets<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PackedMatrix,
+        coverage: f64,
+        run: Run,
+    ) -> Result<Bound<'py, PyArray1<bool>>> {
+        Ok(self
+            .evaluate(py, rows, run, |rows, run| self.0.sets(rows, coverage, run))?
+            .into_pyarray(py))
+    }
+
+    fn novelties<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PackedMatrix,
+        run: Run,
+    ) -> Result<Bound<'py, PyArray1<f64>>> {
+        Ok(self.evaluate(py, rows, run, |rows, run| self.0.novelties(rows, run))?.into_pyarray(py))
     }
 
     fn vote_scores<'py>(

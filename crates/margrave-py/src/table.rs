@@ -39,7 +39,7 @@ impl PyTable<'_> {
         self.table().map(Data::Table)
     }
 
-    fn table(self) -> Result<Table> {
+    pub fn table(self) -> Result<Table> {
         let mut columns = Vec::new();
         for (name, cells) in self.columns {
             let (cells, declared) = match cells {

@@ -18,7 +18,7 @@ use crate::model::Model;
 use crate::run::Run;
 use crate::svm::{PyClassWeight, PyGamma};
 use crate::table::{PyCrowd, PyErrors, PyTable};
-use margrave::{Doubt, Label};
+use margrave::{Doubt, Label, Split};
 use numpy::IntoPyArray;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -53,6 +53,9 @@ pub struct Options {
     strata: Vec<String>,
     groups: Option<String>,
     fold_column: Option<String>,
+    time: Option<String>,
+    cv: Option<Vec<(Vec<usize>, Vec<usize>)>>,
+    permutations: usize,
     folds: usize,
     allocation: String,
     shuffle: bool,
@@ -136,12 +139,17 @@ impl Options {
             fold_column: self.fold_column,
             stratify: self.strata,
             group: self.groups,
+            time: self.time,
+            splits: self
+                .cv
+                .map(|all| all.into_iter().map(|(train, test)| Split::new(train, test)).collect()),
         };
         let scores = ScoreOptions {
             metric: self.metric.map(|name| named("metric", &name)).transpose()?,
             positive,
             weights: named("score_weights", &self.score_weights)?,
             nested: self.nested,
+            permutations: self.permutations,
             truth: None,
             importance: self.importance,
             shows_predictions: true,

@@ -8,7 +8,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (table, saved) = ("examples/breast-cancer.csv", std::env::temp_dir().join("cells.model"));
 
     let tuned = Tuner::new("diagnosis").tune(table)?;
-    println!("cross-validated error: {:.3} ± {:.3}", tuned.error(), tuned.standard_error());
+    let (error, [least, most]) = tuned.estimate();
+    println!("error to expect: {error:.3}, and most likely from {least:.3} to {most:.3}");
     tuned.model.save(&saved)?;
 
     let model = Model::load(&saved)?;

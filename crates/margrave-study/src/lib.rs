@@ -23,7 +23,7 @@ pub use tuner::{Tuned, Tuner};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::findings::{AnnotatorRecord, Findings, Setting};
-    pub use crate::folds::{FoldOptions, FoldTable, io_cause};
+    pub use crate::folds::{FoldOptions, FoldTable, io_cause, times};
     pub use crate::options::{
         MetricName, ModelOptions, ScoreOptions, ScoreWeights, parse_target, refusal,
     };

@@ -29,6 +29,10 @@ pub struct PredictOptions {
     pub decision_values: bool,
     /// Whether to add each class's probability.
     pub probability: bool,
+    /// The chance with which an added interval or set is to hold the truth.
+    pub coverage: Option<f64>,
+    /// Whether to add each row's novelty.
+    pub novelty: bool,
     /// With `Drop`, a row that lacks a feature gets no prediction.
     pub missing: Missing,
 }
@@ -180,6 +184,27 @@ impl<'a> Predictor<'a> {
         if let Some(svm) = model.as_svm().filter(|_| self.options.probability) {
             let classes: Vec<String> = svm.classes().iter().map(Label::to_string).collect();
             outputs.push((named("probability", &classes), numbers(svm.probabilities(rows, run)?)));
+        }
+        match self.options.coverage {
+            Some(coverage) if model.classes().is_empty() => {
+                let ends = self.file.intervals(rows, coverage, run)?.into_flattened();
+                outputs.push((vec!["lower".into(), "upper".into()], numbers(ends)));
+            }
+            Some(coverage) => {
+                let joined = |set: &[bool]| {
+                    let members = model.classes().iter().zip(set).filter(|each| *each.1);
+                    Value::from(Vec::from_iter(members.map(|each| each.0.to_string())).join("|"))
+                };
+                let sets = self.file.sets(rows, coverage, run)?;
+                outputs.push((
+                    vec!["classes".into()],
+                    sets.chunks(model.classes().len()).map(joined).collect(),
+                ));
+            }
+            None => {}
+        }
+        if self.options.novelty {
+            outputs.push((vec!["novelty".into()], numbers(self.file.novelties(rows, run)?)));
         }
         Ok(outputs)
     }

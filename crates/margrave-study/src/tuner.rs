@@ -83,6 +83,15 @@ impl Tuner {
         self
     }
 
+    /// To find outliers among rows like those of a table, all of which count as ordinary unless a
+    /// column `label` marks some as −1. The model rejects this share of ordinary rows.
+    pub fn for_outliers(false_alarms: f64) -> Self {
+        let mut tuner = Self::new("");
+        (tuner.study.roles.label, tuner.model.learner) = (None, LearnerName::OneClass);
+        tuner.study.scores.target = Some(Target::FalsePositiveRate(false_alarms));
+        tuner
+    }
+
     /// Lets the classifier give probabilities.
     pub fn probability(mut self) -> Self {
         self.model.probability = true;
@@ -116,6 +125,18 @@ impl Tuner {
     /// Keeps rows that agree in this column in one fold.
     pub fn group(mut self, column: &str) -> Self {
         self.study.folds.group = Some(column.into());
+        self
+    }
+
+    /// Validates forward along this column of dates or numbers, which is then no feature.
+    pub fn time(mut self, column: &str) -> Self {
+        self.study.folds.time = Some(column.into());
+        self
+    }
+
+    /// Repeats the search so often on shuffled labels, for [`Tuned::p_value`].
+    pub fn permutations(mut self, count: usize) -> Self {
+        self.study.scores.permutations = count;
         self
     }
 
@@ -183,6 +204,11 @@ impl Tuned {
     /// Its standard error.
     pub fn standard_error(&self) -> f64 {
         self.findings.scores.unweighted.standard_error
+    }
+
+    /// If permutations were asked for: the chance of so good a search, if the features said nothing of the labels.
+    pub fn p_value(&self) -> Option<f64> {
+        self.findings.p_value
     }
 
     /// What is doubtful in the table or in the result, one sentence each.

@@ -67,6 +67,8 @@ pub mod internal {
     pub use crate::svm::{
         Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, check_basis, pilot_rows, sweep,
     };
-    pub use crate::validation::{Contest, LearningCurve, is_lean, sample};
+    pub use crate::validation::{
+        Confidence, Contest, LearningCurve, Novelty, Trained, is_lean, sample,
+    };
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

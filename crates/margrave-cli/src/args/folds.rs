@@ -18,6 +18,9 @@ pub struct FoldArgs {
     /// Rows that agree in this column stay in one fold
     #[arg(long, value_name = "COL")]
     group: Option<String>,
+    /// Validate forward along this column of dates or numbers: each fold is later than the rows that it trains on
+    #[arg(long, value_name = "COL")]
+    time: Option<String>,
     /// Even counts, or yaplf's runs of consecutive rows
     #[arg(long, default_value = "balanced", value_parser = choice::<Allocation>())]
     allocation: Allocation,
@@ -45,6 +48,8 @@ impl FoldArgs {
             fold_column: self.fold_column.clone(),
             stratify: self.stratify.clone(),
             group: self.group.clone(),
+            time: self.time.clone(),
+            splits: None,
         }
     }
 }

@@ -21,7 +21,7 @@ pub struct ScoreArgs {
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     positive: Option<String>,
     /// Give the model the threshold that meets this on out-of-fold scores: precision=0.95, recall=0.9 or
-    /// false-positive-rate=0.01
+    /// false-positive-rate=0.01, which is the default of a one-class tune
     #[arg(long, value_name = "AIM", value_parser = parse_target)]
     target: Option<Target>,
     /// Rank the columns by how much the held-out error rises when each is shuffled
@@ -34,6 +34,9 @@ pub struct ScoreArgs {
     /// Repeat the whole search within each fold, for a score that selection has not biased
     #[arg(long)]
     nested: bool,
+    /// Repeat the whole search N times on shuffled labels, for the p-value of its score
+    #[arg(long, value_name = "N", allow_hyphen_values = true, value_parser = clap::value_parser!(u32).range(1..))]
+    permutations: Option<u32>,
     /// Write the evidence as one page of HTML
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -62,6 +65,7 @@ impl ScoreArgs {
             positive: self.positive.clone(),
             weights: self.score_weights,
             nested: self.nested,
+            permutations: self.permutations.unwrap_or(0) as usize,
             target: self.target,
             importance: self.importance,
             shows_predictions: self.predictions.is_some() || self.report.is_some(),

@@ -19,7 +19,8 @@ use crate::summary::{percent, shortfall};
 const EXAMPLES: &str = "\
 Examples:
   margrave predict cells.model new-cells.csv > predictions.csv
-  margrave predict cells.model new-cells.xlsx --id sample --decision-values";
+  margrave predict cells.model new-cells.xlsx --id sample --decision-values
+  margrave predict cells.model new-cells.csv --coverage 0.9 --novelty";
 
 /// The text that is read at a time.
 const BATCH_BYTES: usize = 1 << 20;
@@ -42,6 +43,12 @@ pub struct Predict {
     /// Add each class's probability; the model must have been trained with --probability
     #[arg(long)]
     probability: bool,
+    /// Add an interval, or a set of classes, that holds the truth with this chance; the model must be from tune
+    #[arg(long, value_name = "SHARE", allow_hyphen_values = true)]
+    coverage: Option<f64>,
+    /// Add how unlike the training rows each row is, from 0 to 1; the model must be from tune
+    #[arg(long)]
+    novelty: bool,
     /// With drop, a row that lacks a feature gets an empty prediction [default: as in training]
     #[arg(long, value_name = "ACTION", value_parser = choice::<Missing>())]
     missing: Option<Missing>,
@@ -73,6 +80,8 @@ impl Predict {
             ids: id,
             decision_values,
             probability,
+            coverage: self.coverage,
+            novelty: self.novelty,
             missing: missing.unwrap_or_default(),
         };
         let (mut predictor, run) = (Predictor::new(&file, options)?, self.threads.options());
@@ -143,6 +152,12 @@ fn write_csv(out: &mut dyn Write, batch: &Batch, is_first: bool) -> io::Result<(
     }
     let text = |cell: &Value| match cell {
         Value::Null => String::new(),
+        // A set of classes that are numbers is no formula, even if the first is negative.
+        Value::String(text)
+            if text.split('|').all(|own| own.parse::<i64>().is_ok()) && !text.starts_with('+') =>
+        {
+            text.clone()
+        }
         Value::String(text) => neutralise(text).into(),
         other => other.to_string(),
     };

@@ -29,6 +29,18 @@ pub(super) struct Header {
     pub scores_pairs: bool,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub arguments: BTreeMap<String, serde_json::Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<Confidence>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Confidence {
+    pub sample: Option<MatrixForm>,
+    /// For each range of novelty, its start and its held-out rows.
+    pub ranges: Vec<(f64, usize)>,
+    pub slope: Real,
+    pub of_probabilities: bool,
 }
 
 #[derive(Serialize, Deserialize)]

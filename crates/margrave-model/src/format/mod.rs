@@ -1,5 +1,6 @@
 //! The model file, which `docs/model-files.md` describes.
 
+mod confidence;
 mod container;
 mod error_bars;
 mod fault;

@@ -4,7 +4,7 @@ use margrave::{LinearModel, PerceptronModel, SvmModel, Threshold};
 
 use super::container::{Reader, VERSION, Writer};
 use super::header::{Header, Input, Label, Learner, Target};
-use super::{Fault, linear, perceptron, svm};
+use super::{Fault, confidence, linear, perceptron, svm};
 use crate::fitted::Fitted;
 use crate::model::Model;
 
@@ -19,6 +19,7 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
         by_groups: model.threshold().is_some_and(|own| own.by_groups),
         scores_pairs: model.scores_pairs,
         arguments: model.arguments.clone(),
+        confidence: model.confidence.as_ref().map(|own| confidence::write(own, &mut tensors)),
         threshold: model
             .threshold()
             .map(|own| Label::store(&own.positive).map(|class| (class, own.level)))
@@ -49,7 +50,17 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
     let (
-        Header { input, model, threshold, target, by_groups, scores_pairs, arguments, .. },
+        Header {
+            input,
+            model,
+            threshold,
+            target,
+            by_groups,
+            scores_pairs,
+            arguments,
+            confidence,
+            ..
+        },
         tensors,
     ) = Reader::open(bytes)?;
     let mut model: Model = match model {
@@ -66,6 +77,9 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
             model.with_threshold(threshold).map_err(|error| Fault::Damaged(error.to_string()))?;
     }
     (model.scores_pairs, model.arguments) = (scores_pairs, arguments);
+    if let Some(stored) = confidence {
+        model.confidence = Some(confidence::read(stored, model.classes().len(), &tensors)?.into());
+    }
     let schema = &mut model.schema;
     (schema.features, schema.label) = (input.feature_names, input.label_name);
     (schema.first_index, schema.categories) =

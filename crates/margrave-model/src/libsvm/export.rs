@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use margrave::internal::{KernelName, LearnerName, SvmParts};
-use margrave::{Kernel, Label, Scaling, SvmModel};
+use margrave::{Formulation, Kernel, Label, Scaling, SvmModel};
 
 use super::types::TYPES;
 use crate::model::Model;
@@ -37,9 +37,14 @@ pub(crate) fn text(file: &Model) -> Result<String, &'static str> {
         .parts();
     let spread = parts.with_own_vectors();
     let parts = spread.as_ref().unwrap_or(parts);
-    if file.threshold().is_some() {
-        return Err("a threshold; export to ONNX, or tune without `target`");
-    }
+    // A one-class threshold only moves the intercept.
+    let shift = match (file.threshold(), parts.settings.formulation) {
+        (None, _) => 0.0,
+        (Some(own), Formulation::OneClass(_)) => {
+            -own.level * own.positive.as_number().unwrap_or(1.0)
+        }
+        _ => return Err("a threshold; export to ONNX, or tune without `target`"),
+    };
     if file.svm().is_some_and(SvmModel::breaks_ties) {
         return Err(
             "break_ties, since its ties go to the earliest class; export to ONNX, or turn that off",
@@ -56,7 +61,7 @@ pub(crate) fn text(file: &Model) -> Result<String, &'static str> {
     if parts.scaler.scaling() == Scaling::Quantile {
         return Err("quantile scaling; train with `scale=standard` or `scale=none`");
     }
-    let mut lines = header(parts)?;
+    let mut lines = header(parts, shift)?;
     let first_index = file.schema.first_index.unwrap_or(1) as usize;
     if first_index == 0 && parts.scaler.columns().next().is_some() {
         return Err(
@@ -99,7 +104,8 @@ fn sign(parts: &SvmParts) -> f64 {
     if parts.settings.formulation.is_classifier() { -1.0 } else { 1.0 }
 }
 
-fn header(parts: &SvmParts) -> Result<Vec<String>, &'static str> {
+/// `shift` is added to each bias.
+fn header(parts: &SvmParts, shift: f64) -> Result<Vec<String>, &'static str> {
     let (settings, own) = (&parts.settings, &parts.settings.kernel);
     let [gamma, coef0] = [own.gamma(), own.coef0()].map(Option::unwrap_or_default);
     let degree = own.degree().unwrap_or_default();
@@ -122,7 +128,7 @@ fn header(parts: &SvmParts) -> Result<Vec<String>, &'static str> {
         format!("kernel_type {kernel}"),
         format!("nr_class {}", parts.support_counts.len()),
         format!("total_sv {}", parts.support_rows.len()),
-        listed("rho", parts.machines.iter().map(|machine| -sign(parts) * machine.bias)),
+        listed("rho", parts.machines.iter().map(|machine| -sign(parts) * (machine.bias + shift))),
     ];
     if settings.formulation.is_classifier() {
         lines.push(listed("label", labels(&parts.classes)?.iter()));

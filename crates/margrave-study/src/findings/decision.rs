@@ -43,7 +43,7 @@ pub struct Operation {
     pub wanted: f64,
     pub reached: bool,
     pub positive: Value,
-    /// Absent if the target is out of reach; the rates are then those of the closest point.
+    /// Absent if the model has none; the rates are then those of the closest point.
     pub threshold: Option<f64>,
     pub precision: f64,
     pub precision_interval: [f64; 2],
@@ -55,6 +55,11 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// Whether the model has the threshold, and clearly calls positive rows more often than others.
+    pub(crate) fn beats_chance(&self) -> bool {
+        self.threshold.is_some() && self.recall_interval[0] > self.false_positive_rate_interval[1]
+    }
+
     pub(crate) fn new(target: Target, point: &OperatingPoint) -> Self {
         let OperatingPoint {
             threshold,
@@ -78,12 +83,14 @@ impl Operation {
                 100.0 * rate.interval[1]
             )
         };
-        let rates = format!(
-            "a precision of {}, a recall of {} and a false-positive rate of {}, with 95% intervals",
-            shown(precision),
-            shown(recall),
-            shown(alarms)
-        );
+        let others = match recall.value.is_nan() {
+            true => String::new(),
+            false => {
+                format!("a precision of {}, a recall of {} and ", shown(precision), shown(recall))
+            }
+        };
+        let intervals = if others.is_empty() { "its 95% interval" } else { "95% intervals" };
+        let rates = format!("{others}a false-positive rate of {}, with {intervals}", shown(alarms));
         let (aim, class) = (
             format!("{} of {}%", target.replace("-rate", " rate"), rounded(100.0 * wanted, 6)),
             &threshold.positive,
@@ -91,6 +98,10 @@ impl Operation {
         let sentence = match is_reached {
             true => format!(
                 "For a {aim}, the model says {class} from a score of {} on: expect {rates}.",
+                rounded(threshold.level, 4)
+            ),
+            false if point.is_kept => format!(
+                "A {aim} is out of reach, so the model says {class} from a score of {} on: expect {rates}.",
                 rounded(threshold.level, 4)
             ),
             false => format!(
@@ -102,7 +113,7 @@ impl Operation {
             wanted,
             reached: *is_reached,
             positive: label_json(class),
-            threshold: is_reached.then_some(threshold.level),
+            threshold: point.is_kept.then_some(threshold.level),
             precision: precision.value,
             precision_interval: precision.interval,
             recall: recall.value,

@@ -35,6 +35,8 @@ pub(crate) struct Phrases<'a> {
     pub agent: &'a str,
     /// Why it is used although no gain shows, if it is.
     pub bet: Option<&'a str>,
+    /// Why no gain can be put down to it, if none can.
+    pub doubt: Option<&'a str>,
 }
 
 impl Effect {
@@ -48,7 +50,7 @@ impl Effect {
         [without, with]: [&Validation; 2],
         optimism: f64,
         metric: MetricName,
-        Phrases { subject, agent, bet }: Phrases,
+        Phrases { subject, agent, bet, doubt }: Phrases,
     ) -> Self {
         let is_weighted = with.selects_by_weighted;
         let unweighted = with.unweighted.gain_over(&without.unweighted);
@@ -63,7 +65,11 @@ impl Effect {
         let optimism = optimism.clamp(0.0, gain.amount.max(0.0));
         let bet = bet.filter(|_| gain.verdict() == Verdict::DidNotHelp);
         let verdict = match gain.verdict() {
-            Verdict::Helped if gain.less(optimism).verdict() == Verdict::Helped => Verdict::Helped,
+            Verdict::Helped
+                if doubt.is_none() && gain.less(optimism).verdict() == Verdict::Helped =>
+            {
+                Verdict::Helped
+            }
             Verdict::DidNotHelp if bet.is_none() => Verdict::DidNotHelp,
             _ => Verdict::Inconclusive,
         };
@@ -79,7 +85,7 @@ impl Effect {
         let [least, most] = around(gain.amount.abs())
             .map(|end| metric.show(end).replace('%', "").replace('-', "−"));
         let sentence = format!(
-            "{opening}: {agent} took the {}{} from {} to {}, a {} of {} (95% interval {least} to {most}).{}{}",
+            "{opening}: {agent} took the {}{} from {} to {}, a {} of {} (95% interval {least} to {most}).{}{}{}",
             if is_weighted { "weighted " } else { "" },
             metric.title(),
             metric.show(without.error),
@@ -87,6 +93,7 @@ impl Effect {
             if gain.amount < 0.0 { "loss" } else { "gain" },
             metric.show_difference(gain.amount.abs()),
             also.unwrap_or_default(),
+            doubt.map(|reason| format!(" {reason}.")).unwrap_or_default(),
             bet.map(|reason| format!(" It is used all the same: {reason}.")).unwrap_or_default(),
         );
         Self {

@@ -37,6 +37,7 @@ impl QualityEffect {
             bet: is_a_bet.then_some(
                 "the errors clearly fall as quality rises, and weighting then usually pays",
             ),
+            doubt: None,
         };
         // These candidates start from the best that ignores quality, and so share its luck.
         let rivals =
@@ -79,7 +80,7 @@ pub(crate) fn of_error_bars<L: Learner>(
         [without, with],
         luck_with - luck_without,
         metric,
-        Phrases { subject: "using the error bars", agent, bet: None },
+        Phrases { subject: "using the error bars", agent, bet: None, doubt: None },
     ))
 }
 
@@ -97,10 +98,13 @@ pub(crate) fn of_soft_labels<L: Learner>(
         ),
     };
     let [hard, soft] = searches.map(|search| search.contest().optimism());
+    // Among annotators who are alike, the inferred labels are only the shares of the votes, which favour
+    // a model that has learned them.
+    let doubt = labels.has_like_annotators().then_some("The annotators do not measurably differ");
     Effect::new(
         searches.map(Search::validation),
         soft - hard,
         metric,
-        Phrases { subject, agent, bet: None },
+        Phrases { subject, agent, bet: None, doubt },
     )
 }

@@ -32,6 +32,8 @@ pub struct Findings {
     pub folds: usize,
     /// The number of repeats.
     pub repeats: usize,
+    /// The column along which they go forward in time.
+    pub time: Option<String>,
     /// What standard errors count: the groups, with the copies of a row as one; or else the rows.
     pub groups: usize,
     /// The rows that are a copy of an earlier one.
@@ -53,6 +55,10 @@ pub struct Findings {
     pub scores: Scores,
     /// What guessing gets, unless there is only one class.
     pub baseline: Option<Baseline>,
+    /// If it was asked for: the chance of so good a search, if the features said nothing of the labels.
+    pub p_value: Option<f64>,
+    /// The searches on shuffled labels that it rests on.
+    pub permutations: usize,
     /// The threshold, if a target was set. The scores are then those with it.
     pub operating_point: Option<Operation>,
     /// If it was asked for: the columns, the most important first.

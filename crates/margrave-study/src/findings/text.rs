@@ -46,6 +46,16 @@ impl Findings {
         self.operating_point.iter().map(|point| &point.sentence).chain(effects)
     }
 
+    /// The p-value, and what it rests on.
+    pub(crate) fn chance(&self) -> Option<String> {
+        let (p_value, all) = (self.p_value?, self.permutations);
+        let as_good = (p_value * (all as f64 + 1.0) - 1.0).round();
+        Some(format!(
+            "{}: {as_good} of {all} searches on shuffled labels did as well",
+            rounded(p_value, 2)
+        ))
+    }
+
     pub(crate) fn metric_name(&self) -> MetricName {
         MetricName::from_name(self.metric).unwrap_or_default()
     }
@@ -64,7 +74,10 @@ impl Findings {
     /// The result beside guessing, in plain words.
     pub(crate) fn opening(&self) -> String {
         let metric = self.metric_name();
-        let beside = self.baseline.as_ref().map(|Baseline { guess, error, is_beaten, .. }| {
+        // A threshold gives up some of the metric on purpose, so guessing is no measure of it.
+        let is_aimed = self.operating_point.as_ref().is_some_and(|point| point.beats_chance());
+        let baseline = self.baseline.as_ref().filter(|baseline| baseline.is_beaten || !is_aimed);
+        let beside = baseline.map(|Baseline { guess, error, is_beaten, .. }| {
             let guess = if self.classes.is_empty() { "the mean".into() } else { text(guess) };
             let verdict = if *is_beaten { "" } else { ", so the model is not clearly better" };
             format!(
@@ -85,8 +98,9 @@ impl Findings {
             }
             _ => String::new(),
         };
+        let rows = if self.time.is_some() { "later rows" } else { "new rows like these" };
         format!(
-            "On new rows like these,{judge} expect {}{scope}{}.",
+            "On {rows},{judge} expect {}{scope}{}.",
             self.estimate.phrase(metric),
             beside.unwrap_or_default()
         )
@@ -136,7 +150,8 @@ impl Findings {
         let copied =
             format!("{} rows repeat an earlier one, and count as one with it", self.copied_rows);
         lines.extend((self.copied_rows > 0).then_some(("copies", copied)));
-        lines.push(("folds", format!("{}{}", self.folds, repeats.unwrap_or_default())));
+        let forward = self.time.as_ref().map(|time| format!(", forward in {time}"));
+        lines.push(("folds", format!("{}{}", self.folds, repeats.or(forward).unwrap_or_default())));
         lines
     }
 
@@ -179,7 +194,8 @@ impl Findings {
         };
         lines.push(("metric", format!("{metric}, ± one standard error{over}")));
         lines.push((self.score_title(), self.both_scores(&self.scores)));
-        let has_threshold = self.operating_point.as_ref().is_some_and(|point| point.reached);
+        let has_threshold =
+            self.operating_point.as_ref().is_some_and(|point| point.threshold.is_some());
         let caveat = if has_threshold { ", without the threshold" } else { "" };
         lines.extend(
             self.nested.as_ref().map(|nested| ("nested", self.both_scores(nested) + caveat)),
@@ -205,6 +221,7 @@ impl Findings {
                 .map(|error| format!("; {} on the test rows", self.metric_name().show(error)));
             ("guessing", self.metric_name().show(baseline.error) + &tested.unwrap_or_default())
         }));
+        lines.extend(self.chance().map(|text| ("p-value", text)));
         lines.push(("time", format!("{:.2} s", self.seconds)));
         lines
     }

@@ -8,6 +8,8 @@ use margrave::{Allocation, Matrix, Split, Splitter, Stratum};
 use margrave_table::internal::{Column, Data, LONG, Origin, Table, no_named_columns};
 use margrave_table::{Error, Result};
 
+use super::time::times;
+
 /// How rows are divided into folds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FoldOptions {
@@ -25,6 +27,10 @@ pub struct FoldOptions {
     pub stratify: Vec<String>,
     /// Rows that agree in this column stay together.
     pub group: Option<String>,
+    /// A column of dates or numbers, along which to validate forward.
+    pub time: Option<String>,
+    /// The caller's own splits, of the rows as they were read.
+    pub splits: Option<Vec<Split>>,
 }
 
 impl Default for FoldOptions {
@@ -37,6 +43,8 @@ impl Default for FoldOptions {
             fold_column: None,
             stratify: Vec::new(),
             group: None,
+            time: None,
+            splits: None,
         }
     }
 }
@@ -45,8 +53,7 @@ impl Default for FoldOptions {
 #[derive(Debug)]
 pub(crate) struct FoldPlan {
     pub splitter: Splitter,
-    /// Each row's fold, if a column gives it.
-    given: Option<Vec<usize>>,
+    source: Source,
     /// Each row's group, if a column gives it.
     groups: Option<Vec<usize>>,
     /// For each row, the first of its copies, if any row has one.
@@ -56,15 +63,46 @@ pub(crate) struct FoldPlan {
     origin: Origin,
 }
 
+/// What decides the splits.
+#[derive(Debug)]
+enum Source {
+    Splitter,
+    /// Each row's fold.
+    Column(Vec<usize>),
+    /// Each row's time.
+    Time(Vec<f64>),
+    Listed(Vec<Split>),
+}
+
 impl FoldOptions {
     /// The columns that have a role here, and so are no features by default.
     pub fn role_columns(&self) -> Vec<String> {
-        self.stratify.iter().chain(&self.group).chain(&self.fold_column).cloned().collect()
+        let single = [&self.group, &self.fold_column, &self.time].into_iter().flatten();
+        self.stratify.iter().chain(single).cloned().collect()
     }
 
     /// The columns of which every digit counts.
     pub fn identifiers(&self) -> impl Iterator<Item = &str> {
         self.group.iter().chain(&self.fold_column).map(String::as_str)
+    }
+
+    /// Fails if the splits are given in two ways, or are to be repeated although they are given.
+    pub(crate) fn check(&self) -> Result<()> {
+        let ways = [
+            ("fold_column", self.fold_column.is_some()),
+            ("time", self.time.is_some()),
+            ("cv", self.splits.is_some()),
+        ];
+        match Vec::from_iter(ways.iter().filter(|way| way.1).map(|way| way.0))[..] {
+            [first, second, ..] => {
+                Err(format!("`{first}` and `{second}` each give the folds; leave one out"))
+            }
+            [only] if self.repeats > 1 => {
+                Err(format!("`{only}` gives one set of folds, so no repeats"))
+            }
+            _ => Ok(()),
+        }
+        .map_err(Error::Usage)
     }
 
     /// The `leading` strata come before the named ones.
@@ -87,12 +125,26 @@ impl FoldOptions {
             check_undivided(groups, folds, table.origin())?;
         }
         let splitter = groups.iter().fold(splitter, Splitter::groups);
-        Ok(FoldPlan { given, groups, ..self.plain(splitter, table.rows(), table.origin()) })
+        let source = match (given, &self.time, &self.splits) {
+            (Some(folds), ..) => Source::Column(folds),
+            (_, Some(name), _) => Source::Time(times(table, name)?),
+            (.., Some(splits)) => Source::Listed(among(splits, &table.positions())),
+            _ => Source::Splitter,
+        };
+        Ok(FoldPlan { source, groups, ..self.plain(splitter, table.rows(), table.origin()) })
     }
 
     fn plain(&self, splitter: Splitter, rows: usize, origin: &Origin) -> FoldPlan {
         let (folds, origin) = (self.folds, origin.clone());
-        FoldPlan { splitter, given: None, groups: None, copies: None, folds, rows, origin }
+        FoldPlan {
+            splitter,
+            source: Source::Splitter,
+            groups: None,
+            copies: None,
+            folds,
+            rows,
+            origin,
+        }
     }
 
     fn splitter(&self, leading: Vec<Stratum>) -> Splitter {
@@ -106,13 +158,24 @@ impl FoldPlan {
     /// A copy in another fold would be scored by a model that has seen it. So copies share a fold,
     /// and groups that share a copy are one, unless too few would be left for the folds.
     pub fn keeping_copies_together(mut self, features: &Matrix) -> Self {
-        let Some(copies) = first_of_copies(features) else { return self };
+        let Some(mut copies) = first_of_copies(features) else { return self };
+        // A row that comes again later is no copy: new rows will do that too.
+        if let Source::Time(times) = &self.source {
+            let mut firsts = HashMap::new();
+            for (row, first) in copies.iter_mut().enumerate() {
+                *first = *firsts.entry((*first, times[row].to_bits())).or_insert(row);
+            }
+        }
         let joined = self.groups.as_ref().map(|groups| joined(groups, &copies));
         if joined.as_ref().unwrap_or(&copies).iter().collect::<HashSet<_>>().len() >= self.folds {
             self.splitter = joined.iter().fold(self.splitter, Splitter::groups);
             self.groups = joined;
         }
         Self { copies: Some(copies), ..self }
+    }
+
+    pub fn has_groups(&self) -> bool {
+        self.groups.is_some()
     }
 
     /// What standard errors count, unless that is rows.
@@ -125,19 +188,31 @@ impl FoldPlan {
         self.copies.iter().flatten().enumerate().filter(|&(row, &first)| row != first).count()
     }
 
-    /// A warning if these splits train on a copy of a row that they hold out.
-    pub fn divided_copies(&self, splits: &[Split]) -> Option<String> {
-        let (copies, mut divided) = (self.copies.as_ref()?, HashSet::<usize>::new());
-        for split in splits {
-            let trained: HashSet<usize> = split.train.iter().map(|&row| copies[row]).collect();
-            divided.extend(split.test.iter().filter(|&&row| trained.contains(&copies[row])));
-        }
-        (!divided.is_empty()).then(|| {
+    /// Whether the rows are dealt into folds without regard to any order.
+    pub fn is_dealt(&self) -> bool {
+        matches!(self.source, Source::Splitter)
+    }
+
+    /// A warning if these splits train on a copy of a row that they hold out, or on its group.
+    pub fn divided(&self, splits: &[Split]) -> Option<String> {
+        let count = |units: &Option<Vec<usize>>| {
+            let (units, mut divided) = (units.as_ref()?, HashSet::<usize>::new());
+            for split in splits {
+                let trained: HashSet<usize> = split.train.iter().map(|&row| units[row]).collect();
+                divided.extend(split.test.iter().filter(|&&row| trained.contains(&units[row])));
+            }
+            Some(divided.len()).filter(|&rows| rows > 0)
+        };
+        let copies = count(&self.copies).map(|rows| {
             format!(
-                "{} rows have a copy in another of the given folds or groups, which flatters the scores; \
-                 remove the copies, or keep them together",
-                divided.len()
+                "{rows} rows have a copy in another of the given folds or groups, which flatters the scores; \
+                 remove the copies, or keep them together"
             )
+        });
+        copies.or_else(|| {
+            count(&self.groups).map(|rows| {
+                format!("`cv` holds out {rows} rows and trains on others of their group, which flatters the scores; give a splitter that keeps groups together")
+            })
         })
     }
 
@@ -146,15 +221,33 @@ impl FoldPlan {
     }
 
     pub fn splits_within(&self, rows: &[usize]) -> Result<Vec<Split>> {
-        let given = self.given.as_ref().map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
-        // One of two given folds has none within it.
-        let given = given.filter(|own| rows.len() == self.rows || own.iter().any(|&f| f != own[0]));
-        let splits = match given {
-            Some(folds) => Split::from_folds(&folds)
-                .map(|splits| splits.into_iter().map(|split| split.renumbered(rows)).collect()),
-            None => self.dealt(rows),
+        let splits = match &self.source {
+            Source::Listed(splits) if rows.len() == self.rows => Ok(splits.clone()),
+            Source::Time(times) => self.forward(times, rows),
+            // One of two given folds has none within it.
+            Source::Column(all)
+                if rows.len() == self.rows || rows.iter().any(|&row| all[row] != all[rows[0]]) =>
+            {
+                Split::from_folds(&Vec::from_iter(rows.iter().map(|&row| all[row])))
+                    .map(|splits| splits.into_iter().map(|split| split.renumbered(rows)).collect())
+            }
+            _ => self.dealt(rows),
         };
         splits.map_err(|error| self.origin.locate(error))
+    }
+
+    /// As many folds as the times allow, up to those that were asked for.
+    fn forward(&self, times: &[f64], rows: &[usize]) -> margrave::Result<Vec<Split>> {
+        let own = Vec::from_iter(rows.iter().map(|&row| times[row]));
+        let distinct =
+            HashSet::<u64>::from_iter(own.iter().map(|time| (time + 0.0).to_bits())).len();
+        let splits = Split::forward(&own, self.folds.min(distinct.max(2) - 1))?;
+        let apart = |split: Split| {
+            self.groups
+                .iter()
+                .try_fold(split.renumbered(rows), |split, groups| split.apart_by(groups))
+        };
+        splits.into_iter().map(apart).collect()
     }
 
     /// Without groups, one of each row's copies is dealt, and the others follow it.
@@ -174,6 +267,13 @@ impl FoldPlan {
         };
         Ok(self.splitter.splits_within(&firsts)?.into_iter().map(with_copies).collect())
     }
+}
+
+/// Splits of the rows as they were read, without those that were dropped since.
+fn among(splits: &[Split], positions: &[usize]) -> Vec<Split> {
+    let kept =
+        |rows: &[usize]| rows.iter().filter_map(|row| positions.binary_search(row).ok()).collect();
+    splits.iter().map(|split| Split::new(kept(&split.train), kept(&split.test))).collect()
 }
 
 /// The groups, with any two made one that have copies of the same row.

@@ -57,6 +57,11 @@ impl FoldTable {
     /// Stratifies as `cv` does on the label and the quality, if `roles` names them. Here
     /// `options.fold_column` names the column to write.
     pub fn new(data: Data, roles: &Roles, mut options: FoldOptions) -> Result<Self> {
+        if options.time.is_some() {
+            let fault =
+                "folds forward in time cannot be written as one column; give `time` to cv or tune";
+            return Err(Error::Usage(fault.into()));
+        }
         let name = options.fold_column.take().unwrap_or_else(|| "fold".into());
         let (whole, label) = match data {
             Data::Table(table) => (table, roles.label.clone()),

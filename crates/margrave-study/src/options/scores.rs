@@ -23,6 +23,8 @@ pub struct ScoreOptions {
     pub shows_predictions: bool,
     /// Whether to cross-validate the whole search too.
     pub nested: bool,
+    /// How often to repeat it on shuffled labels, for a p-value.
+    pub permutations: usize,
     /// The column of the test data that holds the true classes; by default the label.
     pub truth: Option<String>,
 }

@@ -24,7 +24,8 @@ impl Study {
             search::errors_modes(findings),
             search::quality_modes(findings),
             rows::quality_bands(&held_out),
-            (findings.splits == self.splits).then(|| rows::fold_balance(self, findings)),
+            (findings.splits == self.splits && self.holds_out_each_row())
+                .then(|| rows::fold_balance(self, findings)),
             held_out.confusion(),
             held_out.roc(),
             decisions::precision_and_recall(&held_out, findings),
@@ -75,6 +76,10 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
             findings.folds
         ),
     };
+    let forward = findings
+        .time
+        .as_ref()
+        .map(|time| format!(" Each fold is later in {time} than the rows that it trains on."));
     html! {
         section #verdict {
             p.lead { (printable(&findings.sentence)) }
@@ -88,10 +93,12 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
                     " ± " (metric.show(test.standard_error)) "."
                 }
             }
+            @if let Some(text) = findings.chance() { p { "The p-value is " (text) "." } }
             @for sentence in findings.verdicts() { p { (printable(sentence)) } }
             p.note {
                 "The estimate is " (source) ". The data has "
                 (findings.rows) " rows and " (findings.features) " features."
+                (printable(&forward.unwrap_or_default()))
             }
         }
         @for warning in study.warnings(findings) { p.warning { "Warning: " (printable(&warning)) "." } }

@@ -8,7 +8,7 @@ use margrave_table::Result;
 
 use super::Study;
 use super::guess::{guess, repeated};
-use super::searches::{Field, Searched};
+use super::searches::{Field, Measure, Searched};
 use crate::findings::{Baseline, Expected, Findings, Importance, Operation, Scores};
 
 impl Study {
@@ -39,16 +39,43 @@ impl Study {
         Ok(())
     }
 
+    /// Repeats the search on shuffled labels, on the folds of one repeat.
+    pub(super) fn add_p_value<F: Field>(
+        &self,
+        field: &F,
+        (data, seed): (&Dataset, u64),
+        findings: &mut Findings,
+        run: &RunOptions,
+    ) -> margrave::Result<()> {
+        let (permutations, splits) = (self.scores.permutations, &self.splits[..self.folds()]);
+        if permutations == 0 {
+            return Ok(());
+        }
+        let search = |validation: &CrossValidation<F::Learner>, data: &Dataset| {
+            let found =
+                field.choose(validation, (data, splits), run)?.validation().unweighted.clone();
+            // A search that was cut short would lose to the true one unfairly.
+            if run.winding_up().is_some() { Err(margrave::Error::Cancelled) } else { Ok(found) }
+        };
+        match field.validation().p_value(search, (data, splits), (permutations, seed)) {
+            Err(_) if run.winding_up().is_some() => findings
+                .warnings
+                .push("the permutations were interrupted, so there is no p-value".into()),
+            found => (findings.p_value, findings.permutations) = (Some(found?), permutations),
+        }
+        Ok(())
+    }
+
     /// Chooses the threshold, and makes the predictions, the scores and the estimate those with it.
     pub(super) fn aim<F: Field>(
         &self,
-        field: &F,
+        (field, measure): (&F, &Measure),
         (searched, contest, curve): (&Searched<F::Learner>, &Contest, Option<&LearningCurve>),
         data: &Dataset,
         findings: &mut Findings,
         run: &RunOptions,
     ) -> margrave::Result<Option<Threshold>> {
-        let Some((target, positive)) = self.scores.target.zip(self.positive) else {
+        let Some((target, positive)) = measure.target else {
             return Ok(None);
         };
         let Searched { search, model, splits, .. } = searched;
@@ -64,10 +91,15 @@ impl Study {
             )?;
         }
         let aim = (target, &self.training.classes()[positive]);
-        let (point, estimate) =
+        let (mut point, estimate) =
             contest.operating_point(aim, &self.metric, (data, splits), (&predictions, curve))?;
         findings.operating_point = Some(Operation::new(target, &point));
-        if !point.is_reached {
+        point.threshold.by_groups = self.plan.has_groups();
+        if !point.is_reached && point.is_kept {
+            let fault = "the rows are too few to show so low a false-positive rate, so the model has the lowest that they do show";
+            findings.warnings.push(fault.into());
+        }
+        if !point.is_kept {
             findings
                 .warnings
                 .push("the target is out of reach, so the model has no threshold".into());

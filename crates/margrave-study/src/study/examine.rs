@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use margrave::internal::{LearnerName, Named};
+use margrave::internal::{Confidence, LearnerName, Named, Trained};
 use margrave::{Dataset, Estimate, Learner, Metric, RunOptions, Split};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, label_json};
@@ -23,8 +23,9 @@ impl Study {
     /// Searches the grid that the options leave open, and trains the chosen setting on all rows.
     pub fn tune(&self, options: &ModelOptions, run: &RunOptions) -> Result<(Model, Findings)> {
         let options = self.fit_for_metric(options)?;
+        let measure = self.tuning_measure(&options);
         let (model, mut findings) = self.examine(
-            (&options.grid(&self.training, &self.selection.metric)?, &self.selection),
+            (&self.grid(&options, &measure)?, &measure),
             (&options, self.metric == Metric::LogLoss),
             true,
             run,
@@ -34,13 +35,24 @@ impl Study {
         Ok((model.without_idle_errors()?, findings))
     }
 
+    pub(super) fn grid(&self, options: &ModelOptions, measure: &Measure) -> Result<Grid> {
+        let mut grid = options.grid(&self.training, &measure.metric)?;
+        if let (Grid::Svm(grid), LearnerName::OneClass, Some(share)) =
+            (&mut grid, options.learner, measure.false_alarms())
+        {
+            grid.choose_one_class(&self.training.dataset, share, !options.nu.is_empty())
+                .map_err(|error| self.training.origin.locate(error))?;
+        }
+        Ok(grid)
+    }
+
     /// Validates one setting, and trains it on all rows only if there is a test set to score.
     pub fn cross_validate(&self, options: &ModelOptions, run: &RunOptions) -> Result<Findings> {
         let options = self.fit_for_metric(options)?;
         let grid = options.setting(&self.training)?;
         Ok(self
             .examine(
-                (&grid, &self.measure()),
+                (&grid, &Measure { target: self.selection.target, ..self.measure() }),
                 (&options, options.probability),
                 self.test.is_some(),
                 run,
@@ -122,6 +134,7 @@ impl Study {
                 }
             }
         }
+        self.add_p_value(field, (&given, options.seed), &mut findings, run).map_err(locate)?;
         let (chosen, last) = (searched.search.candidate(), &run.unstoppable());
         let extras = self.add_probabilities::<F>(chosen, data, &mut findings, run).and_then(|()| {
             self.add_importance(field, (chosen, options.seed), data, &mut findings, run)
@@ -133,14 +146,27 @@ impl Study {
             extras => extras?,
         }
         let threshold = self
-            .aim(field, (&searched, &contest, curve.as_ref()), data, &mut findings, last)
+            .aim(
+                (field, selection),
+                (&searched, &contest, curve.as_ref()),
+                data,
+                &mut findings,
+                last,
+            )
             .map_err(locate)?;
         let model =
             searched.model.map(|model| Model::new(model.into(), self.training.schema.clone()));
         let model = model
             .map(|model| threshold.into_iter().try_fold(model, Model::with_threshold))
             .transpose();
-        let model = model.map_err(|error| Error::Usage(error.to_string()))?;
+        let mut model = model.map_err(|error| Error::Usage(error.to_string()))?;
+        if let Some(model) = &mut model {
+            let scaler = (!options.is_precomputed()).then(|| model.fitted.scaler());
+            let trained = Trained { classes: model.classes(), scaler, rows: &data.learned_rows() };
+            let found =
+                Confidence::learn(&searched.search, (data, &searched.splits), trained, last);
+            model.confidence = found.map_err(locate)?.map(Into::into);
+        }
         if let (Some(model), Some(test)) = (&model, &self.test) {
             findings.test = Some(test.score(model, &validation, last)?);
         }
@@ -168,7 +194,15 @@ impl Study {
     ) -> margrave::Result<Searched<F::Learner>> {
         let splits = &self.splits[..];
         let race = |time: Duration, run: &RunOptions| {
-            Race { field, data, splits, run, deadline: Instant::now() + time }.run()
+            Race {
+                field,
+                data,
+                splits,
+                run,
+                deadline: Instant::now() + time,
+                is_forward: Split::are_forward(splits),
+            }
+            .run()
         };
         if let Some(deadline) = self.deadline {
             return race(
@@ -231,6 +265,9 @@ impl Findings {
             estimate: Expected::new(estimate, measure.name),
             groups: data.group_count(),
             copied_rows: study.plan.copied_rows(),
+            time: study.time.clone(),
+            p_value: None,
+            permutations: 0,
             baseline: None,
             operating_point: None,
             importance: None,

@@ -28,9 +28,10 @@ impl Study {
             as f64;
         let (part, folds) = (
             self.splits[0].train.len() as f64,
-            self.splits.len() as f64 * if self.scores.nested { 5.0 } else { 1.0 },
+            self.splits.len() as f64
+                * (if self.scores.nested { 5.0 } else { 1.0 } + self.scores.permutations as f64),
         );
-        let seconds = match options.grid(&self.training, &self.selection.metric).ok()? {
+        let seconds = match self.grid(options, &self.tuning_measure(options)).ok()? {
             Grid::Svm(grid) => {
                 let mut svm =
                     options.svm(&self.training).ok()?.scaling(grid.scalings[0]).probability(false);

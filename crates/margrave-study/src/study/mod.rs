@@ -4,6 +4,7 @@ mod decide;
 mod examine;
 mod forecast;
 mod guess;
+mod one_class;
 mod predictions;
 mod prepared;
 mod race;

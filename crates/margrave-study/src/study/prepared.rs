@@ -5,9 +5,10 @@ use margrave::{Metric, Split, Stratum};
 use margrave_table::internal::{Column, Data, ReadOptions, Roles, Target, Texts, Training};
 use margrave_table::{Error, Result};
 
+use super::one_class::{OUTLIER, has_outliers};
 use super::searches::Measure;
 use super::test_set::TestSet;
-use crate::folds::{FoldOptions, FoldPlan, bands, shown_levels};
+use crate::folds::{FoldOptions, FoldPlan, bands, drift_warning, shown_levels};
 use crate::options::ScoreOptions;
 use std::time::Instant;
 
@@ -54,6 +55,10 @@ pub struct Study {
     pub(super) metric: Metric,
     /// What a search chooses by.
     pub(super) selection: Measure,
+    /// Whether the user named the metric.
+    pub(super) has_metric: bool,
+    /// The column along which the folds go forward.
+    pub(super) time: Option<String>,
     /// The position of the positive class, if there is one.
     pub(crate) positive: Option<usize>,
     pub(super) test: Option<TestSet>,
@@ -66,19 +71,25 @@ impl Study {
     pub fn new(mut data: Data, test: Option<Data>, options: StudyOptions) -> Result<Self> {
         let StudyOptions { mut roles, precomputed, folds, mut scores, spelling, deadline } =
             options;
-        if deadline.is_some() && scores.nested {
-            return Err(Error::Usage("`nested` repeats the whole search, which a `time_budget` cannot plan for; leave one out".into()));
-        }
-        let selection = scores.selection();
+        check_repetition(&scores, &folds, deadline.is_some())?;
+        let (is_one_class, has_metric) =
+            (matches!(roles.target, Target::Inliers(_)), scores.metric.is_some());
+        let mut selection = scores.selection();
         scores.metric = Some(scores.name(roles.target == Target::Numbers)?);
-        if matches!(roles.target, Target::Inliers(_)) {
-            scores.positive = None;
+        if is_one_class {
+            // A target is about alarms, so there the outliers are the positive class.
+            scores.positive = scores.target.map(|_| OUTLIER.into());
         }
+        roles.ignore.extend(folds.time.clone());
         roles.reserved.extend(folds.role_columns());
         if matches!(data, Data::Table(_)) {
             roles.reserved.extend(scores.truth.clone());
         }
         let mut training = roles.apply(&mut data, precomputed)?;
+        if is_one_class {
+            training.dataset = training.dataset.learning_inliers();
+            selection.take_if(|_| !has_metric && !has_outliers(&training));
+        }
         let features = training.schema.column_names().unwrap_or_default();
         if let Some(truth) = scores.truth.as_ref().filter(|truth| features.contains(truth)) {
             return Err(Error::Usage(format!(
@@ -92,15 +103,22 @@ impl Study {
         let (metric, strata) =
             (scores.metric(Some(&training.dataset))?, Stratum::of_data(&training.dataset));
         let selecting = ScoreOptions { metric: selection.or(scores.metric), ..scores.clone() };
-        let selection = Measure::new(selecting.metric(Some(&training.dataset))?, &selecting);
-        if folds.fold_column.is_some() && folds.repeats > 1 {
-            return Err(Error::Usage("a fold column gives one set of folds, so no repeats".into()));
-        }
+        let selection = Measure {
+            target: scores.target.zip(positive),
+            ..Measure::new(selecting.metric(Some(&training.dataset))?, &selecting)
+        };
         let plan = folds.plan(&data, strata)?.keeping_copies_together(training.dataset.features());
-        let splits = plan.splits()?;
-        training.warnings.extend(plan.divided_copies(&splits));
+        let mut splits = plan.splits()?;
+        if folds.time.is_some() && !is_one_class {
+            without_early_splits(&mut splits, &training);
+        }
+        training.warnings.extend(plan.divided(&splits));
         if let Some(groups) = plan.groups() {
             training.dataset = training.dataset.with_groups(groups)?;
+        }
+
+        if plan.is_dealt() {
+            training.warnings.extend(drift_warning(&data, &training.dataset));
         }
 
         let shown = |entries: &[String], show: fn(&Column) -> Texts| match &data {
@@ -134,6 +152,8 @@ impl Study {
             scores,
             metric,
             selection,
+            has_metric,
+            time: folds.time,
             positive,
             test,
         })
@@ -167,9 +187,42 @@ impl Study {
         Measure::new(self.metric.clone(), &self.scores)
     }
 
+    /// Whether the folds of one repeat divide the rows among them.
+    pub(crate) fn holds_out_each_row(&self) -> bool {
+        let mut rows = Vec::from_iter(
+            self.splits[..self.folds()].iter().flat_map(|split| &split.test).copied(),
+        );
+        rows.sort_unstable();
+        rows.into_iter().eq(0..self.training.dataset.rows())
+    }
+
     pub(super) fn folds(&self) -> usize {
         self.splits.len() / self.repeats
     }
+}
+
+/// Leaves out the first periods, for as long as they have only one class to learn from.
+fn without_early_splits(splits: &mut Vec<Split>, training: &Training) {
+    let Ok(labels) = training.dataset.targets().labels() else { return };
+    let class = |row: &usize| labels.indices()[*row];
+    let is_mixed =
+        |split: &Split| split.train.iter().any(|row| class(row) != class(&split.train[0]));
+    splits.drain(..splits.iter().position(is_mixed).unwrap_or(0));
+}
+
+/// Fails if the search is to be repeated where it cannot be.
+fn check_repetition(scores: &ScoreOptions, folds: &FoldOptions, has_budget: bool) -> Result<()> {
+    let repeating = [("nested", scores.nested), ("permutations", scores.permutations > 0)];
+    if let Some((name, _)) = repeating.iter().find(|option| option.1 && has_budget) {
+        let fault =
+            "repeats the whole search, which a `time_budget` cannot plan for; leave one out";
+        return Err(Error::Usage(format!("`{name}` {fault}")));
+    }
+    if scores.nested && folds.splits.is_some() {
+        let fault = "`nested` divides each training part again, which `cv` cannot; give `group`, `time` or a `fold_column` in its place";
+        return Err(Error::Usage(fault.into()));
+    }
+    folds.check()
 }
 
 fn check_decisions(

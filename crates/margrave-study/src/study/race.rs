@@ -62,11 +62,12 @@ pub(super) struct Race<'a, F> {
     pub splits: &'a [Split],
     pub run: &'a RunOptions,
     pub deadline: Instant,
+    pub is_forward: bool,
 }
 
 impl<F: Field> Race<'_, F> {
     pub fn run(&self) -> Result<Searched<F::Learner>> {
-        let most = self.splits[0].train.len();
+        let most = self.main().train.len();
         let (unstoppable, fewer) = (&self.run.unstoppable(), self.among_largest_classes());
         let (mut searched, mut pace) =
             self.search_on(fewer.as_deref().unwrap_or(self.splits), FIRST_ROWS, unstoppable)?;
@@ -136,6 +137,11 @@ impl<F: Field> Race<'_, F> {
             model: Some(model),
             ..searched
         })
+    }
+
+    /// The split that the model is trained and scored on: of splits in time, the latest.
+    fn main(&self) -> &Split {
+        &self.splits[if self.is_forward { self.splits.len() - 1 } else { 0 }]
     }
 
     /// The splits with only the rows of the largest classes, if there are more.
@@ -241,7 +247,7 @@ impl<F: Field> Race<'_, F> {
         mut pace: Pace,
         tried: &mut Vec<Candidate>,
     ) -> Result<(F::Learner, Pace)> {
-        let most = self.splits[0].train.len();
+        let most = self.main().train.len();
         while pace.rows < most {
             let (rows, mut field) =
                 ((GROWTH * pace.rows).min(most), vec![search.candidate().clone()]);
@@ -256,8 +262,11 @@ impl<F: Field> Race<'_, F> {
                 break;
             }
             let started = Instant::now();
-            let (data, splits) =
-                self.cut(&self.splits[..1], rows, rows.clamp(SCORED_ROWS.0, SCORED_ROWS.1))?;
+            let (data, splits) = self.cut(
+                std::slice::from_ref(self.main()),
+                rows,
+                rows.clamp(SCORED_ROWS.0, SCORED_ROWS.1),
+            )?;
             let round =
                 |run: &RunOptions| self.field.validation().search(&field, &data, &splits, run);
             let Some(next) = self.attempt(2.0 * SHARES[1], round)? else { break };
@@ -279,13 +288,13 @@ impl<F: Field> Race<'_, F> {
         run: &RunOptions,
     ) -> Result<Scored<F::Learner>> {
         let split = Split::new(
-            sample(self.data, &self.splits[0].train, rows),
-            self.data.scored_sample(&self.splits[0].test, scored),
+            sample(self.data, &self.main().train, rows),
+            self.data.scored_sample(&self.main().test, scored),
         );
         let (search, model) = self.field.validation().on_sample(
             &self.field.finished(candidate.clone()),
             self.data,
-            (&split, &self.splits[0].train),
+            (&split, &self.main().train),
             run,
         )?;
         Ok((search, model, split))
@@ -298,7 +307,7 @@ impl<F: Field> Race<'_, F> {
         mut pace: Pace,
         mut scored: Scored<F::Learner>,
     ) -> Result<(Scored<F::Learner>, bool)> {
-        let (most, mut rows) = (self.splits[0].train.len(), pace.rows);
+        let (most, mut rows) = (self.main().train.len(), pace.rows);
         loop {
             let started = Instant::now();
             let step = |run: &RunOptions| {

@@ -4,7 +4,7 @@ use margrave::Result;
 use margrave::internal::LearningCurve;
 use margrave::{
     CrossValidation, Dataset, Gamma, Kernel, Learner, Metric, QualityMode, RunOptions, Search,
-    Split, Svm, SvmGrid,
+    Split, Svm, SvmGrid, Target,
 };
 
 use crate::findings::{Candidate, Effect, QualityEffect, Setting, of_error_bars, of_soft_labels};
@@ -48,6 +48,14 @@ pub(super) trait Field {
         run: &RunOptions,
     ) -> Result<Searched<Self::Learner>>;
 
+    /// Only the choice, under another validation than its own.
+    fn choose(
+        &self,
+        validation: &CrossValidation<Self::Learner>,
+        rows: (&Dataset, &[Split]),
+        run: &RunOptions,
+    ) -> Result<Search<Self::Learner>>;
+
     /// Searches again on hard labels if the soft ones clearly lose to them.
     fn search(
         &self,
@@ -89,12 +97,14 @@ pub(super) struct Measure {
     pub metric: Metric,
     pub name: MetricName,
     pub is_weighted: bool,
+    /// What the model's threshold is to achieve, and the position of its class.
+    pub target: Option<(Target, usize)>,
 }
 
 impl Measure {
     pub fn new(metric: Metric, scores: &ScoreOptions) -> Self {
         let is_weighted = scores.weights == ScoreWeights::Quality;
-        Self { metric, name: scores.metric.unwrap_or_default(), is_weighted }
+        Self { metric, name: scores.metric.unwrap_or_default(), is_weighted, target: None }
     }
 
     pub fn validation<L: Learner>(&self) -> CrossValidation<L> {
@@ -151,6 +161,15 @@ impl Field for Tuned<'_> {
         };
         searched.effects.quality = quality;
         Ok(searched)
+    }
+
+    fn choose(
+        &self,
+        validation: &CrossValidation<Svm>,
+        (data, splits): (&Dataset, &[Split]),
+        run: &RunOptions,
+    ) -> Result<Search<Svm>> {
+        Ok(validation.tune(self.grid, data, splits, run)?.search)
     }
 
     fn setting(svm: &Svm) -> Setting {
@@ -216,6 +235,15 @@ where
         let search = self.validation.search(self.candidates, data, splits, run)?;
         let model = refits.then(|| search.refit(data, run)).transpose()?;
         Ok(Searched::new(self, search, (data, splits), (model, self.metric), run))
+    }
+
+    fn choose(
+        &self,
+        validation: &CrossValidation<L>,
+        (data, splits): (&Dataset, &[Split]),
+        run: &RunOptions,
+    ) -> Result<Search<L>> {
+        validation.search(self.candidates, data, splits, run)
     }
 
     fn setting(learner: &L) -> Setting {

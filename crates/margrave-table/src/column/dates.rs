@@ -6,7 +6,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use super::durations::{self, DAY};
 
 /// A date may go on with a time, and a time with its seconds.
-const FORMATS: [&str; 27] = [
+pub(super) const FORMATS: [&str; 27] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",

@@ -14,6 +14,8 @@ const FEWEST_TELLING_ROWS: usize = 12;
 /// More distinct texts that are numbers with a unit or a sign are measurements.
 const FEW_CATEGORIES: usize = 10;
 
+pub(super) const LIKE_A_DATE: &str = "looks like a date";
+
 const IDENTIFIER_NAMES: [&str; 8] =
     ["id", "index", "idx", "row", "row_number", "rownames", "no", "#"];
 const DATE_NAMES: [&str; 3] = ["date", "timestamp", "datetime"];
@@ -72,7 +74,7 @@ impl Column {
                 && (1..=31).contains(&(digits % 100))
         };
         if name.split('_').any(|word| DATE_NAMES.contains(&word)) || values.iter().all(is_day) {
-            return Some("looks like a date");
+            return Some(LIKE_A_DATE);
         }
         let span =
             || values.iter().fold(f64::MIN, f64::max) - values.iter().fold(f64::MAX, f64::min);
@@ -129,7 +131,7 @@ impl Column {
         } else if distinct == 0 && self.declared != Declared::Nothing {
             Kind::Unfit("is empty")
         } else if dates() as f64 > DATE_SHARE * distinct.min(TELLING_TEXTS) as f64 {
-            Kind::Unfit("looks like a date")
+            Kind::Unfit(LIKE_A_DATE)
         } else if may_be_numbers
             && share(&|text| is_dressed_number(text, distinct > FEW_CATEGORIES)) > 0.5
         {

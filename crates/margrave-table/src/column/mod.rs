@@ -3,6 +3,7 @@
 mod cell;
 mod dates;
 mod durations;
+mod instants;
 mod kind;
 mod notation;
 mod numbers;

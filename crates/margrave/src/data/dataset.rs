@@ -18,6 +18,8 @@ pub struct Dataset<'a> {
     groups: Option<Vec<usize>>,
     /// Whether a fit learns one class for each row, although the labels are soft.
     learns_hard_labels: bool,
+    /// Whether a one-class fit learns only the rows of the class 1.
+    learns_inliers: bool,
     pub(crate) encoding: Encoding,
     /// If the rows are copies that stand for soft labels: the row of each, and the number of those rows.
     pub(crate) sources: Option<(Vec<usize>, usize)>,
@@ -33,6 +35,7 @@ impl<'a> Dataset<'a> {
             quality: None,
             groups: None,
             learns_hard_labels: false,
+            learns_inliers: false,
             encoding: Encoding::default(),
             sources: None,
         };
@@ -110,6 +113,42 @@ impl<'a> Dataset<'a> {
         is_soft && !self.learns_hard_labels
     }
 
+    /// Says that a one-class model is to learn only the rows of the class 1. The outliers then only score.
+    pub fn learning_inliers(self) -> Self {
+        Self { learns_inliers: true, ..self }
+    }
+
+    pub(crate) fn learns_inliers(&self) -> bool {
+        self.learns_inliers
+    }
+
+    /// The rows that a fit learns from.
+    #[doc(hidden)]
+    pub fn learned_rows(&self) -> Vec<usize> {
+        let labels = self.targets.labels().ok().filter(|_| self.learns_inliers);
+        let is_learned = |&row: &usize| {
+            self.weights().is_none_or(|weights| weights[row] > 0.0)
+                && labels
+                    .is_none_or(|all| all.classes()[all.indices()[row]].as_number() != Some(-1.0))
+        };
+        (0..self.rows()).filter(is_learned).collect()
+    }
+
+    /// If only inliers are learned, and there are others: a copy in which those have the weight 0.
+    pub(crate) fn without_outliers(&self) -> Option<Dataset<'static>> {
+        let rows = self.learns_inliers.then(|| self.learned_rows())?;
+        (rows.len() < self.rows())
+            .then(|| self.restricted_to(&rows).select(&Vec::from_iter(0..self.rows())))
+    }
+
+    /// The same rows, each with the target of the row that `sources` names.
+    pub(crate) fn relabelled(&self, sources: &[usize]) -> Dataset<'_> {
+        Dataset {
+            targets: self.targets.select(sources),
+            ..self.with_features(self.features.view())
+        }
+    }
+
     /// The targets as a fit is to learn them.
     pub(crate) fn learned_targets(&self) -> Cow<'_, Targets> {
         match self.targets.labels().ok().filter(|_| self.learns_hard_labels) {
@@ -138,6 +177,7 @@ impl<'a> Dataset<'a> {
             quality: self.quality().map(|quality| quality.select(&rows)),
             groups: None,
             learns_hard_labels: false,
+            learns_inliers: false,
             encoding: self.encoding.clone(),
             sources: Some((rows, self.rows())),
         })
@@ -248,6 +288,7 @@ impl<'a> Dataset<'a> {
             quality: self.quality().map(|quality| quality.select(rows)),
             groups: self.groups.as_ref().map(|all| numbered(rows.iter().map(|&row| all[row]))),
             learns_hard_labels: self.learns_hard_labels,
+            learns_inliers: self.learns_inliers,
             encoding: self.encoding.clone(),
             sources: None,
         }
@@ -263,6 +304,7 @@ impl<'a> Dataset<'a> {
             quality,
             groups: self.groups.clone(),
             learns_hard_labels: self.learns_hard_labels,
+            learns_inliers: self.learns_inliers,
             encoding: self.encoding.clone(),
             sources: self.sources.clone(),
         }

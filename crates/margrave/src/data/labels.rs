@@ -333,6 +333,15 @@ impl Labels {
         self.crowd.as_ref().map_or(&[], |crowd| &crowd.1)
     }
 
+    /// Whether they come from the votes of several named annotators, who do not measurably differ.
+    #[doc(hidden)]
+    pub fn has_like_annotators(&self) -> bool {
+        let rows = Vec::from_iter(0..self.indices.len());
+        self.crowd
+            .as_ref()
+            .is_some_and(|crowd| crowd.1.len() > 1 && !crowd.0.annotators_differ(&rows))
+    }
+
     /// The distinct labels.
     pub fn classes(&self) -> &[Label] {
         &self.classes

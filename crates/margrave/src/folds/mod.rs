@@ -3,6 +3,7 @@
 mod balanced;
 mod cells;
 mod copies;
+mod forward;
 mod groups;
 mod polish;
 mod random;

@@ -23,6 +23,7 @@ mod row_terms;
 mod shuffled;
 mod support;
 mod sweep;
+mod tables;
 mod training;
 
 pub use basis::{check_basis, pilot_rows};
@@ -39,4 +40,6 @@ pub(crate) use readout::{summary_width, summed_values};
 pub(crate) use row_terms::RowTerms;
 pub(crate) use shuffled::{Shuffle, shuffled_linear};
 pub use sweep::sweep;
+pub(crate) use sweep::sweep_sharing;
+pub(crate) use tables::Tables;
 pub(crate) use training::check_features;

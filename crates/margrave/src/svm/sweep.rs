@@ -14,6 +14,7 @@ use super::basis::basis_bytes;
 use super::calibration::Folds;
 use super::job::{Job, SweepFit, Wanted};
 use super::probability::Calibration;
+use super::tables::Tables;
 use super::training::{check_features, fit_work, share_of_budget};
 use crate::backend::Table;
 use crate::data::{Dataset, Scaling};
@@ -32,6 +33,17 @@ pub fn sweep<T: Send + Sync>(
     (options, wanted): (&RunOptions, Wanted),
     keep: &(dyn Fn(SweepFit) -> Result<T> + Sync),
 ) -> Result<Vec<Vec<Result<T>>>> {
+    sweep_sharing(candidates, data, splits, (options, wanted, None), keep)
+}
+
+/// The same, with any `tables` that other sweeps share.
+pub(crate) fn sweep_sharing<T: Send + Sync>(
+    candidates: &[Svm],
+    data: &Dataset,
+    splits: &[(&[usize], &[usize])],
+    (options, wanted, tables): (&RunOptions, Wanted, Option<&Tables>),
+    keep: &(dyn Fn(SweepFit) -> Result<T> + Sync),
+) -> Result<Vec<Vec<Result<T>>>> {
     let run = options.start()?;
     let families = families(candidates);
     let mut kernels: Vec<&Kernel> = families.iter().map(|own| &candidates[own[0]].kernel).collect();
@@ -48,8 +60,12 @@ pub fn sweep<T: Send + Sync>(
         }
         let count = families.len() * splits.len();
         let firsts: Vec<&Svm> = families.iter().map(|family| &candidates[family[0]]).collect();
-        let table = shared_table(&firsts, splits.len(), data, &run)?;
-        let budget = run.cache_bytes() - table.as_ref().map_or(0, |_| Table::bytes(data.rows()));
+        let (table, taken) = match tables {
+            Some(_) => (None, Tables::budget(&run)),
+            None => (shared_table(&firsts, splits.len(), data, &run)?, Table::bytes(data.rows())),
+        };
+        let budget =
+            run.cache_bytes() - if tables.is_some() || table.is_some() { taken } else { 0 };
         let rows = splits.iter().map(|split| split.0.len()).max().unwrap_or_default();
         let share = share_of_budget(data, rows, count, budget).max(1);
         let cache_mb = share as f64 / f64::from(1 << 20);
@@ -63,7 +79,9 @@ pub fn sweep<T: Send + Sync>(
             let (family, (train, test)) =
                 (&families[job / splits.len()], splits[job % splits.len()]);
             let settings: Vec<&Svm> = family.iter().map(|&index| &candidates[index]).collect();
-            let table = table.as_ref().filter(|_| is_unscaled(settings[0], data));
+            let kept = tables.and_then(|all| all.of(settings[0], (data, train), &run));
+            let table =
+                table.as_ref().filter(|_| is_unscaled(settings[0], data)).or(kept.as_deref());
             let job = Job {
                 settings: &settings,
                 table,

@@ -1,7 +1,7 @@
 //! What every formulation needs of its training rows: their checks, kernel and duplicates.
 
-use super::Svm;
 use super::members::Members;
+use super::{Formulation, Svm};
 use crate::backend::{Gram, Rows, TableRows, whole_cache_bytes};
 use crate::data::{Dataset, Matrix, first_copies};
 use crate::error::{Error, Result};
@@ -100,7 +100,8 @@ pub(crate) fn check_features(data: &Dataset, kernel: &Kernel) -> Result<()> {
     Ok(())
 }
 
-/// The data as the solver needs it, if it was not: a precomputed kernel symmetric, and soft labels as copies.
+/// The data as the solver needs it, if it was not: a precomputed kernel symmetric, soft labels as copies,
+/// and outliers absent.
 pub(super) struct Trainable {
     pub data: Option<Dataset<'static>>,
     pub warning: Option<String>,
@@ -113,10 +114,11 @@ impl Trainable {
             if is_precomputed { symmetrised(data.features())? } else { None }.unzip();
         let mended = features.map(|features| data.with_features(features));
         let copies = || mended.as_ref().unwrap_or(data).copies(is_precomputed);
-        Ok(Self {
-            data: settings.formulation.is_classifier().then(copies).flatten().or(mended),
-            warning,
-        })
+        let learned = match settings.formulation {
+            Formulation::OneClass(_) => mended.as_ref().unwrap_or(data).without_outliers(),
+            other => other.is_classifier().then(copies).flatten(),
+        };
+        Ok(Self { data: learned.or(mended), warning })
     }
 }
 

@@ -14,6 +14,8 @@ pub(super) struct Bootstrap {
     unit_of: Vec<usize>,
     /// Resample after resample.
     counts: Vec<f64>,
+    /// The same, unit after unit, so that sums over them vectorise.
+    transposed: Vec<[f64; RESAMPLES]>,
 }
 
 impl Bootstrap {
@@ -25,7 +27,8 @@ impl Bootstrap {
         for resample in counts.chunks_mut(units) {
             (0..units).for_each(|_| resample[random.below(units)] += 1.0);
         }
-        Self { unit_of, counts }
+        let of_unit = |unit: usize| std::array::from_fn(|resample| counts[resample * units + unit]);
+        Self { unit_of, transposed: (0..units).map(of_unit).collect(), counts }
     }
 
     pub fn unit_of(&self, group: usize) -> usize {
@@ -43,21 +46,28 @@ impl Bootstrap {
     }
 
     /// How far each resample moves an error, to first order.
-    fn in_bag(&self, score: &Score) -> Vec<f64> {
-        let influence = self.by_unit(score);
-        let shift = |counts: &[f64]| counts.iter().zip(&influence).map(|(a, b)| a * b).sum();
-        self.resamples().map(shift).collect()
+    fn in_bag(&self, score: &Score) -> [f64; RESAMPLES] {
+        let mut shifts = [0.0; RESAMPLES];
+        for (counts, own) in self.transposed.iter().zip(self.by_unit(score)) {
+            shifts.iter_mut().zip(counts).for_each(|(shift, count)| *shift += count * own);
+        }
+        shifts
     }
 
     /// The error on the units that each resample leaves out, to first order.
     fn out_of_bag(&self, score: &Score) -> Vec<f64> {
-        let influence = self.by_unit(score);
-        let error = |counts: &[f64]| {
-            let left_out = counts.iter().zip(&influence).filter(|unit| *unit.0 == 0.0);
-            let (sum, count) = left_out.fold((0.0, 0.0), |(a, b), unit| (a + unit.1, b + 1.0));
-            score.error + sum * counts.len() as f64 / f64::max(count, 1.0)
-        };
-        self.resamples().map(error).collect()
+        let (mut sums, mut left_out) = ([0.0; RESAMPLES], [0.0; RESAMPLES]);
+        for (counts, own) in self.transposed.iter().zip(self.by_unit(score)) {
+            for ((sum, left_out), &count) in sums.iter_mut().zip(&mut left_out).zip(counts) {
+                *sum += if count == 0.0 { own } else { 0.0 };
+                *left_out += f64::from(count == 0.0);
+            }
+        }
+        let units = self.transposed.len() as f64;
+        sums.iter()
+            .zip(left_out)
+            .map(|(sum, count)| score.error + sum * units / count.max(1.0))
+            .collect()
     }
 }
 
@@ -80,10 +90,13 @@ impl<'a> Contest<'a> {
             Vec::from_iter([chosen].into_iter().chain(rivals.into_iter().filter(is_rival)));
         let least = chosen.selection().error;
         let bootstrap = Bootstrap::new(chosen.unweighted.influence.len());
+        // Influences are enlarged for the standard error's sake, which would give ties to the worse candidate.
+        let rows = chosen.predictions.iter().map(|own| own.targets.rows()).sum::<usize>() as f64;
+        let factor = ((rows - 1.0).max(1.0) / rows).sqrt();
         let mut best = vec![(f64::INFINITY, 0); RESAMPLES];
         for (index, score) in candidates.iter().map(|each| each.selection()).enumerate() {
             for (best, shift) in best.iter_mut().zip(bootstrap.in_bag(score)) {
-                let error = score.error.max(least) + shift;
+                let error = score.error.max(least) + factor * shift;
                 if error < best.0 - 1e-9 * least.abs() {
                     *best = (error, index);
                 }

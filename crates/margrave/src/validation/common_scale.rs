@@ -25,6 +25,17 @@ impl<L: Learner> CrossValidation<L> {
         if !data.targets().labels().is_ok_and(|labels| labels.classes().len() == 2) {
             return Ok(());
         }
+        // A one-class threshold lies just above the score of a row that is far from all others.
+        if let Some([bias, total]) = L::density_scale(model) {
+            for (split, held_out) in splits.iter().zip(predictions) {
+                let fit =
+                    self.fix(candidate.clone()).fit(&data.restricted_to(&split.train), options)?;
+                let Some([own_bias, own_total]) = L::density_scale(&fit) else { continue };
+                let scores = held_out.scores.iter_mut().flatten();
+                scores.for_each(|score| *score = bias + (*score - own_bias) * total / own_total);
+            }
+            return Ok(());
+        }
         let on_itself = |split: &Split| {
             Split::new(split.train.clone(), sample(data, &split.train, SAMPLE_ROWS))
         };

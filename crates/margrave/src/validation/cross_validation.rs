@@ -9,6 +9,7 @@ use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
+use crate::svm::Tables;
 
 /// How candidates are scored. By default: mean squared error on each fold, and the mean of those.
 ///
@@ -31,6 +32,8 @@ pub struct CrossValidation<L> {
     aggregate: Aggregate,
     weighted: bool,
     fixed: Option<Arc<dyn Fn(L) -> L + Send + Sync>>,
+    /// Present while one set of features is searched again and again.
+    pub(super) tables: Option<Arc<Tables>>,
 }
 
 impl<L> Default for CrossValidation<L> {
@@ -40,6 +43,7 @@ impl<L> Default for CrossValidation<L> {
             aggregate: Aggregate::default(),
             weighted: true,
             fixed: None,
+            tables: None,
         }
     }
 }
@@ -125,6 +129,10 @@ impl<L: Learner> CrossValidation<L> {
     ) -> Result<Vec<Result<HeldOut>>> {
         let results = L::predict_held_out(&[self.fix(candidate)], data, splits, options)?;
         Ok(results.into_iter().flatten().collect())
+    }
+
+    pub(super) fn sharing_tables(&self) -> Self {
+        Self { tables: Some(Arc::default()), ..self.clone() }
     }
 
     pub(super) fn fix(&self, candidate: L) -> L {

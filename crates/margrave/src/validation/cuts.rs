@@ -39,6 +39,9 @@ pub(super) struct Cut {
     pub level: f64,
     pub counts: Counts,
     pub rows: usize,
+    /// Whether it may be chosen for a false-positive rate: it must find some positive row, unless the
+    /// model has no other boundary.
+    pub is_useful: bool,
 }
 
 /// A held-out row.
@@ -54,6 +57,7 @@ pub(super) struct Scored {
 pub(super) struct Ranking {
     pub joined: Predictions,
     pub rows: Vec<Scored>,
+    is_one_class: bool,
 }
 
 impl Ranking {
@@ -79,7 +83,7 @@ impl Ranking {
         };
         let mut rows = pool.rows.iter().enumerate().map(scored).collect::<Result<Vec<_>>>()?;
         rows.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(Self { joined, rows })
+        Ok(Self { joined, rows, is_one_class: pool.data.learns_inliers() })
     }
 
     /// One below each distinct score, halfway to the next, with each unit counted so many times.
@@ -94,7 +98,8 @@ impl Ranking {
                 let level = next
                     .filter(|&next| next > -1e300)
                     .map_or(own.score, |next| next.midpoint(own.score));
-                cuts.push(Cut { level, counts, rows: rows as usize });
+                let is_useful = self.is_one_class || counts.called[1] > 0.0;
+                cuts.push(Cut { level, counts, rows: rows as usize, is_useful });
             }
         }
         cuts.iter_mut().for_each(|cut| cut.counts.all = counts.all);

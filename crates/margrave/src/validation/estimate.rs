@@ -9,6 +9,14 @@ use crate::run::RunOptions;
 
 /// Halves that are too small to learn anything must not promise a fall of more than this share.
 const MOST_GAIN: f64 = 0.2;
+/// The bootstrap misses the luck of a grid that grew towards its best point, and of ties. This factor
+/// and the next three were set by simulation: see `docs/estimate.md`.
+const HIDDEN_LUCK: f64 = 1.15;
+/// The standard errors of the two corrections, over their sizes.
+const DOUBT_OF_OPTIMISM: f64 = 0.3;
+const DOUBT_OF_GAIN: f64 = 1.5;
+/// Together they are at most this many standard errors, over the root of the groups.
+const MOST_DOUBT: f64 = 16.0;
 
 /// The error that a chosen candidate will have on new rows, once it is trained on all the data.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +62,7 @@ impl Contest<'_> {
         // One row decides a maximum, which no first-order term describes.
         let optimism = match metric {
             Metric::MaximumError => self.optimism_over_splits(),
-            _ => self.optimism_of(&scores),
+            _ => HIDDEN_LUCK * self.optimism_of(&scores),
         };
         let chosen = scores.swap_remove(0).expect("the chosen candidate is always scored");
         let halved = curve.map(|curve| {
@@ -77,21 +85,27 @@ impl Estimate {
         pool: &Pool,
     ) -> Self {
         let groups = pool.groups_among(0..pool.rows.len());
-        // The halves have had about half of the chosen candidate's luck.
-        let gain =
-            halved.map_or(0.0, |(share, error)| share * (error - score.error - optimism / 2.0));
+        let gain = halved.map_or(0.0, |(share, error)| share * (error - score.error - optimism));
         let mut error = score.error + optimism;
-        error -= gain.max(0.0).min(MOST_GAIN * error);
+        let gain = gain.max(0.0).min(MOST_GAIN * error);
+        error -= gain;
+        let doubt = (DOUBT_OF_GAIN * gain).hypot(DOUBT_OF_OPTIMISM * optimism);
+        let most = MOST_DOUBT * score.standard_error / (groups as f64).sqrt();
+        let mut standard_error = score.standard_error.hypot(doubt.min(most));
+        if pool.is_forward {
+            standard_error = standard_error
+                .hypot(interval::between_periods(&score.fold_errors, score.standard_error));
+        }
         let interval = if *metric == Metric::MaximumError {
             interval::of_maximum(error, &score.fold_errors)
         } else if metric.is_a_share(&pool.truth) {
-            let (value, standard_error) = (score.error, score.standard_error);
+            let value = score.error;
             let share =
                 Share { value, standard_error, groups: scarcest(metric, pool).unwrap_or(groups) };
             error = error.min(1.0);
             share.interval(error, groups)
         } else {
-            interval::of_loss(error, score.error, &score.influence, groups)
+            interval::of_loss(error, (score.error, standard_error), &score.influence, groups)
         };
         Self { error, interval, optimism }
     }

@@ -3,7 +3,7 @@
 /// The normal quantile of a 95% interval.
 const Z: f64 = 1.96;
 /// A standard error over held-out rows leaves out the luck of the training rows, which the folds
-/// share. This factor on it was set by simulation: see `docs/validation.md`.
+/// share. This factor on it was set by simulation: see `docs/estimate.md`.
 const TRAINING_LUCK: f64 = 1.25;
 
 /// Student's 97.5% quantile, by the first terms of its Cornish–Fisher series.
@@ -55,7 +55,12 @@ impl Share {
 
 /// The interval of a corrected loss that has no upper limit. It is symmetric in the logarithm, and
 /// wider if a few groups make up most of the variance (Satterthwaite's degrees of freedom).
-pub(super) fn of_loss(corrected: f64, error: f64, influence: &[f64], groups: usize) -> [f64; 2] {
+pub(super) fn of_loss(
+    corrected: f64,
+    (error, standard_error): (f64, f64),
+    influence: &[f64],
+    groups: usize,
+) -> [f64; 2] {
     let squares: f64 = influence.iter().map(|own| own * own).sum();
     if !(squares > 0.0 && error > 0.0) {
         return [corrected; 2];
@@ -63,8 +68,18 @@ pub(super) fn of_loss(corrected: f64, error: f64, influence: &[f64], groups: usi
     let fourths: f64 = influence.iter().map(|own| (own * own / squares).powi(2)).sum();
     let degrees = (2.0 / (fourths - 1.0 / groups as f64).max(0.0)).min(groups as f64 - 1.0);
     // Large losses that the sample has missed can only raise the error.
-    let factor = |degrees: f64| (quantile(degrees) * squares.sqrt() / error).exp();
+    let factor = |degrees: f64| (quantile(degrees) * standard_error / error).exp();
     [corrected / factor(groups as f64 - 1.0), corrected * factor(degrees)]
+}
+
+/// How far the next period may lie from the mean of these, beyond the luck of their rows, as a
+/// standard error.
+pub(super) fn between_periods(errors: &[f64], standard_error: f64) -> f64 {
+    let count = errors.len() as f64;
+    let mean = errors.iter().sum::<f64>() / count;
+    let variance = errors.iter().map(|each| (each - mean).powi(2)).sum::<f64>() / (count - 1.0);
+    let excess = (variance - count * standard_error.powi(2)).max(0.0);
+    (excess * (1.0 + 1.0 / count)).sqrt() * student(count - 1.0) / quantile(f64::INFINITY)
 }
 
 /// The interval of a fold's largest error: that of one more draw from among these, in the logarithm.

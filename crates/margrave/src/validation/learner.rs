@@ -5,7 +5,10 @@ use crate::data::{Dataset, Label, Labels, Matrix, Targets};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
-use crate::svm::{Shuffle, Sigmoid, Svm, SvmModel, Wanted, summary_width, summed_values, sweep};
+use crate::svm::{
+    Formulation, Shuffle, Sigmoid, Svm, SvmModel, Tables, Wanted, summary_width, summed_values,
+    sweep_sharing,
+};
 
 /// A learning method together with its parameters.
 pub trait Learner: Clone + Send + Sync {
@@ -38,6 +41,12 @@ pub trait Learner: Clone + Send + Sync {
     #[doc(hidden)]
     fn evidence(score: f64, _classes: usize) -> f64 {
         score
+    }
+
+    /// If the model's score is b + a × a density that any number of rows would estimate alike: b and a.
+    #[doc(hidden)]
+    fn density_scale(_model: &Self::Model) -> Option<[f64; 2]> {
+        None
     }
 
     /// For each candidate and each split, trains on one part and predicts the other. A learner
@@ -159,6 +168,12 @@ impl Learner for Svm {
         found.map(|all| all.into_iter().map(read).collect()).transpose()
     }
 
+    fn density_scale(model: &SvmModel) -> Option<[f64; 2]> {
+        let total = || model.coefficients()[0].iter().map(|term| term.1).sum();
+        matches!(model.settings().formulation, Formulation::OneClass(_))
+            .then(|| [model.biases()[0], total()])
+    }
+
     fn status(model: &SvmModel) -> Status {
         model.report().status
     }
@@ -169,13 +184,21 @@ impl Learner for Svm {
         splits: &[Split],
         options: &RunOptions,
     ) -> Result<Vec<Vec<Result<HeldOut>>>> {
-        let splits: Vec<_> =
-            splits.iter().map(|split| (&split.train[..], &split.test[..])).collect();
-        sweep(candidates, data, &splits, (options, Wanted::Predictions), &|fit| {
-            let predictions = svm_predictions(&fit.classes, &fit.summaries, &fit.sigmoids)?;
-            Ok(HeldOut { predictions, status: fit.status, warnings: fit.warnings })
-        })
+        svm_held_out(candidates, (data, splits), None, options)
     }
+}
+
+pub(super) fn svm_held_out(
+    candidates: &[Svm],
+    (data, splits): (&Dataset, &[Split]),
+    tables: Option<&Tables>,
+    options: &RunOptions,
+) -> Result<Vec<Vec<Result<HeldOut>>>> {
+    let splits = Vec::from_iter(splits.iter().map(|split| (&split.train[..], &split.test[..])));
+    sweep_sharing(candidates, data, &splits, (options, Wanted::Predictions, tables), &|fit| {
+        let predictions = svm_predictions(&fit.classes, &fit.summaries, &fit.sigmoids)?;
+        Ok(HeldOut { predictions, status: fit.status, warnings: fit.warnings })
+    })
 }
 
 fn svm_predictions(

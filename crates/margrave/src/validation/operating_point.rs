@@ -39,6 +39,9 @@ pub struct OperatingPoint {
     pub threshold: Threshold,
     /// Whether it meets the target. If not, it is the one that comes closest.
     pub is_reached: bool,
+    /// Whether the model should have it: if it is reached, or is a one-class model's false-positive rate.
+    #[doc(hidden)]
+    pub is_kept: bool,
     /// Of the rows that are called positive, those that are.
     pub precision: Rate,
     /// Of the positive rows, those that are called so.
@@ -147,7 +150,7 @@ impl Target {
     fn best(self, aim: f64, cuts: &[Cut]) -> (Cut, bool) {
         let (all, rate) = (cuts[cuts.len() - 1], |cut: &Cut| cut.counts.rates()[self.rate()]);
         let large = || cuts.iter().filter(|cut| cut.rows >= FEWEST_CALLED.min(all.rows / 4));
-        let useful = || cuts.iter().filter(|cut| cut.counts.called[1] > 0.0);
+        let useful = || cuts.iter().filter(|cut| cut.is_useful);
         let (met, closest) = match self {
             Self::Precision(_) => (
                 large().rfind(|cut| rate(cut) >= aim),
@@ -172,8 +175,7 @@ impl Contest<'_> {
     ) -> Result<(OperatingPoint, Option<Estimate>)> {
         let pool = Pool::new(data, splits);
         let found = Thresholds::new(self, (target, positive), &pool, (predictions, curve))?;
-        let is_changed =
-            found.point.is_reached && !metric.is_of_ranks() && *metric != Metric::LogLoss;
+        let is_changed = found.point.is_kept && !metric.is_of_ranks() && *metric != Metric::LogLoss;
         let estimate = is_changed.then(|| found.estimate(self, metric, &pool)).transpose()?;
         Ok((found.point, estimate))
     }
@@ -200,9 +202,13 @@ impl Thresholds {
         let rank = |predictions: &[Predictions]| Ranking::new(predictions, class, pool, contest);
         let chosen = rank(predictions)?;
         let cuts = chosen.cuts(|_| 1.0);
-        if !cuts.last().is_some_and(|last| last.counts.all.iter().all(|&weight| weight > 0.0)) {
+        let limits_alarms =
+            pool.data.learns_inliers() && matches!(target, Target::FalsePositiveRate(_));
+        let [others, positives] = cuts.last().map_or([0.0; 2], |last| last.counts.all);
+        if !(others > 0.0 && (positives > 0.0 || limits_alarms)) {
             return Err(Error::Data(format!(
-                "a target needs held-out rows of the class {positive}, and of another"
+                "this `target` needs held-out rows of the class {positive}, and of another; a one-class model \
+                 without outliers takes `target=false-positive-rate=0.01`"
             )));
         }
         let rivals = contest.of_winners(|rival| rank(&rival.predictions))?.into_iter().skip(1);
@@ -225,14 +231,24 @@ impl Thresholds {
         }
         let shares = rankings[0].as_ref().expect("it comes first").shares(&cut, pool.data);
         let [precision, recall, false_positive_rate] = [0, 1, 2].map(|rate| {
+            if positives == 0.0 && rate < 2 {
+                return Rate { value: f64::NAN, interval: [f64::NAN; 2] };
+            }
             let value = (shares[rate].value + corrections[rate]).clamp(0.0, 1.0);
             Rate { value, interval: shares[rate].interval(value, groups) }
         });
         let mut threshold =
             Threshold::new(pool.truth.labels()?.classes()[class].clone(), cut.level);
         threshold.target = Some(target);
-        let point =
-            OperatingPoint { threshold, is_reached, precision, recall, false_positive_rate };
+        let is_kept = is_reached || limits_alarms;
+        let point = OperatingPoint {
+            threshold,
+            is_reached,
+            is_kept,
+            precision,
+            recall,
+            false_positive_rate,
+        };
         Ok(Self { point, rankings, levels, halved })
     }
 

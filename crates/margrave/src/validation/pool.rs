@@ -11,6 +11,8 @@ pub(super) struct Pool<'a> {
     pub truth: Targets,
     /// For each split, the positions of those rows among its held-out ones.
     positions: Vec<Vec<usize>>,
+    /// Whether the splits are periods of time.
+    pub is_forward: bool,
 }
 
 impl<'a> Pool<'a> {
@@ -22,7 +24,13 @@ impl<'a> Pool<'a> {
         let rows = splits.iter().flat_map(|split| &split.test).copied().filter(|&row| counts(row));
         let rows = Vec::from_iter(rows);
         let truth = data.truth_within(&super::scorer::rows_in_use(data, splits)).select(&rows);
-        Self { data, rows, truth, positions: splits.iter().map(counted).collect() }
+        Self {
+            data,
+            rows,
+            truth,
+            positions: splits.iter().map(counted).collect(),
+            is_forward: Split::are_forward(splits),
+        }
     }
 
     /// `predictions` has an entry for each split, with the classes of the data.
@@ -38,9 +46,7 @@ impl<'a> Pool<'a> {
     pub fn score(&self, metric: &Metric, joined: &Predictions) -> Result<Score> {
         let influence = metric.influence(&self.truth, joined, None)?;
         let influence = self.data.sum_by_group(self.rows.iter().copied().zip(influence));
-        if !metric.is_of_ranks() && *metric != Metric::MaximumError {
-            return Ok(Score::new(metric.error(&self.truth, joined, None)?, Vec::new(), influence));
-        }
+        let is_pooled = !metric.is_of_ranks() && *metric != Metric::MaximumError;
         let (mut errors, mut start) = (Vec::new(), 0);
         for positions in self.positions.iter().filter(|positions| !positions.is_empty()) {
             let own = Vec::from_iter(start..start + positions.len());
@@ -49,7 +55,11 @@ impl<'a> Pool<'a> {
             start += own.len();
         }
         errors.retain(|error| !error.is_nan());
-        Ok(Score::new(errors.iter().sum::<f64>() / errors.len() as f64, errors, influence))
+        let error = match is_pooled {
+            true => metric.error(&self.truth, joined, None)?,
+            false => errors.iter().sum::<f64>() / errors.len() as f64,
+        };
+        Ok(Score::new(error, errors, influence))
     }
 
     /// The number of groups that have one of the rows at these places of the pool.

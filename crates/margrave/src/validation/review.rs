@@ -148,7 +148,7 @@ fn of_classes(
 }
 
 /// t and b, from each row's scores and class. They take turns, with steps that are held short.
-fn calibrated<'s>(
+pub(super) fn calibrated<'s>(
     rows: impl Iterator<Item = (&'s [f64], usize)> + Clone,
     classes: usize,
 ) -> (f64, Vec<f64>) {

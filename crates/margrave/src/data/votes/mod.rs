@@ -74,6 +74,10 @@ impl Votes {
         )
     }
 
+    pub fn annotators_differ(&self, rows: &[usize]) -> bool {
+        self.agreements_differ(rows) || self.leanings_differ(rows)
+    }
+
     /// A model of annotators who differ, and whether it may overrule a majority or only break ties.
     fn borne_out(&self, rows: &[usize]) -> Option<(Confusion, bool)> {
         let shared = Vec::from_iter(rows.iter().copied().filter(|&row| self.rows[row].len() > 1));

@@ -92,6 +92,13 @@ impl SvmGrid {
         if lengths.contains(&Some(0)) { Err(empty_grid()) } else { Ok(()) }
     }
 
+    pub(super) fn has_lists(&self) -> bool {
+        let gammas = self.gamma.as_ref().map_or(0, Vec::len);
+        [self.formulations.len(), self.kernels.len(), self.scalings.len(), gammas]
+            .iter()
+            .any(|&length| length > 1)
+    }
+
     /// The first value of each list, and the default where there is none.
     pub(super) fn first_setting(&self) -> Self {
         fn first<T: Clone>(list: Option<&[T]>, default: T) -> Vec<T> {

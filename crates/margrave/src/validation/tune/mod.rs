@@ -1,6 +1,7 @@
 //! Tuning an SVM in stages: C and gamma first, and then the use of quality around the best.
 
 mod grid;
+mod one_class;
 mod plane;
 mod sample;
 mod stage;
@@ -15,7 +16,7 @@ pub use self::sample::sample;
 use self::stage::Stage;
 pub use self::tuning::Tuning;
 use super::cross_validation::check_splits;
-use super::scorer::{by_class, rows_in_use};
+use super::scorer::rows_in_use;
 use super::{CrossValidation, Split};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
@@ -37,7 +38,8 @@ impl CrossValidation<Svm> {
     /// Error bars are used if the best candidate with them gains over one standard error on the best without.
     ///
     /// If a limit cuts off every fit on whole training parts, the choice is made on the samples of
-    /// a large table. A one-class model without labelled outliers keeps the grid's first setting.
+    /// a large table. A one-class model learns the rows of the class 1, and outliers only score it.
+    /// Without any, it keeps the grid's first setting.
     pub fn tune(
         &self,
         grid: &SvmGrid,
@@ -50,16 +52,23 @@ impl CrossValidation<Svm> {
         let rows = rows_in_use(data, splits);
         let is_one_class =
             grid.formulations.iter().all(|form| matches!(form, Formulation::OneClass(_)));
-        let kinds = by_class(data.targets(), &rows).iter().filter(|rows| !rows.is_empty()).count();
-        if !is_one_class || kinds > 1 {
+        if !is_one_class {
             return self.tune_rows(grid, (data, &rows), splits, options);
+        }
+        let data = &data.with_features(data.features().view()).learning_inliers();
+        let mut inliers = data.learned_rows();
+        inliers.retain(|row| rows.binary_search(row).is_ok());
+        if inliers.len() < rows.len() {
+            let mut tuning = self.tune_rows(grid, (data, &inliers), splits, options)?;
+            tuning.search.refit_rows.get_or_insert(inliers);
+            return Ok(tuning);
         }
         // Every outlier that it finds would count as an error, so the loosest region would win.
         let mut tuning = self.tune_rows(&grid.first_setting(), (data, &rows), splits, options)?;
         tuning.quality_contest = None;
-        if *grid != grid.first_setting() {
-            let warning = "without rows of both kinds, ordinary and outlying, there is nothing to choose \
-                a one-class setting by; nu and the rest stay as they were given";
+        if grid.has_lists() {
+            let warning = "without labelled outliers there is nothing to choose a one-class setting by, \
+                so each list gives its first value";
             tuning.warnings.push(warning.into());
         }
         Ok(tuning)

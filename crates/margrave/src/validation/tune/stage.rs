@@ -6,8 +6,9 @@ use crate::error::Result;
 use crate::run::RunOptions;
 use crate::solver::Status;
 use crate::svm::{QualityMode, Svm};
+use crate::validation::learner::svm_held_out;
 use crate::validation::search::best;
-use crate::validation::{CrossValidation, Gain, Learner, Score, Split, Trial, Validation, Verdict};
+use crate::validation::{CrossValidation, Gain, Score, Split, Trial, Validation, Verdict};
 
 /// From so many rows on, weighting by quality must show its gain.
 const PROVING_ROWS: usize = 2000;
@@ -61,7 +62,8 @@ impl Stage<'_> {
             return Ok(false);
         }
         let candidates = Vec::from_iter(candidates.into_iter().map(|svm| self.validation.fix(svm)));
-        let found = Svm::predict_held_out(&candidates, self.fitted, self.splits, self.options)?;
+        let tables = self.validation.tables.as_deref();
+        let found = svm_held_out(&candidates, (self.fitted, self.splits), tables, self.options)?;
         let scorer = self.validation.scorer(self.data, self.splits);
         let trial = |(candidate, held_out)| Trial { candidate, result: scorer.score(held_out) };
         self.trials.extend(candidates.into_iter().zip(found).map(trial));
@@ -104,6 +106,8 @@ impl Stage<'_> {
     /// must gain two standard errors, or one and be the best with every row counting the same too.
     /// Otherwise the column counts as not telling, and has no say in the choice of C and gamma either.
     fn demand_proof(&mut self) {
+        self.is_telling &= !self.weighting_costs();
+        self.set_selection();
         if self.splits[0].train.len() + self.splits[0].test.len() < PROVING_ROWS {
             return;
         }
@@ -120,6 +124,28 @@ impl Stage<'_> {
             verdict => leads && verdict == Some(Verdict::Inconclusive),
         };
         self.set_selection();
+    }
+
+    /// Doubtful rows may be hard ones too, which new rows will include. Weighting then gains on the
+    /// weighted score only by neglecting them. In regression, noise in the labels would not favour the
+    /// unweighted fit, so any loss counts. An error rate is coarser.
+    fn weighting_costs(&self) -> bool {
+        let (Ok(champion), Ok(plain)) = (self.champion_of_quality(), self.best(false)) else {
+            return false;
+        };
+        let (Ok(with), Ok(without)) = (&self.trials[champion].result, &self.trials[plain].result)
+        else {
+            return false;
+        };
+        let loss = without.unweighted.gain_over(&with.unweighted);
+        let helps =
+            self.gain(champion, plain).is_some_and(|gain| gain.verdict() == Verdict::Helped);
+        !with.by_row_weights
+            && match loss.verdict() {
+                _ if self.data.targets().labels().is_err() => loss.amount > 0.0,
+                Verdict::Helped => true,
+                verdict => verdict == Verdict::Inconclusive && !helps,
+            }
     }
 
     /// The favourite, unless the rival's gain gets one of these verdicts, or it alone has converged.
