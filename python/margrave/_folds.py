@@ -49,9 +49,8 @@ class StratifiedFolds(BaseCrossValidator):  # type: ignore[misc]
         n_repeats: int = 1,
         strata: Any = None,
     ) -> None:
-        for name, value, least in [("n_splits", n_splits, 2), ("n_repeats", n_repeats, 1)]:
-            if not isinstance(value, Integral) or not least <= value < 2**32:
-                raise ValueError(f"{name} is {value!r}, but it must be an integer from {least} up")
+        _check_count("n_splits", n_splits, 2)
+        _check_count("n_repeats", n_repeats, 1)
         if random_state is not None and not shuffle:
             raise ValueError("random_state has no effect unless shuffle=True")
         self.n_splits = n_splits
@@ -106,8 +105,7 @@ class TimeFolds(BaseCrossValidator):  # type: ignore[misc]
     __metadata_request__split: ClassVar = {"groups": True, "time": True}
 
     def __init__(self, n_splits: int = 5, *, time: Any = None) -> None:
-        if not isinstance(n_splits, Integral) or not 1 <= n_splits < 2**32:
-            raise ValueError(f"n_splits is {n_splits!r}, but it must be an integer from 1 up")
+        _check_count("n_splits", n_splits, 1)
         self.n_splits = n_splits
         self.time = time
 
@@ -158,6 +156,11 @@ def hold_out(
     columns = _strata(X, y, strata), _groups(aligned(X, groups, "groups"), rows)
     splitter = _core.Splitter(2, allocation, seed, 1, *columns)
     return [part.astype(np.intp) for part in splitter.hold_out(rows, list(proportions))]
+
+
+def _check_count(name: str, value: Any, least: int) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) < 2**32:
+        raise ValueError(f"{name} is {value!r}, but it must be an integer from {least} up")
 
 
 def _strata(

@@ -129,7 +129,6 @@ impl Options {
             weight: self.sample_weight,
             quality: self.quality,
             uncertainty: self.uncertainty,
-            ..Roles::default()
         };
         let folds = FoldOptions {
             folds: self.folds,

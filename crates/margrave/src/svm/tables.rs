@@ -4,8 +4,8 @@ use std::mem::{Discriminant, discriminant};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Svm;
-use crate::data::{Dataset, ErrorsMode, Scaler, Scaling};
 use crate::backend::Table;
+use crate::data::{Dataset, ErrorsMode, Scaler, Scaling};
 use crate::kernel::Kernel;
 use crate::run::Run;
 

@@ -16,9 +16,9 @@ pub(super) struct Counts {
 
 impl Counts {
     pub fn add(&mut self, weights: [f64; 2], times: f64, is_called: bool) {
-        for side in 0..2 {
-            self.all[side] += times * weights[side];
-            self.called[side] += times * weights[side] * f64::from(is_called);
+        for (side, weight) in weights.into_iter().enumerate() {
+            self.all[side] += times * weight;
+            self.called[side] += times * weight * f64::from(is_called);
         }
     }
 
