@@ -110,6 +110,7 @@ impl Options {
             penalty: self.penalty.map(|name| named("penalty", &name)).transpose()?,
             intercept_scaling: self.intercept_scaling,
             seed: self.seed,
+            ..ModelOptions::default()
         };
         model.check(true)?;
         let positive = self.positive.map(|class| Label::from(class).to_string());
