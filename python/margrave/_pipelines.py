@@ -26,7 +26,9 @@ def original_rows(estimator: Any, X: MatrixLike, params: Mapping[str, Any]) -> M
     lacks_index = not has_index(X) and any(map(has_index, params.values()))
     for pipeline, arguments in _fits(Pipeline) if has_errors or lacks_index else ():
         given = arguments["X"]
-        if has_errors and len(pipeline) > 1 and not _is_unchanged(X, given):
+        # A step that works in place leaves nothing to compare with.
+        overwrites = any(getattr(step, "copy", True) is False for _, step in pipeline.steps[:-1])
+        if has_errors and len(pipeline) > 1 and (overwrites or not _is_unchanged(X, given)):
             raise ValueError(
                 "the earlier steps of the Pipeline change the features but not their error bars, "
                 "which would then be in other units; use margrave.tune(X, y, errors=errors), whose "

@@ -250,3 +250,9 @@ def test_beside_votes_y_only_scores(known):
     X, roles = known
     search = GridSearchCV(SVC(), {"C": [1]}).fit(X, 1 - roles["y"], votes=roles["votes"])
     assert search.best_score_ < 0.15 and search.score(X, roles["y"]) > 0.85
+
+
+def test_a_scaler_that_works_in_place_refuses_error_bars_too(known):
+    X, y, errors = (np.array(each) for each in (known[0], known[1]["y"], known[1]["errors"]))
+    with pytest.raises(ValueError, match="change the features but not their error bars"):
+        make_pipeline(StandardScaler(copy=False), SVC()).fit(X, y, svc__errors=errors)
