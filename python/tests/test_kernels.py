@@ -152,10 +152,18 @@ def test_a_laplacian_graph_needs_little_more_memory_than_its_input(tmp_path):
 
 @both_kernels
 def test_tune_and_the_command_line(kernel, command):
-    found = command(f"tune cells.csv --label diagnosis --kernel {kernel} -o m.model")
+    found = command(f"tune cells.csv --label diagnosis --kernel {kernel} --scale standard")
     assert found["setting"]["kernel"] == kernel
     assert (found["setting"]["gamma"] is None) == (kernel == "tanimoto")
     assert found["error"] < 0.05
+
+
+def test_fingerprints_are_not_scaled_by_default():
+    X, y = rows(30, 0.3, 200)
+    bits = 1.0 * (X > 0)
+    model = margrave.tune(bits, y > 0, kernel="tanimoto", C=1).model
+    plain = SVC(kernel="tanimoto").fit(bits, y > 0)
+    assert model.decision_function(bits) == pytest.approx(plain.decision_function(bits), abs=5e-3)
 
 
 def test_tune_centres_the_laplacian_grid_on_its_own_scale():

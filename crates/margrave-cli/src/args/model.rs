@@ -63,7 +63,7 @@ pub struct ModelArgs {
     #[arg(value_delimiter = ',')]
     quality_strength: Vec<f64>,
     /// How features are scaled; the model remembers it [default: standard for tables, whole if they
-    /// have vectors, none for LIBSVM text and for lone vectors of length 1]
+    /// have vectors, none for LIBSVM text, lone vectors of length 1 and the tanimoto kernel]
     #[arg(long, value_parser = choice::<Scaling>())]
     #[arg(value_delimiter = ',')]
     scale: Vec<Scaling>,

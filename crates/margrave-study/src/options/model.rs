@@ -323,7 +323,9 @@ impl ModelOptions {
 
     /// At least one.
     fn scalings(&self, training: &Training) -> Vec<Scaling> {
-        or(&self.scale, training.default_scaling)
+        // Centring would change which features a fingerprint has.
+        let is_tanimoto = self.kernel == [KernelName::Tanimoto];
+        or(&self.scale, if is_tanimoto { Scaling::None } else { training.default_scaling })
     }
 
     /// Numbers that are the coordinates of an embedding stay as they are, unless a given C or gamma
