@@ -2,6 +2,7 @@
 
 mod arguments;
 mod error;
+mod facts;
 mod folds;
 mod in_parts;
 mod input;

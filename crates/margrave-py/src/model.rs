@@ -17,10 +17,10 @@ use pyo3::types::PyDict;
 
 use crate::arguments::SPELLING;
 use crate::error::{Result, invalid};
+use crate::facts;
 use crate::input::{Array, PackedMatrix, PyLabel, Rows, pack, slice};
 use crate::run::Run;
 use crate::table::PyTable;
-use crate::{linear, perceptron, svm};
 
 #[pyclass(frozen, module = "margrave._core")]
 pub struct Model(pub Saved);
@@ -150,11 +150,7 @@ impl Model {
     }
 
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        match &self.0.fitted {
-            Fitted::Svm(model) => svm::parameters(py, model),
-            Fitted::Linear(model) => linear::parameters(py, model),
-            Fitted::Perceptron(model) => perceptron::parameters(py, model),
-        }
+        facts::parameters(py, &self.0.fitted)
     }
 
     fn fact<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
@@ -170,12 +166,7 @@ impl Model {
                 intercepts.into_bound_py_any(py)
             };
         }
-        let fact = match &self.0.fitted {
-            Fitted::Svm(model) => svm::fact(py, model, name)?,
-            Fitted::Linear(model) => linear::fact(py, model, name)?,
-            Fitted::Perceptron(model) => perceptron::fact(py, model, name)?,
-        };
-        fact.ok_or_else(|| PyKeyError::new_err(name.to_string()))
+        facts::fact(py, &self.0.fitted, name)?.ok_or_else(|| PyKeyError::new_err(name.to_string()))
     }
 
     fn decision_values<'py>(

@@ -1,15 +1,13 @@
-//! Fitting support vector machines, and describing them.
+//! Fitting support vector machines.
 
 use margrave::internal::{KernelName, LearnerName, Named, SweepFit, Wanted, sweep};
-use margrave::{ClassWeight, FitReport, Gamma, Status, Svm, SvmModel};
-use margrave_study::internal::Setting;
+use margrave::{ClassWeight, Gamma, Svm};
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::error::{Failure, NoSolutionError, Result, invalid, named};
-use crate::input::{Array, PyLabel, Rows, pack, quality_warnings, slice};
+use crate::input::{Array, PyLabel, Rows, quality_warnings, slice};
 use crate::model::Model;
 use crate::run::Run;
 
@@ -152,104 +150,4 @@ pub fn sweep_svm<'py>(
     };
     let results = results.into_iter().map(|splits| splits.into_iter().map(convert).collect());
     Ok((results.collect::<PyResult<Vec<Vec<_>>>>()?, warnings).into_bound_py_any(py)?)
-}
-
-/// The constructor's arguments, as far as the model knows them.
-pub fn parameters<'py>(py: Python<'py>, model: &SvmModel) -> PyResult<Bound<'py, PyDict>> {
-    let (settings, parameters) = (model.settings(), PyDict::new(py));
-    let setting = Setting::from(settings);
-    parameters.set_item("kernel", setting.kernel)?;
-    parameters.set_item("degree", setting.degree.unwrap_or(3))?;
-    let fitted = [
-        ("C", setting.c.map(|_| settings.c)),
-        ("nu", setting.nu),
-        ("epsilon", setting.epsilon),
-        ("tol", Some(model.parts().tol)),
-    ];
-    let fitted = fitted.into_iter().filter(|_| model.report().status != Status::Imported);
-    for (name, value) in
-        fitted.chain([("gamma", settings.kernel.gamma()), ("coef0", setting.coef0)])
-    {
-        value.into_iter().try_for_each(|value| parameters.set_item(name, value))?;
-    }
-    if settings.probability {
-        parameters.set_item("probability", true)?;
-        parameters.set_item("random_state", settings.seed)?;
-    }
-    if let Some(size) = settings.basis {
-        parameters.set_item("n_components", size)?;
-        parameters.set_item("random_state", settings.seed)?;
-    }
-    if settings.quality_mode != margrave::QualityMode::None {
-        parameters.set_item("quality_mode", settings.quality_mode.name())?;
-        parameters.set_item("quality_strength", settings.quality_strength)?;
-    }
-    set_class_weight(&parameters, &settings.class_weight)?;
-    Ok(parameters)
-}
-
-pub fn set_class_weight(parameters: &Bound<PyDict>, class_weight: &ClassWeight) -> PyResult<()> {
-    match class_weight {
-        ClassWeight::Balanced => parameters.set_item("class_weight", "balanced"),
-        ClassWeight::Given(given) => {
-            let weights = PyDict::new(parameters.py());
-            given
-                .iter()
-                .try_for_each(|(class, weight)| weights.set_item(PyLabel::from(class), weight))?;
-            parameters.set_item("class_weight", weights)
-        }
-        _ => Ok(()),
-    }
-}
-
-/// One fact about how a fit ended.
-pub fn report_fact<'py>(
-    py: Python<'py>,
-    report: FitReport,
-    name: &str,
-) -> PyResult<Option<Bound<'py, PyAny>>> {
-    Some(match name {
-        "status" => report.status.name().into_bound_py_any(py),
-        "violation" => report.violation.into_bound_py_any(py),
-        "objective" => report.objective.into_bound_py_any(py),
-        "duality_gap" => report.duality_gap.into_bound_py_any(py),
-        _ => return Ok(None),
-    })
-    .transpose()
-}
-
-/// One fact about a fitted model.
-pub fn fact<'py>(
-    py: Python<'py>,
-    model: &SvmModel,
-    name: &str,
-) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let (parts, report) = (model.parts(), model.report());
-    let machines = || parts.machines.iter();
-    Some(match name {
-        "iterations" => {
-            machines().map(|m| m.report.iterations).collect::<Vec<_>>().into_bound_py_any(py)
-        }
-        "training_rows" => parts.training_rows.into_bound_py_any(py),
-        "class_weights" => model.class_weights().into_bound_py_any(py),
-        "support_rows" => model.support_rows().to_vec().into_pyarray(py).into_bound_py_any(py),
-        "support_counts" => parts.support_counts.clone().into_bound_py_any(py),
-        "support_vectors" => pack(py, &model.support_vectors()),
-        "is_sparse" => parts.support_vectors.sparsity().is_some().into_bound_py_any(py),
-        "gamma" => model.settings().kernel.gamma().into_bound_py_any(py),
-        "sigmoids" => {
-            Vec::from_iter(parts.sigmoids.iter().map(|s| (s.slope, s.offset))).into_bound_py_any(py)
-        }
-        "biases" => model.biases().into_bound_py_any(py),
-        "multipliers" => model.multipliers().map(|all| all.into_pyarray(py)).into_bound_py_any(py),
-        "terms" => {
-            let terms = |machine: &margrave::internal::Machine| {
-                let (support, coefficients): (Vec<u32>, Vec<f64>) = machine.coefficients().unzip();
-                (support.into_pyarray(py), coefficients.into_pyarray(py))
-            };
-            machines().map(terms).collect::<Vec<_>>().into_bound_py_any(py)
-        }
-        _ => return report_fact(py, report, name),
-    })
-    .transpose()
 }
