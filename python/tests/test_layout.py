@@ -12,12 +12,12 @@ USE = re.compile(r"^\s*(?:pub(?:\(\w+\))? )?use ([^;]+);", re.MULTILINE)
 
 
 def flattened(tree):
-    """The paths of a Rust `use` tree."""
+    """What a Rust `use` tree imports: each name, which may be an alias, with its path."""
     group = re.search(r"([\w:]*)\{([^{}]*)\}", tree)
     if not group:
-        return [
-            re.sub(r" as \w+", "", path).split("::") for path in re.findall(r"[^,\s][^,]*", tree)
-        ]
+        found = re.findall(r"([\w:*]+)(?: as (\w+))?", tree)
+        paths = [(alias, path.removesuffix("::self").split("::")) for path, alias in found]
+        return [(alias or path[-1], path) for alias, path in paths]
     members = ",".join(group[1] + name.strip() for name in group[2].split(",") if name.strip())
     return flattened(tree[: group.start()] + members + tree[group.end() :])
 
@@ -31,7 +31,7 @@ def rust_imports(crate):
             code = re.sub(r"//.*", "", path.read_text().split("#[cfg(test)]\nmod tests {")[0])
             sources[name[:-1] if name[-1] in ("mod", "lib", "main") else name] = code
     uses = {
-        module: [path for tree in USE.findall(code) for path in flattened(tree)]
+        module: [each for tree in USE.findall(code) for each in flattened(tree)]
         for module, code in sources.items()
     }
 
@@ -40,7 +40,7 @@ def rust_imports(crate):
         place = {"crate": (), "super": module[:-1], "self": module}.get(first, (*module, first))
         if place in sources:
             return home(place, rest) if rest else place
-        imported = next((each for each in uses[module] if each[-1] == first and each != path), None)
+        imported = next((own for name, own in uses[module] if name == first and own != path), None)
         if imported:
             return home(module, imported)
         return (
@@ -53,7 +53,7 @@ def rust_imports(crate):
 
     def named(module):
         code = USE.sub("", sources[module])
-        used = [path for path in uses[module] if re.search(rf"\b{re.escape(path[-1])}\b", code)]
+        used = [path for name, path in uses[module] if re.search(rf"\b{re.escape(name)}\b", code)]
         inline = [path.split("::") for path in re.findall(r"\b(?:crate|super)(?:::\w+)+", code)]
         return {home(module, path) for path in used + inline} - {module, None}
 
@@ -68,6 +68,29 @@ def test_rust(crate):
     assert any(imports.values())
     graphlib.TopologicalSorter(imports).prepare()
     graphlib.TopologicalSorter(folders).prepare()
+
+
+def test_an_alias_does_not_hide_a_circle(tmp_path):
+    sources = {
+        "lib": "mod fit; mod model;",
+        "model": "use other::Model as Saved;\nuse crate::fit;\nstruct Model(Saved, fit::Facts);",
+        "fit": "use crate::model::Model;\nstruct Facts(Model);",
+    }
+    (tmp_path / "src").mkdir()
+    for name, code in sources.items():
+        (tmp_path / "src" / f"{name}.rs").write_text(code)
+    with pytest.raises(graphlib.CycleError):
+        graphlib.TopologicalSorter(rust_imports(tmp_path)).prepare()
+
+
+def test_the_smo_solver_sees_only_the_interface_of_the_back_end():
+    imports = rust_imports(ROOT / "crates/margrave")
+    used = set().union(*(own for module, own in imports.items() if module[:2] == ("solver", "smo")))
+    assert ("backend", "interface") in used
+    hidden = {"unit", "tile", "tiles", "source", "cache", "matrix"}
+    assert not {module for module in used if module[:1] != ("data",) and hidden & set(module)}
+    sources = (ROOT / "crates/margrave/src/solver/smo").glob("*.rs")
+    assert not [path.name for path in sources if re.search(r"\bIsa\b", path.read_text())]
 
 
 def test_python():

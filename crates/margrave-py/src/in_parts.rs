@@ -11,7 +11,7 @@ use crate::model::Model;
 use crate::run::Run;
 use crate::{linear, svm};
 
-/// The corner of a rounded loss, or 0 for the squared one; the targets' size; and each machine's point and share.
+/// The smoothing of a Huber loss, or 0 for the squared one; the targets' size; and each machine's point and share.
 type PyRequest<'py> = (f64, f64, Vec<Option<(Array<'py, f64>, f64)>>);
 
 /// Of a partition that starts at `first`, whose rows have these classes, or −1 if their weight is 0.
@@ -58,11 +58,11 @@ pub fn partition_sums<'py>(
     request: PyRequest,
     run: Run,
 ) -> Result<Bound<'py, PyArray1<f64>>> {
-    let (corner, unit, points) = request;
+    let (smoothing, unit, points) = request;
     let owned = |(x, share): &(Array<f64>, f64)| Ok((slice(x)?.to_vec(), *share));
     let points = points.iter().map(|point| point.as_ref().map(owned).transpose());
     let (request, data) =
-        (Request { corner, unit, points: points.collect::<PyResult<_>>()? }, rows.dataset()?);
+        (Request { smoothing, unit, points: points.collect::<PyResult<_>>()? }, rows.dataset()?);
     let sums = run.perform(py, 0, |options| match &draft.0.fitted {
         Fitted::Svm(model) => Ok(model.sums(&data, first, &request, options)?),
         Fitted::Linear(model) => Ok(model.sums(&data, first, &request, options)?),
@@ -87,7 +87,7 @@ pub fn solve_draft(
             .iter()
             .map(|point| point.as_ref().map(|(x, share)| (PyArray1::from_slice(py, x), *share)));
         let answer =
-            sums.bind(py).call1(((request.corner, request.unit, Vec::from_iter(points)),))?;
+            sums.bind(py).call1(((request.smoothing, request.unit, Vec::from_iter(points)),))?;
         Ok(slice(&answer.extract::<Array<f64>>()?)?.to_vec())
     };
     // On one thread the solver stays on the caller's, where Dask finds its client and Ctrl-C is heard.

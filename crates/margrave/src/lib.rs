@@ -18,6 +18,7 @@ mod data;
 mod error;
 mod folds;
 mod kernel;
+mod linalg;
 mod linear;
 mod names;
 mod path;

@@ -5,8 +5,8 @@
 pub enum Path {
     /// f32 values come from plain tiles …
     PlainTiles,
-    /// … from careful ones …
-    CarefulTiles,
+    /// … from fixed-point ones …
+    FixedPointTiles,
     /// … in part from the squares of the classes …
     ClassSquares,
     /// … or from a search's table of products.
@@ -15,20 +15,20 @@ pub enum Path {
     Double,
     /// A linear problem starts through w.
     ThroughW,
-    /// A hard problem is first solved within smaller bounds.
-    Ladder,
-    /// Rows are admitted to a cache.
+    /// A hard problem is solved by continuation in C.
+    Continuation,
+    /// Rows are cached.
     Cache,
-    /// A full cache moves to a level.
+    /// A full cache narrows to the active set.
     Refocus,
     /// A block is solved for which a full cache has no room.
     BesideCache,
-    /// Pair steps run on the lines of the cache.
+    /// SMO steps run on the cached rows.
     CachedSteps,
     /// A Newton step is taken.
     Newton,
-    /// Doubtful sums are added up again from the cache …
-    Recount,
-    /// … or computed afresh in f64.
-    Refresh,
+    /// Doubtful gradients are summed again from the cache …
+    Resum,
+    /// … or reconstructed in f64.
+    Reconstruct,
 }

@@ -1,15 +1,11 @@
 //! From settings and data to a linear model.
 
-use super::joint::Joint;
-use super::part::Part;
-use super::rows::{Rows, within};
-use super::terms::Loss;
-use super::verdict::Solved;
-use super::{LinearLoss, LinearModel, LinearParts, LinearSvm, Penalty, lasso, rounds};
+use super::{LinearLoss, LinearModel, LinearParts, LinearSvm, Penalty};
 use crate::data::{Columns, Dataset, Matrix, Scaler, centre_and_spread};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::run::{Progress, Run, RunOptions};
+use crate::solver::linear::{Joint, Loss, Part, Rows, Solved, lasso, rounds, within};
 use crate::solver::{FitReport, Status};
 use crate::svm::{ClassWeight, Members, RowTerms, check_features};
 use crate::svm::{Shuffle, shuffled_linear};
@@ -22,13 +18,13 @@ const MOST_WEIGHTS: usize = 1 << 28;
 const BYTES_PER_ROW: usize = 64;
 
 /// The rows that take part, and what each is to learn.
-struct Lesson<'a> {
+struct Problem<'a> {
     settings: &'a LinearSvm,
     rows: Rows<'a>,
     indices: Vec<u32>,
     /// For each of those: its number, or the position of its class; and its C, but for class weights.
     targets: Vec<f64>,
-    prices: Vec<f64>,
+    row_c: Vec<f64>,
     class_weights: Vec<f64>,
 }
 
@@ -51,7 +47,7 @@ impl LinearSvm {
             let present = Vec::from_iter(
                 (0..members.rows.len()).filter(|&class| !members.rows[class].is_empty()),
             );
-            let (mut weights, report) = Lesson::new(self, (data, &features), (&members, &present))
+            let (mut weights, report) = Problem::new(self, (data, &features), (&members, &present))
                 .map_err(|error| data.at_source(error))?
                 .solve(&run)?;
             if !(report.objective.is_finite() && weights.iter().all(|weight| weight.is_finite())) {
@@ -85,7 +81,7 @@ impl LinearSvm {
     }
 }
 
-impl<'a> Lesson<'a> {
+impl<'a> Problem<'a> {
     /// `present` are the classes that have members.
     fn new(
         settings: &'a LinearSvm,
@@ -109,7 +105,7 @@ impl<'a> Lesson<'a> {
             settings,
             rows: Rows::new(features, settings.intercept_scaling),
             targets,
-            prices: rows.iter().map(|&row| plain.rows[row].bound).collect(),
+            row_c: rows.iter().map(|&row| plain.rows[row].bound).collect(),
             indices: rows.into_iter().map(|row| row as u32).collect(),
             class_weights: present.iter().map(|&class| weighted.class_weights[class]).collect(),
         })
@@ -172,20 +168,20 @@ impl<'a> Lesson<'a> {
         let LinearSvm { loss, epsilon, .. } = *self.settings;
         let is_squared =
             matches!(loss, LinearLoss::SquaredHinge | LinearLoss::SquaredEpsilonInsensitive);
-        let rows = self.targets.iter().copied().zip(self.prices.iter().copied());
+        let rows = self.targets.iter().copied().zip(self.row_c.iter().copied());
         let (loss, terms) = if loss.is_regression() {
             let (centre, spread) = centre_and_spread(rows.clone());
             let unit =
                 [spread, centre.abs()].into_iter().find(|size| size.is_normal()).unwrap_or(1.0);
             let loss = Loss { epsilon, is_squared, unit };
-            (loss, rows.map(|(target, price)| loss.term(target, 0.0, price)).collect())
+            (loss, rows.map(|(target, c)| loss.term(target, 0.0, c)).collect())
         } else {
             let loss = Loss { epsilon: 0.0, is_squared, unit: 1.0 };
             // As in LIBLINEAR, "the rest" has a class weight only if it is one class.
             let rest = if self.class_weights.len() == 2 { self.class_weights[0] } else { 1.0 };
-            let term = |(own, price): (f64, f64)| match own as usize == class {
-                true => loss.term(1.0, 1.0, price * self.class_weights[class]),
-                false => loss.term(-1.0, -1.0, price * rest),
+            let term = |(own, c): (f64, f64)| match own as usize == class {
+                true => loss.term(1.0, 1.0, c * self.class_weights[class]),
+                false => loss.term(-1.0, -1.0, c * rest),
             };
             (loss, rows.map(term).collect())
         };
@@ -193,11 +189,10 @@ impl<'a> Lesson<'a> {
     }
 
     fn solve_jointly(&self, run: &Run) -> Solved {
-        let term = |(&class, price): (&f64, &f64)| {
-            (class as usize, price * self.class_weights[class as usize])
-        };
+        let term =
+            |(&class, c): (&f64, &f64)| (class as usize, c * self.class_weights[class as usize]);
         let (classes, terms) =
-            (self.class_weights.len(), self.targets.iter().zip(&self.prices).map(term).collect());
+            (self.class_weights.len(), self.targets.iter().zip(&self.row_c).map(term).collect());
         let mut solved =
             Joint { rows: self.rows, classes, indices: &self.indices, terms }.solve(run);
         if classes == 2 {

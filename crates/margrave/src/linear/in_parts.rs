@@ -5,7 +5,7 @@ use crate::data::{Dataset, Scaler};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::{FitReport, Status};
-use crate::streamed::{self, Design, Lesson, Problem, Request, Side, Source};
+use crate::streamed::{self, Design, Partition, Problem, Request, Side, Source};
 use crate::svm::{Members, Streamed};
 use crate::threads;
 
@@ -99,7 +99,7 @@ impl Streamed for LinearModel {
             data.check_finite()?;
             let (terms, class_weights) = parts.settings.kin().terms(data, &parts.classes)?;
             parts.problem(&class_weights).sums(
-                &Lesson { features, terms: &terms, first },
+                &Partition { features, terms: &terms, first },
                 request,
                 &run,
             )

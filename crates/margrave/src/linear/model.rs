@@ -1,11 +1,11 @@
 //! A fitted linear machine.
 
 use super::LinearSvm;
-use super::rows::{Rows, restricted};
 use crate::data::{Columns, Label, Labels, Matrix, Scaler, Targets, largest};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::FitReport;
+use crate::solver::linear::{Rows, restricted};
 use crate::threads;
 use crate::validation::Predictions;
 

@@ -124,7 +124,7 @@ impl LinearSvm {
         let weights = data.row_weights();
         let rows = Vec::from_iter((0..data.rows()).filter(|&row| weights[row] > 0.0));
         let weight = weights.iter().sum::<f64>() / rows.len() as f64;
-        // The intercept has a price too, so the targets count from 0.
+        // The intercept is penalised too, so the targets count from 0.
         let unit = match data.targets().numbers() {
             Ok(values) if self.loss == LinearLoss::EpsilonInsensitive => {
                 rows.iter().map(|&row| values[row].abs()).sum::<f64>() / rows.len() as f64
@@ -136,7 +136,7 @@ impl LinearSvm {
         Ok(steps.map(|step| self.clone().c(centre * 4f64.powi(step))).collect())
     }
 
-    /// The machine with a kernel that prices its rows in the same way.
+    /// The machine with a kernel that weights its rows in the same way.
     pub(super) fn kin(&self) -> Svm {
         let formulation = if self.loss.is_regression() {
             Formulation::Svr(self.epsilon)

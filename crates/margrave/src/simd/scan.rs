@@ -1,4 +1,4 @@
-//! The two passes of a pair step over the working set.
+//! The two passes of an SMO step over the working set.
 //!
 //! A *mask* is added to the values: 0 where a variable may move, and an infinity where it may not.
 //! All slices have one length, a multiple of [`PADDING`](super::PADDING).

@@ -38,10 +38,10 @@ impl Isa {
         });
     }
 
-    /// rows[r][j] −= Σ_k band[k][first + r]·band[k][j], at least for every j ≥ first + r. Rows lie
+    /// rows[r][j] −= Σ_k panel[k][first + r]·panel[k][j], at least for every j ≥ first + r. Rows lie
     /// `stride` apart, a multiple of two vectors, and come in groups of [`UPDATED_ROWS`].
-    pub fn subtract_products(self, band: &[f64], stride: usize, first: usize, rows: &mut [f64]) {
-        dispatch!(self.level, simd => subtract_products(simd, band, stride, first, rows));
+    pub fn subtract_products(self, panel: &[f64], stride: usize, first: usize, rows: &mut [f64]) {
+        dispatch!(self.level, simd => subtract_products(simd, panel, stride, first, rows));
     }
 
     /// y += factor·x.
@@ -162,23 +162,23 @@ fn add_terms<U: Unit, T: Real>(
 #[inline(always)]
 fn subtract_products<S: Simd>(
     simd: S,
-    band: &[f64],
+    panel: &[f64],
     stride: usize,
     first: usize,
     rows: &mut [f64],
 ) {
-    let (lanes, depth) = (S::f64s::LEN, band.len() / stride);
+    let (lanes, depth) = (S::f64s::LEN, panel.len() / stride);
     // Both operands are copied together, since rows this far apart evict each other from the cache.
     let factors_of = |first: usize| {
         let factors =
             move |line: &[f64]| std::array::from_fn(|r| line.get(first + r).map_or(0.0, |f| -f));
-        band.chunks_exact(stride).map(factors)
+        panel.chunks_exact(stride).map(factors)
     };
     let starts = (first..first + rows.len() / stride).step_by(UPDATED_ROWS);
     let factors: Vec<[f64; UPDATED_ROWS]> = starts.flat_map(factors_of).collect();
     let mut strip = vec![[splat::<S, f64>(simd, 0.0); 2]; depth];
     for column in (first - first % (2 * lanes)..stride).step_by(2 * lanes) {
-        for (packed, line) in strip.iter_mut().zip(band.chunks_exact(stride)) {
+        for (packed, line) in strip.iter_mut().zip(panel.chunks_exact(stride)) {
             *packed = [
                 load::<S, f64>(simd, &line[column..]),
                 load::<S, f64>(simd, &line[column + lanes..]),

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Status {
-    /// The model's true violation of the optimality conditions is at most 2·tol.
+    /// The model's true violation of the KKT conditions is at most 2·tol.
     Converged,
     /// Rounding error stands between the model and the tolerance. Scaling the features, or a
     /// smaller C, degree or a larger tol, usually helps.
@@ -32,7 +32,7 @@ pub struct FitReport {
     pub status: Status,
     /// The number of steps.
     pub iterations: u64,
-    /// How far the model is from meeting the optimality conditions, in units of the margin.
+    /// How far the model is from meeting the KKT conditions, in units of the margin.
     pub violation: f64,
     /// The dual objective, which the solver maximises.
     pub objective: f64,

@@ -1,26 +1,26 @@
 //! Fits from sums over the rows, so that those can stream past, or lie on other machines.
 //!
 //! A row has some *values* v_i: its kernel values with a basis, or its features; and then a constant.
-//! With its target t_i and price C_i, its *excess* is how far t_i − v_i·x lies beyond ±ε, on the sides
+//! With its target t_i and weight C_i, its *excess* is how far t_i − v_i·x lies beyond ±ε, on the sides
 //! that count. Each machine solves
 //!
 //! ```text
 //! minimise  ½·xᵀPx + Σ C_i·loss(excess_i),
 //! ```
 //!
-//! where P is the kernel matrix of the basis, or the identity. The loss is the square, or the excess
-//! itself with its corner rounded off ever more finely. [`pass`] makes the sums of some rows, and keeps nothing between
-//! calls. [`descent`] asks for them: it is L-BFGS, which starts from the Hessian of a sample of the rows.
+//! where P is the kernel matrix of the basis, or the identity. The loss is the square, or a Huber
+//! loss whose smoothing falls in each round. [`pass`] makes the sums of some rows, and keeps nothing
+//! between calls. [`lbfgs`] asks for them: it is L-BFGS, which starts from the Hessian of a sample of the rows.
 
-mod descent;
+mod lbfgs;
 mod loss;
 mod pass;
 mod problem;
 mod room;
 
-pub use descent::Source;
-pub(crate) use descent::{bytes_needed, solve};
+pub use lbfgs::Source;
+pub(crate) use lbfgs::{bytes_needed, solve};
 pub use pass::Request;
-pub(crate) use pass::{Lesson, Term, chance};
+pub(crate) use pass::{Partition, Term, chance};
 pub(crate) use problem::{Design, Problem, Side};
 pub(crate) use room::has_room;

@@ -2,25 +2,25 @@
 
 use super::loss::{Loss, Totals};
 use super::problem::{Design, Problem};
+use crate::backend::Basis;
 use crate::data::Matrix;
 use crate::error::{Error, Result};
+use crate::linalg::{self, Aligned, PADDING, Real, UPDATED_ROWS};
 use crate::run::Run;
-use crate::simd::{Aligned, Isa, PADDING, Real, UPDATED_ROWS};
 use crate::threads;
 
-/// Rows whose values are held at once, a multiple of every tile's height. They stay in the processor's cache.
-const HELD: usize = 24;
 /// Rows that are added to a Hessian at once. More make fewer passes over it, and leave the cache.
 const ADDED: usize = 192;
 /// A pass is cut into at most this many sums, with at most so many numbers in all.
 const MOST_PIECES: (usize, usize) = (64, 1 << 23);
-const FEWEST_IN_PIECE: usize = 20 * HELD;
+/// In batches of the back end.
+const SHORTEST_PIECE: usize = 20;
 
 /// What is wanted of every row.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// The width over which the loss's corner is rounded off, or 0 for the squared loss.
-    pub corner: f64,
+    /// The smoothing of the Huber loss, or 0 for the squared loss.
+    pub smoothing: f64,
     /// The size of a usual target.
     pub unit: f64,
     /// For each machine that is still at work: its x, and the chance that a row on which the loss
@@ -33,14 +33,14 @@ pub(crate) struct Term {
     /// The position among the problem's sides.
     pub class: u32,
     /// A row with 0 takes no part.
-    pub price: f64,
+    pub c: f64,
     /// The margin to reach, or the number.
     pub target: f64,
     /// The factor on ε.
     pub tube: f64,
 }
 
-pub(crate) struct Lesson<'a> {
+pub(crate) struct Partition<'a> {
     pub features: &'a Matrix<'a>,
     pub terms: &'a [Term],
     /// The position of its first row in the whole table.
@@ -68,8 +68,8 @@ pub(crate) fn chance(position: usize, seed: u64) -> f64 {
 
 impl Request {
     pub(super) fn loss(&self) -> Loss {
-        let Self { corner, unit, .. } = *self;
-        if corner > 0.0 { Loss::Rounded { corner, unit } } else { Loss::Squared }
+        let Self { smoothing, unit, .. } = *self;
+        if smoothing > 0.0 { Loss::Huber { smoothing, unit } } else { Loss::Squared }
     }
 
     /// The length of one machine's part of the sums.
@@ -80,8 +80,8 @@ impl Request {
 
 impl Problem<'_> {
     /// For each machine at work: the [`Totals`], the gradient, and any
-    /// upper triangle of the Hessian. The sums of several lessons add up.
-    pub fn sums(&self, lesson: &Lesson, request: &Request, run: &Run) -> Result<Vec<f64>> {
+    /// upper triangle of the Hessian. The sums of several partitions add up.
+    pub fn sums(&self, partition: &Partition, request: &Request, run: &Run) -> Result<Vec<f64>> {
         let fits = |(point, columns): (&Option<(Vec<f64>, f64)>, &Vec<u32>)| {
             point.as_ref().is_none_or(|point| point.0.len() == columns.len() + 1)
         };
@@ -91,17 +91,17 @@ impl Problem<'_> {
             return Err(Error::Data("the request is for another model".into()));
         }
         let sums = match &self.design {
-            Design::Single(tiles, ..) => Pass {
+            Design::Basis(Basis::Single(tiles), ..) => Pass {
                 problem: self,
-                lesson,
+                partition,
                 request,
                 run,
                 write: &|rows, lines| tiles.write(rows, lines),
             }
             .sums(),
-            Design::Double(tiles, ..) => Pass {
+            Design::Basis(Basis::Double(tiles), ..) => Pass {
                 problem: self,
-                lesson,
+                partition,
                 request,
                 run,
                 write: &|rows, lines| tiles.write(rows, lines),
@@ -111,7 +111,7 @@ impl Problem<'_> {
                 let write = &|rows: &Matrix, lines: &mut [&mut [f64]]| {
                     lines.iter_mut().enumerate().for_each(|(row, line)| rows.copy_row(row, line))
                 };
-                Pass { problem: self, lesson, request, run, write }.sums()
+                Pass { problem: self, partition, request, run, write }.sums()
             }
         };
         run.check_cancelled().map(|()| sums)
@@ -122,17 +122,21 @@ type Write<'a, T> = &'a (dyn Fn(&Matrix, &mut [&mut [T]]) + Sync);
 
 struct Pass<'a, T> {
     problem: &'a Problem<'a>,
-    lesson: &'a Lesson<'a>,
+    partition: &'a Partition<'a>,
     request: &'a Request,
     run: &'a Run<'a>,
     write: Write<'a, T>,
 }
 
 impl<T: Real> Pass<'_, T> {
+    fn batch(&self) -> usize {
+        self.problem.design.batch().0
+    }
+
     fn sums(&self) -> Vec<f64> {
-        let (points, terms) = (&self.request.points, self.lesson.terms);
+        let (points, terms) = (&self.request.points, self.partition.terms);
         let is_wanted = |&row: &usize| {
-            terms[row].price > 0.0
+            terms[row].c > 0.0
                 && self.problem.sides[terms[row].class as usize]
                     .iter()
                     .any(|side| points[side.machine].is_some())
@@ -140,12 +144,14 @@ impl<T: Real> Pass<'_, T> {
         let rows = Vec::from_iter((0..terms.len()).filter(is_wanted));
         let numbers: usize = points.iter().flatten().map(|point| point.0.len()).sum();
         let count = (MOST_PIECES.1 / numbers.max(1)).clamp(2, MOST_PIECES.0);
-        let pieces = Vec::from_iter(rows.chunks(rows.len().div_ceil(count).max(FEWEST_IN_PIECE)));
+        let pieces = Vec::from_iter(
+            rows.chunks(rows.len().div_ceil(count).max(SHORTEST_PIECE * self.batch())),
+        );
         let work = rows.len() * self.problem.width * self.problem.design.cost();
         let mut totals = self.tally(&[]);
         for piece in threads::collect(work, pieces.len(), |at| self.tally(pieces[at])) {
             for (total, own) in totals.iter_mut().zip(piece) {
-                Isa::chosen().add_scaled(1.0, &own.sums, &mut total.sums);
+                linalg::add_scaled(1.0, &own.sums, &mut total.sums);
                 total.sampled.extend(own.sampled);
             }
         }
@@ -164,16 +170,16 @@ impl<T: Real> Pass<'_, T> {
     /// Calls `visit(position, values)` for each of some rows.
     fn for_each_line(&self, rows: &[usize], mut visit: impl FnMut(usize, &[T])) {
         let (width, stride) = (self.problem.width, self.problem.width.next_multiple_of(PADDING));
-        let mut table = Aligned::<T>::zeros(HELD.min(rows.len()) * stride);
+        let mut table = Aligned::<T>::zeros(self.batch().min(rows.len()) * stride);
         for (rows, first) in rows
-            .chunks(HELD)
-            .zip((0..).step_by(HELD))
+            .chunks(self.batch())
+            .zip((0..).step_by(self.batch()))
             .take_while(|_| self.run.check_cancelled().is_ok())
         {
             let mut lines = Vec::from_iter(
                 table.chunks_mut(stride).take(rows.len()).map(|line| &mut line[..width]),
             );
-            (self.write)(&self.lesson.features.select(rows), &mut lines);
+            (self.write)(&self.partition.features.select(rows), &mut lines);
             lines.iter().zip(first..).for_each(|(line, at)| visit(at, line));
         }
     }
@@ -198,35 +204,34 @@ impl<T: Real> Pass<'_, T> {
                 .map_or(Vec::new(), |point| vec![0.0; Totals::LENGTH + point.0.len()]),
             sampled: Vec::new(),
         };
-        let (mut tallies, mut scratch, isa) =
-            (Vec::from_iter(points.iter().map(empty)), Vec::new(), Isa::chosen());
+        let (mut tallies, mut scratch) = (Vec::from_iter(points.iter().map(empty)), Vec::new());
         self.for_each_line(rows, |at, values| {
-            let (row, term) = (rows[at], self.lesson.terms[rows[at]]);
+            let (row, term) = (rows[at], self.partition.terms[rows[at]]);
             for side in &sides[term.class as usize] {
                 let Some((x, share)) = &points[side.machine] else { continue };
                 let values = self.own(side.machine, values, &mut scratch);
-                let output = isa.dot(values, x) + constant * x[values.len()];
+                let output = linalg::dot(values, x) + constant * x[values.len()];
                 // Each edge is a sign, and the excess on that side of an output of 0.
                 let tube = epsilon * term.tube;
                 let edges: &[(f64, f64)] = match side.sign {
                     0.0 => &[(1.0, term.target - tube), (-1.0, -term.target - tube)],
                     sign => &[(sign, term.target)],
                 };
-                let (price, Tally { sums, sampled }) =
-                    (term.price * side.factor, &mut tallies[side.machine]);
+                let (c, Tally { sums, sampled }) =
+                    (term.c * side.factor, &mut tallies[side.machine]);
                 let (mut pull, mut curved) = (0.0, 0.0);
                 for &(sign, start) in edges {
                     let Some((totals, slope)) = loss.at(start, sign * output) else { continue };
-                    totals.add_to(price, sums);
-                    (pull, curved) = (pull - sign * price * slope, curved + totals.curved);
+                    totals.add_to(c, sums);
+                    (pull, curved) = (pull - sign * c * slope, curved + totals.curved);
                 }
                 if pull != 0.0 {
-                    isa.add_scaled(pull, values, &mut sums[Totals::LENGTH..]);
+                    linalg::add_scaled(pull, values, &mut sums[Totals::LENGTH..]);
                     sums[Totals::LENGTH + values.len()] += pull * constant;
                 }
                 let odds = (share * curved).min(1.0);
-                if odds > 0.0 && chance(self.lesson.first + row, u64::MAX) < odds {
-                    sampled.push((row, loss.bend() * price * curved / odds));
+                if odds > 0.0 && chance(self.partition.first + row, u64::MAX) < odds {
+                    sampled.push((row, loss.max_curvature() * c * curved / odds));
                 }
             }
         });
@@ -244,7 +249,8 @@ impl<T: Real> Pass<'_, T> {
         );
         for sampled in sampled.chunks(ADDED).take_while(|_| self.run.check_cancelled().is_ok()) {
             let lines = &mut lines[..sampled.len() * stride];
-            let tasks = sampled.chunks(2 * HELD).zip(lines.chunks_mut(2 * HELD * stride));
+            let tasks =
+                sampled.chunks(2 * self.batch()).zip(lines.chunks_mut(2 * self.batch() * stride));
             threads::for_each(
                 sampled.len() * self.problem.width * self.problem.design.cost(),
                 tasks,
@@ -265,7 +271,7 @@ impl<T: Real> Pass<'_, T> {
             );
             let tasks = negated.chunks_mut(BAND * stride).zip((0..).step_by(BAND));
             threads::for_each(sampled.len() * size * size, tasks, |(rows, first)| {
-                Isa::chosen().subtract_products(lines, stride, first, rows)
+                linalg::subtract_products(lines, stride, first, rows)
             });
         }
         (0..size)

@@ -1,6 +1,6 @@
 //! What all the sums of one fit have in common.
 
-use crate::backend::BasisTiles;
+use crate::backend::{self, Basis};
 use crate::data::Matrix;
 use crate::kernel::Kernel;
 
@@ -10,8 +10,7 @@ const RIDGE: f64 = 1e-5;
 
 /// What a row's values are.
 pub(crate) enum Design<'a> {
-    Single(BasisTiles<f32>, &'a Kernel, &'a Matrix<'a>),
-    Double(BasisTiles<f64>, &'a Kernel, &'a Matrix<'a>),
+    Basis(Basis, &'a Kernel, &'a Matrix<'a>),
     Features,
 }
 
@@ -21,7 +20,7 @@ pub(crate) struct Side {
     pub machine: usize,
     /// ±1, or 0 in regression.
     pub sign: f64,
-    /// On its rows' prices.
+    /// On its rows' C.
     pub factor: f64,
 }
 
@@ -41,28 +40,32 @@ pub(crate) struct Problem<'a> {
 }
 
 impl<'a> Design<'a> {
-    /// `None` if the kernel has no tile.
+    /// `None` unless the kernel is built in.
     pub fn of_basis(kernel: &'a Kernel, basis: &'a Matrix) -> Option<Self> {
-        let single = BasisTiles::new(kernel, basis).map(|tiles| Self::Single(tiles, kernel, basis));
-        single.or_else(|| Some(Self::Double(BasisTiles::new(kernel, basis)?, kernel, basis)))
+        Some(Self::Basis(backend::chosen().basis(kernel, basis, true)?, kernel, basis))
     }
 
-    /// What a value costs, in multiply-adds.
-    pub fn cost(&self) -> usize {
+    /// The number of rows whose values are held at once, and what a value costs in multiply-adds.
+    pub fn batch(&self) -> (usize, usize) {
         match self {
-            Self::Single(tiles, ..) => tiles.cost(),
-            Self::Double(tiles, ..) => 2 * tiles.cost(),
-            Self::Features => 8,
+            Self::Basis(Basis::Single(values), ..) => values.batch(),
+            Self::Basis(Basis::Double(values), ..) => values.batch(),
+            Self::Features => (24, 8),
         }
+    }
+
+    pub fn cost(&self) -> usize {
+        self.batch().1
     }
 
     /// The kernel matrix of the basis, with its ridge.
     pub fn gram(&self) -> Option<Vec<f64>> {
-        let (Self::Single(_, kernel, basis) | Self::Double(_, kernel, basis)) = self else {
+        let Self::Basis(_, kernel, basis) = self else { return None };
+        let Basis::Double(values) = backend::chosen().basis(kernel, basis, false)? else {
             return None;
         };
         let (size, mut gram) = (basis.rows(), vec![0.0; basis.rows().pow(2)]);
-        BasisTiles::new(kernel, basis)?.write(basis, &mut Vec::from_iter(gram.chunks_mut(size)));
+        values.write(basis, &mut Vec::from_iter(gram.chunks_mut(size)));
         gram.iter_mut().step_by(size + 1).for_each(|own| *own += RIDGE * *own + f64::MIN_POSITIVE);
         Some(gram)
     }

@@ -1,7 +1,7 @@
-//! The five formulations, each as the targets and fixed sums that it gives the one solver. All but
+//! The five formulations, each as the targets and equality constraints that it gives the solver. All but
 //! the variable-quality problems are LIBSVM's, with the same scaling of outputs.
 //!
-//! | Formulation | Variables of a row | Target | Fixed |
+//! | Formulation | Variables of a row | Target | Constraint |
 //! |---|---|---|---|
 //! | C-SVC | one, on the side of its class | ± its margin | Σβ = 0 |
 //! | ν-SVC | the same | 0 | Σβ = ±νW/2 on each side |

@@ -1,8 +1,8 @@
 //! A second try for a linear problem whose largest features have drowned it in rounding.
 //!
-//! A feature of spread s needs a weight of about 1/s, whose price, 1/(2s²), is next to nothing
-//! beside the errors' Σ C_i. Dividing the feature by a factor raises only that price, by the
-//! factor's square. So the largest features are *damped*, as far as their price stays negligible.
+//! A feature of spread s needs a weight of about 1/s, whose penalty, 1/(2s²), is next to nothing
+//! beside the errors' Σ C_i. Dividing the feature by a factor raises only that penalty, by the
+//! factor's square. So the largest features are *damped*, as far as their penalty stays negligible.
 //! That is not the problem that was asked for, so the status remains the precision limit.
 
 use super::{Formulation, Svm};
@@ -11,9 +11,9 @@ use crate::error::Error;
 use crate::kernel::Kernel;
 use crate::solver::Status;
 
-/// Σ C_i over the price of a damped feature. More is truer to the problem, and rounds worse.
+/// Σ C_i over the penalty of a damped feature. More is truer to the problem, and rounds worse.
 const NEGLIGIBLE: f64 = 1e8;
-/// Without a finite C there is only the price of the other features to go by: a damped feature
+/// Without a finite C there is only the penalty of the other features to go by: a damped feature
 /// stays this many times as wide as a typical one.
 const WIDER: f64 = 1e3;
 
@@ -24,7 +24,7 @@ pub(super) fn scaler(
     ending: Result<Status, &Error>,
 ) -> Option<Scaler> {
     let is_drowned = matches!(ending, Ok(Status::PrecisionLimit) | Err(Error::NoSolution(_)));
-    // A one-class model of w is all price, so its largest feature does decide.
+    // A one-class model of w is all penalty, so its largest feature does decide.
     let is_one_class = matches!(settings.formulation, Formulation::OneClass(_));
     if !is_drowned
         || is_one_class

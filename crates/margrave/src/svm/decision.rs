@@ -4,16 +4,15 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Machine, Svm, SvmParts};
-use crate::backend::{Expansion, Need, Output};
+use crate::backend::{self, Need, Output, Predictor, linear_predictor};
 use crate::data::{Columns, Matrix};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::run::{Run, RunOptions};
 use crate::threads;
 
-/// A whole number of panels on every instruction set. The rows of a task share each support vector
-/// that they fetch, but more would leave a few hundred rows to one thread.
-const ROWS_PER_TASK: usize = 128;
+/// What it costs to check or convert a stored feature, in multiply-adds.
+const ENTRY_COST: usize = 128;
 /// With more machines than this, a copy of their terms and a task's decision values would take many
 /// times the model's memory. They are summed from the model itself, for a few rows at a time.
 const MOST_COPIED: usize = 1 << 15;
@@ -37,7 +36,7 @@ impl Evaluator {
         let run = options.start()?;
         parts.scaler.check_errors(rows, parts.features)?;
         check_width(parts, rows)?;
-        let work = ROWS_PER_TASK * rows.stored();
+        let work = ENTRY_COST * rows.stored();
         threads::install(options.threads, work, || parts.scaler.check(rows))?;
         if self.0.get().is_none() {
             let SvmParts { settings, support_vectors, support_rows, machines, tol, .. } = parts;
@@ -47,7 +46,7 @@ impl Evaluator {
             self.0
                 .set(threads::install(
                     options.threads,
-                    ROWS_PER_TASK * support_vectors.stored(),
+                    ENTRY_COST * support_vectors.stored(),
                     build,
                 ))
                 .ok();
@@ -65,10 +64,10 @@ impl Evaluator {
 /// Some machines, ready to evaluate.
 #[derive(Debug)]
 pub(super) struct Decider {
-    expansion: Expansion,
+    predictor: Box<dyn Predictor>,
     /// Under the linear kernel, each machine's w stands in for the support vectors.
     weights: Option<Matrix<'static>>,
-    /// Whether the expansion gives only the kernel value of each support vector.
+    /// Whether the predictor gives only the kernel value of each support vector.
     is_bare: bool,
 }
 
@@ -86,17 +85,17 @@ impl Decider {
             let outputs =
                 (0..).zip(machines).map(|(index, machine)| single_term(index, machine.bias));
             let weights = linear_weights(vectors, machines);
-            let expansion = Expansion::of_weights(&weights, outputs.collect());
-            return Self { expansion, weights: Some(weights), is_bare: false };
+            let predictor = linear_predictor(&weights, outputs.collect());
+            return Self { predictor, weights: Some(weights), is_bare: false };
         }
         let is_bare = machines.len() > MOST_COPIED.max(rows.len()) && !rows.is_empty();
-        let expansion = if is_bare {
+        let predictor = if is_bare {
             let outputs = (0..rows.len() as u32).map(|index| single_term(index, 0.0));
-            Expansion::new(kernel, vectors, rows, outputs.collect(), 0.0)
+            backend::chosen().predictor(kernel, (vectors, rows), outputs.collect(), 0.0)
         } else {
-            Expansion::new(kernel, vectors, rows, outputs(machines), tol)
+            backend::chosen().predictor(kernel, (vectors, rows), outputs(machines), tol)
         };
-        Self { expansion, weights: None, is_bare }
+        Self { predictor, weights: None, is_bare }
     }
 
     /// `summarise` turns a row's position and its decision values into its `width` results.
@@ -108,23 +107,22 @@ impl Decider {
         (need, width): (Need, usize),
         summarise: impl Fn(usize, &[f64], &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
-        let (expansion, vectors) = (&self.expansion, self.weights.as_ref().unwrap_or(vectors));
-        let (need, batch) =
-            if self.is_bare { (Need::Values, FEW_ROWS) } else { (need, ROWS_PER_TASK) };
+        let (predictor, vectors) = (&self.predictor, self.weights.as_ref().unwrap_or(vectors));
+        let (batch, cost) = predictor.batch();
+        let (need, batch) = if self.is_bare { (Need::Values, FEW_ROWS) } else { (need, batch) };
         let mut results = vec![T::default(); rows.rows() * width];
         let first_overflow = AtomicUsize::new(usize::MAX);
         let tasks = results.chunks_mut(batch * width).zip((0..).step_by(batch));
-        let cost = expansion.cost() + machines.len();
+        let cost = cost + machines.len();
         let work = if rows.rows() > batch { rows.rows() * cost } else { 0 };
         threads::install(run.options.threads, work, || {
-            expansion.prepare(vectors, need);
+            predictor.prepare(vectors, need);
             threads::for_each(work, tasks, |(results, first)| {
                 if run.check_cancelled().is_err() {
                     return;
                 }
                 let count = results.len() / width;
-                let mut values = vec![0.0; count * expansion.outputs()];
-                expansion.evaluate(vectors, (rows, first..first + count), need, &mut values);
+                let mut values = predictor.predict(vectors, (rows, first..first + count), need);
                 if self.is_bare {
                     values = weighted_sums(machines, &values, count);
                 }

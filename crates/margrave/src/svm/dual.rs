@@ -2,7 +2,7 @@
 
 use super::row_terms::RowTerms;
 use super::training::Training;
-use crate::backend::Memory;
+use crate::backend::{self, Gram, Memory};
 use crate::error::{Error, NoSolution, Result};
 use crate::run::Run;
 use crate::solver::{
@@ -98,9 +98,9 @@ impl Dual {
             let term = terms.rows[row as usize];
             let reach = side.sign() * term.bound / unit;
             let (lower, upper) = (reach.min(0.0), reach.max(0.0));
-            let (target, pull) = (target(row as usize, side), side.sign() * term.r);
-            let next = Variable { row: (key >> 32) as u32, lower, upper, target, pull };
-            let identity = |v: &Variable| (v.row, v.upper > 0.0, v.target, v.pull);
+            let (target, quality) = (target(row as usize, side), side.sign() * term.r);
+            let next = Variable { row: (key >> 32) as u32, lower, upper, target, quality };
+            let identity = |v: &Variable| (v.row, v.upper > 0.0, v.target, v.quality);
             match dual.variables.last_mut() {
                 Some(last) if identity(last) == identity(&next) => {
                     (last.lower, last.upper) = (last.lower + lower, last.upper + upper);
@@ -127,27 +127,28 @@ impl Dual {
         let Task { training, terms, start, budget, run, progress, .. } = task;
         self.check_contradictions()?;
         let mut variables = Variables::new(&self.variables, equality);
-        let problem = training.problem(terms.objective, unit, budget);
+        let info = training.gram.info();
+        let problem = training.problem(&info, terms.objective, unit, budget);
         let (earlier, memory) = start.map(|state| (state.variables, state.memory)).unzip();
-        let mut view = problem.view(
-            &variables,
-            memory.flatten().or_else(|| training.gram.table()?.spare_memory()).unwrap_or_default(),
-            run,
-        );
+        let (mut memory, demand) =
+            (memory.flatten().unwrap_or_default(), problem.demand(&variables));
+        let mut matrix = backend::chosen().kernel_matrix(&training.gram, demand, &mut memory, run);
         match (total, earlier) {
-            (Some(total), earlier) => variables.fill(total, earlier, &problem, &mut view)?,
-            (None, Some(earlier)) => variables.warm_start(earlier, &problem, &mut view)?,
+            (Some(total), earlier) => variables.fill(total, earlier, &problem, &mut *matrix)?,
+            (None, Some(earlier)) => variables.warm_start(earlier, &problem, &mut *matrix)?,
             (None, None) => {}
         }
-        let solution = solver::solve(&problem, (&mut variables, &mut view), run, progress);
-        let memory = view.into_memory();
+        let solution = solver::solve(&problem, (&mut variables, &mut *matrix), run, progress);
+        drop(matrix);
         match solution {
             Ok(solution) => {
                 let mut support = self.share_out(variables.beta(), terms);
-                support.iter_mut().for_each(|term| term.1 *= solution.shrinkage);
+                support.iter_mut().for_each(|term| term.1 *= solution.rescaling);
                 Ok((Solved { solution, support }, State { variables, memory: Some(memory) }))
             }
-            Err(Error::NoSolution(reason)) => Err(self.explain(reason, &problem, memory, run)),
+            Err(Error::NoSolution(reason)) => {
+                Err(self.explain(reason, &problem, (&training.gram, memory), run))
+            }
             Err(error) => Err(error),
         }
     }
@@ -163,7 +164,7 @@ impl Dual {
                 && negative.lower.is_infinite()
                 && positive.upper.is_infinite()
                 && positive.target > negative.target
-                && positive.pull >= negative.pull
+                && positive.quality >= negative.quality
             {
                 let mut rows =
                     [index, index + 1].map(|variable| self.rows_of(variable)[0] as usize);
@@ -175,16 +176,23 @@ impl Dual {
     }
 
     /// Wider margins are not to blame if there is no room even for the plain ones.
-    fn explain(&self, reason: NoSolution, problem: &Problem, memory: Memory, run: &Run) -> Error {
+    fn explain(
+        &self,
+        reason: NoSolution,
+        problem: &Problem,
+        (gram, mut memory): (&Gram, Memory),
+        run: &Run,
+    ) -> Error {
         if reason == NoSolution::MarginsTooWide {
             let plain: Vec<Variable> =
-                self.variables.iter().map(|&v| Variable { pull: 0.0, ..v }).collect();
+                self.variables.iter().map(|&v| Variable { quality: 0.0, ..v }).collect();
             let mut variables = Variables::new(&plain, Equality::Total);
             let problem =
                 Problem { objective: Objective::Standard, unit: Unit::Margin, ..*problem };
-            let mut view = problem.view(&variables, memory, run);
+            let demand = problem.demand(&variables);
+            let mut matrix = backend::chosen().kernel_matrix(gram, demand, &mut memory, run);
             if let Err(error) =
-                solver::solve(&problem, (&mut variables, &mut view), run, &|_, _| ())
+                solver::solve(&problem, (&mut variables, &mut *matrix), run, &|_, _| ())
             {
                 return error;
             }

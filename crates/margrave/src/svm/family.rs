@@ -1,5 +1,7 @@
 //! Machines that share their rows, scaling and kernel, fitted one after another. Each starts
 //! from the solution of the one before. A single fit is a family of one.
+//!
+//! A classifier is one-vs-one, so each fit solves one dual problem for each pair of classes.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -158,9 +160,8 @@ impl<'a> Family<'a> {
             };
             let (solved, mut end) = (task.solve(formulation))
                 .inspect_err(|_| _ = first_failure.fetch_min(place, Ordering::Relaxed))?;
-            let spent = end.memory.take_if(|_| !(keeps_state && keeps_values));
-            if let Some((table, memory)) = gram.table().zip(spent) {
-                table.recycle(memory);
+            if let Some(spent) = end.memory.take_if(|_| !(keeps_state && keeps_values)) {
+                gram.recycle(spent);
             }
             if let Ok(mut state) = state.lock() {
                 let is_late = solved.solution.report.status == Status::TimeLimit;

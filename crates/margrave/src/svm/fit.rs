@@ -1,6 +1,5 @@
 //! From settings and data to a model.
 
-use super::family::Family;
 use super::members::Members;
 use super::sweep::calibrate;
 use super::training::{Trainable, check_features, fit_work};
@@ -9,7 +8,6 @@ use crate::data::{Dataset, Scaler};
 use crate::error::{Error, NoSolution, Result};
 use crate::kernel::Kernel;
 use crate::run::{Run, RunOptions};
-use crate::solver::Status;
 use crate::threads;
 
 impl Svm {
@@ -29,43 +27,23 @@ impl Svm {
             let Trainable { data: mended, warning } = Trainable::new(data, self)?;
             let data = mended.as_ref().unwrap_or(data);
             let members = Members::new(data, self.formulation)?;
-            let mut parts = self
-                .fit_plainly((data, &members), &run.with_share_of_time(self.share_of_time()))
+            let own_run = run.with_share_of_time(self.share_of_time());
+            let parts = self
+                .fit_damping((data, &members), &own_run)
                 .map_err(|error| data.at_source(error))?;
-            if self.probability {
-                let (sigmoids, status) =
-                    calibrate(&[self], data, options, run.time_left())?.remove(0)?;
-                parts.calibrate(sigmoids, status);
-            }
-            let warnings = warning.into_iter().chain(self.rare_class_warning(data)).collect();
-            Ok(SvmModel::from_parts(parts)?.with_warnings(warnings))
+            let model = self.finish(parts, data, &run, calibrate)?;
+            Ok(model
+                .with_warnings(warning.into_iter().chain(self.rare_class_warning(data)).collect()))
         })
     }
 
-    /// Without the probabilities.
-    fn fit_plainly(&self, (data, members): (&Dataset, &Members), run: &Run) -> Result<SvmParts> {
-        if let Some(size) = self.basis {
-            return self.fit_reduced(
-                size,
-                (data, members),
-                &Scaler::learn(self.preparation(), data, &members.weights)?,
-                run,
-            );
-        }
-        let attempt = |scaler: &Scaler| {
-            let features = scaler.apply(data.features())?;
-            let mut family = Family::new(self, data, members, (&features, None), run)?;
-            let fitted = family.fit(self, false, run)?;
-            family.parts(self, &fitted, scaler, run.options.tol)
-        };
+    /// Fits once, and again with damped features if rounding has spoilt that.
+    fn fit_damping(&self, (data, members): (&Dataset, &Members), run: &Run) -> Result<SvmParts> {
+        let attempt = |scaler: &Scaler| self.fit_scaled((data, members), scaler, run);
         let first = attempt(&Scaler::learn(self.preparation(), data, &members.weights)?);
         let damped = damping::scaler(self, data, first.as_ref().map(SvmParts::status));
         match damped.map(|scaler| attempt(&scaler)) {
-            Some(Ok(mut parts)) => {
-                parts.worsen_status(Status::PrecisionLimit);
-                Ok(parts)
-            }
-            Some(Err(Error::Cancelled)) => Err(Error::Cancelled),
+            Some(second @ (Ok(_) | Err(Error::Cancelled))) => second,
             _ => first,
         }
     }

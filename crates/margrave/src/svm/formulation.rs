@@ -6,13 +6,13 @@ use crate::error::{Result, require};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Formulation {
-    /// Classes, with the price C on margin errors.
+    /// Classes, with the penalty C on margin errors.
     #[default]
     Svc,
     /// Classes, with ν in place of C: at most that share of the rows are margin errors, and at least
     /// that share are support vectors.
     NuSvc(f64),
-    /// A number, with the price C on errors beyond this ε.
+    /// A number, with the penalty C on errors beyond this ε.
     Svr(f64),
     /// A number, with ε chosen so that at most the share ν of the rows lie beyond it.
     NuSvr(f64),

@@ -1,7 +1,7 @@
 //! One family of settings, fitted on one training part and evaluated on its held-out rows.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::decision::{Decider, outputs};
 use super::family::{Family, Fitted};
@@ -9,6 +9,7 @@ use super::members::Members;
 use super::pairs::pair_position;
 use super::probability::Calibration;
 use super::readout::{Readout, summary_width};
+use super::single::Calibrate;
 use super::training::Trainable;
 use super::{Sigmoid, Svm, SvmModel, damping};
 use crate::backend::{Need, Table, TableRows};
@@ -57,10 +58,6 @@ impl SweepFit {
     }
 }
 
-/// Fits the probabilities of some settings in so much time, by a sweep of its own.
-type Calibrate =
-    fn(&[&Svm], &Dataset, &RunOptions, Option<Duration>) -> Result<Vec<Result<Calibration>>>;
-
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
     pub settings: &'a [&'a Svm],
@@ -107,55 +104,32 @@ impl Job<'_> {
         let held_out = part_of(data, test, train, &first.kernel);
         let part = Part { data: trained, held_out, train, test, warning };
         let scaler = Scaler::learn(first.preparation(), part.data, &part.data.row_weights())?;
+        let alone = |settings: &&Svm| {
+            self.run_alone(settings, &part, &scaler).inspect(|_| (self.count_fit)())
+        };
         let mut fits = match first.basis {
-            Some(size) => self
-                .settings
-                .iter()
-                .map(|settings| self.run_reduced(settings, size, &part, &scaler))
-                .collect(),
-            None => self.run_scaled(&part, &scaler)?,
+            // Machines on a reduced basis share only their scaling.
+            Some(_) => self.settings.iter().map(alone).collect(),
+            None => self.run_together(&part, &scaler)?,
         };
         for (fit, &settings) in fits.iter_mut().zip(self.settings) {
-            let ending = fit.as_ref().map(|fit| fit.status);
-            let Some(scaler) = damping::scaler(settings, part.data, ending) else { continue };
-            let alone = Job { settings: &[settings], table: None, count_fit: &|| (), ..*self };
-            if let Ok(Some(Ok(damped))) =
-                alone.run_scaled(&part, &scaler).map(|mut fits| fits.pop())
+            let damped = damping::scaler(settings, part.data, fit.as_ref().map(|fit| fit.status));
+            if let Some(Ok(second)) = damped.map(|scaler| self.run_alone(settings, &part, &scaler))
             {
-                *fit = Ok(damped);
+                *fit = Ok(second);
             }
         }
         Ok(fits.into_iter().map(|fit| fit.map_err(|error| trained.at_source(error))).collect())
     }
 
-    /// Machines on a reduced basis share only their scaling.
-    fn run_reduced(
-        &self,
-        settings: &Svm,
-        size: usize,
-        part: &Part,
-        scaler: &Scaler,
-    ) -> Result<SweepFit> {
+    fn run_alone(&self, settings: &Svm, part: &Part, scaler: &Scaler) -> Result<SweepFit> {
         settings.check()?;
-        let (started, run, members) =
-            (Instant::now(), self.options.start()?, Members::new(part.data, settings.formulation)?);
-        let mut parts = settings.fit_reduced(
-            size,
-            (part.data, &members),
-            scaler,
-            &run.with_share_of_time(settings.share_of_time()),
-        )?;
-        if settings.probability {
-            let (sigmoids, status) =
-                (self.calibrate)(&[settings], part.data, self.options, run.time_left())?
-                    .remove(0)?;
-            parts.calibrate(sigmoids, status);
-        }
-        let (model, seconds, rows) = (
-            SvmModel::from_parts(parts)?,
-            started.elapsed().as_secs_f64(),
-            part.held_out.features(),
-        );
+        let (started, run) = (Instant::now(), self.options.start()?);
+        let members = Members::new(part.data, settings.formulation)?;
+        let own_run = run.with_share_of_time(settings.share_of_time());
+        let parts = settings.fit_scaled((part.data, &members), scaler, &own_run)?;
+        let model = settings.finish(parts, part.data, &run, self.calibrate)?;
+        let (seconds, rows) = (started.elapsed().as_secs_f64(), part.held_out.features());
         let classes = model.classes().to_vec();
         let summaries = if self.wanted == Wanted::OwnPairs {
             let (values, mut all) = (
@@ -171,7 +145,6 @@ impl Job<'_> {
         } else {
             model.summaries(rows, self.options)?
         };
-        (self.count_fit)();
         let (sigmoids, status) = (model.parts().sigmoids.clone(), model.report().status);
         let warnings = Vec::from_iter(settings.rare_class_warning(part.data));
         Ok(SweepFit {
@@ -185,7 +158,7 @@ impl Job<'_> {
         })
     }
 
-    fn run_scaled(&self, part: &Part, scaler: &Scaler) -> Result<Vec<Result<SweepFit>>> {
+    fn run_together(&self, part: &Part, scaler: &Scaler) -> Result<Vec<Result<SweepFit>>> {
         let (first, run) = (self.settings[0], self.options.start()?);
         let members = Members::new(part.data, first.formulation)?;
         let features = scaler.apply(part.data.features())?;
@@ -195,14 +168,9 @@ impl Job<'_> {
         let mut summaries = self
             .summaries(&family, &Vec::from_iter(fits.iter().flatten()), part, scaler)?
             .into_iter();
-        let least = if scaler.damping(false).is_some() {
-            Status::PrecisionLimit
-        } else {
-            Status::Converged
-        };
         let finish = |(settings, done): (&&Svm, Result<Done>)| {
             let Done { fitted, classes, calibration: (sigmoids, status), seconds, .. } = done?;
-            let (summaries, status) = (summaries.next().unwrap_or_default(), status.max(least));
+            let summaries = summaries.next().unwrap_or_default();
             let model = (self.wanted == Wanted::Models).then(|| {
                 let mut parts = family.parts(settings, &fitted, scaler, self.options.tol)?;
                 parts.calibrate(sigmoids.clone(), status);

@@ -21,6 +21,7 @@ mod readout;
 mod reduced;
 mod row_terms;
 mod shuffled;
+mod single;
 mod support;
 mod sweep;
 mod tables;

@@ -11,7 +11,8 @@ use crate::kernel::Kernel;
 use crate::run::RunOptions;
 use crate::solver::FitReport;
 
-/// A fitted support vector machine. A classifier has one machine for each pair of classes.
+/// A fitted support vector machine. A classifier is one-vs-one: it has a machine for each pair of
+/// classes.
 #[derive(Debug)]
 pub struct SvmModel {
     parts: SvmParts,

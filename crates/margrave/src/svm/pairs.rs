@@ -1,4 +1,4 @@
-//! The order of a classifier's machines: (0, 1), (0, 2), …, (1, 2), ….
+//! The order of a classifier's one-vs-one machines: (0, 1), (0, 2), …, (1, 2), ….
 
 /// The pairs of `classes` classes.
 pub(crate) fn class_pairs(classes: usize) -> impl Iterator<Item = (usize, usize)> {

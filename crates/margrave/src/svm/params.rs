@@ -13,7 +13,7 @@ pub struct Svm {
     pub formulation: Formulation,
     /// The kernel (default: RBF with [`Gamma::Scale`](crate::Gamma::Scale)).
     pub kernel: Kernel,
-    /// The price of a margin error (default 1). Infinity is the hard margin.
+    /// The penalty on a margin error (default 1). Infinity is the hard margin.
     pub c: f64,
     /// A factor on C for each class.
     pub class_weight: ClassWeight,
@@ -25,14 +25,15 @@ pub struct Svm {
     pub scaling: Scaling,
     /// What the data's error bars do, if it has any.
     pub errors_mode: ErrorsMode,
-    /// Whether a classifier gives probabilities, at the price of five more fits. It then predicts
+    /// Whether a classifier gives probabilities, at the cost of five more fits. It then predicts
     /// the class with the largest probability times class weight.
     pub probability: bool,
     /// Whether classes with equal votes are told apart by their summed decision values. By default
     /// the earliest wins.
     pub break_ties: bool,
     /// If given, the model is an approximation with at most so many support vectors, and the squared
-    /// loss. Its time grows only as the rows do. It needs C-SVC or ε-SVR, and the RBF or polynomial kernel.
+    /// loss. Its time grows only as the rows do. It needs C-SVC or ε-SVR, and a positive semidefinite kernel
+    /// other than the linear one.
     pub basis: Option<usize>,
     /// Decides the folds on which the probabilities are fitted, and the rows of a basis (default 0).
     pub seed: u64,

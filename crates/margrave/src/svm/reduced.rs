@@ -11,7 +11,7 @@ use crate::data::{Dataset, Label, Scaler};
 use crate::error::{Error, Result};
 use crate::run::{Run, RunOptions};
 use crate::solver::FitReport;
-use crate::streamed::{self, Design, Lesson, Problem, Request, Side, Source, Term};
+use crate::streamed::{self, Design, Partition, Problem, Request, Side, Source, Term};
 use crate::threads;
 
 /// A *draft*: a model that says what is to be fitted, and whose coefficients are still 0. It goes to
@@ -55,8 +55,9 @@ impl Svm {
         draft.support_rows.iter_mut().for_each(|row| *row = data.source(pilot[*row]));
         let (terms, weights) = self.terms(data, &draft.classes)?;
         draft.class_weights = weights;
-        let (problem, lesson) = (draft.problem()?, Lesson { features, terms: &terms, first: 0 });
-        let source = &mut |request: &Request| problem.sums(&lesson, request, run);
+        let (problem, partition) =
+            (draft.problem()?, Partition { features, terms: &terms, first: 0 });
+        let source = &mut |request: &Request| problem.sums(&partition, request, run);
         let solved =
             streamed::solve(&problem, (data.rows(), 1.0), run.options.tol.powi(2), source, run)?;
         Ok(draft.with_solution(solved, data.given_rows(), run.options.tol))
@@ -92,7 +93,7 @@ impl Svm {
         SvmModel::from_parts(parts)
     }
 
-    /// What each row is to learn, with its price but for its class's weight; and those weights.
+    /// What each row is to learn, with its C but for its class's weight; and those weights.
     /// Rows of other `classes` take no part. In regression there are none.
     pub(crate) fn terms(&self, data: &Dataset, classes: &[Label]) -> Result<(Vec<Term>, Vec<f64>)> {
         let (weights, labels) =
@@ -123,7 +124,7 @@ impl Svm {
             let target = numbers.get(row).copied().unwrap_or(own.margin);
             Term {
                 class: place.unwrap_or(0) as u32,
-                price: place.map_or(0.0, |_| own.bound),
+                c: place.map_or(0.0, |_| own.bound),
                 target,
                 tube: own.margin,
             }
@@ -232,7 +233,7 @@ impl Streamed for SvmModel {
                 &parts.scaler.apply(data.features())?,
                 &parts.settings.terms(data, &parts.classes)?.0,
             );
-            parts.problem()?.sums(&Lesson { features, terms, first }, request, &run)
+            parts.problem()?.sums(&Partition { features, terms, first }, request, &run)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use super::members::Members;
 use super::{Formulation, Svm};
-use crate::backend::{Gram, Rows, TableRows, whole_cache_bytes};
+use crate::backend::{Gram, KernelInfo, Rows, TableRows, whole_cache_bytes};
 use crate::data::{Dataset, Matrix, first_copies};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, symmetrised};
@@ -48,9 +48,15 @@ impl<'a> Training<'a> {
         Ok(Self { gram, first_copy, distinct_rows })
     }
 
-    pub fn problem(&self, objective: Objective, unit: Unit, budget: Budget) -> Problem<'_> {
+    pub fn problem<'i>(
+        &self,
+        info: &'i KernelInfo,
+        objective: Objective,
+        unit: Unit,
+        budget: Budget,
+    ) -> Problem<'i> {
         Problem {
-            gram: &self.gram,
+            info,
             objective,
             unit,
             budget,
@@ -66,7 +72,7 @@ pub(super) fn share_of_budget(
     trainings: usize,
     total: usize,
 ) -> usize {
-    /// With fewer features, no tile is dear enough for a cache.
+    /// With fewer features, no tile is costly enough for a cache.
     const NARROWEST_CACHED: usize = 18;
     let is_narrow = data.features().stored() < NARROWEST_CACHED * data.rows();
     let wanted = if is_narrow { 0 } else { whole_cache_bytes::<f32>(rows) };

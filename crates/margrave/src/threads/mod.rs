@@ -1,21 +1,21 @@
 //! Thread pools. Work is always cut into the same pieces, so no result depends on their size.
 
-mod crew;
+mod team;
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-pub(crate) use crew::{Crew, crew_size, with_crew};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+pub(crate) use team::{Team, team_size, with_team};
 
 /// Less work than this, in multiply-adds, is done before another thread could wake.
 const SMALLEST_SHARED_WORK: usize = 1 << 21;
 
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
-    /// Asking the system takes too long to do it for every crew.
+    /// Asking the system takes too long to do it for every team.
     static CORES: usize = cores();
 }
 

@@ -76,21 +76,22 @@ fn narrow_rows_take_plain_tiles_in_f32_under_every_kernel() {
 #[test]
 fn wide_rows_step_on_the_cache_under_every_kernel() {
     for kernel in kernels() {
-        let (svm, taken) = (Svm::default().kernel(kernel), [Path::CarefulTiles, Path::CachedSteps]);
+        let (svm, taken) =
+            (Svm::default().kernel(kernel), [Path::FixedPointTiles, Path::CachedSteps]);
         check(&wide(700, 2), &svm, RunOptions::default(), &taken, &[Path::Double]);
     }
 }
 
 #[test]
-fn a_recount_spares_f64_unless_the_multipliers_are_large() {
+fn summing_from_the_cache_spares_f64_unless_the_multipliers_are_large() {
     // Enough held rows for two threads to share each step.
     let table = wide(2800, 2);
-    check(&table, &rbf(0.05, 10.0), RunOptions::default(), &[Path::Recount], &[Path::Refresh]);
-    check(&wide(700, 2), &rbf(0.001, 1e3), RunOptions::default(), &[Path::Refresh], &[]);
+    check(&table, &rbf(0.05, 10.0), RunOptions::default(), &[Path::Resum], &[Path::Reconstruct]);
+    check(&wide(700, 2), &rbf(0.001, 1e3), RunOptions::default(), &[Path::Reconstruct], &[]);
 }
 
 #[test]
-fn a_full_cache_narrows_to_a_level_or_computes_what_it_lacks() {
+fn a_full_cache_narrows_to_the_active_set_or_computes_what_it_lacks() {
     let small = RunOptions::default().cache_mb(2.0);
     check(&wide(2000, 2), &rbf(0.005, 0.3), small.clone(), &[Path::Refocus], &[]);
     check(&wide(900, 2), &rbf(0.05, 10.0), small, &[Path::Cache, Path::BesideCache], &[]);
@@ -177,7 +178,10 @@ fn a_search_on_wide_rows_shares_a_table_of_products() {
         };
         let [(values, paths), others @ ..] =
             [1, 2, 7].map(|threads| traced(RunOptions::default().threads(threads), search));
-        assert!(paths.contains(&Path::Table) && !paths.contains(&Path::CarefulTiles), "{paths:?}");
+        assert!(
+            paths.contains(&Path::Table) && !paths.contains(&Path::FixedPointTiles),
+            "{paths:?}"
+        );
         assert!(others.iter().all(|other| other.0 == values));
         for (svm, values) in candidates.iter().zip(values.unwrap()) {
             let (train, test) = splits[2];
@@ -206,7 +210,7 @@ fn a_singular_problem_takes_newton_steps() {
         fit(&data, &svm, RunOptions::default(), paths, &[]).report().iterations
     };
     assert!(steps(1e3, &[Path::Newton]) < 50_000);
-    assert!(steps(1e5, &[Path::Newton, Path::Ladder]) < 50_000);
+    assert!(steps(1e5, &[Path::Newton, Path::Continuation]) < 50_000);
 }
 
 #[test]

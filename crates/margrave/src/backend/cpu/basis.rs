@@ -1,16 +1,19 @@
 //! Kernel values between a fixed basis and rows that stream past.
 
 use super::frame::Frame;
-use super::placement::{Placement, Sum};
-use super::rounding;
+use super::placement::Placement;
+use super::precision;
+use crate::backend::BasisValues;
 use crate::data::Matrix;
 use crate::kernel::Kernel;
 use crate::simd::{Isa, Panels, Real};
 
 /// The basis is packed once, so sparse columns are cheap to hold in panels.
 const WIDEST_IN_PANELS: usize = 4096;
+/// A multiple of every tile's height. The values of so many rows stay in the processor's cache.
+const BATCH: usize = 24;
 
-pub(crate) struct BasisTiles<T> {
+pub(super) struct BasisTiles<T> {
     frame: Frame,
     placement: Placement,
     panels: Panels<T>,
@@ -25,24 +28,21 @@ impl<T: Real> BasisTiles<T> {
         let (fast, exact) =
             (Placement::fast(formula), Placement::exact(formula, frame.is_sparse()));
         let points = frame.place::<T>(basis, 0..basis.rows(), fast);
-        // A polynomial's values span too many orders for their differences to survive f32.
-        let suits =
-            fast.sum == Sum::Expanded && all.iter().all(|&row| rounding::suits(fast, &points, row));
-        let (placement, points) = match suits {
+        let (placement, points) = match precision::suits_basis(fast, &points, &all) {
             true => (fast, points),
             false if T::IS_SINGLE => return None,
             false => (exact, frame.place(basis, 0..basis.rows(), exact)),
         };
         Some(Self { panels: Panels::pack(Isa::chosen(), &points, &all), frame, placement })
     }
+}
 
-    /// What one value costs, in multiply-adds.
-    pub fn cost(&self) -> usize {
-        self.frame.cost()
+impl<T: Real> BasisValues<T> for BasisTiles<T> {
+    fn batch(&self) -> (usize, usize) {
+        (BATCH, self.frame.cost() * size_of::<T>() / size_of::<f32>())
     }
 
-    /// Writes a line with a value for each basis row, for each of the `rows`.
-    pub fn write(&self, rows: &Matrix, lines: &mut [&mut [T]]) {
+    fn write(&self, rows: &Matrix, lines: &mut [&mut [T]]) {
         let points = self.frame.place(rows, 0..rows.rows(), self.placement);
         self.panels.store_values(
             self.placement,

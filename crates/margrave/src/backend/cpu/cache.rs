@@ -1,13 +1,16 @@
-//! Keeps the kernel values of one problem that cost more to compute than to remember.
+//! The kernel cache of one problem, for values that cost more to compute than to fetch.
 //!
-//! It *holds* some rows of its *domain*, and has the values between those and the whole domain.
-//! Rows are admitted a batch at a time. Each batch makes a *band*: a rectangle with a line for each
-//! row of the domain, and a column for each of the batch. What earlier bands have already is
-//! copied, so no value is computed twice. When the budget runs out, the domain can narrow to the rows
-//! that the solver is working on; values between rows that are still not held are computed each time.
+//! Its *domain* is a set of rows. For each cached row, it has the values with the whole domain. Rows are
+//! cached a batch at a time. A batch is stored as a matrix with a line for each row of the domain, and a
+//! column for each row of the batch. The columns of all batches are numbered as *slots*. What earlier
+//! batches have already is copied, so no value is computed twice.
+//!
+//! When the budget runs out, the domain can narrow to the solver's active set. Values between two rows
+//! that are still not cached are computed each time.
 
 use super::Block;
-use super::source::{SKIP, Source, fill, fill_across, mirror_upper};
+use super::SKIP;
+use super::source::{Source, fill, fill_across, mirror_upper};
 use crate::error::Result;
 use crate::run::Run;
 use crate::simd::{Isa, PADDING, Real, WeighedTable, prefetch};
@@ -20,7 +23,7 @@ const GATHER_COST: usize = 96;
 const ROWS_PER_TASK: usize = 64;
 const COLUMNS_PER_TASK: usize = 1024;
 const MIRRORED_PER_TASK: usize = 256;
-/// When the domain changes, bands are joined up to this width, so that few values are padding.
+/// When the domain changes, batches are joined up to this width, so that few values are padding.
 const NARROWEST_REBUILT: usize = 512;
 const NOWHERE: u32 = u32::MAX;
 
@@ -30,19 +33,19 @@ pub(super) struct Cache<T> {
     domain: Vec<u32>,
     /// From the first row of the domain to its last, the place of each.
     places: Vec<Place>,
-    pub bands: Vec<Band<T>>,
+    pub batches: Vec<Batch<T>>,
     /// By slot.
     pub diagonal: Vec<T>,
-    /// Storage for the next band. Fresh memory costs more to touch than to fill.
-    spare: Option<Block<T>>,
+    /// Storage for the next batch.
+    pub spare: Block<T>,
 }
 
 /// What a cache has of a row.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Standing {
-    Held,
-    /// In the domain, but not held.
-    Admissible,
+pub(super) enum RowState {
+    Cached,
+    /// In the domain, but not cached.
+    Cacheable,
     Outside,
 }
 
@@ -50,19 +53,19 @@ pub(crate) enum Standing {
 struct Place {
     /// In the domain.
     line: u32,
-    /// Among the columns of all bands, padding included.
+    /// Among the columns of all batches, padding included.
     slot: u32,
 }
 
 const ABSENT: Place = Place { line: NOWHERE, slot: NOWHERE };
 
-pub(super) struct Band<T> {
+pub(super) struct Batch<T> {
     rows: Vec<u32>,
     first_slot: usize,
     pub values: Block<T>,
 }
 
-impl<T: Real> Band<T> {
+impl<T: Real> Batch<T> {
     pub fn slots(&self) -> std::ops::Range<usize> {
         self.first_slot..self.first_slot + self.values.stride
     }
@@ -82,7 +85,7 @@ impl<T: Real> Cache<T> {
     }
 
     #[inline]
-    pub fn holds(&self, row: u32) -> bool {
+    pub fn is_cached(&self, row: u32) -> bool {
         self.place(row).slot != NOWHERE
     }
 
@@ -92,11 +95,11 @@ impl<T: Real> Cache<T> {
     }
 
     #[inline]
-    pub fn standing(&self, row: u32) -> Standing {
+    pub fn state(&self, row: u32) -> RowState {
         match self.place(row) {
-            Place { line: NOWHERE, .. } => Standing::Outside,
-            Place { slot: NOWHERE, .. } => Standing::Admissible,
-            _ => Standing::Held,
+            Place { line: NOWHERE, .. } => RowState::Outside,
+            Place { slot: NOWHERE, .. } => RowState::Cacheable,
+            _ => RowState::Cached,
         }
     }
 
@@ -104,13 +107,13 @@ impl<T: Real> Cache<T> {
         self.domain.len()
     }
 
-    /// An empty cache with the storage of this one's first band.
-    pub fn cleared(self) -> Self {
-        Self { spare: self.bands.into_iter().next().map(|band| band.values), ..Self::default() }
+    /// That of its first batch.
+    pub fn into_storage(self) -> Block<T> {
+        self.batches.into_iter().next().map(|batch| batch.values).unwrap_or_default()
     }
 
     pub fn slots(&self) -> usize {
-        self.bands.last().map_or(0, |band| band.slots().end)
+        self.batches.last().map_or(0, |batch| batch.slots().end)
     }
 
     /// How many more rows it can hold within `budget` bytes.
@@ -128,7 +131,7 @@ impl<T: Real> Cache<T> {
         (side.div_ceil(19) * 20).saturating_pow(2).saturating_mul(size_of::<T>())
     }
 
-    /// Makes `domain`, which is ascending, the domain. Held rows that are in it stay held, as far as the
+    /// Makes `domain`, which is ascending, the domain. Cached rows that are in it stay cached, as far as the
     /// budget allows.
     pub fn focus(
         &mut self,
@@ -139,19 +142,19 @@ impl<T: Real> Cache<T> {
     ) -> Result<()> {
         let mut places = vec![ABSENT; (domain[domain.len() - 1] - domain[0]) as usize + 1];
         (0..).zip(&domain).for_each(|(line, row)| places[(row - domain[0]) as usize].line = line);
-        let spare = self.spare.take();
+        let spare = std::mem::take(&mut self.spare);
         let mut old = std::mem::replace(self, Self { domain, places, spare, ..Self::default() });
-        // The old bands go as the new ones come, so that both never count against the budget.
-        let mut bands = std::mem::take(&mut old.bands).into_iter().peekable();
-        while bands.peek().is_some() {
+        // The old batches go as the new ones come, so that both never count against the budget.
+        let mut batches = std::mem::take(&mut old.batches).into_iter().peekable();
+        while batches.peek().is_some() {
             let (mut joined, mut rows) = (Vec::new(), Vec::new());
-            while let Some(band) = bands.next_if(|_| rows.len() < NARROWEST_REBUILT) {
-                let kept: Vec<usize> = (0..band.rows.len())
-                    .filter(|&at| self.covers(band.rows[at]))
+            while let Some(batch) = batches.next_if(|_| rows.len() < NARROWEST_REBUILT) {
+                let kept: Vec<usize> = (0..batch.rows.len())
+                    .filter(|&at| self.covers(batch.rows[at]))
                     .take(self.room(budget) - rows.len())
                     .collect();
-                rows.extend(kept.iter().map(|&at| band.rows[at]));
-                joined.push((band, kept));
+                rows.extend(kept.iter().map(|&at| batch.rows[at]));
+                joined.push((batch, kept));
             }
             let mut values = Block::zeros(self.domain.len(), rows.len());
             let lines = self.domain.iter().copied().zip(values.lines(rows.len()));
@@ -160,8 +163,8 @@ impl<T: Real> Cache<T> {
             threads::for_each(work, known.chunks_mut(ROWS_PER_TASK), |lines| {
                 for (row, out) in lines {
                     let mut out = &mut **out;
-                    for (band, kept) in &joined {
-                        let line = band.values.row(old.place(*row).line as usize);
+                    for (batch, kept) in &joined {
+                        let line = batch.values.row(old.place(*row).line as usize);
                         let own = out.split_off_mut(..kept.len()).unwrap_or_default();
                         own.iter_mut().zip(kept).for_each(|(out, &at)| *out = line[at]);
                     }
@@ -175,43 +178,43 @@ impl<T: Real> Cache<T> {
         Ok(())
     }
 
-    /// Holds these rows of the domain too, as far as the budget allows.
-    pub fn admit(
+    /// Caches these rows of the domain too, as far as the budget allows.
+    pub fn insert(
         &mut self,
         source: &dyn Source<T>,
         mut rows: Vec<u32>,
         budget: usize,
         run: &Run,
     ) -> Result<()> {
-        rows.retain(|&row| self.standing(row) == Standing::Admissible);
+        rows.retain(|&row| self.state(row) == RowState::Cacheable);
         rows.sort_unstable_by_key(|&row| (source.group(row), row));
         rows.dedup();
         rows.truncate(self.room(budget));
         if rows.is_empty() {
             return Ok(());
         }
-        let mut values = self.spare.take().unwrap_or_default();
+        let mut values = std::mem::take(&mut self.spare);
         values.reshape(self.domain.len(), rows.len());
         let mut lines: Vec<_> = values.lines(rows.len()).into_iter().map(Some).collect();
         let mut lines_of = |rows: &[u32]| -> Vec<&mut [T]> {
             rows.iter().filter_map(|&row| lines.get_mut(self.line(row))?.take()).collect()
         };
         let mut own = lines_of(&rows);
-        let mut held: Vec<_> = self.bands.iter().map(|band| lines_of(&band.rows)).collect();
+        let mut cached: Vec<_> = self.batches.iter().map(|batch| lines_of(&batch.rows)).collect();
         let rest = self.domain.iter().copied().zip(lines);
         let (others, mut lines): (Vec<u32>, Vec<_>) =
             rest.filter_map(|(row, line)| Some((row, line?))).unzip();
         fill(source, (&rows, &mut own), (&others, &mut lines), run)?;
 
-        let tasks = self.bands.iter().zip(&mut held).flat_map(|(band, lines)| {
+        let tasks = self.batches.iter().zip(&mut cached).flat_map(|(batch, lines)| {
             let firsts = (0..).step_by(MIRRORED_PER_TASK);
-            lines.chunks_mut(MIRRORED_PER_TASK).zip(firsts).map(move |task| (band, task))
+            lines.chunks_mut(MIRRORED_PER_TASK).zip(firsts).map(move |task| (batch, task))
         });
         threads::for_each(
             2 * STREAM_COST * self.slots() * rows.len(),
             tasks,
-            |(band, (to, first))| {
-                let from = rows.iter().map(|&row| band.values.row(self.line(row)));
+            |(batch, (to, first))| {
+                let from = rows.iter().map(|&row| batch.values.row(self.line(row)));
                 Isa::chosen().mirror(&from.collect::<Vec<_>>(), first, to);
             },
         );
@@ -229,23 +232,24 @@ impl<T: Real> Cache<T> {
         }
         self.diagonal.resize(first_slot + values.stride, T::default());
         if !rows.is_empty() {
-            self.bands.push(Band { rows, first_slot, values });
+            self.batches.push(Batch { rows, first_slot, values });
         }
     }
 
-    /// Where a held row stands among the others.
+    /// Where a cached row stands among the others.
     pub fn slot(&self, row: u32) -> u32 {
         self.place(row).slot
     }
 
-    /// Fills the square among some held rows, which are in the order of their slots. Fetching a
+    /// Fills the square among some cached rows, which are in the order of their slots. Fetching a
     /// value costs far more than mirroring it, so only one side of the diagonal is fetched.
     pub fn gather(&self, rows: &[u32], lines: &mut [&mut [T]]) {
         const SPAN: usize = 32;
         let column = |&row: &u32| {
             let slot = self.slot(row) as usize;
-            let band = &self.bands[self.bands.partition_point(|band| band.slots().end <= slot)];
-            (&band.values.values[slot - band.first_slot..], band.values.stride)
+            let batch =
+                &self.batches[self.batches.partition_point(|batch| batch.slots().end <= slot)];
+            (&batch.values.values[slot - batch.first_slot..], batch.values.stride)
         };
         let columns: Vec<(&[T], usize)> = rows.iter().map(column).collect();
         let tasks = rows.chunks(SPAN).zip(lines.chunks_mut(SPAN)).zip((0..).step_by(SPAN));
@@ -267,8 +271,8 @@ impl<T: Real> Cache<T> {
         mirror_upper(&spans.collect::<Vec<_>>(), lines);
     }
 
-    /// sums[i] += Σ change·k(rows[i], row) for held rows, over the `moves` in the domain. If it
-    /// `reads_lines`, also for the other rows of the domain, over the held moves.
+    /// sums[i] += Σ change·k(rows[i], row) for cached rows, over the `moves` in the domain. If it
+    /// `reads_lines`, also for the other rows of the domain, over the cached moves.
     pub fn add_moves(
         &self,
         moves: &[(u32, f64)],
@@ -277,27 +281,22 @@ impl<T: Real> Cache<T> {
     ) {
         let slots: Vec<u32> = rows.iter().map(|&row| self.place(row).slot).collect();
         let totals = self.totals_by_slot(moves, &slots);
-        let (mut unheld, mut places) = (Vec::new(), Vec::new());
+        let (mut uncached, mut places) = (Vec::new(), Vec::new());
         for ((sum, slot), &row) in sums.iter_mut().zip(slots).zip(rows) {
             if slot != NOWHERE {
                 *sum += totals[slot as usize];
             } else if reads_lines && row != SKIP && self.covers(row) {
-                unheld.push(row);
+                uncached.push(row);
                 places.push(sum);
             }
         }
-        let changes = self.by_slot(moves.iter().copied().filter(|&(row, _)| self.holds(row)));
-        let totals = self.along_lines::<false>(&unheld, &changes, &changes);
+        let changes = self.by_slot(moves.iter().copied().filter(|&(row, _)| self.is_cached(row)));
+        let totals = self.along_lines::<false>(&uncached, &changes, &changes);
         places.into_iter().zip(totals).for_each(|(sum, total)| *sum += total.0);
     }
 
-    /// For rows of the domain, Σ β·k and Σ |β|·weight·|k| over the held `support` (row, β), in f64.
-    pub fn recount(
-        &self,
-        support: &[(u32, f64)],
-        weights: &[f64],
-        rows: &[u32],
-    ) -> Vec<(f64, f64)> {
+    /// For rows of the domain, Σ β·k and Σ |β|·weight·|k| over the cached `support` (row, β), in f64.
+    pub fn resum(&self, support: &[(u32, f64)], weights: &[f64], rows: &[u32]) -> Vec<(f64, f64)> {
         let beta = self.by_slot(support.iter().copied());
         let size = |&(row, beta): &(u32, f64)| (row, beta.abs() * weights[row as usize]);
         let sizes = self.by_slot(support.iter().map(size));
@@ -320,19 +319,19 @@ impl<T: Real> Cache<T> {
         let terms: Vec<(u32, T)> = moves.iter().filter(|m| self.covers(m.0)).map(term).collect();
         let mut totals = vec![0.0; self.slots()];
         let (mut tasks, mut rest) = (Vec::new(), &mut totals[..]);
-        for band in &self.bands {
-            let own = rest.split_off_mut(..band.values.stride).unwrap_or_default();
+        for batch in &self.batches {
+            let own = rest.split_off_mut(..batch.values.stride).unwrap_or_default();
             let parts = own.chunks_mut(COLUMNS_PER_TASK).zip((0..).step_by(COLUMNS_PER_TASK));
-            tasks.extend(parts.map(|(totals, first)| (band, first, totals)));
+            tasks.extend(parts.map(|(totals, first)| (batch, first, totals)));
         }
-        tasks.retain(|(band, first, totals)| {
-            is_wanted[(band.first_slot + first) / PADDING..][..totals.len() / PADDING]
+        tasks.retain(|(batch, first, totals)| {
+            is_wanted[(batch.first_slot + first) / PADDING..][..totals.len() / PADDING]
                 .contains(&true)
         });
         tasks.sort_by_key(|task| std::cmp::Reverse(task.2.len()));
         let work = STREAM_COST * moves.len() * tasks.iter().map(|task| task.2.len()).sum::<usize>();
-        threads::for_each(work, tasks.into_iter(), |(band, first, totals)| {
-            let Block { values, stride } = &band.values;
+        threads::for_each(work, tasks.into_iter(), |(batch, first, totals)| {
+            let Block { values, stride } = &batch.values;
             Isa::chosen().add_rows(&values[first..], *stride, &terms, totals);
         });
         totals
@@ -346,10 +345,10 @@ impl<T: Real> Cache<T> {
         weights: &[f64],
         sizes: &[f64],
     ) -> Vec<(f64, f64)> {
-        let mut tables = Vec::from_iter(self.bands.iter().map(|band| WeighedTable {
-            values: &band.values.values,
-            weights: &weights[band.slots()],
-            sizes: &sizes[band.slots()],
+        let mut tables = Vec::from_iter(self.batches.iter().map(|batch| WeighedTable {
+            values: &batch.values.values,
+            weights: &weights[batch.slots()],
+            sizes: &sizes[batch.slots()],
         }));
         tables.retain(|table| table.weights.iter().any(|&weight| weight != 0.0));
         let lines: Vec<u32> = rows.iter().map(|&row| self.place(row).line).collect();

@@ -1,10 +1,10 @@
-//! With many classes, every pair needs the values within its two classes. They are computed once.
+//! In one-vs-one, every pair needs the values within its two classes. They are computed once.
 
 use std::sync::OnceLock;
 
 use super::Block;
-use super::fixed_point::{Careful, Packed};
-use super::source::{Source, Strip, Weighed, square};
+use super::fixed_point::{FixedPoint, Packed};
+use super::source::{Source, Strip, WeightedSum, square};
 use crate::error::Result;
 use crate::run::Run;
 use crate::simd::PADDING;
@@ -17,7 +17,7 @@ const FEWEST_CLASSES: usize = 4;
 const ROWS_PER_PAIR: usize = 160;
 
 pub(super) struct WithinClasses {
-    inner: Careful,
+    inner: FixedPoint,
     /// The class of each row, and its position there.
     places: Vec<(u32, u32)>,
     squares: Vec<Option<Block<f32>>>,
@@ -28,7 +28,7 @@ pub(super) struct WithinClasses {
 impl WithinClasses {
     /// `classes` divides some of the `rows`. The squares take at most `budget` bytes.
     pub fn new(
-        inner: Careful,
+        inner: FixedPoint,
         (rows, classes): (usize, &[Vec<u32>]),
         mut budget: usize,
         run: &Run,
@@ -78,7 +78,7 @@ impl Source<f32> for WithinClasses {
         self.places[row as usize].0
     }
 
-    fn weigh<'s>(&'s self, moves: &'s [(u32, f64)]) -> Weighed<'s> {
+    fn weigh<'s>(&'s self, moves: &'s [(u32, f64)]) -> WeightedSum<'s> {
         self.inner.weigh(moves)
     }
 

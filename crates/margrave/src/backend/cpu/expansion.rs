@@ -9,10 +9,11 @@ use std::sync::OnceLock;
 use super::Block;
 use super::frame::Frame;
 use super::gram::lazily;
-use super::outputs::{Output, Outputs, SAFETY};
+use super::outputs::{Output, Outputs};
 use super::placement::Placement;
 use super::plain::for_each_value;
-use super::rounding;
+use super::precision::{self, Adequacy, SMALLEST_SINGLE};
+use crate::backend::{Need, Predictor};
 use crate::data::Matrix;
 use crate::kernel::Kernel;
 use crate::simd::{Isa, Panels, Points, Real};
@@ -21,28 +22,18 @@ use crate::threads;
 /// Only a few panels of queries are in use at a time, so they can hold more sparse columns than in
 /// training.
 const WIDEST_IN_PANELS: usize = 4096;
-/// A model with fewer multiply-adds for a row than this is always evaluated in f64.
-const SMALLEST_SINGLE: usize = 4096;
-/// However few the features, a value costs about as much as this many.
-const FORMULA_TERMS: usize = 10;
+/// A whole number of panels on every instruction set. The rows of a batch share each support vector
+/// that they fetch, but more would leave a few hundred rows to one thread.
+const BATCH: usize = 128;
 /// f32 is judged by its error on a sample of this many support vectors. A larger one would delay
 /// the first prediction.
 const SAMPLE: usize = 32;
-/// With a larger error than this, too many rows would be evaluated twice.
-const ROUGHEST_FOR_SIGNS: f64 = 0.02;
 /// Dense support vectors with this many features come from memory too slowly to serve only one
 /// panel of queries at a time.
 const NARROWEST_SHARED: usize = 64;
 
-/// What must be right about the outputs.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Need {
-    Values,
-    Signs,
-}
-
 #[derive(Debug)]
-pub(crate) struct Expansion {
+pub(super) struct Expansion {
     kernel: Kernel,
     outputs: Vec<Output>,
     /// With a precomputed kernel, the column of each support vector; otherwise its row.
@@ -51,8 +42,7 @@ pub(crate) struct Expansion {
     /// The most exact one, if the kernel has a tile.
     placement: Option<Placement>,
     single: Option<Tiled<f32>>,
-    /// If f32 is too rough for values: how far from 0 they must be for their signs to hold.
-    doubt: Option<f64>,
+    adequacy: Adequacy,
     is_modest: bool,
     /// The formula of f32 in f64, which for dense rows is faster than the exact one. Both are made
     /// at first need.
@@ -72,9 +62,8 @@ impl Expansion {
     ) -> Self {
         let all: Vec<u32> = (0..vectors.rows() as u32).collect();
         let frame = Frame::new(vectors, &all, WIDEST_IN_PANELS);
-        let placement = (kernel.formula().map(Placement::fast))
-            .filter(|_| *kernel != Kernel::Linear)
-            .filter(|_| all.len() * frame.terms.max(FORMULA_TERMS) >= SMALLEST_SINGLE);
+        let placement = precision::single_placement(kernel)
+            .filter(|_| precision::tries_single_prediction(all.len(), frame.terms));
         let single =
             placement.and_then(|placement| Tiled::new(&frame, placement, vectors, &outputs));
         if *kernel == Kernel::Linear {
@@ -88,18 +77,10 @@ impl Expansion {
         let mut expansion = Self::in_double(kernel, (frame, exact), support, outputs);
         expansion.is_modest = Output::are_modest(&expansion.outputs, tol);
         if let Some(single) = single {
-            let error = SAFETY * expansion.error_of(&single, vectors);
-            expansion.doubt = (error > tol).then_some(2.0 * error);
-            expansion.single = (error <= tol.max(ROUGHEST_FOR_SIGNS)).then_some(single);
+            expansion.adequacy = precision::adequacy(expansion.error_of(&single, vectors), tol);
+            expansion.single = (expansion.adequacy != Adequacy::Nothing).then_some(single);
         }
         expansion
-    }
-
-    /// Of the linear kernel, where each output has its w for a support vector.
-    pub fn of_weights(weights: &Matrix, outputs: Vec<Output>) -> Self {
-        let all: Vec<u32> = (0..weights.rows() as u32).collect();
-        let frame = Frame::new(weights, &all, WIDEST_IN_PANELS);
-        Self::in_double(&Kernel::Linear, (frame, Some(Placement::PRODUCTS)), all, outputs)
     }
 
     fn in_double(
@@ -116,37 +97,24 @@ impl Expansion {
             frame,
             placement,
             single: None,
-            doubt: None,
+            adequacy: Adequacy::Nothing,
             is_modest: false,
             expanded,
             exact,
         }
     }
 
-    pub fn outputs(&self) -> usize {
+    fn outputs(&self) -> usize {
         self.outputs.len()
     }
 
-    /// The cost of one row, in multiply-adds.
-    pub fn cost(&self) -> usize {
+    /// Of one row, in multiply-adds.
+    fn cost(&self) -> usize {
         (self.support.len() + 16) * (self.frame.terms + 16) + self.outputs.len()
     }
 
-    /// Makes what all rows will need, so that threads do not each make it.
-    pub fn prepare(&self, vectors: &Matrix, need: Need) {
-        if self.single_for(need).is_none() && self.expanded(vectors).is_none() {
-            self.exact(vectors);
-        }
-    }
-
     /// Writes the outputs of `rows`, row after row.
-    pub fn evaluate(
-        &self,
-        vectors: &Matrix,
-        (features, rows): Queries,
-        need: Need,
-        out: &mut [f64],
-    ) {
+    fn evaluate(&self, vectors: &Matrix, (features, rows): Queries, need: Need, out: &mut [f64]) {
         let Some(single) = self.single_for(need) else {
             return match self.expanded(vectors) {
                 Some(tiles) => self.evaluate_near(tiles, vectors, (features, rows), out),
@@ -154,7 +122,7 @@ impl Expansion {
             };
         };
         self.evaluate_near(single, vectors, (features, rows.clone()), out);
-        let Some(doubt) = self.doubt else { return };
+        let Adequacy::Signs { doubt } = self.adequacy else { return };
         let is_close =
             |(_, values): &(usize, &mut [f64])| values.iter().any(|value| value.abs() <= doubt);
         let (close, places): (Vec<usize>, Vec<&mut [f64]>) =
@@ -173,7 +141,7 @@ impl Expansion {
     }
 
     fn single_for(&self, need: Need) -> Option<&Tiled<f32>> {
-        self.single.as_ref().filter(|_| self.doubt.is_none() || need == Need::Signs)
+        self.single.as_ref().filter(|_| self.adequacy == Adequacy::Values || need == Need::Signs)
     }
 
     fn expanded(&self, vectors: &Matrix) -> Option<&Tiled<f64>> {
@@ -203,7 +171,7 @@ impl Expansion {
         let points = self.frame.place(features, rows.clone(), tiles.placement);
         tiles.evaluate(&points, out);
         for (index, (row, out)) in (0..).zip(rows.zip(out.chunks_mut(self.outputs()))) {
-            if !rounding::suits(tiles.placement, &points, index) {
+            if !precision::suits(tiles.placement, &points, index) {
                 self.evaluate_exactly(vectors, (features, row..row + 1), out);
             }
         }
@@ -273,6 +241,36 @@ impl Expansion {
     }
 }
 
+impl Predictor for Expansion {
+    fn batch(&self) -> (usize, usize) {
+        (BATCH, self.cost())
+    }
+
+    fn prepare(&self, vectors: &Matrix, need: Need) {
+        if self.single_for(need).is_none() && self.expanded(vectors).is_none() {
+            self.exact(vectors);
+        }
+    }
+
+    fn predict(&self, vectors: &Matrix, rows: (&Matrix, Range<usize>), need: Need) -> Vec<f64> {
+        let mut out = vec![0.0; rows.1.len() * self.outputs()];
+        self.evaluate(vectors, rows, need, &mut out);
+        out
+    }
+}
+
+/// For outputs that each have their w in place of support vectors. That takes no kernel values.
+pub(crate) fn linear_predictor(weights: &Matrix, outputs: Vec<Output>) -> Box<dyn Predictor> {
+    let all: Vec<u32> = (0..weights.rows() as u32).collect();
+    let frame = Frame::new(weights, &all, WIDEST_IN_PANELS);
+    Box::new(Expansion::in_double(
+        &Kernel::Linear,
+        (frame, Some(Placement::PRODUCTS)),
+        all,
+        outputs,
+    ))
+}
+
 /// Moves the biases of linear outputs, whose coefficients sum to 0, to the frame's centre.
 fn measure_from_centre(frame: &Frame, vectors: &Matrix, outputs: &mut [Output]) {
     let points = frame.place_whole(vectors, 0..vectors.rows(), Placement::CENTRED);
@@ -304,7 +302,7 @@ impl<T: Real> Tiled<T> {
     ) -> Option<Self> {
         let all: Vec<u32> = (0..vectors.rows() as u32).collect();
         let points = frame.place(vectors, 0..vectors.rows(), placement);
-        let suits = all.iter().all(|&row| rounding::suits(placement, &points, row));
+        let suits = all.iter().all(|&row| precision::suits(placement, &points, row));
         suits.then(|| Self { placement, points, outputs: Outputs::new(all, outputs) })
     }
 

@@ -30,14 +30,14 @@ const LONGEST_ON_GRID: f64 = 1.05e9;
 /// Rows whose products are held at once. Sparse rows share each panel better if they are many.
 const HELD_ROWS: usize = 48;
 
-pub(super) struct Careful {
+pub(super) struct FixedPoint {
     placement: Placement,
     points: Points<f32>,
     measures: Vec<Measure<f64>>,
     cost: usize,
 }
 
-impl Careful {
+impl FixedPoint {
     /// Also returns what is known of each row's arguments. Only the training `rows` may be used.
     pub fn new(
         frame: &Frame,
@@ -144,7 +144,7 @@ fn stretch_row(row: &[f64], stretch: f64, weights: &[f64; DENSE_RUN], out: &mut 
         + misses.iter().sum::<f64>() / (TYPICAL_ROUNDING * f32::ROUNDING)
 }
 
-impl Source<f32> for Careful {
+impl Source<f32> for FixedPoint {
     fn cost(&self) -> usize {
         self.cost
     }
@@ -165,7 +165,7 @@ pub(super) struct Packed {
     measures: Measure<Aligned<f64>>,
 }
 
-impl Careful {
+impl FixedPoint {
     pub fn pack(&self, columns: &[u32]) -> Packed {
         let panels = Panels::pack_fixed_point(Isa::chosen(), &self.points, columns);
         let stride = panels.padded().next_multiple_of(PADDING);

@@ -15,7 +15,7 @@ const SPARSEST_CENTRED: f64 = 0.9;
 /// In sparse data with more columns than a frame allows in panels, those below this density go into
 /// an inverted index, which spends about a dozen lanes' time on a product but skips the zeros.
 const DENSEST_RARE: f64 = 0.08;
-/// Rows are surveyed and converted in this many parts at most, for the threads to share.
+/// Rows are scanned and converted in this many parts at most, for the threads to share.
 const PARTS: usize = 8;
 
 /// What converting an entry costs, and what the formula and the summation add to a kernel value's
@@ -52,13 +52,13 @@ impl Frame {
             .div_ceil(PARTS)
             .max(1 + 16 * covering.len() * rows.len() / features.stored().max(1));
         let parts: Vec<&[u32]> = rows.chunks(part).collect();
-        let survey = |index: usize| {
+        let scan = |index: usize| {
             Isa::chosen().vectorised(
                 #[inline(always)]
-                || survey(features, parts[index], &covering),
+                || column_totals(features, parts[index], &covering),
             )
         };
-        for part in threads::map(parts.len(), PARTS, survey) {
+        for part in threads::map(parts.len(), PARTS, scan) {
             for (total, (sum, count)) in totals.iter_mut().zip(part) {
                 *total = (total.0 + sum, total.1 + count);
             }
@@ -304,7 +304,7 @@ impl Frame {
 
 /// For each of the columns, the sum of its values and the number that are not 0.
 #[inline(always)]
-fn survey(features: &Matrix, rows: &[u32], columns: &Columns) -> Vec<(f64, f64)> {
+fn column_totals(features: &Matrix, rows: &[u32], columns: &Columns) -> Vec<(f64, f64)> {
     let mut totals = vec![(0.0, 0.0); columns.len()];
     let add = |total: &mut (f64, f64), value: f64| {
         *total = (total.0 + value, total.1 + f64::from(value != 0.0));

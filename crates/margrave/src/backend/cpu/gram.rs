@@ -1,22 +1,23 @@
 //! The kernel matrix of the training rows: which source computes its values in each precision.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use super::classes::{self, WithinClasses};
-use super::fixed_point::Careful;
-use super::fixed_point_tile::DENSE_RUN;
+use super::fixed_point::FixedPoint;
 use super::frame::Frame;
 use super::linear::LinearRows;
 use super::placement::Placement;
 use super::plain::PlainRows;
-use super::rounding::{self, Blur};
+use super::pool::Pool;
+use super::precision;
+use super::rounding::RoundingBound;
 use super::source::{CHEAPEST_KEPT, Source};
 use super::table::Tabled;
 use super::tiles::{SUMMED_AT_ONCE, Tiles};
-use super::{Block, TableRows, magnitudes, whole_cache_bytes};
+use super::{Memory, TableRows, magnitudes, whole_cache_bytes};
 use crate::data::Matrix;
 use crate::error::Result;
-use crate::kernel::{Definition, Dot, Kernel, LARGEST_RELATIVE_ERROR};
+use crate::kernel::{Definiteness, Kernel};
 use crate::path::Path;
 use crate::run::Run;
 use crate::simd::{Isa, Panels, Points, Real, squared_norm};
@@ -27,12 +28,20 @@ const WIDEST_IN_PANELS: usize = 768;
 /// pairs run at once.
 const SQUARES_SHARE: usize = 4;
 
-/// How exact sums in f64 must be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Precision {
-    /// Each value within [`CHECK_ERROR`](super::CHECK_ERROR), which allows a faster formula.
-    Check,
-    Double,
+/// What a solver knows of its kernel, besides the values.
+pub(crate) struct KernelInfo<'a> {
+    magnitudes: &'a [f64],
+    pub definiteness: Definiteness,
+    /// The rows, if the kernel is their dot product.
+    pub linear: Option<LinearRows<'a>>,
+}
+
+impl KernelInfo<'_> {
+    /// An m with |k(i, j)| ≤ m_i·m_j.
+    #[inline]
+    pub fn magnitude(&self, row: u32) -> f64 {
+        self.magnitudes[row as usize]
+    }
 }
 
 /// The rows of a training.
@@ -54,8 +63,8 @@ pub(crate) struct Gram<'a> {
     rows: Vec<u32>,
     magnitudes: Vec<f64>,
     single: Option<Box<dyn Source<f32> + 'a>>,
-    single_blur: Blur,
-    double_blur: Blur,
+    single_bound: RoundingBound,
+    double_bound: RoundingBound,
     shared_bytes: usize,
     table: Option<Tabled<'a>>,
     plain: PlainRows<'a>,
@@ -65,8 +74,8 @@ pub(crate) struct Gram<'a> {
     frame: OnceLock<Frame>,
     exact: OnceLock<Option<Tiles<f64>>>,
     expanded: OnceLock<Option<Tiles<f64>>>,
-    /// Blocks that earlier fits are done with. Fresh memory costs more to touch than to fill.
-    spare_blocks: Mutex<Vec<Block<f32>>>,
+    /// For the blocks of working sets.
+    pub(super) pool: Pool,
 }
 
 impl<'a> Gram<'a> {
@@ -81,8 +90,8 @@ impl<'a> Gram<'a> {
             rows,
             magnitudes: Vec::new(),
             single: None,
-            single_blur: Blur::default(),
-            double_blur: Blur::default(),
+            single_bound: RoundingBound::default(),
+            double_bound: RoundingBound::default(),
             shared_bytes: 0,
             table: table.and_then(|table| Tabled::new(table, kernel)),
             plain: PlainRows::new(kernel.clone(), features, classes.len()),
@@ -90,7 +99,7 @@ impl<'a> Gram<'a> {
             frame: OnceLock::new(),
             exact: OnceLock::new(),
             expanded: OnceLock::new(),
-            spare_blocks: Mutex::default(),
+            pool: Pool::default(),
         };
         if *kernel == Kernel::Linear {
             let all = 0..features.rows();
@@ -98,9 +107,9 @@ impl<'a> Gram<'a> {
         }
         gram.magnitudes =
             magnitudes::measure(kernel, (features, &gram.rows), gram.linear.as_deref())?;
-        gram.double_blur = Blur::double(gram.magnitudes.iter().copied());
-        if let Some(formula) = kernel.formula().filter(|_| wants_single && gram.linear.is_none()) {
-            gram.choose_single(Placement::fast(formula), &classes, run)?;
+        gram.double_bound = RoundingBound::double(gram.magnitudes.iter().copied());
+        if let Some(placement) = precision::single_placement(kernel).filter(|_| wants_single) {
+            gram.choose_single(placement, &classes, run)?;
         }
         Ok(gram)
     }
@@ -112,42 +121,37 @@ impl<'a> Gram<'a> {
         run: &Run,
     ) -> Result<()> {
         let formula = placement.formula;
-        let suits = |dots: &[Dot], rows: &[u32]| {
-            rows.iter().map(|&row| dots[row as usize]).all(|dot| {
-                formula.suits_single(dot.size, DENSE_RUN)
-                    && formula.argument_error(dot).0 <= LARGEST_RELATIVE_ERROR
-            })
-        };
         if let Some(table) = &self.table {
             let dots = table.dots();
-            if suits(&dots, &self.rows) {
-                self.single_blur = Blur::narrowed(formula, &dots);
+            if precision::may_narrow(formula, &dots, &self.rows) {
+                self.single_bound = RoundingBound::narrowed(formula, &dots);
                 run.note(Path::Table);
                 self.single = Some(Box::new(table.clone()));
             }
         } else if self.frame().cost() >= CHEAPEST_KEPT {
-            let (careful, dots) =
-                Careful::new(self.frame(), (self.features, &self.rows), placement);
-            if !suits(&dots, &self.rows) {
+            let (fixed_point, dots) =
+                FixedPoint::new(self.frame(), (self.features, &self.rows), placement);
+            if !precision::may_narrow(formula, &dots, &self.rows) {
                 return Ok(());
             }
-            self.single_blur = Blur::narrowed(formula, &dots);
-            run.note(Path::CarefulTiles);
+            self.single_bound = RoundingBound::narrowed(formula, &dots);
+            run.note(Path::FixedPointTiles);
             self.single = Some(if classes::are_many(classes.len()) {
                 let (rows, budget) = (self.features.rows(), run.cache_bytes() / SQUARES_SHARE);
-                let shared = WithinClasses::new(careful, (rows, classes), budget, run)?;
+                let shared = WithinClasses::new(fixed_point, (rows, classes), budget, run)?;
                 if shared.bytes() > 0 {
                     run.note(Path::ClassSquares);
                 }
                 self.shared_bytes = shared.bytes();
                 Box::new(shared)
             } else {
-                Box::new(careful)
+                Box::new(fixed_point)
             });
         } else if let Some(tiles) = self.tiles::<f32>(placement) {
             let lanes = tiles.points.panel_lanes(Isa::chosen());
             let summation = Panels::<f32>::summation_roundings(SUMMED_AT_ONCE, lanes);
-            self.single_blur = Blur::tiled(placement, &tiles.points, &self.rows, summation);
+            self.single_bound =
+                RoundingBound::tiled(placement, &tiles.points, &self.rows, summation);
             run.note(Path::PlainTiles);
             self.single = Some(Box::new(tiles));
         }
@@ -167,12 +171,8 @@ impl<'a> Gram<'a> {
         self.shared_bytes
     }
 
-    pub fn has_single(&self) -> bool {
-        self.single.is_some()
-    }
-
     /// Whether the values come from the caller, so that nothing is known of them.
-    pub fn is_foreign(&self) -> bool {
+    pub(super) fn is_foreign(&self) -> bool {
         self.kernel.formula().is_none()
     }
 
@@ -186,9 +186,12 @@ impl<'a> Gram<'a> {
         }
     }
 
-    #[inline]
-    pub fn magnitude(&self, row: u32) -> f64 {
-        self.magnitudes[row as usize]
+    pub fn info(&self) -> KernelInfo<'_> {
+        KernelInfo {
+            magnitudes: &self.magnitudes,
+            definiteness: self.kernel.definiteness(),
+            linear: self.linear(),
+        }
     }
 
     /// The (column, value) of the point that the linear kernel's rows are measured from.
@@ -206,18 +209,15 @@ impl<'a> Gram<'a> {
     }
 
     /// The rows, if the kernel is their dot product.
-    pub fn linear(&self) -> Option<LinearRows<'_>> {
+    pub(super) fn linear(&self) -> Option<LinearRows<'_>> {
         let points = self.linear.as_deref()?;
         Some(LinearRows { isa: Isa::chosen(), points, terms: self.frame().terms })
     }
 
-    pub fn borrow_block(&self) -> Block<f32> {
-        self.spare_blocks.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default()
-    }
-
-    pub fn return_block(&self, block: Block<f32>) {
-        if let Ok(mut spare) = self.spare_blocks.lock() {
-            spare.push(block);
+    /// Takes back the memory of a problem, which a later one may reuse.
+    pub fn recycle(&self, memory: Memory) {
+        if let Some(table) = &self.table {
+            table.pool().put(memory.single.into_storage());
         }
     }
 
@@ -225,8 +225,8 @@ impl<'a> Gram<'a> {
         self.table.as_ref()
     }
 
-    pub(super) fn blur(&self, is_single: bool) -> &Blur {
-        if is_single { &self.single_blur } else { &self.double_blur }
+    pub(super) fn bound(&self, is_single: bool) -> &RoundingBound {
+        if is_single { &self.single_bound } else { &self.double_bound }
     }
 
     pub(super) fn single(&self) -> Option<&dyn Source<f32>> {
@@ -272,7 +272,7 @@ impl<'a> Gram<'a> {
     fn tiles<T: Real>(&self, placement: Placement) -> Option<Tiles<T>> {
         let frame = self.frame();
         let points = frame.place(self.features, 0..self.features.rows(), placement);
-        let suits = self.rows.iter().all(|&row| rounding::suits(placement, &points, row));
+        let suits = self.rows.iter().all(|&row| precision::suits(placement, &points, row));
         suits.then(|| Tiles { placement, points: points.into(), cost: frame.cost() })
     }
 }

@@ -4,23 +4,16 @@ use super::cache::Cache;
 use crate::simd::Real;
 
 /// A cache that cannot hold this many rows does not repay its upkeep.
-pub(super) const FEWEST_HELD: usize = 512;
+pub(super) const FEWEST_CACHED: usize = 512;
 
-/// What a view has stored, which can serve a later problem on the same rows.
+/// What a kernel matrix has stored, which can serve a later problem on the same rows.
 #[derive(Default)]
 pub(crate) struct Memory {
     pub(super) single: Cache<f32>,
     pub(super) double: Cache<f64>,
 }
 
-impl Memory {
-    /// Forgets the values, and keeps some storage.
-    pub(super) fn cleared(self) -> Self {
-        Self { single: self.single.cleared(), ..Self::default() }
-    }
-}
-
 /// The bytes with which a cache can hold every value among so many rows.
 pub(crate) fn whole_cache_bytes<T: Real>(rows: usize) -> usize {
-    Cache::<T>::bytes_for_side(rows.max(FEWEST_HELD))
+    Cache::<T>::bytes_for_side(rows.max(FEWEST_CACHED))
 }

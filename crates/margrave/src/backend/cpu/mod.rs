@@ -1,28 +1,32 @@
 //! Kernel values on the CPU.
 //!
-//! A [`source`] computes values, a [`cache`] keeps them, the [`Gram`] of some training rows picks
-//! the sources, and a [`View`] joins them for the solver of one problem.
+//! A [`source`] computes values, mostly by [`tile`]s. The [`Gram`] of some training rows picks a source
+//! for each precision. A [`matrix`] puts a [`cache`] in front of that, for the solver of one problem.
+//! An [`expansion`] predicts, and [`basis`] serves a reduced basis.
 
 // Indexing small arrays by constants is what lets the compiler keep them in registers.
 #![allow(clippy::needless_range_loop)]
 
 mod basis;
-mod block;
 mod cache;
+mod cached_rows;
 mod classes;
+mod device;
 mod expansion;
 mod fixed_point;
 mod fixed_point_tile;
 mod frame;
 mod gram;
-mod held;
 mod linear;
 mod magnitudes;
+mod matrix;
 mod memory;
 mod mutual;
 mod outputs;
 mod placement;
 mod plain;
+mod pool;
+mod precision;
 mod rounding;
 mod source;
 mod table;
@@ -32,19 +36,17 @@ mod tile;
 #[cfg(test)]
 mod tile_tests;
 mod tiles;
-mod view;
 
-pub(crate) use basis::BasisTiles;
-pub(crate) use block::Block;
-pub(crate) use cache::Standing;
-pub(crate) use expansion::{Expansion, Need};
-pub(crate) use gram::{Gram, Precision, Rows};
-pub(crate) use held::{HeldLines, Line, Piece};
+pub(crate) use cached_rows::{CachedRow, CachedRows, Piece};
+pub(crate) use device::Cpu;
+pub(crate) use expansion::linear_predictor;
+pub(crate) use gram::{Gram, KernelInfo, Rows};
 pub(crate) use linear::LinearRows;
 pub(crate) use memory::{Memory, whole_cache_bytes};
 pub(crate) use outputs::Output;
-pub(crate) use rounding::CHECK_ERROR;
-pub(crate) use source::{Keeping, SKIP};
+pub(crate) use precision::Demand;
+pub(crate) use rounding::{CHECK_ERROR, RoundingBound};
 pub(crate) use table::{Table, TableRows};
 pub(crate) use tile::apply_formula;
-pub(crate) use view::{Targets, View};
+
+use super::{Block, SKIP};

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use super::Block;
+use super::precision::SAFETY;
 use super::rounding::CHECK_ERROR;
 use crate::simd::{Aligned, Isa, Real};
 
 /// Support vectors whose kernel values are held at once, a multiple of every tile's height. More
 /// would leave the fastest cache, and fewer would shorten the sums.
 const HELD: usize = 120;
-/// Rounding that is this many times below the tolerance is taken to be harmless.
-pub(super) const SAFETY: f64 = 8.0;
 
 /// Σ coefficient·k(support vector, x) + bias.
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
 //! Kernel values one at a time, where no tile applies.
 
-use super::source::{CHEAPEST_KEPT, SKIP, Source, Strip};
+use super::SKIP;
+use super::source::{CHEAPEST_KEPT, Source, Strip};
 use crate::data::{Matrix, Values};
 use crate::error::Result;
 use crate::kernel::{Definition, Evaluation, Kernel};

@@ -1,17 +1,15 @@
-//! Whatever computes kernel values, and the two things done with them: filling a rectangle, and
-//! adding the moves of some rows to the sums of others.
+//! Whatever computes kernel values, and the two things done with them: filling a block, and updating
+//! gradients. Both work on *strips*: runs of columns that are packed once, for many rows to meet.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::Block;
+use super::{Block, SKIP};
 use crate::error::Result;
 use crate::run::Run;
 use crate::simd::{Isa, Real};
 use crate::threads;
 
-/// In a list of rows, one whose sum is to be left alone.
-pub(crate) const SKIP: u32 = u32::MAX;
 /// A value that costs fewer multiply-adds is computed again sooner than it is fetched from memory.
 pub(super) const CHEAPEST_KEPT: usize = 48;
 /// The rows of one task, a multiple of every tile's height. More would share each strip better,
@@ -25,11 +23,11 @@ const MIRROR_COST: usize = 32;
 /// Writes out[i][j] = k(rows[i], column j), for the columns that it was made for.
 pub(super) type Strip<'s, T> = Box<dyn Fn(&[u32], &mut [&mut [T]]) + Send + Sync + 's>;
 /// Adds Σ change·k(rows[i], row) to sums[i], for the moves that it was made for.
-pub(super) type Weighed<'s> = Box<dyn Fn(&[u32], &mut [f64]) + Send + Sync + 's>;
+pub(super) type WeightedSum<'s> = Box<dyn Fn(&[u32], &mut [f64]) + Send + Sync + 's>;
 
 /// Whether a problem keeps the values that it has computed.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Keeping {
+pub(super) enum CachePolicy {
     Never,
     /// Those of the rows that violate their conditions, a batch at a time.
     AsNeeded,
@@ -51,8 +49,8 @@ pub(super) trait Source<T: Real>: Send + Sync {
 
     fn strip(&self, columns: &[u32]) -> Strip<'_, T>;
 
-    fn keeping(&self) -> Keeping {
-        if self.cost() >= CHEAPEST_KEPT { Keeping::AsNeeded } else { Keeping::Never }
+    fn policy(&self) -> CachePolicy {
+        if self.cost() >= CHEAPEST_KEPT { CachePolicy::AsNeeded } else { CachePolicy::Never }
     }
 
     /// Strips are cheapest if their columns are of one group.
@@ -60,7 +58,7 @@ pub(super) trait Source<T: Real>: Send + Sync {
         0
     }
 
-    fn weigh<'s>(&'s self, moves: &'s [(u32, f64)]) -> Weighed<'s> {
+    fn weigh<'s>(&'s self, moves: &'s [(u32, f64)]) -> WeightedSum<'s> {
         const ROWS: usize = 12;
         let (columns, changes): (Vec<u32>, Vec<f64>) = moves.iter().copied().unzip();
         let strip = self.strip(&columns);
@@ -101,7 +99,7 @@ pub(super) trait Source<T: Real>: Send + Sync {
 }
 
 /// Neighbours in `rows` that are the same row share their kernel values.
-fn add_to_distinct(weighed: &[Weighed], rows: &[u32], sums: &mut [f64]) {
+fn add_to_distinct(weighed: &[WeightedSum], rows: &[u32], sums: &mut [f64]) {
     let mut distinct = [SKIP; ROWS_PER_TASK + 1];
     let mut places = [0; ROWS_PER_TASK];
     let mut count = 0;
@@ -121,7 +119,7 @@ fn add_to_distinct(weighed: &[Weighed], rows: &[u32], sums: &mut [f64]) {
 pub(super) type Lines<'l, 'v, T> = (&'l [u32], &'l mut [&'v mut [T]]);
 
 /// Fills the lines of some `own` rows and of `others` with their values against the own rows.
-/// Among those, a dear value is computed on one side of the diagonal only.
+/// Among those, a costly value is computed on one side of the diagonal only.
 pub(super) fn fill<T: Real>(
     source: &dyn Source<T>,
     (columns, own): Lines<T>,

@@ -4,16 +4,16 @@
 //! A fit reads only the products among its own rows. The others reach it through the centre that
 //! they are measured from, which changes nothing but the rounding in f64.
 
-use std::sync::Mutex;
-
+use super::Block;
 use super::fixed_point_tile::Measure;
 use super::frame::Frame;
 use super::outputs::{Output, Outputs};
 use super::placement::Placement;
-use super::rounding::{self, CHECK_ERROR};
-use super::source::{Keeping, Source, Strip, square};
+use super::pool::Pool;
+use super::precision;
+use super::rounding::CHECK_ERROR;
+use super::source::{CachePolicy, Source, Strip, square};
 use super::tiles::Tiles;
-use super::{Block, Memory};
 use crate::data::Matrix;
 use crate::error::Result;
 use crate::kernel::{Dot, Kernel, Metric};
@@ -36,8 +36,8 @@ pub(crate) struct Table {
     /// Of each row, as the error bounds mean it.
     sizes: Vec<f64>,
     terms: usize,
-    /// The storage of caches that are done with. Those of a search are all of one size.
-    spares: Mutex<Vec<Memory>>,
+    /// For the storage of caches. Those of a search are all of one size.
+    pool: Pool,
 }
 
 /// Some rows of a table, in the order of a training.
@@ -52,7 +52,7 @@ impl Table {
         rows.saturating_mul(rows.next_multiple_of(PADDING) * size_of::<f64>())
     }
 
-    /// For kernels of this kind, if their values are dear enough.
+    /// For kernels of this kind, if their values are costly enough.
     pub fn new(features: &Matrix, kernel: &Kernel, run: &Run) -> Result<Option<Self>> {
         let Some(formula) = kernel.formula() else { return Ok(None) };
         let rows: Vec<u32> = (0..features.rows() as u32).collect();
@@ -70,7 +70,7 @@ impl Table {
             placement,
             sizes,
             terms,
-            spares: Mutex::default(),
+            pool: Pool::default(),
         }))
     }
 }
@@ -94,7 +94,7 @@ impl<'a> Tabled<'a> {
         let diagonal = table.products.values.iter().step_by(table.products.stride + 1);
         let squares: Vec<f64> = diagonal.map(|square| scale * square).collect();
         let suits = |&size: &f64| match placement.cancels() {
-            true => rounding::is_near(scale * size, table.terms),
+            true => precision::is_near(scale * size, table.terms),
             false => size.is_finite(),
         };
         // The linear kernel has w, and needs no table.
@@ -165,8 +165,8 @@ impl<T: Real> Source<T> for Tabled<'_> {
         WIDEST
     }
 
-    fn keeping(&self) -> Keeping {
-        Keeping::Whole
+    fn policy(&self) -> CachePolicy {
+        CachePolicy::Whole
     }
 
     fn strip(&self, columns: &[u32]) -> Strip<'_, T> {
@@ -177,15 +177,8 @@ impl<T: Real> Source<T> for Tabled<'_> {
 }
 
 impl Tabled<'_> {
-    /// Memory that an earlier problem has left, with nothing stored.
-    pub fn spare_memory(&self) -> Option<Memory> {
-        self.rows.table.spares.lock().ok()?.pop()
-    }
-
-    pub fn recycle(&self, memory: Memory) {
-        if let Ok(mut spares) = self.rows.table.spares.lock() {
-            spares.push(memory.cleared());
-        }
+    pub(super) fn pool(&self) -> &Pool {
+        &self.rows.table.pool
     }
 
     /// The outputs of some other rows of the table, row after row, if it gives

@@ -3,7 +3,10 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::cache::RowState;
+use super::matrix::CachedMatrix;
 use super::*;
+use crate::backend::{KernelMatrix, Precision, Targets};
 use crate::data::Matrix;
 use crate::kernel::Kernel;
 use crate::run::{Run, RunOptions};
@@ -29,7 +32,7 @@ fn gram<'a>(features: &'a Matrix, kernel: &Kernel, classes: u32, run: &Run) -> G
 }
 
 #[test]
-fn every_single_value_is_within_its_blur() {
+fn every_f32_value_is_within_its_rounding_bound() {
     let (options, all) = (RunOptions::default(), Vec::from_iter(0..ROWS as u32));
     let run = options.start().unwrap();
     for (columns, density) in [(9, 1.0), (203, 1.0), (100, 0.1), (300, 0.2), (2000, 0.02)] {
@@ -43,14 +46,14 @@ fn every_single_value_is_within_its_blur() {
         ] {
             let gram = gram(&features, &kernel, 2, &run);
             let single = source::square(gram.single().unwrap(), &all, &run).unwrap();
-            let (double, blur) =
-                (source::square(gram.double(), &all, &run).unwrap(), gram.blur(true));
+            let (double, parts) =
+                (source::square(gram.double(), &all, &run).unwrap(), gram.bound(true));
             for (i, j) in (0..ROWS).flat_map(|i| (0..ROWS).map(move |j| (i, j))) {
                 let (value, exact) = (f64::from(single.row(i)[j]), double.row(i)[j]);
-                let mut bound = blur.running[i] * blur.running[j];
-                if !blur.relative.is_empty() {
-                    let relative = blur.relative[i] * blur.relative[j] * value.abs();
-                    bound = bound.min(relative + blur.absolute[i] * blur.absolute[j]);
+                let mut bound = parts.running[i] * parts.running[j];
+                if !parts.relative.is_empty() {
+                    let relative = parts.relative[i] * parts.relative[j] * value.abs();
+                    bound = bound.min(relative + parts.absolute[i] * parts.absolute[j]);
                 }
                 assert!(
                     (value - exact).abs() <= bound,
@@ -68,23 +71,29 @@ fn a_cache_gives_the_same_sums_whatever_it_holds() {
     let mut some = |share: f64| Vec::from_iter((0..ROWS as u32).filter(|_| rng.random_bool(share)));
     for (classes, is_single) in [(2, true), (5, true), (2, false)] {
         let gram = gram(&features, &Kernel::rbf(1.0), classes, &run);
-        let mut view = View::new(&gram, &run, 600_000, Memory::default());
-        view.set_single(is_single);
+        let demand = Demand { cache_bytes: 600_000, magnification: 1.0, is_delicate: !is_single };
+        let mut memory = Memory::default();
+        let mut matrix = CachedMatrix::new(&gram, demand, &mut memory, &run);
+        assert_eq!(matrix.profile().is_single, is_single);
         for round in 0..12 {
             if round % 3 == 0 {
-                view.focus(&some(0.8)).unwrap();
+                matrix.focus(&some(0.8)).unwrap();
             }
-            view.admit(some(0.15)).unwrap();
+            matrix.insert(some(0.15)).unwrap();
             let share = if round % 2 == 0 { 0.5 } else { 0.02 };
             let moves =
                 Vec::from_iter(some(share).into_iter().map(|row| (row, f64::from(row).sin())));
             let rows = some(0.7);
             let (mut sums, mut errors) = (vec![0.0; rows.len()], vec![1e-12; rows.len()]);
-            view.add_moves(&moves, Targets { rows: &rows, sums: &mut sums, errors: &mut errors })
+            matrix
+                .update_gradient(
+                    &moves,
+                    Targets { rows: &rows, gradient: &mut sums, errors: &mut errors },
+                )
                 .unwrap();
-            let exact = view.refresh(Precision::Double, &moves, &rows).unwrap();
-            assert!((0..rows.len()).all(|at| (sums[at] - exact[at]).abs() <= errors[at]));
-            assert!(!view.positions(&rows, Standing::Held).is_empty());
+            let exact = matrix.gradient(Precision::Double, &moves, &rows).unwrap().unwrap();
+            assert!((0..rows.len()).all(|at| (sums[at] - exact[at].0).abs() <= errors[at]));
+            assert!(!matrix.positions(&rows, RowState::Cached).is_empty());
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::placement::Placement;
-use super::source::{CHEAPEST_KEPT, Source, Strip, Weighed};
+use super::source::{CHEAPEST_KEPT, Source, Strip, WeightedSum};
 use crate::simd::{Aligned, Isa, PADDING, Panels, Points, Real};
 
 /// The most columns whose f32 values go into one sum, whose rounding grows with them.
@@ -50,7 +50,7 @@ impl<T: Real> Source<T> for Tiles<T> {
         Box::new(move |rows, out| panels.store_values(self.placement, &self.points, rows, out))
     }
 
-    fn weigh<'s>(&'s self, moves: &'s [(u32, f64)]) -> Weighed<'s> {
+    fn weigh<'s>(&'s self, moves: &'s [(u32, f64)]) -> WeightedSum<'s> {
         let columns: Vec<u32> = moves.iter().map(|&(row, _)| row).collect();
         let panels = Panels::pack(Isa::chosen(), &self.points, &columns);
         let mut weights = Aligned::zeros(panels.padded());
