@@ -322,8 +322,10 @@ def _add_label(
             raise ValueError(f"y is {y!r}, but {table.name} has no such column")
         y = X[y]
     column = _columns.one_column(y, "y", row_count(X))
-    name = name or str(getattr(column, "name", None) or "label")
-    values = _columns.as_array(column)
+    values, name = _columns.as_array(column), name or getattr(column, "name", None)
+    if name is None and len(set(values.tolist())) > 1:
+        name = _own_columns.source_of(X, values)
+    name = str(name or "label")
     missing = [row for row, value in enumerate(values.tolist()) if _columns.is_missing(value)]
     if missing:
         raise ValueError(f"y is missing in row {missing[0]}; fill it in or drop the row")

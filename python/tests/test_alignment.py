@@ -256,3 +256,8 @@ def test_a_scaler_that_works_in_place_refuses_error_bars_too(known):
     X, y, errors = (np.array(each) for each in (known[0], known[1]["y"], known[1]["errors"]))
     with pytest.raises(ValueError, match="change the features but not their error bars"):
         make_pipeline(StandardScaler(copy=False), SVC()).fit(X, y, svc__errors=errors)
+
+
+def test_a_label_that_has_lost_its_name_is_still_no_feature(cells):
+    result = tune(cells, cells.diagnosis.to_numpy(), C=1, gamma=0.03)
+    assert "diagnosis" not in result.findings["feature_names"]

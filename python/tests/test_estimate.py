@@ -87,7 +87,9 @@ def test_a_target_steers_the_search():
     for seed in range(4):
         random = np.random.default_rng(seed)
         rows = shifted(random, 2000, shift=1.5, share=0.03)
-        result = tune(*rows, target="recall=0.8", gamma=[0.02, 1], C=[0.1, 1], class_weight="balanced")
+        result = tune(
+            *rows, target="recall=0.8", gamma=[0.02, 1], C=[0.1, 1], class_weight="balanced"
+        )
         assert result.findings["selection_metric"] == "partial-roc-auc"
         new, truth = shifted(random, 5000, shift=1.5, share=0.03)
         alarms.append(np.mean(result.predict(new)[truth == 0]))
@@ -111,7 +113,9 @@ def test_weights_that_neglect_hard_rows_are_not_chosen():
     X = random.uniform(-1, 1, (600, 2))
     is_hard = X[:, 0] > 0.3
     y = np.where(is_hard, -3 * X[:, 1], X[:, 1]) + 0.3 * random.normal(size=600)
-    result = tune(X, y, learner="svr", kernel="linear", uncertainty=is_hard + 0.1 * random.random(600))
+    result = tune(
+        X, y, learner="svr", kernel="linear", uncertainty=is_hard + 0.1 * random.random(600)
+    )
     assert result.setting["quality_mode"] == "none"
     assert result.findings["quality"]["gain"] < 0
 
@@ -124,7 +128,10 @@ def test_like_annotators_never_helped():
         votes = np.where(
             random.random((240, 6)) < 0.3, y[:, None], random.integers(4, size=(240, 6))
         )
-        assert tune(X, votes=votes, C=[0.25, 1], gamma=0.1).findings["soft_labels"]["verdict"] != "helped"
+        assert (
+            tune(X, votes=votes, C=[0.25, 1], gamma=0.1).findings["soft_labels"]["verdict"]
+            != "helped"
+        )
 
 
 def test_calibration_uses_the_groups():
