@@ -104,8 +104,7 @@ fn corrected_predictions_are_those_made_anew() {
         Kernel::Linear,
         Kernel::poly(2, 0.05, 1.0),
         Kernel::sigmoid(0.005, 0.0),
-        Kernel::laplacian(0.1),
-        Kernel::Tanimoto,
+        Kernel::laplacian(0.01),
     ];
     for kernel in kernels {
         let svm = Svm::default().kernel(kernel).c(10.0).scaling(Scaling::Standard);

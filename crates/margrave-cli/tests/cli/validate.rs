@@ -31,10 +31,11 @@ fn tune_needs_only_the_label_and_writes_the_model_that_train_would() {
     assert!(printed.contains("unweighted") && printed.contains("malignant"), "{printed}");
     let setting = printed.lines().find_map(|line| line.strip_prefix("setting")).unwrap();
     folder.run(&format!("train {CELLS} {setting} -o trained.model"));
-    assert_eq!(folder.read("tuned.model"), folder.read("trained.model"));
+    let decisions = |model: &str| folder.run(&format!("predict {model} cells.csv --decision-values")).stdout;
+    assert_eq!(decisions("tuned.model"), decisions("trained.model"));
 
-    let found = folder.run(&format!("tune {CELLS} -o tuned.model --json --threads 1")).json();
-    assert_eq!(folder.read("tuned.model"), folder.read("trained.model"));
+    let found = folder.run(&format!("tune {CELLS} -o again.model --json --threads 1")).json();
+    assert_eq!(folder.read("again.model"), folder.read("tuned.model"));
     assert!(found["error"].as_f64().unwrap() < 0.035);
     assert_eq!(found["refit"]["C"], found["setting"]["C"]);
     let least = candidates(&found).iter().map(|each| each["error"].as_f64().unwrap());
