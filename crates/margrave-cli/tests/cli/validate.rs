@@ -31,7 +31,8 @@ fn tune_needs_only_the_label_and_writes_the_model_that_train_would() {
     assert!(printed.contains("unweighted") && printed.contains("malignant"), "{printed}");
     let setting = printed.lines().find_map(|line| line.strip_prefix("setting")).unwrap();
     folder.run(&format!("train {CELLS} {setting} -o trained.model"));
-    let decisions = |model: &str| folder.run(&format!("predict {model} cells.csv --decision-values")).stdout;
+    let decisions =
+        |model: &str| folder.run(&format!("predict {model} cells.csv --decision-values")).stdout;
     assert_eq!(decisions("tuned.model"), decisions("trained.model"));
 
     let found = folder.run(&format!("tune {CELLS} -o again.model --json --threads 1")).json();

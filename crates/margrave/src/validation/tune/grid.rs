@@ -92,8 +92,8 @@ impl SvmGrid {
         if lengths.contains(&Some(0)) { Err(empty_grid()) } else { Ok(()) }
     }
 
-    pub(super) fn has_lists(&self) -> bool {
-        let gammas = self.gamma.as_ref().map_or(0, Vec::len);
+    pub(super) fn leaves_a_choice(&self) -> bool {
+        let gammas = self.gamma.as_ref().map_or(usize::MAX, Vec::len);
         [self.formulations.len(), self.kernels.len(), self.scalings.len(), gammas]
             .iter()
             .any(|&length| length > 1)

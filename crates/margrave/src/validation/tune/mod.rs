@@ -66,9 +66,9 @@ impl CrossValidation<Svm> {
         // Every outlier that it finds would count as an error, so the loosest region would win.
         let mut tuning = self.tune_rows(&grid.first_setting(), (data, &rows), splits, options)?;
         tuning.quality_contest = None;
-        if grid.has_lists() {
+        if grid.leaves_a_choice() {
             let warning = "without labelled outliers there is nothing to choose a one-class setting by, \
-                so each list gives its first value";
+                so nu and the rest stay as they were given";
             tuning.warnings.push(warning.into());
         }
         Ok(tuning)
