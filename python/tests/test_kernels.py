@@ -152,7 +152,8 @@ def test_a_laplacian_graph_needs_little_more_memory_than_its_input(tmp_path):
 
 @both_kernels
 def test_tune_and_the_command_line(kernel, command):
-    found = command(f"tune cells.csv --label diagnosis --kernel {kernel} --scale standard")
+    flags = f"--label diagnosis --kernel {kernel} --scale standard"
+    found = command(f"tune cells.csv {flags} -o m.model")
     assert found["setting"]["kernel"] == kernel
     assert (found["setting"]["gamma"] is None) == (kernel == "tanimoto")
     assert found["error"] < 0.05
