@@ -323,7 +323,7 @@ def _add_label(
         y = X[y]
     column = _columns.one_column(y, "y", row_count(X))
     values, name = _columns.as_array(column), name or getattr(column, "name", None)
-    if name is None and len(set(values.tolist())) > 1:
+    if name is None and len(getattr(X, "columns", ())) > 1 and len(set(values.tolist())) > 1:
         name = _own_columns.source_of(X, values)
     name = str(name or "label")
     missing = [row for row, value in enumerate(values.tolist()) if _columns.is_missing(value)]

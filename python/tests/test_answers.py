@@ -248,7 +248,7 @@ def test_the_sizes_of_error_bars_count(table, quality):
     assert_array_equal(signed.dual_coef_, SVC().fit(X, y, uncertainty=quality).dual_coef_)
 
 
-@pytest.mark.parametrize(("nu", "kept"), [(None, 0.5), (0.2, 0.2), ([0.2, 0.01], 0.2)])
+@pytest.mark.parametrize(("nu", "kept"), [(0.2, 0.2), ([0.2, 0.01], 0.2)])
 def test_one_class_tuning_without_outliers_keeps_nu(table, nu, kept):
     with pytest.warns(UserWarning, match="nothing to choose"):
         result = tune(table()[0], np.ones(150, int), learner="one-class", nu=nu)

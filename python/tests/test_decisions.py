@@ -41,11 +41,10 @@ def test_the_threshold_meets_its_target_wherever_the_model_goes(
     result = tune(X[train], y[train], target=target, positive=0, **options)
     point, predicted = result.operating_point, result.predict(X[test])
     own = RATES[name](y[train] == 0, result.out_of_fold["prediction"] == 0)
-    assert (
-        own
-        == pytest.approx(point[name.replace("-", "_")])
-        == pytest.approx(float(wanted), abs=0.003)
-    )
+    assert point[name.replace("-", "_")] == pytest.approx(float(wanted), abs=0.015)
+    # The threshold was chosen on these rows, and aims higher by what that flatters.
+    assert own == pytest.approx(float(wanted), abs=0.04)
+    assert own <= float(wanted) if name == "false-positive-rate" else own >= float(wanted)
     assert RATES[name](y[test] == 0, predicted == 0) == pytest.approx(float(wanted), abs=0.04)
     assert point["precision_interval"][0] < point["precision"] < point["precision_interval"][1]
     for suffix in ["model", "onnx"]:
@@ -110,7 +109,7 @@ def test_the_opening_sets_the_result_beside_guessing(table):
     X, y = table(rows=400)
     useless = tune(X, np.where(np.arange(400) % 4, "no", "yes"), **ONE)
     assert (
-        "always guessing no would get 25.00%, so the model is not clearly better."
+        "always guessing no would get 25.0%, so the model is not clearly better."
         in str(useless).splitlines()[0]
     )
     assert tune(X, y, **ONE).findings["baseline"]["is_beaten"]

@@ -2,19 +2,13 @@
 
 use margrave::internal::LearnerName;
 use margrave::{Metric, Target};
-use margrave_table::internal::Training;
 
-use super::Study;
+use super::prepared::{Study, has_outliers};
 use super::searches::Measure;
 use crate::options::{MetricName, ModelOptions};
 
-pub(super) const OUTLIER: &str = "-1";
 /// The share of ordinary rows that a tuned model rejects, unless it is told otherwise.
 const FALSE_ALARMS: f64 = 0.01;
-
-pub(super) fn has_outliers(training: &Training) -> bool {
-    training.dataset.class_sizes()[0] > 0
-}
 
 impl Study {
     /// What tuning chooses by. A one-class model gets a threshold, unless ν or a metric of classes is to

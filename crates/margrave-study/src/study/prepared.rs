@@ -5,7 +5,6 @@ use margrave::{Metric, Split, Stratum};
 use margrave_table::internal::{Column, Data, ReadOptions, Roles, Target, Texts, Training};
 use margrave_table::{Error, Result};
 
-use super::one_class::{OUTLIER, has_outliers};
 use super::searches::Measure;
 use super::test_set::TestSet;
 use crate::folds::{FoldOptions, FoldPlan, bands, drift_warning, shown_levels};
@@ -78,7 +77,7 @@ impl Study {
         scores.metric = Some(scores.name(roles.target == Target::Numbers)?);
         if is_one_class {
             // A target is about alarms, so there the outliers are the positive class.
-            scores.positive = scores.target.map(|_| OUTLIER.into());
+            scores.positive = scores.target.map(|_| "-1".into());
         }
         roles.ignore.extend(folds.time.clone());
         roles.reserved.extend(folds.role_columns());
@@ -199,6 +198,11 @@ impl Study {
     pub(super) fn folds(&self) -> usize {
         self.splits.len() / self.repeats
     }
+}
+
+/// Whether any of a one-class model's rows is labelled −1.
+pub(super) fn has_outliers(training: &Training) -> bool {
+    training.dataset.class_sizes()[0] > 0
 }
 
 /// Leaves out the first periods, for as long as they have only one class to learn from.
