@@ -98,7 +98,13 @@ impl Findings {
             }
             _ => String::new(),
         };
-        let rows = if self.time.is_some() { "later rows" } else { "new rows like these" };
+        // Without outliers, nothing is known of how many the model would miss.
+        let is_ordinary = self.setting.learner == "one-class" && self.baseline.is_none();
+        let kind = if is_ordinary { "ordinary rows" } else { "rows" };
+        let rows = match self.time {
+            Some(_) => format!("later {kind}"),
+            None => format!("new {kind} like these"),
+        };
         format!(
             "On {rows},{judge} expect {}{scope}{}.",
             self.estimate.phrase(metric),
