@@ -18,7 +18,7 @@ fn quantile(degrees: f64) -> f64 {
 }
 
 /// Wilson's interval for a share of so many independent rows, at this quantile.
-fn wilson_at(share: f64, rows: f64, quantile: f64) -> [f64; 2] {
+pub(super) fn wilson_at(share: f64, rows: f64, quantile: f64) -> [f64; 2] {
     let pull = quantile.powi(2) / rows;
     let (centre, reach) =
         (share + pull / 2.0, (pull * share * (1.0 - share) + pull * pull / 4.0).sqrt());

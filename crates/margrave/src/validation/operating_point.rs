@@ -4,7 +4,7 @@
 //! groups, and what they lose on the rows that it left out corrects the rates.
 
 use super::cuts::{Counts, Cut, Ranking};
-use super::interval::wilson;
+use super::interval::{Share, wilson, wilson_at};
 use super::pool::Pool;
 use super::ranking::RocEnd;
 use super::threshold::position;
@@ -16,6 +16,8 @@ use crate::error::{Error, Result, require};
 
 /// A precision among fewer rows than this is luck.
 const FEWEST_CALLED: usize = 10;
+/// The standard errors by which a precision must be clear. The best of many cuts needs more than two.
+const CLEAR: f64 = 2.6;
 /// Of the gap between a resample and the rows that it left out, this much is optimism (Efron, 1983).
 const OPTIMISM: f64 = 0.632;
 /// The part of an ROC curve that steers a search rests on at least so many rows.
@@ -136,7 +138,7 @@ impl Target {
         // cut must be clearly half of the way to it from chance.
         let is_clear = |cut: &Cut| {
             let precision = (cut.counts.rates()[0] + gap.min(0.0)).max(0.0);
-            wilson(precision, (cut.rows * groups) as f64 / all.rows as f64)[0]
+            wilson_at(precision, (cut.rows * groups) as f64 / all.rows as f64, CLEAR)[0]
                 >= chance.midpoint(share)
         };
         match self {
@@ -235,7 +237,12 @@ impl Thresholds {
                 return Rate { value: f64::NAN, interval: [f64::NAN; 2] };
             }
             let value = (shares[rate].value + corrections[rate]).clamp(0.0, 1.0);
-            Rate { value, interval: shares[rate].interval(value, groups) }
+            // A correction is known only to about its own size.
+            let standard_error = shares[rate].standard_error.hypot(corrections[rate]);
+            Rate {
+                value,
+                interval: Share { standard_error, ..shares[rate] }.interval(value, groups),
+            }
         });
         let mut threshold =
             Threshold::new(pool.truth.labels()?.classes()[class].clone(), cut.level);

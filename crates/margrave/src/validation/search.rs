@@ -137,7 +137,7 @@ impl<L: Learner> Search<L> {
         &self.trials[self.chosen].candidate
     }
 
-    /// Its scores. The best of many looks better than it is: see [`estimate`](Self::estimate).
+    /// Its scores. The best of many looks better than it is: see [`CrossValidation::estimate`].
     pub fn validation(&self) -> &Validation {
         self.trials[self.chosen].result.as_ref().expect("a failed candidate is never chosen")
     }
