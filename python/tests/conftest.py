@@ -24,6 +24,11 @@ def table():
 
 
 @pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
 def quality():
     return np.random.default_rng(0).random(150)
 

@@ -3,11 +3,14 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from libsvm import svm, svmutil
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 from sklearn.metrics.pairwise import rbf_kernel
+
+from margrave import SVC, SVR, load
 
 TYPES = ["svc", "nu-svc", "one-class", "svr", "nu-svr"]
 KERNELS = ["linear", "poly", "rbf", "sigmoid"]
@@ -100,3 +103,38 @@ def test_scaling_and_text_labels_go_beside_the_model(cells, command, tmp_path):
     assert [classes[int(label)] for label in labels] == expected
     command("convert m.libsvm -o again")
     assert command("predict again cells.csv")["predictions"] == expected
+
+
+def test_an_unknown_line_of_a_libsvm_model_is_named(table, tmp_path):
+    SVC().fit(*table()).save(path := tmp_path / "m.libsvm")
+    lines = path.read_text().splitlines(keepends=True)
+    for at, line in [(0, "weights 1 2"), (2, "normalised"), (3, "gamma 7")]:
+        path.write_text("".join([*lines[:at], line + "\n", *lines[at:]]))
+        with pytest.raises(ValueError, match=f"line {at + 1}: .?{line.split()[0]}"):
+            load(path)
+
+
+@pytest.mark.filterwarnings("ignore:.*keep it beside")
+@pytest.mark.parametrize("model", [SVC(), SVR(epsilon=9)])
+def test_the_width_survives_libsvms_format(table, model, tmp_path):
+    X, y = table()
+    X[:, -2:] = 0
+    model.fit(X, y).save(tmp_path / "m.libsvm")
+    assert_allclose(load(tmp_path / "m.libsvm").predict(X), model.predict(X))
+
+
+def test_exported_labels_keep_their_values(table, command, tmp_path):
+    X, y = table()
+    pd.DataFrame(X).add_prefix("x").assign(label=2.0 + 3 * y).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    command("train t.csv --scale none -o m")
+    command("convert m -o m.libsvm")
+    theirs = svmutil.svm_predict([], X, svmutil.svm_load_model(str(tmp_path / "m.libsvm")), "-q")[0]
+    assert theirs == [float(label) for label in command("predict m t.csv")["predictions"]]
+    with pytest.raises(ValueError, match="whole numbers"):
+        SVC().fit(X, np.array(["1.5", "2.5"])[y]).save(tmp_path / "m.libsvm")
+    dump_svmlight_file(X, y, str(tmp_path / "t.svm"), zero_based=True)
+    command("train t.svm --scale standard -o m")
+    with pytest.raises(AssertionError, match="drops index 0"):
+        command("convert m -o m.libsvm")

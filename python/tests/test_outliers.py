@@ -70,3 +70,10 @@ def test_every_copy_of_the_model_raises_the_same_alarms(command, tmp_path):
     for model in load(tmp_path / "m"), load(tmp_path / "m.libsvm"):
         assert np.array_equal(model.predict(new), alarms)
     assert np.mean(clone(result.model).fit(rows).predict(new) != alarms) < 0.01
+
+
+@pytest.mark.parametrize(("nu", "kept"), [(0.2, 0.2), ([0.2, 0.01], 0.2)])
+def test_one_class_tuning_without_outliers_keeps_nu(table, nu, kept):
+    with pytest.warns(UserWarning, match="nothing to choose"):
+        result = tune(table()[0], np.ones(150, int), learner="one-class", nu=nu)
+    assert (result.setting["nu"], len(result.findings["candidates"])) == (kept, 1)

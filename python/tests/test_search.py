@@ -8,9 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import model_selection
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from margrave import SVC, GridSearchCV, Perceptron, tune
@@ -103,3 +104,71 @@ def test_tune_refuses_bad_options(table):
     ]:
         with pytest.raises(ValueError, match=cause):
             tune(*table(), **options)
+
+
+class Aligning(TransformerMixin, BaseEstimator):
+    def fit(self, X, y):
+        assert X.index.equals(y.index)
+        self.fitted_ = True
+        return self
+
+    def transform(self, X):
+        return X
+
+
+def test_steps_and_scorers_get_the_users_series_and_names(table):
+    X, y = table()
+    X, y = (
+        kind(values, index=np.arange(150)[::-1])
+        for kind, values in [(pd.DataFrame, X), (pd.Series, y)]
+    )
+
+    def scorer(pipeline, X, y):
+        assert list(pipeline.named_steps) == ["align", "mine"]
+        return (pd.Series(pipeline.predict(X), X.index) == y.loc[X.index[::-1]][::-1]).mean()
+
+    pipeline, grid = Pipeline([("align", Aligning()), ("mine", SVC())]), {"mine__C": [0.01, 1, 10]}
+    ours, theirs = (
+        kind(pipeline, grid, scoring=scorer, error_score="raise").fit(X, y).cv_results_
+        for kind in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    assert_allclose(ours["mean_test_score"], theirs["mean_test_score"])
+
+
+@pytest.mark.parametrize("bad", [{7: 1}, {0: -1}, {0: "heavy"}, "even"])
+def test_one_invalid_class_weight_fails_alone(table, bad):
+    search = GridSearchCV(SVC(), {"class_weight": [None, bad, "balanced"]})
+    with pytest.warns(UserWarning, match="non-finite"), pytest.warns(FitFailedWarning):
+        search.fit(*table())
+    assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("scoring", [None, "f1", "neg_max_error"])
+@pytest.mark.filterwarnings("ignore:The scoring")
+def test_weights_reach_the_scorer_as_in_scikit_learn(table, quality, scoring):
+    ours, theirs = (
+        kind(SVC(), {"C": [1, 10]}, scoring=scoring).fit(*table(), sample_weight=quality)
+        for kind in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
+
+
+@pytest.mark.skipif(not hasattr(GridSearchCV, "set_callbacks"), reason="they came with 1.9")
+def test_callbacks_are_called(table):
+    calls = []
+
+    class Counter:
+        def setup(self, estimator, context):
+            pass
+
+        def on_fit_task_begin(self, estimator, context):
+            calls.append(context.task_name)
+
+        def on_fit_task_end(self, estimator, context):
+            pass
+
+        def teardown(self, estimator, context):
+            pass
+
+    clone(GridSearchCV(SVC(), {"C": [1, 10]}).set_callbacks(Counter())).fit(*table())
+    assert len(calls) >= 10

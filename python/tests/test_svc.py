@@ -2,6 +2,8 @@
 
 import inspect
 import pickle
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -165,3 +168,27 @@ def test_python_and_the_command_line_open_each_others_files(cells, command, tmp_
     assert command("predict ours cells.csv")["predictions"] == model.predict(X).tolist()
     with pytest.raises(ValueError, match="not a margrave model"):
         load(tmp_path / "cells.csv")
+
+
+def test_very_many_classes_predict_in_little_memory(tmp_path):
+    X, y = make_blobs(1800, 10, centers=600, cluster_std=0.3, random_state=0)
+    SVC(C=10).fit(X, y).save(tmp_path / "m")
+    np.savez(tmp_path / "rows", X=X[:300], y=y[:300])
+    script = """if True:
+        import numpy, margrave
+        peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+        model, rows = margrave.load("m").set_params(n_jobs=2), numpy.load("rows.npz")
+        before = peak()
+        assert (model.predict(rows["X"]) == rows["y"]).all()
+        assert (model.decision_function(rows["X"]).argmax(axis=1) == rows["y"]).all()
+        print(peak() - before)"""
+    if sys.platform != "linux":
+        pytest.skip("the peak is read from /proc")
+    grown = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert int(grown) < 2 * (tmp_path / "m").stat().st_size
+
+
+def test_the_sizes_of_error_bars_count(table, quality):
+    X, y = table()
+    signed = SVC().fit(X, y, uncertainty=np.c_[quality, -quality])
+    assert_array_equal(signed.dual_coef_, SVC().fit(X, y, uncertainty=quality).dual_coef_)

@@ -231,3 +231,11 @@ def test_decimals_keep_their_digits(tmp_path, command):
     labels = pa.array([decimal.Decimal(int(side)) / 10 for side in SIDE], pa.decimal128(30, 20))
     pq.write_table(pa.table({"x": X, "label": labels}), tmp_path / "t")
     assert command("train t -o m")["classes"] == ["0." + "0" * 20, "0.1" + "0" * 19]
+
+
+def test_long_whole_numbers_stay_apart(command, tmp_path):
+    rows = [f"{2**53 + row % 4},{row},{row % 3 // 2}" for row in range(48)]
+    (tmp_path / "t.csv").write_text("\n".join(["id,x,label", *rows]))
+    assert command(f"train t.csv --where id={2**53 + 1} -o m")["rows"] == 12
+    assert command(f"train t.csv --where id!={2**53} --ignore id -o m")["rows"] == 36
+    assert len(command("folds t.csv --stratify id")["strata"][0]["levels"]) == 4

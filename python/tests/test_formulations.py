@@ -1,4 +1,4 @@
-"""Regression, the ν forms, one-class and probabilities, against scikit-learn's."""
+"""Regression, the ν forms and one-class, against scikit-learn's and at their extremes."""
 
 import inspect
 import pickle
@@ -8,11 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import datasets, model_selection, svm
-from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
 import margrave
-from margrave import SVC, SVR, GridSearchCV, NuSVC, NuSVR, OneClassSVM, load, tune
+from margrave import SVC, SVR, GridSearchCV, NoSolutionError, NuSVC, NuSVR, OneClassSVM, load, tune
 
 CLASSES = {
     "iris": datasets.load_iris(return_X_y=True),
@@ -136,34 +135,6 @@ def test_quality_modes_apply_or_are_refused():
             kind(quality_mode=mode).fit(X, y > 14, quality=quality)
 
 
-@pytest.mark.parametrize("y", [[0, 0, 1, 1], [0, 1, 0, 1]])
-def test_probabilities_rise_with_the_decision_value_and_give_the_prediction(y):
-    X = np.arange(4.0)[:, None]
-    model = SVC(probability=True).fit(X, y)
-    shares = model.predict_proba(X)
-    assert (np.diff(shares[np.argsort(model.decision_function(X)), 1]) > 0).all()
-    assert_array_equal(model.predict(X), shares.argmax(axis=1))
-    with pytest.warns(UserWarning, match="one or two rows"):
-        model.fit(X, [0, 0, 0, 1])
-    assert not hasattr(SVC(), "predict_proba")
-
-
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-@pytest.mark.parametrize("classes", [2, 4])
-def test_probabilities_are_as_good_as_libsvms_and_honour_weights(table, classes):
-    X, y = table(classes, rows=2000)
-    ours, theirs = (
-        kind(probability=True, random_state=0).fit(X[:1000], y[:1000]) for kind in (SVC, svm.SVC)
-    )
-    shares = ours.predict_proba(X[1000:])
-    assert log_loss(y[1000:], shares) < 1.02 * log_loss(y[1000:], theirs.predict_proba(X[1000:]))
-    assert_allclose(shares.sum(axis=1), 1)
-    assert_array_equal(ours.predict(X[1000:]), shares.argmax(axis=1))
-    assert_allclose(ours.probA_, theirs.probA_, rtol=0.2)
-    favoured = ours.fit(X[:1000], y[:1000], np.where(y[:1000] == 0, 5, 1)).predict_proba(X[1000:])
-    assert favoured[:, 0].mean() > shares[:, 0].mean() + 0.04
-
-
 @pytest.mark.parametrize(
     ("estimator", "grid", "scoring"),
     [
@@ -192,3 +163,32 @@ def test_tune_takes_every_learner():
     X, y = examples("cancer")
     assert tune(X, y, learner="nu-svc", probability=True).model.predict_proba(X).shape == (569, 2)
     assert tune(X, y, learner="one-class", positive=1, metric="roc-auc").error < 0.4
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_regression_with_an_infinite_c(table, kernel):
+    X = table()[0]
+    y = X[:, 0] + np.linspace(-0.09, 0.09, 150)
+    model = SVR(C=np.inf, kernel=kernel).fit(X, y)
+    assert np.abs(model.predict(X) - y).max() <= 0.102
+    with pytest.raises(NoSolutionError, match="within epsilon"):
+        model.fit(np.r_[X, X], np.r_[y, y + 1])
+
+
+def test_too_small_a_nu_is_told_the_smallest_that_would_do(table):
+    X, y = table(rows=300)
+    with pytest.raises(NoSolutionError, match="the smallest that would do") as raised:
+        NuSVC(kernel="linear", nu=0.05).fit(X, y)
+    nu = float(str(raised.value).split()[-1])
+    assert NuSVC(kernel="linear", nu=nu).fit(X, y).score(X, y) > 0.6
+    with pytest.raises(NoSolutionError):
+        NuSVC(kernel="linear", nu=nu - 0.01).fit(X, y)
+
+
+@pytest.mark.parametrize("gamma", ["scale", 1e-4, 1.0])
+@pytest.mark.parametrize(("rows", "nu"), [(50, 0.01), (300, 0.002), (2000, 0.01), (2000, 0.3)])
+def test_at_most_the_share_nu_are_outliers(random, rows, nu, gamma):
+    X = random.standard_normal((rows, 30))
+    model = OneClassSVM(nu=nu, gamma=gamma).fit(X)
+    assert (model.predict(X) == -1).sum() <= nu * rows
+    assert_array_equal(model.predict(X) == 1, model.decision_function(X) >= 0)

@@ -1,4 +1,4 @@
-"""No modules import each other in a circle."""
+"""No modules import each other in a circle, or use what is private to another."""
 
 import ast
 import graphlib
@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 
 import pytest
+
+import margrave
 
 ROOT = Path(__file__).parents[2]
 USE = re.compile(r"^\s*(?:pub(?:\(\w+\))? )?use ([^;]+);", re.MULTILINE)
@@ -104,3 +106,24 @@ def test_python():
     imports = {path.stem: imported(path) for path in (ROOT / "python/margrave").glob("*.py*")}
     assert "_core" in imports["_svm"]
     graphlib.TopologicalSorter(imports).prepare()
+
+
+def test_the_package_uses_nothing_private_of_scikit_learn():
+    texts = {path.stem: path.read_text() for path in Path(margrave.__file__).parent.glob("*.py")}
+    nodes = [node for text in texts.values() for node in ast.walk(ast.parse(text))]
+    imported = [
+        f"{getattr(node, 'module', '')}.{alias.name}"
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    ]
+    assert not [name for name in imported if re.search(r"sklearn.*\._", name)]
+    # Only one module looks at its callers, and there at the public arguments of `fit`.
+    inspects = re.compile(r"^\s*(import|from) inspect\b", re.MULTILINE).search
+    assert [name for name, text in texts.items() if inspects(text)] == ["_pipelines"]
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    own |= {node.id for node in nodes if isinstance(node, ast.Name)}
+    own |= {n.attr for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)}
+    used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    # Named tuples and Dask's collections document these.
+    assert {name for name in used - own if re.match("_[a-z]", name)} == {"_replace", "_meta"}

@@ -1,9 +1,6 @@
 """A model, its file, its pickle, its graph and its clone are one model. The tables are simulated."""
 
 import pickle
-import resource
-import signal
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +8,6 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn.base import clone, is_regressor
 from sklearn.model_selection import cross_val_score
 
@@ -250,95 +246,3 @@ def test_class_weights_find_labels_that_look_like_numbers(learner, table, comman
     assert (
         np.mean(again.set_params(class_weight=None).fit(X, y).predict(X) == model.predict(X)) < 0.97
     )
-
-
-LINEAR = [
-    "--learner linear-svc",
-    "--learner linear-svc --scale whole --missing median",
-    "--learner linear-svr",
-    "--learner perceptron",
-    "--kernel linear",
-    "--kernel linear --learner nu-svc --nu 0.85",
-    "--kernel linear --learner svr",
-    "--kernel linear --learner one-class",
-]
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("flags", LINEAR)
-def test_weights_are_in_the_units_of_the_input(flags, classes, table, command, tmp_path):
-    X, y = table(classes)
-    X = pd.DataFrame(X * [1, 10, 100, 0.1, 1, 1] + [5, -300, 0, 1, 1e4, 0], columns=list("abcdef"))
-    (X if "one-class" in flags else X.assign(label=y)).to_csv(tmp_path / "t.csv", index=False)
-    command(f"train t.csv {flags} -o m")
-    model = load(tmp_path / "m")
-    model.decision_function_shape = "ovo"
-    scores = getattr(model, "decision_function", model.predict)(X)
-    found = X[model.feature_names_in_].to_numpy() @ model.coef_.T + model.intercept_
-    assert found.reshape(scores.shape) == pytest.approx(scores, abs=1e-3)
-
-
-def test_weights_of_wide_sparse_rows_and_without_an_intercept(table):
-    X, y = sparse.random(60, 2000, 0.01, "csr", random_state=0), np.arange(60) % 2
-    model = tune(X, y, learner="linear-svc", C=1, scale="standard", folds=2).model
-    assert (X @ model.coef_.T + model.intercept_).ravel() == pytest.approx(
-        model.decision_function(X)
-    )
-    X, y = table()
-    model.set_params(fit_intercept=False).fit(X + 9, y)
-    assert (X @ model.coef_.T + model.intercept_).ravel() == pytest.approx(
-        model.decision_function(X)
-    )
-
-
-@pytest.mark.parametrize("learner", [{"learner": "linear-svc"}, {"kernel": "linear"}], ids=str)
-@pytest.mark.parametrize(
-    ("column", "options", "cause"),
-    [
-        (1.0, {"scale": "quantile"}, "quantile scaling.*scale=.standard"),
-        (["red", "blue"] * 75, {}, "categories.*a column"),
-        (np.linspace(0.1, 2, 150), {"errors": "{}_err", "errors_mode": "both"}, "error bars"),
-    ],
-    ids=["quantile", "categories", "errors"],
-)
-def test_where_no_such_weights_exist(learner, column, options, cause, table):
-    X, y = table()
-    X = pd.DataFrame(X, columns=list("abcdef")).assign(a_err=column)
-    model = tune(X, y, C=1, folds=2, **learner, **options).model
-    for name in "coef_", "intercept_":
-        with pytest.raises(AttributeError, match=cause):
-            getattr(model, name)
-
-
-def files_of(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*m.libsvm*")}
-
-
-def test_a_full_disk_leaves_the_old_model_and_its_companions(command, binary, tmp_path):
-    def fill_disk():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
-
-    command("train cells.csv --label diagnosis --features radius_mean,texture_mean -o old")
-    command("train cells.csv --label diagnosis -o new")
-    command("convert old -o m.libsvm")
-    before, arguments = files_of(tmp_path), [binary, "convert", "new", "-o", "m.libsvm"]
-    done = subprocess.run(
-        arguments, cwd=tmp_path, preexec_fn=fill_disk, capture_output=True, check=False
-    )
-    assert done.returncode == 1 and b"cannot write m.libsvm:" in done.stderr
-    assert len(before) == 3 and files_of(tmp_path) == before
-
-
-def test_no_stale_companion_stays_beside_a_new_model(cells, table, tmp_path):
-    path, (X, y) = tmp_path / "m.libsvm", table()
-    tune(cells, "diagnosis", C=1, gamma=0.1, scale="standard", folds=2).save(path)
-    assert len(files_of(tmp_path)) == 3
-    SVC().fit(X, y.astype(str)).save(path)
-    assert sorted(files_of(tmp_path)) == ["m.libsvm", "m.libsvm.json"]
-    SVC().fit(X, y).save(path)
-    assert list(files_of(tmp_path)) == ["m.libsvm"]
-    (tmp_path / "m.libsvm.range").write_text("x\n0 1\n1 3 4\n")
-    with pytest.warns(UserWarning, match="was not written for this model"):
-        SVC().fit(X, y).save(path)
-    assert len(files_of(tmp_path)) == 2
