@@ -1,14 +1,18 @@
 //! Error models, cross-validation, search and tuning, through the public interface.
 
+mod cross_validation;
+mod error_bars;
 mod folds;
-mod knowledge;
 mod metrics;
-mod step;
+mod review;
 mod tuning;
+mod votes;
 
-use margrave::{CrossValidation, Dataset, Labels, Learner, Matrix, Metric, Split};
+use margrave::{CrossValidation, Dataset, Labels, Learner, Matrix, Metric, RunOptions, Split};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+
+const ROWS: usize = 240;
 
 /// Row i is held out in fold i mod k.
 fn folds(rows: usize, k: usize) -> Vec<Split> {
@@ -42,6 +46,12 @@ fn in_disc(x: f64, y: f64) -> bool {
 fn dataset(values: &[f64], classes: &[impl Into<margrave::Label> + Copy]) -> Dataset<'static> {
     let features = Matrix::dense(values.to_vec(), classes.len(), values.len() / classes.len());
     Dataset::new(features.unwrap(), Labels::new(classes.iter().copied())).unwrap()
+}
+
+/// What a learner that has not seen the first fold says of its first row.
+fn first_score<L: Learner>(learner: &L, data: &Dataset) -> f64 {
+    let found = by_error_rate().run(learner, data, &folds(ROWS, 3)[..1], &RunOptions::default());
+    found.unwrap().predictions[0].scores.as_ref().unwrap()[0]
 }
 
 #[track_caller]

@@ -1,3 +1,5 @@
+//! `CrossValidation::run` and `search`: scores, failures, and what held-out rows may reach.
+
 use margrave::{
     Aggregate, CrossValidation, Dataset, Error, ErrorModel, Kernel, Learner, Matrix, Metric,
     Perceptron, Predictions, Quality, QualityMode, Result, RunOptions, Scaling, Split, Status, Svm,
