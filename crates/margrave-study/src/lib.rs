@@ -19,6 +19,11 @@ mod tuner;
 pub use margrave_table::{Error, Result};
 pub use tuner::{Tuned, Tuner};
 
+// `cargo test` compiles the snippets of this page, so they cannot go stale.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct RustPage;
+
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]
 pub mod internal {
