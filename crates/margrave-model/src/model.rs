@@ -190,6 +190,7 @@ impl Model {
                 spellings.iter().all(|own| own.1.is_none_or(|position| position < count))
             })
             && self.schema.times.as_ref().is_none_or(|times| times.is_sorted())
+            && self.schema.dates.keys().all(|&at| features.is_some() && at < width)
             && vectors.is_sorted_by(|a, b| a.1.end <= b.1.start)
             && vectors.iter().all(|(_, span)| {
                 features.is_some()

@@ -33,6 +33,12 @@ impl Model {
                 "give each category a column of 0 and 1 before training, or use `importance`";
             return refuse("some features are categories", remedy);
         }
+        if scaler.encoder.0.iter().any(|code| !code.derived.is_empty()) {
+            return refuse(
+                "it derives features from dates or missing values",
+                "train without dates and with `missing=median`, or use `importance`",
+            );
+        }
         if scaler.errors_mode() != ErrorsMode::None {
             return refuse(
                 "error bars transform its features",

@@ -30,6 +30,7 @@ mod streamed;
 mod svm;
 mod threads;
 mod validation;
+mod weighting;
 mod words;
 
 pub use data::{
@@ -43,7 +44,7 @@ pub use linear::{LinearLoss, LinearModel, LinearSvm, Penalty};
 pub use perceptron::{Perceptron, PerceptronModel, RowOrder};
 pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
-pub use svm::{ClassWeight, Formulation, QualityMode, Svm, SvmModel};
+pub use svm::{ClassWeight, FeatureWeights, Formulation, QualityMode, Svm, SvmModel};
 pub use validation::{
     Aggregate, CrossValidation, Doubt, ErrorModel, Estimate, Gain, HeldOut, Learner, Metric,
     OperatingPoint, Predictions, Rate, RocEnd, Score, Search, SvmGrid, Target, Threshold, Trial,
@@ -54,8 +55,8 @@ pub use validation::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::data::{
-        ColumnCode, ColumnScale, Component, Encoder, Encoding, ErrorBars, MOST_BLUR, Mixture,
-        Scaler, UNKNOWN, blurs_in_f32, centre_and_spread, f32_error,
+        ColumnCode, ColumnScale, Component, Derived, Encoder, Encoding, ErrorBars, MOST_BLUR,
+        Mixture, Scaler, UNKNOWN, Warp, Warps, blurs_in_f32, centre_and_spread, f32_error,
     };
     pub use crate::folds::first_of_copies;
     pub use crate::kernel::KernelName;
@@ -69,7 +70,7 @@ pub mod internal {
         Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, check_basis, pilot_rows, sweep,
     };
     pub use crate::validation::{
-        Confidence, Contest, LearningCurve, Novelty, Trained, is_lean, sample,
+        Confidence, Contest, LearningCurve, Novelty, Trained, is_lean, is_table, sample,
     };
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

@@ -6,7 +6,7 @@ use crate::kernel::KernelName;
 use crate::linear::{LinearLoss, Penalty};
 use crate::perceptron::RowOrder;
 use crate::solver::Status;
-use crate::svm::{Formulation, QualityMode};
+use crate::svm::{FeatureWeights, Formulation, QualityMode};
 use crate::validation::Verdict;
 
 /// A choice among a few named values. Model files hold these names, so none may change.
@@ -34,6 +34,10 @@ impl Named for Allocation {
 impl Named for ErrorsMode {
     const NAMES: &[(&str, Self)] =
         &[("none", Self::None), ("shrink", Self::Shrink), ("add", Self::Add), ("both", Self::Both)];
+}
+
+impl Named for FeatureWeights {
+    const NAMES: &[(&str, Self)] = &[("learn", Self::Learn), ("none", Self::None)];
 }
 
 impl Named for LinearLoss {

@@ -50,8 +50,9 @@ pub struct ColumnArgs {
     /// Features whose values are categories, even if they are numbers [default: those of text]
     #[arg(long, value_name = "COLS")]
     categorical: Vec<String>,
-    /// What a missing feature does: stop, drop its row, or become the training rows' median
-    #[arg(long, value_name = "ACTION", default_value = "error", value_parser = choice::<Missing>())]
+    /// What a missing feature does: become the training rows' median, with a mark that it was missing or
+    /// without; drop its row; or stop. auto is mark if the training rows lack any value
+    #[arg(long, value_name = "ACTION", default_value = "auto", value_parser = choice::<Missing>())]
     missing: Missing,
     /// Row weights: n acts as n copies of the row
     #[arg(long, value_name = "COL")]

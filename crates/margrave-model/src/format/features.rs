@@ -1,13 +1,13 @@
 //! Matrices and scalings as tensors, for any kind of model.
 
-use margrave::internal::{ColumnCode, Encoder, Scaler};
+use margrave::internal::{ColumnCode, Derived, Encoder, Scaler};
 use margrave::{Matrix, Scaling, Values};
 
 use super::Fault;
 use super::container::{Reader, Writer};
 use super::error_bars;
 use super::header::MatrixForm;
-use super::scales::{read_scales, write_scales};
+use super::scales::{read_scales, read_warps, write_scales, write_warps};
 
 /// Stands for the number of categories of a column that holds numbers.
 const NUMERIC: u32 = u32::MAX;
@@ -51,6 +51,7 @@ pub(super) fn write_scaler(scaler: &Scaler, tensors: &mut Writer) {
         tensors.put("scale.needs_doubles", [1_u32]);
     }
     write_scales(("scale", scaler.scaling()), scaler.columns(), tensors);
+    scaler.warps.iter().for_each(|warps| write_warps(warps, tensors));
     scaler.errors.iter().for_each(|bars| error_bars::write(bars, scaler.scaling(), tensors));
 }
 
@@ -63,6 +64,11 @@ fn write_encoder(Encoder(codes): &Encoder, tensors: &mut Writer) {
             categories().map(|all| all.map_or(NUMERIC, |all| all.len() as u32)),
         );
         tensors.put("encode.categories", categories().flatten().flatten().copied());
+    }
+    if codes.iter().any(|code| !code.derived.is_empty()) {
+        let bits =
+            |code: &ColumnCode| code.derived.iter().map(|&own| 1_u32 << own as u32).sum::<u32>();
+        tensors.put("encode.derived", codes.iter().map(bits));
     }
 }
 
@@ -77,16 +83,25 @@ fn read_encoder(tensors: &Reader) -> Result<Encoder, Fault> {
         .filter(|&&size| size != NUMERIC)
         .fold(0, |sum: usize, &size| sum.saturating_add(size as usize));
     let mut all = tensors.get_exactly("encode.categories", total)?.into_iter();
-    let code = |(fill, size): (f64, u32)| ColumnCode {
+    let derived = match tensors.holds::<u32>("encode.derived") {
+        true => tensors.get_exactly::<u32>("encode.derived", fills.len())?,
+        false => vec![0; fills.len()],
+    };
+    if derived.iter().any(|bits| bits >> Derived::ALL.len() != 0) {
+        return Err(Fault::Newer("it derives a feature of an unknown kind".into()));
+    }
+    let code = |((fill, size), bits): ((f64, u32), u32)| ColumnCode {
         fill,
+        derived: Derived::ALL.into_iter().filter(|&own| bits >> own as u32 & 1 == 1).collect(),
         categories: (size != NUMERIC).then(|| all.by_ref().take(size as usize).collect()),
     };
-    Ok(Encoder(fills.into_iter().zip(sizes).map(code).collect()))
+    Ok(Encoder(fills.into_iter().zip(sizes).zip(derived).map(code).collect()))
 }
 
 pub(super) fn read_scaler(scaling: Scaling, tensors: &Reader) -> Result<Scaler, Fault> {
     let mut scaler = Scaler::new(scaling, read_scales(("scale", scaling), tensors)?)?;
     (scaler.encoder, scaler.errors) = (read_encoder(tensors)?, error_bars::read(scaling, tensors)?);
+    scaler.warps = read_warps(tensors)?;
     scaler.needs_doubles = tensors.holds::<u32>("scale.needs_doubles");
     Ok(scaler)
 }

@@ -66,6 +66,8 @@ pub(super) struct Input {
     pub spellings: Vec<(usize, Vec<Spelling>)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub times: Option<Vec<usize>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dates: Vec<(usize, String)>,
     /// The name of each, its first feature, and the one after its last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vectors: Vec<(String, usize, usize)>,
@@ -133,6 +135,8 @@ pub(super) struct Svm {
     pub basis: Option<(usize, u64)>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub break_ties: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub squared_loss: bool,
     pub kernel: Kernel,
     pub c: Real,
     pub class_weight: ClassWeight,

@@ -53,9 +53,12 @@ pub(crate) fn text(file: &Model) -> Result<String, &'static str> {
     if parts.scaler.errors.is_some() {
         return Err("what is done with error bars; export to ONNX, or train without `errors`");
     }
+    if parts.scaler.warps.is_some() {
+        return Err("learned feature weights; export to ONNX, or tune with `kernel=rbf`");
+    }
     if !parts.scaler.encoder.0.is_empty() {
         return Err(
-            "text features or the filling in of missing values; train on numbers, with none missing",
+            "text features, dates or the filling in of missing values; train on numbers, with `missing=error`",
         );
     }
     if parts.scaler.scaling() == Scaling::Quantile {

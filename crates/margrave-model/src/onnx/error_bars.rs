@@ -16,8 +16,7 @@ pub(super) fn transformed<'g>(
     bars: &ErrorBars,
 ) -> Tensor<'g> {
     let (graph, values, lenses) = (inputs.graph, width - bars.of.len(), scaler.lenses());
-    let own: usize =
-        scaler.encoder.0.iter().map(|code| code.categories.as_ref().map_or(1, Vec::len)).sum();
+    let own: usize = scaler.encoder.0.iter().map(|code| code.width()).sum();
     let (mut places, mut next) = (Vec::from_iter(0..own), own..);
     let mut parts = vec![scaled(
         encoded(inputs.columns(0..values), &scaler.encoder),

@@ -5,7 +5,7 @@ use margrave::{Matrix, Scaling, SvmModel};
 use prost::Message;
 
 use super::error_bars::transformed;
-use super::features::{encoded, faults, inputs, scaled};
+use super::features::{encoded, faults, inputs, scaled, weighted};
 use super::function::Function;
 use super::graph::{Element, Graph, ROWS, Tensor};
 use super::kernel::{Expansion, compact};
@@ -55,6 +55,11 @@ pub(crate) fn encode(model: &Model, form: Form) -> Result<Vec<u8>, &'static str>
     let (features, scaler) = match &scaler.errors {
         Some(bars) => (transformed(given, model.fitted.features(), scaler, bars), None),
         None => (encoded(given, &scaler.encoder), Some(scaler)),
+    };
+    let whole = model.fitted.scaler();
+    let (features, scaler) = match (&whole.warps, whole.unweighted_width(model.fitted.features())) {
+        (Some(warps), Some(width)) => (weighted(features, (scaler, width), warps), None),
+        _ => (features, scaler),
     };
     let classes = model.classes();
     let rule = Rule {

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 
 use margrave::Schema;
-use margrave::internal::{ColumnScale, Encoder, Scaler};
+use margrave::internal::{ColumnScale, Encoder, Scaler, Warps};
 
+use super::derived::derived;
 use super::graph::{Element, Graph, ROWS, Tensor};
 use crate::model::Model;
 
@@ -69,31 +70,44 @@ pub(super) fn faults<'g>(inputs: Tensor<'g>, model: &Model) -> Tensor<'g> {
     known.strays()
 }
 
-pub(super) fn encoded<'g>(mut features: Tensor<'g>, encoder: &Encoder) -> Tensor<'g> {
-    let (graph, Encoder(codes)) = (features.graph, encoder);
-    if encoder.imputes() {
-        features = features
-            .with("Equal", features)
-            .choose(features, graph.doubles(codes.iter().map(|code| code.fill)));
+pub(super) fn encoded<'g>(given: Tensor<'g>, encoder: &Encoder) -> Tensor<'g> {
+    let (graph, Encoder(codes), is_there) = (given.graph, encoder, || given.with("Equal", given));
+    let filled = match encoder.imputes() {
+        true => is_there().choose(given, graph.doubles(codes.iter().map(|code| code.fill))),
+        false => given,
+    };
+    if codes.iter().all(|code| code.categories.is_none() && code.derived.is_empty()) {
+        return filled;
     }
-    if codes.iter().all(|code| code.categories.is_none()) {
-        return features;
-    }
-    let mut made: Vec<(usize, Option<f64>)> = Vec::new();
+    // Each made column is one of `sources`, or else whether that equals a category.
+    let (mut sources, mut made) = (vec![filled], Vec::<(usize, Option<f64>)>::new());
     for (column, code) in codes.iter().enumerate() {
         match &code.categories {
-            Some(categories) => {
-                made.extend(categories.iter().map(|&category| (column, Some(category))))
-            }
+            Some(all) => made.extend(all.iter().map(|&category| (column, Some(category)))),
             None => made.push((column, None)),
         }
+        for &part in code.derived.iter().filter(|_| code.categories.is_none()) {
+            made.push((codes.len() + sources.len() - 1, None));
+            sources.push(derived(part, given.columns([column]), filled.columns([column])));
+        }
     }
-    let spread = features.columns(made.iter().map(|each| each.0));
+    let spread = graph.concat(&sources).columns(made.iter().map(|each| each.0));
     let matches =
         spread.with("Equal", graph.doubles(made.iter().map(|each| each.1.unwrap_or(0.0))));
     let is_indicator =
         graph.doubles(made.iter().map(|each| f64::from(each.1.is_some()))).cast(Element::Bool);
     is_indicator.choose(matches.cast(Element::Double), spread)
+}
+
+/// The scaled columns, with any learned weights.
+pub(super) fn weighted<'g>(
+    encoded: Tensor<'g>,
+    (scaler, width): (Option<&Scaler>, usize),
+    Warps(warps): &Warps,
+) -> Tensor<'g> {
+    let columns = Vec::from_iter(warps.iter().map(|warp| warp.column as usize));
+    let lines = Vec::from_iter(warps.iter().map(|warp| Line::new(&warp.scale())));
+    along(scaled(encoded, scaler, (&columns, width)), &lines)
 }
 
 /// These of the `width` encoded columns, scaled. Without a scaler they stay as they are.

@@ -1,6 +1,7 @@
 //! A model as an ONNX graph of standard tensor operators. `docs/model-files.md` describes it.
 
 mod coupling;
+mod derived;
 mod error_bars;
 mod export;
 mod features;

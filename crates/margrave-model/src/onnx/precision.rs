@@ -1,6 +1,6 @@
 //! Whether floats will do for a graph's inputs and outputs, judged by what the model keeps of its rows.
 
-use margrave::internal::{ColumnScale, MOST_BLUR, Machine, blurs_in_f32, f32_error};
+use margrave::internal::{ColumnScale, MOST_BLUR, Machine, Scaler, Warp, blurs_in_f32, f32_error};
 use margrave::{Matrix, Scaling, SvmModel};
 
 use super::function::{Argument, Function};
@@ -12,7 +12,9 @@ use crate::model::Model;
 pub(crate) fn needs_doubles(model: &Model) -> bool {
     let scaler = model.fitted.scaler();
     let mut categories = scaler.encoder.0.iter().flat_map(|code| code.categories.iter().flatten());
-    if scaler.needs_doubles || categories.any(|&category| f32_error(category) != 0.0) {
+    // A float keeps a date only to a few minutes, which can change its day.
+    let has_dates = !model.schema.dates.is_empty();
+    if scaler.needs_doubles || has_dates || categories.any(|&category| f32_error(category) != 0.0) {
         return true;
     }
     match &model.fitted {
@@ -72,6 +74,10 @@ fn blurs_support_vectors(svm: &SvmModel) -> bool {
     let (parts, settings) = (svm.parts(), svm.settings());
     // A kernel of distances may resolve much less than a column's spread.
     let sharpness = Function::of(&settings.kernel).map_or(0.0, Function::sharpness);
+    if let Some(warps) = &parts.scaler.warps {
+        let blurs = |warp| warp_blur(warp, &parts.scaler) * sharpness.max(1.0) > MOST_BLUR;
+        return warps.0.iter().any(blurs);
+    }
     if settings.scaling == Scaling::None {
         let vectors = svm.support_vectors();
         let rows = compact(&vectors).0;
@@ -92,6 +98,22 @@ fn blurs_support_vectors(svm: &SvmModel) -> bool {
         _ => blur_of(scale),
     };
     parts.scaler.columns().any(|column| blur(column) * sharpness.max(1.0) > MOST_BLUR)
+}
+
+/// How far rounding to a float moves a warped column. A steep segment magnifies that.
+fn warp_blur(warp: &Warp, scaler: &Scaler) -> f64 {
+    let scale = scaler.columns().find(|own| own.0 == warp.column).map(|own| own.1);
+    let of_segment = |([low, high], [from, to]): (&[f64; 2], &[f64; 2])| {
+        let blur = match scale {
+            Some(ColumnScale::Affine { centre, spread }) => {
+                typical_error(centre + spread * low) / spread
+            }
+            Some(piecewise) => blur_of(piecewise),
+            None => typical_error(*low),
+        };
+        (to - from) * (blur / (high - low)).min(1.0)
+    };
+    root_mean_square(warp.knots.array_windows().zip(warp.levels.array_windows()).map(of_segment))
 }
 
 fn blurs_weighted_columns(model: &Model, weights: &Matrix) -> bool {

@@ -173,6 +173,7 @@ impl ModelOptions {
         let mut grid = SvmGrid::from(self.svm(training)?);
         (grid.kernels, grid.scalings) = (self.kernels(), self.tuned_scalings(training));
         grid.errors_modes = self.errors_modes(training);
+        (grid.feature_weights, grid.squared_losses) = (None, None);
         (grid.c, grid.gamma) = (given(&self.c), given(&self.gamma));
         (grid.quality_modes, grid.quality_strengths) =
             (given(&self.quality_mode), given(&self.quality_strength));

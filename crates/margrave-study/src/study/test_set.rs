@@ -36,10 +36,7 @@ impl TestSet {
         metric: &Metric,
     ) -> Result<Self> {
         let classes = training.classes();
-        let (width, imputes) = (
-            training.dataset.features().columns(),
-            roles.missing == Missing::Median || !training.schema.errors.is_empty(),
-        );
+        let (width, imputes) = (training.dataset.features().columns(), training.imputes);
         let expected = Expected::from(Input::new(&training.schema, width, precomputed, imputes));
         // Rows without a truth value are not read further, so their features may be missing.
         if let Data::Table(table) = &mut data {

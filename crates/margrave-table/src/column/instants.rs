@@ -4,7 +4,8 @@ use jiff::civil::{Date, Time, date};
 use jiff::fmt::strtime::BrokenDownTime;
 
 use super::dates::{FORMATS, is_date};
-use super::{Cells, Column, Declared};
+use super::{Cells, Column, Declared, Numbers, days_in, missing_marker};
+use std::borrow::Cow;
 
 const TIMES_OF_DAY: [&str; 4] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
 const DAY: f64 = 86_400.0;
@@ -23,6 +24,46 @@ impl Column {
                 .is_some_and(|text| is_date(text)),
             _ => self.doubt() == Some(super::kind::LIKE_A_DATE),
         }
+    }
+
+    /// If every cell is a date or is missing: their format, which is empty for ISO's. The error says
+    /// why dates that can be read are of no use.
+    pub fn date_format(&self) -> Option<Result<&'static str, &'static str>> {
+        if !self.has_dates() || matches!(&self.cells, Cells::Numbers(own) if !own.is_time()) {
+            return None;
+        }
+        // A time of day has no year.
+        let first = (0..self.rows())
+            .map(|row| self.spelling(row))
+            .find(|own| missing_marker(own).is_none())?;
+        let mut formats =
+            FORMATS.into_iter().filter(|format| seconds(first.trim(), format).is_some());
+        if first.contains('-') && self.days().is_ok() {
+            return Some(Ok(""));
+        }
+        let mut readings =
+            formats.by_ref().filter_map(|format| Some((format, self.dates(format).ok()?)));
+        let (format, days) = readings.next()?;
+        let differs =
+            |other: &Numbers| !days.iter().map(f64::to_bits).eq(other.iter().map(f64::to_bits));
+        Some(match readings.any(|other| differs(&other.1)) {
+            true => Err("holds dates whose day and month could be either way round"),
+            false => Ok(format),
+        })
+    }
+
+    /// Its dates in days since 1970, or the first row that is in neither this format nor ISO's.
+    pub fn dates(&self, format: &str) -> Result<Cow<'_, Numbers>, usize> {
+        let (Cells::Texts(texts), false) = (&self.cells, format.is_empty()) else {
+            return self.days();
+        };
+        let read = |text: &String| {
+            let own = || Some(seconds(text.trim(), format)? / DAY);
+            missing_marker(text).map(|_| f64::NAN).or_else(own).or_else(|| days_in(text))
+        };
+        let levels = Vec::from_iter(texts.levels().iter().map(read));
+        let days = texts.codes().iter().enumerate().map(|(row, &code)| levels[code].ok_or(row));
+        Ok(Cow::Owned(days.collect::<Result<Vec<f64>, usize>>()?.into()))
     }
 
     /// Each order of time that its cells may mean, as a number for each row, with NaN where one is

@@ -29,6 +29,8 @@ pub enum Kind {
     /// Numbers, or text that was meant to be: any other cell is then an error.
     Numbers,
     Categories,
+    /// Dates, in this format or else in ISO's. Only [`Column::date_format`] tells them.
+    Dates(&'static str),
     /// Lists of numbers, or text that was meant to be.
     Vectors,
     /// Left out, for this reason, unless it is asked for by name.
@@ -120,7 +122,9 @@ impl Column {
         let is_figure =
             |text: &str| texts.number(text).is_some() && identity(text).parse::<bool>().is_err();
         let dates = || levels().take(TELLING_TEXTS).filter(|(text, _)| is_date(text)).count();
-        if self.declared == Declared::Categories && distinct <= limits::CATEGORIES {
+        if self.declared == Declared::Categories
+            && (distinct <= limits::CATEGORIES || 2 * distinct <= rows)
+        {
             Kind::Categories
         } else if self.is_named_as_identifier() && is_unique {
             Kind::Unfit("looks like an identifier")
@@ -138,8 +142,6 @@ impl Column {
             Kind::Numbers
         } else if is_unique || distinct > 2 * FEW_CATEGORIES && 2 * distinct > rows {
             Kind::Unfit("looks like an identifier")
-        } else if distinct > limits::CATEGORIES {
-            Kind::Unfit("has more categories than the limit of 1,000")
         } else {
             Kind::Categories
         }

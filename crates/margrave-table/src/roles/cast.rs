@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use margrave::{Dataset, Label, Quality, Scaling};
+use margrave::{Dataset, Label, Matrix, Quality, Scaling};
 
 use super::categories;
 use super::crowd::Crowd;
@@ -19,7 +19,7 @@ use crate::rows::no_named_columns;
 use margrave::Schema;
 
 const REMEDIES: (&str, &str) = (
-    "fill it in, or choose `missing=drop` or `missing=median`",
+    "fill it in, or choose `missing=drop` or `missing=mark`",
     "correct the cell, or name the column in `categorical` or `ignore`",
 );
 
@@ -95,9 +95,9 @@ impl Roles {
     ///
     /// Rows that are dropped leave `data`, and LIBSVM text gives up its entries.
     pub fn apply(&self, data: &mut Data, precomputed: bool) -> Result<Training> {
-        if let Some(crowd) =
-            self.crowd.as_ref().filter(|_| self.label.is_some() || self.target != Target::Classes)
-        {
+        if let Some(crowd) = self.crowd.as_ref().filter(|_| {
+            self.label.is_some() || !matches!(self.target, Target::Classes | Target::Either)
+        }) {
             let fault = if self.label.is_some() {
                 "takes the place of `label`; give only one of them"
             } else {
@@ -133,7 +133,7 @@ impl Roles {
                 .for_each(|row| gaps[row] = true);
             table.keep(&Vec::from_iter((0..rows_read).filter(|&row| !gaps[row])));
             if table.rows() == 0 {
-                return Err(table.origin().error("every row lacks a value; try `missing=median`"));
+                return Err(table.origin().error("every row lacks a value; try `missing=mark`"));
             }
         }
         let mut training = self.apply_to_table(table, rows_read - table.rows(), precomputed)?;
@@ -150,29 +150,38 @@ impl Roles {
         let Cast { label, weight, quality, uncertainty, errors, features, left_out, mut warnings } =
             self.cast(table)?;
         let origin = table.origin().clone();
-        let targets = match &self.crowd {
-            Some(crowd) => crowd.labels(table, &self.ids, &self.classes)?.into(),
-            None => self.target.read(label, &self.classes, &origin, table.rows(), &mut warnings)?,
+        let mut schema = if table.unnamed.is_none() {
+            schema_of(&features, &mut warnings)
+        } else {
+            Schema::default()
         };
-
-        let mut schema =
-            if table.unnamed.is_none() { schema_of(table, &features)? } else { Schema::default() };
         warnings.extend(categories::doubts(&schema));
         schema.label = label.map(|label| label.name.clone());
-        let one_hot = features
-            .iter()
-            .filter(|feature| feature.1 == Kind::Categories)
-            .map(|feature| feature.0.name.clone())
-            .collect();
         let errors = error_bars::append(table, &errors, &features, &mut schema)?;
         schema.errors.extend(&self.errors.unnamed);
-        let imputes = self.missing == Missing::Median || !schema.errors.is_empty();
+        let fills = match self.missing {
+            Missing::Mark | Missing::Median => true,
+            Missing::Auto => !precomputed,
+            Missing::Error | Missing::Drop => false,
+        };
+        let may_be_missing = fills || !schema.errors.is_empty();
         let columns = Vec::from_iter(features.iter().map(|feature| feature.0).chain(errors));
         schema.times = schema.features.is_some().then(|| times(&schema, &columns));
-        let features =
-            Features { columns, schema: &schema, may_be_missing: imputes, remedies: REMEDIES };
-        let mut dataset = Dataset::new(table.matrix(&features, &mut warnings)?, targets)?
-            .with_encoding(schema.encoding(imputes))
+        let features = Features { columns, schema: &schema, may_be_missing, remedies: REMEDIES };
+        let features = table.matrix(&features, &mut warnings)?;
+        let gaps = if may_be_missing { columns_with_gaps(&features, &schema) } else { Vec::new() };
+        let is_needless =
+            self.missing == Missing::Auto && gaps.is_empty() && schema.errors.is_empty();
+        let imputes = may_be_missing && !is_needless;
+        let marks =
+            self.missing == Missing::Mark || self.missing == Missing::Auto && !gaps.is_empty();
+        let target = self.target.settled(label, &features);
+        let targets = match &self.crowd {
+            Some(crowd) => crowd.labels(table, &self.ids, &self.classes)?.into(),
+            None => target.read(label, &self.classes, &origin, table.rows(), &mut warnings)?,
+        };
+        let mut dataset = Dataset::new(features, targets)?
+            .with_encoding(schema.encoding(imputes).marking(marks))
             .with_errors(schema.errors.clone())?;
 
         if let Some(column) = weight {
@@ -191,7 +200,20 @@ impl Roles {
         );
         let errors =
             schema.error_names().into_iter().map(|(error, of)| (error.into(), of.into())).collect();
-        let intake = Intake { read: origin.form.clone(), one_hot, errors, left_out, dropped_rows };
+        let name = |&at: &usize| {
+            schema.features.as_ref().map_or_else(|| format!("column {at}"), |all| all[at].clone())
+        };
+        let intake = Intake {
+            read: origin.form.clone(),
+            one_hot: schema.categories.keys().map(name).collect(),
+            dates: schema.dates.keys().map(name).collect(),
+            filled: gaps.iter().map(name).collect(),
+            marks,
+            is_measurement: target != self.target,
+            errors,
+            left_out,
+            dropped_rows,
+        };
         let default_scaling = match &schema.vectors[..] {
             _ if precomputed || dataset.features().sparsity().is_some() => Scaling::None,
             [] => Scaling::Standard,
@@ -203,7 +225,7 @@ impl Roles {
             }
             _ => Scaling::Whole,
         };
-        Ok(Training { dataset, schema, origin, default_scaling, intake, warnings }
+        Ok(Training { dataset, schema, origin, default_scaling, imputes, intake, warnings }
             .checked_for_leaks(precomputed))
     }
 
@@ -301,7 +323,13 @@ impl Roles {
             cast.warnings
                 .extend(note.map(|note| format!("the column {} {note}", quoted(&column.name))));
             let is_text = matches!(column.cells, Cells::Texts(_));
-            match column.kind() {
+            let mut kind = column.kind();
+            if matches!(kind, Kind::Unfit(_))
+                && let Some(format) = column.date_format()
+            {
+                kind = format.map_or_else(Kind::Unfit, Kind::Dates);
+            }
+            match kind {
                 _ if column.is_row_index() && self.features.is_empty() => {
                     cast.leave_out(column, "has no name, like an index of rows")
                 }
@@ -349,7 +377,7 @@ impl Cast<'_> {
     }
 }
 
-fn schema_of(table: &Table, features: &[(&Column, Kind)]) -> Result<Schema> {
+fn schema_of(features: &[(&Column, Kind)], warnings: &mut Vec<String>) -> Schema {
     let (mut schema, mut names) = (Schema::default(), Vec::new());
     for &(column, kind) in features {
         if kind == Kind::Vectors {
@@ -359,20 +387,32 @@ fn schema_of(table: &Table, features: &[(&Column, Kind)]) -> Result<Schema> {
             names.extend((0..width).map(|at| format!("{}[{at}]", column.name)));
             continue;
         }
-        if kind == Kind::Categories {
-            categories::learn(table, column, names.len(), &mut schema)?;
+        match kind {
+            Kind::Categories => {
+                warnings.extend(categories::learn(column, names.len(), &mut schema))
+            }
+            Kind::Dates(format) => _ = schema.dates.insert(names.len(), format.into()),
+            _ => {}
         }
         names.push(column.name.clone());
     }
     schema.features = Some(names);
-    Ok(schema)
+    schema
+}
+
+/// The features in which a value is missing. An error bar may be in any case.
+fn columns_with_gaps(features: &Matrix, schema: &Schema) -> Vec<usize> {
+    let mut gaps = features.columns_with_nan();
+    gaps.retain(|&column| column + schema.errors.len() < features.columns());
+    gaps
 }
 
 /// The positions of the numeric features whose `columns` hold durations or times.
 fn times(schema: &Schema, columns: &[&Column]) -> Vec<usize> {
     let starts = schema.columns().into_iter().map(|column| column.1.start).zip(columns);
-    let times =
-        starts.filter(|(at, column)| column.is_time() && !schema.categories.contains_key(at));
+    let times = starts.filter(|(at, column)| {
+        schema.dates.contains_key(at) || column.is_time() && !schema.categories.contains_key(at)
+    });
     times.map(|time| time.0).collect()
 }
 

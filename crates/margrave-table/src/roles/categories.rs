@@ -9,15 +9,15 @@ use unicode_normalization::UnicodeNormalization;
 use crate::column::{
     Column, Decimal, Declared, LONG, Texts, days_in, finite_number, identity, one_line, plain_whole,
 };
-use crate::error::{Result, abridged, quoted};
+use crate::error::{abridged, quoted};
 use crate::limits;
-use crate::rows::Table;
 
 /// The position of a category that training lacked.
 const UNKNOWN: f64 = -1.0;
 
 /// Records the categories of the feature `at`, sorted, so that the order of the rows plays no part.
-pub(super) fn learn(table: &Table, column: &Column, at: usize, schema: &mut Schema) -> Result<()> {
+/// Of too many it keeps the commonest, and says so.
+pub(super) fn learn(column: &Column, at: usize, schema: &mut Schema) -> Option<String> {
     let (texts, mut names) = (column.texts(), BTreeMap::<String, String>::new());
     let mut key_of = |(code, text): (usize, &String)| {
         let whole = texts.whole(text).filter(|_| column.declared != Declared::Text);
@@ -27,18 +27,21 @@ pub(super) fn learn(table: &Table, column: &Column, at: usize, schema: &mut Sche
         Some(key)
     };
     let keys = Vec::from_iter(texts.levels().iter().enumerate().map(&mut key_of));
-    if names.len() > limits::CATEGORIES {
-        return Err(table.origin().error(format!(
-            "the column {} has {} categories, and the limit is 1,000; merge some, or leave it out",
-            quoted(&column.name),
-            names.len()
-        )));
-    }
+    let warning = (names.len() > limits::CATEGORIES).then(|| {
+        let (name, count) = (quoted(&column.name), names.len());
+        keep_commonest(&mut names, texts.codes().iter().filter_map(|&code| keys[code].as_ref()));
+        format!(
+            "the column {name} has {count} categories; the commonest 1,000 are told apart, and the rest count as one"
+        )
+    });
     let mut categories = Vec::from_iter(names.values().cloned());
     categories.sort_unstable();
     let mut others = Vec::new();
     for (text, code) in texts.spellings().filter(|(text, _)| !text.is_empty()) {
-        let name = keys[code].as_ref().map(|key| &names[key]);
+        let name = keys[code].as_ref().and_then(|key| names.get(key));
+        if name.is_none() && keys[code].is_some() {
+            continue;
+        }
         // Every model knows 10.0 for 10, so its file need not depend on the container.
         if name.is_none_or(|name| name != text && text.strip_suffix(".0") != Some(name)) {
             others.push((text.clone(), name.and_then(|name| categories.binary_search(name).ok())));
@@ -47,7 +50,19 @@ pub(super) fn learn(table: &Table, column: &Column, at: usize, schema: &mut Sche
     others.sort_unstable();
     schema.spellings.extend((!others.is_empty()).then_some((at, others)));
     schema.categories.insert(at, categories);
-    Ok(())
+    warning
+}
+
+/// `names` are by key, and `keys` are those of the rows.
+fn keep_commonest<'k>(
+    names: &mut BTreeMap<String, String>,
+    keys: impl Iterator<Item = &'k String>,
+) {
+    let mut counts = BTreeMap::<&String, usize>::new();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    let mut ranked = Vec::from_iter(counts);
+    ranked.sort_by_key(|own| std::cmp::Reverse(own.1));
+    ranked[limits::CATEGORIES..].iter().for_each(|own| _ = names.remove(own.0));
 }
 
 /// Warnings about categories that are probably one, but may differ by design, as "a" and "A" can.
@@ -104,6 +119,8 @@ pub(super) struct Categories<'a> {
     /// `None` where several categories have the value, as 1.1 and 1.10 do.
     valued: HashMap<Value, Option<f64>>,
     imputes: bool,
+    /// Whether training may have had more than it kept, so that others are to be expected.
+    is_cut: bool,
 }
 
 impl<'a> Categories<'a> {
@@ -122,7 +139,12 @@ impl<'a> Categories<'a> {
         }
         let others = schema.spellings.get(&at).into_iter().flatten();
         let others = others.map(|(text, own)| (&**text, own.map_or(f64::NAN, |own| own as f64)));
-        Some(Self { spelled: others.chain(listed).collect(), valued, imputes })
+        Some(Self {
+            spelled: others.chain(listed).collect(),
+            valued,
+            imputes,
+            is_cut: schema.categories[&at].len() >= limits::CATEGORIES,
+        })
     }
 
     /// Each row's position among them: NaN if it is missing, and −1 if it is none of them.
@@ -133,7 +155,7 @@ impl<'a> Categories<'a> {
         );
         let unknown = texts.levels().iter().zip(&levels).filter(|(_, own)| **own == UNKNOWN);
         let unknown = Vec::from_iter(unknown.map(|(text, _)| quoted(text)));
-        warnings.extend((!unknown.is_empty()).then(|| {
+        warnings.extend((!unknown.is_empty() && !self.is_cut).then(|| {
             let (name, unknown) = (quoted(&column.name), abridged(unknown, 8));
             format!("the column {name} has categories that training lacked, which count as none of the known ones: {unknown}")
         }));

@@ -14,8 +14,13 @@ use margrave::internal::{Named, with_room};
 /// What is done about a missing feature.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Missing {
-    /// It is an error.
+    /// As `Mark` if the training rows lack any, and else as `Error`.
     #[default]
+    Auto,
+    /// A number becomes the training rows' median, and the kernel is told that it was missing. Among
+    /// categories, missing is one more.
+    Mark,
+    /// It is an error.
     Error,
     /// Its row is left out.
     Drop,
@@ -24,8 +29,13 @@ pub enum Missing {
 }
 
 impl Named for Missing {
-    const NAMES: &[(&str, Self)] =
-        &[("error", Self::Error), ("drop", Self::Drop), ("median", Self::Median)];
+    const NAMES: &[(&str, Self)] = &[
+        ("auto", Self::Auto),
+        ("mark", Self::Mark),
+        ("error", Self::Error),
+        ("drop", Self::Drop),
+        ("median", Self::Median),
+    ];
 }
 
 pub struct Features<'a> {
@@ -44,7 +54,7 @@ pub(super) fn gaps_in(column: &Column, kind: Kind) -> Vec<bool> {
         (Cells::Texts(texts), Kind::Categories) => {
             texts.codes().iter().map(|&code| texts.is_gap(code)).collect()
         }
-        (Cells::Texts(texts), Kind::Numbers | Kind::Unfit(_)) => {
+        (Cells::Texts(texts), Kind::Numbers | Kind::Dates(_) | Kind::Unfit(_)) => {
             texts.iter().map(|text| missing_marker(text).is_some()).collect()
         }
         _ => {
@@ -131,6 +141,15 @@ impl Table {
         warnings: &mut Vec<String>,
     ) -> Result<Cow<'c, Numbers>> {
         let name = || quoted(&column.name);
+        if let Some(format) = schema.dates.get(&at) {
+            return column.dates(format).map_err(|row| {
+                let fault = format!(
+                    "the model learned dates here, and {} is not one in the form that training had; write it as \"2024-01-31\" or \"2024-01-31 09:00:00\"",
+                    quoted(&column.spelling(row))
+                );
+                self.origin().cell_error(row, &column.name, fault)
+            });
+        }
         if schema.times.as_ref().is_some_and(|times| times.binary_search(&at).is_ok()) {
             return column.days().map_err(|row| {
                 let fault = format!(

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use margrave::{Label, Labels, Targets};
+use margrave::{Label, Labels, Matrix, Targets};
 
+use super::measurement::is_measurement;
 use crate::column::Texts;
 use crate::column::{Column, finite_number, identity};
 use crate::error::{Result, abridged, quoted};
@@ -17,6 +18,8 @@ pub enum Target {
     Classes,
     /// A number for each row.
     Numbers,
+    /// Numbers if they are plainly a measurement, and else classes.
+    Either,
     /// Which rows are ordinary, if there is such a column: those of this label, or else of 1
     /// against −1.
     Inliers(Option<String>),
@@ -27,6 +30,16 @@ pub enum Target {
 impl Target {
     pub fn is_needed(&self) -> bool {
         !matches!(self, Self::Inliers(None) | Self::Nothing)
+    }
+
+    /// What [`Either`](Self::Either) comes to for these rows.
+    pub(super) fn settled(&self, column: Option<&Column>, features: &Matrix) -> Self {
+        match self {
+            Self::Either if column.is_some_and(|own| is_measurement(own, features)) => {
+                Self::Numbers
+            }
+            other => other.clone(),
+        }
     }
 
     /// From the label column, if there is one. In LIBSVM text it has no name.
@@ -63,7 +76,7 @@ impl Target {
         }
         match self {
             Self::Nothing => inliers(vec![1; rows]),
-            Self::Classes => {
+            Self::Classes | Self::Either => {
                 let texts = column.names();
                 warnings.extend(doubts(&texts));
                 Ok(to_labels(&texts, known)?.into())

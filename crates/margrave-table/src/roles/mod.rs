@@ -8,6 +8,7 @@ mod error_bars;
 mod features;
 mod labels;
 mod leak;
+mod measurement;
 mod namesakes;
 mod query;
 mod training;

@@ -10,7 +10,7 @@ use crate::origin::Origin;
 use crate::rows::{Data, LONE_VECTOR, SparseRows, Table, no_named_columns};
 
 const REMEDIES: (&str, &str) =
-    ("fill it in, leave such rows out, or train with `missing=median`", "correct the cell");
+    ("fill it in, leave such rows out, or train with `missing=mark`", "correct the cell");
 
 /// Rows to predict, with their features in the model's order.
 #[derive(Debug)]

@@ -28,6 +28,8 @@ pub struct Training {
     /// The scaling that suits the source: standard for a table, whole if it has vectors, and none for
     /// sparse rows, a kernel, or lone vectors of length 1.
     pub default_scaling: Scaling,
+    /// Whether a feature may be missing.
+    pub imputes: bool,
     /// What was made of the file.
     pub intake: Intake,
     /// What is doubtful, one sentence each.
@@ -41,6 +43,15 @@ pub struct Intake {
     pub read: String,
     /// The features that are spread over one column for each category.
     pub one_hot: Vec<String>,
+    /// The features that are dates, and so give their month, day, weekday and hour too.
+    pub dates: Vec<String>,
+    /// The features in which missing values were filled in.
+    pub filled: Vec<String>,
+    /// Whether those are marked.
+    #[serde(skip)]
+    pub marks: bool,
+    /// Whether the label was taken for a measurement, since no learner was named.
+    pub is_measurement: bool,
     /// Each column of error bars, with its feature.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<(String, String)>,
@@ -74,9 +85,18 @@ impl Intake {
         let rows = (self.dropped_rows > 0)
             .then(|| format!("rows with a missing value: {}", self.dropped_rows));
         let left_out = self.left_out.iter().map(LeftOut::to_string).chain(rows).collect::<Vec<_>>();
+        let listed = |names: &[String], fate: &str| match names {
+            [] => String::new(),
+            _ => format!("{}: {fate}", abridged(names, 40)),
+        };
+        let fill = if self.marks { "filled in and marked" } else { "filled in" };
+        let task = "regression, since the label looks like a measurement";
         let lines = [
             ("read", self.read.clone()),
+            ("task", if self.is_measurement { task.into() } else { String::new() }),
             ("one-hot", abridged(&self.one_hot, 40)),
+            ("dates", listed(&self.dates, "as a time, and its month, day, weekday and hour")),
+            ("missing values", listed(&self.filled, fill)),
             (
                 "error bars",
                 abridged(self.errors.iter().map(|(error, of)| format!("{error} of {of}")), 12),
@@ -97,10 +117,6 @@ impl Training {
         if rows.labels.is_none() && target.is_needed() && crowd.is_none() {
             return Err(origin.error("there are no labels; start each line with one"));
         }
-        let targets = match crowd {
-            Some(crowd) => crowd.labels_by_number(rows.rows(), &origin, &mut warnings)?.into(),
-            None => target.read(rows.labels.as_ref(), &[], &origin, rows.rows(), &mut warnings)?,
-        };
         if rows.indices.is_empty() {
             return Err(
                 origin.error("no row has a feature; write them as index:value after the label")
@@ -114,10 +130,22 @@ impl Training {
         let first_index = rows.first_index();
         let mut schema = Schema::default();
         schema.first_index = Some(first_index);
+        let features = rows.take_matrix(first_index, 0)?;
+        let (labels, settled) =
+            (rows.labels.as_ref(), target.settled(rows.labels.as_ref(), &features));
+        let targets = match crowd {
+            Some(crowd) => crowd.labels_by_number(features.rows(), &origin, &mut warnings)?.into(),
+            None => settled.read(labels, &[], &origin, features.rows(), &mut warnings)?,
+        };
         let training = Self {
-            dataset: Dataset::new(rows.take_matrix(first_index, 0)?, targets)?,
+            dataset: Dataset::new(features, targets)?,
             schema,
-            intake: Intake { read: origin.form.clone(), ..Intake::default() },
+            imputes: false,
+            intake: Intake {
+                read: origin.form.clone(),
+                is_measurement: settled != *target,
+                ..Intake::default()
+            },
             origin,
             default_scaling: Scaling::None,
             warnings,

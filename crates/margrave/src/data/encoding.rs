@@ -1,13 +1,18 @@
-//! Fills in missing values and spreads categories over columns, as learned from the training rows.
+//! Fills in missing values, and spreads categories and dates over columns, as learned from the
+//! training rows.
 
 use std::ops::Range;
 
-use super::Matrix;
-use super::mixture::Memo;
+use super::memo::Memo;
+use super::{Matrix, Mixture, Warps, calendar};
 use crate::error::{Error, Result};
 
 /// An encoded matrix with more columns than this, and twice as many as before, is made sparse.
 const WIDEST_DENSE: usize = 256;
+/// Fewer missing values than this could not show what being missing means.
+const FEWEST_MARKED: f64 = 5.0;
+/// The category that a missing one is, where those are marked. −1 is one that training lacked.
+const MISSING_CATEGORY: f64 = -2.0;
 
 /// What the columns of a data set need before a kernel can see them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,28 +21,129 @@ pub struct Encoding {
     pub categorical: Vec<usize>,
     /// Whether NaN marks a missing value.
     pub imputes: bool,
+    /// Whether the kernel is told which values were missing.
+    pub marks: bool,
+    /// The columns that hold dates, in days since 1970, ascending.
+    pub dates: Vec<usize>,
     /// The runs of columns that are each one vector.
     pub vectors: Vec<Range<usize>>,
     /// The last columns are error bars, each of this feature.
     pub errors: Vec<usize>,
     /// What has been learned of those.
-    pub(crate) memo: Memo,
+    pub(crate) mixtures: Memo<Mixture>,
+    /// The feature weights that have been learned.
+    pub(crate) warps: Memo<Warps>,
 }
 
 impl Encoding {
     /// Whether a kernel can see the columns as they are.
     pub(crate) fn is_idle(&self) -> bool {
-        self.categorical.is_empty() && !self.imputes && self.errors.is_empty()
+        self.categorical.is_empty()
+            && !self.imputes
+            && self.errors.is_empty()
+            && self.dates.is_empty()
+    }
+
+    /// Sets [`marks`](Self::marks).
+    pub fn marking(self, marks: bool) -> Self {
+        Self { marks, ..self }
     }
 }
 
 /// What is done to one column.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ColumnCode {
-    /// What a missing value becomes: the median, or the most frequent category. NaN if none may be.
+    /// What a missing value becomes: the median, the most frequent category, or a category of its own.
+    /// NaN if none may be.
     pub fill: f64,
     /// The categories, ascending. Each gets a column of 0 and 1; any other value gives only zeros.
     pub categories: Option<Vec<f64>>,
+    /// The columns that follow a number's own.
+    pub derived: Vec<Derived>,
+}
+
+/// A column that is made from a number. Model files hold the position of each here.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "all but the first are parts of a date")]
+pub enum Derived {
+    /// 1 where the number was missing, and else 0.
+    Missing,
+    Month,
+    Day,
+    Weekday,
+    Hour,
+}
+
+impl Derived {
+    /// Every kind, in order.
+    pub const ALL: [Self; 5] = [Self::Missing, Self::Month, Self::Day, Self::Weekday, Self::Hour];
+
+    fn of(self, value: f64, was_missing: bool) -> f64 {
+        match self {
+            Self::Missing => f64::from(was_missing),
+            Self::Month => calendar::month_and_day(value).0,
+            Self::Day => calendar::month_and_day(value).1,
+            Self::Weekday => calendar::weekday(value),
+            Self::Hour => calendar::hour(value),
+        }
+    }
+}
+
+impl ColumnCode {
+    /// The number of columns that it makes.
+    pub fn width(&self) -> usize {
+        self.categories.as_ref().map_or(1 + self.derived.len(), Vec::len)
+    }
+
+    fn learn(encoding: &Encoding, (features, column): (&Matrix, usize), weights: &[f64]) -> Self {
+        let [is_categorical, is_date] =
+            [&encoding.categorical, &encoding.dates].map(|all| all.binary_search(&column).is_ok());
+        if !is_categorical && !is_date && !encoding.imputes {
+            return Self { fill: f64::NAN, categories: None, derived: Vec::new() };
+        }
+        let cells = (0..).zip(weights).map(|(row, &weight)| (features.get(row, column), weight));
+        let (gaps, mut cells): (Vec<_>, Vec<_>) =
+            cells.filter(|cell| cell.1 > 0.0).partition(|cell| cell.0.is_nan());
+        cells.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let distinct: Vec<(f64, f64)> = (cells.chunk_by(|a, b| a.0 == b.0))
+            .map(|ties| (ties[0].0, ties.iter().map(|cell| cell.1).sum()))
+            .collect();
+        let values = || distinct.iter().map(|level| level.0);
+        let marked = if encoding.marks { gaps.iter().map(|gap| gap.1).sum() } else { 0.0 };
+        let typical = match (is_categorical, encoding.marks) {
+            (false, _) => median(&distinct),
+            (true, true) => Some(MISSING_CATEGORY),
+            _ => distinct.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|level| level.0),
+        };
+        let fill = if encoding.imputes { typical.unwrap_or(0.0) } else { f64::NAN };
+        if is_categorical {
+            let categories = (marked > 0.0).then_some(MISSING_CATEGORY).into_iter().chain(values());
+            return Self { fill, categories: Some(categories.collect()), derived: Vec::new() };
+        }
+        let varies = |part: Derived| {
+            let differs =
+                |value| (part.of(value, false) - part.of(distinct[0].0, false)).abs() > 1e-6;
+            is_date && values().any(differs)
+        };
+        let is_made = |&part: &Derived| match part {
+            Derived::Missing => marked >= FEWEST_MARKED,
+            part => varies(part),
+        };
+        Self { fill, categories: None, derived: Derived::ALL.into_iter().filter(is_made).collect() }
+    }
+
+    /// Calls `put` with the position among its columns, and the value, of each entry that a cell makes.
+    fn encode(&self, cell: f64, mut put: impl FnMut(usize, f64)) {
+        let value = if cell.is_nan() { self.fill } else { cell };
+        if let Some(all) = &self.categories {
+            return all
+                .binary_search_by(|c| c.total_cmp(&value))
+                .into_iter()
+                .for_each(|at| put(at, 1.0));
+        }
+        put(0, value);
+        (1..).zip(&self.derived).for_each(|(at, part)| put(at, part.of(value, cell.is_nan())));
+    }
 }
 
 /// A learned [`Encoding`], with a code for each column. Without any it does nothing.
@@ -50,29 +156,7 @@ impl Encoder {
         if encoding.is_idle() {
             return Self::default();
         }
-        let code = |column: usize| {
-            let is_categorical = encoding.categorical.binary_search(&column).is_ok();
-            if !is_categorical && !encoding.imputes {
-                return ColumnCode { fill: f64::NAN, categories: None };
-            }
-            let cells = weights
-                .iter()
-                .enumerate()
-                .map(|(row, &weight)| (features.get(row, column), weight));
-            let mut cells: Vec<_> =
-                cells.filter(|&(value, weight)| weight > 0.0 && !value.is_nan()).collect();
-            cells.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-            let distinct: Vec<(f64, f64)> = (cells.chunk_by(|a, b| a.0 == b.0))
-                .map(|ties| (ties[0].0, ties.iter().map(|cell| cell.1).sum()))
-                .collect();
-            let mode =
-                distinct.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|level| level.0);
-            let typical = if is_categorical { mode } else { median(&distinct) };
-            ColumnCode {
-                fill: if encoding.imputes { typical.unwrap_or(0.0) } else { f64::NAN },
-                categories: is_categorical.then(|| distinct.iter().map(|level| level.0).collect()),
-            }
-        };
+        let code = |column| ColumnCode::learn(encoding, (features, column), weights);
         Self((0..features.columns()).map(code).collect())
     }
 
@@ -93,21 +177,26 @@ impl Encoder {
         }
     }
 
-    /// Where a column's own start among those that it makes.
-    pub(crate) fn place(&self, column: usize) -> usize {
-        let width = |code: &ColumnCode| code.categories.as_ref().map_or(1, Vec::len);
-        self.0.get(..column).map_or(column, |earlier| earlier.iter().map(width).sum())
+    /// Whether it tells the kernel of any missing value.
+    pub fn marks(&self) -> bool {
+        let is_marked = |code: &ColumnCode| match code.categories {
+            Some(_) => code.fill == MISSING_CATEGORY,
+            None => code.derived.contains(&Derived::Missing),
+        };
+        self.0.iter().any(is_marked)
     }
 
-    /// For each column that it makes, whether that stands for a category.
+    /// Where a column's own start among those that it makes.
+    pub(crate) fn place(&self, column: usize) -> usize {
+        self.0.get(..column).map_or(column, |earlier| earlier.iter().map(ColumnCode::width).sum())
+    }
+
+    /// For each column that it makes, whether that holds only 0 and 1.
     pub(crate) fn is_indicator(&self) -> impl Iterator<Item = bool> {
-        let of_code = |code: &ColumnCode| {
-            std::iter::repeat_n(
-                code.categories.is_some(),
-                code.categories.as_ref().map_or(1, Vec::len),
-            )
-        };
-        self.0.iter().flat_map(of_code)
+        self.0.iter().flat_map(|code| {
+            let is_mark = move |at: usize| at > 0 && code.derived[at - 1] == Derived::Missing;
+            (0..code.width()).map(move |at| code.categories.is_some() || is_mark(at))
+        })
     }
 
     pub(crate) fn apply<'a>(&self, features: &'a Matrix) -> Result<Matrix<'a>> {
@@ -126,28 +215,27 @@ impl Encoder {
             features.copy_row(row, &mut cells);
             let mut first = 0;
             for (code, &cell) in self.0.iter().zip(&cells) {
-                let value = if cell.is_nan() { code.fill } else { cell };
-                let (entry, span) = match &code.categories {
-                    None => (Some((0, value)), 1),
-                    Some(all) => (
-                        all.binary_search_by(|c| c.total_cmp(&value)).ok().map(|at| (at, 1.0)),
-                        all.len(),
-                    ),
-                };
-                indices.extend(entry.map(|entry| (first + entry.0) as u32));
-                values.extend(entry.map(|entry| entry.1));
-                first += span;
+                code.encode(cell, |at, value| {
+                    indices.push((first + at) as u32);
+                    values.push(value);
+                });
+                first += code.width();
             }
             starts.push(values.len());
         }
-        let sparse = Matrix::sparse(starts, indices, values, width)?;
-        if width > WIDEST_DENSE.max(2 * self.0.len()) {
-            return Ok(sparse);
-        }
-        let mut dense = vec![0.0; features.rows() * width];
-        dense.chunks_mut(width.max(1)).enumerate().for_each(|(row, out)| sparse.copy_row(row, out));
-        Matrix::dense(dense, features.rows(), width)
+        narrowed(Matrix::sparse(starts, indices, values, width)?, 2 * self.0.len())
     }
+}
+
+/// A sparse matrix as a dense one, unless it has more columns than `widest` and [`WIDEST_DENSE`].
+pub(super) fn narrowed(sparse: Matrix<'static>, widest: usize) -> Result<Matrix<'static>> {
+    let (rows, width) = (sparse.rows(), sparse.columns());
+    if width > WIDEST_DENSE.max(widest) {
+        return Ok(sparse);
+    }
+    let mut dense = vec![0.0; rows * width];
+    dense.chunks_mut(width.max(1)).enumerate().for_each(|(row, out)| sparse.copy_row(row, out));
+    Matrix::dense(dense, rows, width)
 }
 
 /// Of ascending (value, weight).

@@ -1,6 +1,8 @@
 //! What a model does with an error bar for each value: it shrinks noisy values towards what the other
 //! rows make likely, or takes the logarithms of the errors as further features, or both.
 
+use std::convert::Infallible;
+
 use super::mixture::{Mixture, Reading, WIDEST};
 use super::{ColumnScale, Encoding, Matrix};
 use crate::error::Result;
@@ -88,10 +90,10 @@ impl ErrorBars {
         let width = numeric.len().div_ceil(numeric.len().div_ceil(WIDEST).max(1)).max(1);
         for features in numeric.chunks(width).filter(|features| features.iter().any(is_measured)) {
             let readings = bars.readings(rows, features, lenses);
-            bars.mixtures.push((
-                features.to_vec(),
-                encoding.memo.mixture(&readings, weights, features.len()),
-            ));
+            let learn = || Ok::<_, Infallible>(Mixture::learn(&readings, weights, features.len()));
+            let numbers = readings.as_flattened().iter().chain(weights).copied();
+            let Ok(mixture) = encoding.mixtures.get_or_learn(numbers, learn);
+            bars.mixtures.push((features.to_vec(), mixture));
         }
         bars
     }

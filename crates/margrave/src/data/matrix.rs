@@ -256,6 +256,20 @@ impl<'a> Matrix<'a> {
         )))
     }
 
+    /// The columns in which a value is NaN, ascending.
+    #[doc(hidden)]
+    pub fn columns_with_nan(&self) -> Vec<usize> {
+        let mut columns = std::collections::BTreeSet::new();
+        if self.check_finite().is_err() {
+            for row in 0..self.rows() {
+                self.for_each_entry(row, |column, value| {
+                    columns.extend(value.is_nan().then_some(column))
+                });
+            }
+        }
+        columns.into_iter().collect()
+    }
+
     pub(crate) fn check_finite(&self) -> Result<()> {
         self.check_values(false, 0)
     }

@@ -6,9 +6,6 @@
 //! be taken in one at a time, as a Kalman filter does, and nothing is inverted. EM fits the components;
 //! their number doubles for as long as that pays.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, OnceLock};
-
 use super::{centre_and_spread, softmax};
 use crate::simd::Isa;
 
@@ -69,7 +66,7 @@ fn triangle(line: usize) -> usize {
 
 impl Mixture {
     /// From rows of `width` readings, with weights that are positive.
-    fn learn(readings: &[Reading], weights: &[f64], width: usize) -> Self {
+    pub(super) fn learn(readings: &[Reading], weights: &[f64], width: usize) -> Self {
         let units = (0..width)
             .map(|column| unit(readings[column..].iter().step_by(width), weights))
             .collect();
@@ -323,38 +320,6 @@ fn unit<'r>(readings: impl Iterator<Item = &'r Reading>, weights: &[f64]) -> [f6
     // Where errors grow with the values, that half is the small ones, and says little of the spread.
     let spread = if all > 100.0 * better { all } else { better };
     [if centre.is_finite() { centre } else { 0.0 }, if spread.is_normal() { spread } else { 1.0 }]
-}
-
-/// The mixtures that have been learned, by a hash of what from. A search asks for each many times.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Memo(Arc<Mutex<Vec<Entry>>>);
-
-type Entry = (u64, Arc<OnceLock<Mixture>>);
-
-impl PartialEq for Memo {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Memo {
-    pub(super) fn mixture(&self, readings: &[Reading], weights: &[f64], width: usize) -> Mixture {
-        let mut hasher = DefaultHasher::new();
-        readings
-            .as_flattened()
-            .iter()
-            .chain(weights)
-            .for_each(|value| value.to_bits().hash(&mut hasher));
-        let key = hasher.finish();
-        let slot = self.0.lock().map(|mut entries| {
-            let at = entries.iter().position(|entry| entry.0 == key).unwrap_or(entries.len());
-            if at == entries.len() {
-                entries.push((key, Arc::default()));
-            }
-            entries[at].1.clone()
-        });
-        slot.unwrap_or_default().get_or_init(|| Mixture::learn(readings, weights, width)).clone()
-    }
 }
 
 #[cfg(test)]

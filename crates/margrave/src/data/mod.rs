@@ -1,5 +1,6 @@
 //! The training data: matrix views, labels, weights, quality, and scaling.
 
+mod calendar;
 mod column_scale;
 mod columns;
 mod dataset;
@@ -8,6 +9,7 @@ mod encoding;
 mod error_bars;
 mod labels;
 mod matrix;
+mod memo;
 mod mixture;
 mod precision;
 mod quality;
@@ -18,12 +20,13 @@ mod shares;
 mod spread;
 mod targets;
 mod votes;
+mod warps;
 
 pub use column_scale::ColumnScale;
 pub(crate) use columns::Columns;
 pub use dataset::Dataset;
 pub(crate) use duplicates::first_copies;
-pub use encoding::{ColumnCode, Encoder, Encoding};
+pub use encoding::{ColumnCode, Derived, Encoder, Encoding};
 pub use error_bars::{ErrorBars, ErrorsMode};
 pub use labels::{Label, Labels};
 pub(crate) use matrix::visit_entries;
@@ -37,3 +40,4 @@ pub(crate) use shares::{largest, softmax};
 pub use spread::centre_and_spread;
 pub use targets::Targets;
 pub use votes::Annotator;
+pub use warps::{Warp, Warps};

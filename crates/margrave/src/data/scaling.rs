@@ -1,9 +1,12 @@
 //! Puts features on one scale, learned from the training rows and stored with the model.
 
+use std::ops::Range;
+
 use super::error_bars::Lens;
 use super::precision::blurs_in_f32;
 use super::{
-    ColumnScale, Columns, Dataset, Encoder, Encoding, ErrorBars, ErrorsMode, Matrix, quantiles,
+    ColumnScale, Columns, Dataset, Encoder, Encoding, ErrorBars, ErrorsMode, Matrix, Warps,
+    quantiles,
 };
 use crate::error::{Error, Result};
 
@@ -34,8 +37,10 @@ pub enum Scaling {
 pub struct Scaler {
     /// Applied first. The columns that stand for categories are not scaled.
     pub encoder: Encoder,
-    /// Applied last, if the rows end in error bars.
+    /// Applied after the scaling, if the rows end in error bars.
     pub errors: Option<ErrorBars>,
+    /// Applied last, if feature weights were learned.
+    pub warps: Option<Warps>,
     /// Whether rounding to f32 would blur a column of the training rows. Only a model that keeps
     /// neither rows nor scales notes this.
     pub needs_doubles: bool,
@@ -59,6 +64,7 @@ impl Scaler {
         Ok(Self {
             encoder: Encoder::default(),
             errors: None,
+            warps: None,
             needs_doubles: false,
             scaling,
             columns: Columns::new(listed),
@@ -131,8 +137,33 @@ impl Scaler {
     /// Where each feature that the encoder knows comes to lie, and its scale.
     pub fn lenses(&self) -> Vec<Lens<'_>> {
         let lens = |place: usize| (place, self.columns.slot(place).map(|slot| &self.scales[slot]));
-        let widths = self.encoder.0.iter().map(|code| code.categories.as_ref().map_or(1, Vec::len));
+        let widths = self.encoder.0.iter().map(|code| code.width());
         widths.scan(0, |end, width| Some(lens(std::mem::replace(end, *end + width)))).collect()
+    }
+
+    /// The columns that it makes of a feature, other than through an error bar.
+    pub(crate) fn span(&self, feature: usize) -> Range<usize> {
+        let weighted = |place: usize| {
+            let before =
+                |warps: &Warps| warps.0.partition_point(|own| (own.column as usize) < place);
+            self.warps.as_ref().map_or(place, before)
+        };
+        weighted(self.encoder.place(feature))..weighted(self.encoder.place(feature + 1))
+    }
+
+    /// If feature weights were learned, the share of the distance between rows that each of so many
+    /// `features` has, with that of its error bars.
+    pub fn feature_weights(&self, features: usize) -> Option<Vec<f64>> {
+        let (Warps(warps), values) = (self.warps.as_ref()?, features - self.error_columns());
+        let of_feature =
+            |feature| warps[self.span(feature)].iter().fold(0.0, |sum, own| sum + own.share);
+        let mut shares = Vec::from_iter((0..values).map(of_feature));
+        let measured = self.errors.as_ref().map_or(Vec::new(), |bars| bars.measured(features));
+        for warp in warps {
+            let logarithm = (warp.column as usize).checked_sub(self.encoder.place(values));
+            logarithm.into_iter().for_each(|at| shares[measured[at].0] += warp.share);
+        }
+        Some(shares)
     }
 
     /// Fails if the rows hold a value that it cannot take.
@@ -176,6 +207,12 @@ impl Scaler {
 
     /// The columns that it makes of so many, or `None` if it is for others.
     pub(crate) fn width(&self, columns: usize) -> Option<usize> {
+        let width = self.unweighted_width(columns)?;
+        self.warps.as_ref().map_or(Some(width), |own| own.are_sound(width).then_some(own.0.len()))
+    }
+
+    /// The same, before any feature weights.
+    pub fn unweighted_width(&self, columns: usize) -> Option<usize> {
         let values = columns.checked_sub(self.error_columns())?;
         let width = self
             .encoder
@@ -206,6 +243,15 @@ impl Scaler {
     }
 
     pub(crate) fn apply<'a>(&self, features: &'a Matrix) -> Result<Matrix<'a>> {
+        let scaled = self.apply_unweighted(features)?;
+        match &self.warps {
+            Some(warps) => warps.apply(&scaled),
+            None => Ok(scaled),
+        }
+    }
+
+    /// All but the feature weights.
+    pub(crate) fn apply_unweighted<'a>(&self, features: &'a Matrix) -> Result<Matrix<'a>> {
         if let Some(bars) = &self.errors {
             let values =
                 features.select_columns(&Vec::from_iter(0..features.columns() - bars.of.len()));

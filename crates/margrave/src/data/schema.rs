@@ -25,6 +25,9 @@ pub struct Schema {
     /// The positions of the features that are durations in days, or times in days since 1970.
     /// `None` if nothing is known of that.
     pub times: Option<Vec<usize>>,
+    /// Those of them that are dates, which also give their month, day, weekday and hour. Each has the
+    /// format that its text had in training, or none if that was ISO's or the column had a type.
+    pub dates: BTreeMap<usize, String>,
     /// The name of each column of vectors, and the features that it fills, in their order.
     pub vectors: Vec<(String, Range<usize>)>,
     /// The last features are error bars, each of the feature at this position.
@@ -82,6 +85,7 @@ impl Schema {
         Encoding {
             categorical,
             imputes: imputes || !errors.is_empty(),
+            dates: self.dates.keys().copied().collect(),
             vectors,
             errors,
             ..Encoding::default()

@@ -73,6 +73,10 @@ impl Cholesky {
         self.upper
     }
 
+    fn rows(&self) -> impl ExactSizeIterator<Item = &[f64]> + DoubleEndedIterator {
+        self.upper.chunks_exact(self.stride).take(self.size).map(|row| &row[..self.size])
+    }
+
     /// M⁻¹x.
     pub fn solved(&self, x: Vec<f64>) -> Vec<f64> {
         let mut vectors = [x];
@@ -83,15 +87,18 @@ impl Cholesky {
 
     /// Replaces each x by M⁻¹x.
     pub fn solve(&self, vectors: &mut [Vec<f64>]) {
-        let rows =
-            || self.upper.chunks_exact(self.stride).take(self.size).map(|row| &row[..self.size]);
-        for (i, row) in rows().enumerate() {
+        for (i, row) in self.rows().enumerate() {
             for x in vectors.iter_mut().filter(|x| x[i] != 0.0) {
                 x[i] /= row[i];
                 self.isa.add_scaled(-x[i], &row[i + 1..], &mut x[i + 1..]);
             }
         }
-        for (i, row) in rows().enumerate().rev() {
+        self.substitute_back(vectors);
+    }
+
+    /// Replaces each x by U⁻¹x. That turns white noise into noise with the covariance M⁻¹.
+    pub fn substitute_back(&self, vectors: &mut [Vec<f64>]) {
+        for (i, row) in self.rows().enumerate().rev() {
             for x in &mut *vectors {
                 x[i] = (x[i] - self.isa.dot(&row[i + 1..], &x[i + 1..])) / row[i];
             }

@@ -9,7 +9,8 @@
 //! | ν-SVR | the same | y | Σβ = ±νW/2 on each side |
 //! | one-class | one, positive | 0 | Σβ = νW |
 //!
-//! W is the sum of the rows' bounds.
+//! W is the sum of the rows' bounds. C-SVC and ε-SVR may square their loss. With ε = 0 as well, a row
+//! has one variable of either sign, and the problem is kernel ridge regression.
 
 use super::Formulation;
 use super::dual::{Dual, Side, Solved, State, Task};
@@ -72,14 +73,18 @@ impl Task<'_> {
                 "the targets are too large to work with; divide them first".into(),
             ));
         }
+        let is_own_unit = spread < 1.0 || self.is_squared;
         let unit =
-            power_of_two(if spread < 1.0 { spread } else { (spread / WIDEST_SPREAD).max(1.0) });
+            power_of_two(if is_own_unit { spread } else { (spread / WIDEST_SPREAD).max(1.0) });
         let target = |row: usize, side: Side| {
             (values[row] - centre - side.sign() * epsilon * terms.rows[row].margin) / unit
         };
         let each = nu.map(|nu| nu * self.total_bound(rows) / (2.0 * unit));
         let equality = if nu.is_some() { Equality::EachSign } else { Equality::Total };
-        let dual = Dual::new(&self, [rows, rows], unit, target);
+        let dual = match self.is_squared && epsilon == 0.0 {
+            true => Dual::new(&self, [&[], rows], unit, target).unsigned(),
+            false => Dual::new(&self, [rows, rows], unit, target),
+        };
         let (mut solved, end) =
             dual.solve(self, Unit::Margin, equality, each).map_err(|error| match error {
                 Error::NoSolution(

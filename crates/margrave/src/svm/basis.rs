@@ -72,8 +72,8 @@ impl Svm {
         let kernel = self.kernel.resolve(&features, &members.weights)?;
         let rough =
             kernel.gamma().map_or(kernel.clone(), |gamma| kernel.with_gamma(shortened(gamma)));
-        let (exact, run) =
-            (self.clone().kernel(rough).quality_mode(QualityMode::None), options.start()?);
+        let exact = self.clone().kernel(rough).quality_mode(QualityMode::None).squared_loss(false);
+        let run = options.start()?;
         let mut family = Family::new(&exact, pilot, &members, (&features, None), &run)?;
         let fitted = family.fit(&exact, false, &run)?;
         let mut parts = family.parts(self, &fitted, scaler, options.tol)?;

@@ -25,6 +25,8 @@ impl Side {
 pub(super) struct Task<'a> {
     pub training: &'a Training<'a>,
     pub terms: &'a RowTerms,
+    /// Whether the loss is squared. A row's bound is then the factor on its loss.
+    pub is_squared: bool,
     /// The rows on the negative and the positive side. Without classes, the second has them all.
     pub rows: [&'a [usize]; 2],
     /// For regression, the target of each row of the data.
@@ -96,14 +98,18 @@ impl Dual {
             let row = key as u32 & i32::MAX as u32;
             let side = if key >> 31 & 1 == 1 { Side::Positive } else { Side::Negative };
             let term = terms.rows[row as usize];
-            let reach = side.sign() * term.bound / unit;
+            let (reach, ridge) = match task.is_squared {
+                true => (side.sign() * f64::INFINITY, 0.5 / term.bound),
+                false => (side.sign() * term.bound / unit, 0.0),
+            };
             let (lower, upper) = (reach.min(0.0), reach.max(0.0));
             let (target, quality) = (target(row as usize, side), side.sign() * term.r);
-            let next = Variable { row: (key >> 32) as u32, lower, upper, target, quality };
+            let next = Variable { row: (key >> 32) as u32, lower, upper, target, quality, ridge };
             let identity = |v: &Variable| (v.row, v.upper > 0.0, v.target, v.quality);
             match dual.variables.last_mut() {
                 Some(last) if identity(last) == identity(&next) => {
                     (last.lower, last.upper) = (last.lower + lower, last.upper + upper);
+                    last.ridge = 1.0 / (last.ridge.recip() + ridge.recip());
                 }
                 _ => {
                     dual.variables.push(next);
@@ -114,6 +120,12 @@ impl Dual {
         }
         dual.starts.push(dual.rows.len() as u32);
         dual
+    }
+
+    /// Lets each variable take either sign.
+    pub fn unsigned(mut self) -> Self {
+        self.variables.iter_mut().for_each(|variable| variable.lower = -variable.upper);
+        self
     }
 
     /// `total` is Σ|β| in each group of the equality, unless that starts at 0.
@@ -161,6 +173,7 @@ impl Dual {
     fn check_contradictions(&self) -> Result<()> {
         for (index, [negative, positive]) in self.variables.array_windows().enumerate() {
             if negative.row == positive.row
+                && negative.ridge == 0.0
                 && negative.lower.is_infinite()
                 && positive.upper.is_infinite()
                 && positive.target > negative.target
@@ -200,11 +213,16 @@ impl Dual {
         reason.into()
     }
 
-    /// Fills identical rows one after another, which keeps the support vectors few.
+    /// Fills identical rows one after another, which keeps the support vectors few. Under a squared
+    /// loss none has a bound, so the first takes all.
     fn share_out(&self, beta: &[f64], terms: &RowTerms) -> Vec<(usize, f64)> {
         let mut support = Vec::new();
         for (index, &beta) in beta.iter().enumerate().filter(|(_, beta)| **beta != 0.0) {
-            let Variable { lower, upper, .. } = self.variables[index];
+            let Variable { lower, upper, ridge, .. } = self.variables[index];
+            if ridge > 0.0 {
+                support.push((self.rows_of(index)[0] as usize, beta));
+                continue;
+            }
             let is_full = beta == lower || beta == upper;
             let mut left = beta.abs();
             for &row in self.rows_of(index) {

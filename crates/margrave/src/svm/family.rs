@@ -41,7 +41,7 @@ pub(super) struct Fitted {
 /// The problems of one setting.
 #[derive(Clone, Copy)]
 struct Pairs<'a> {
-    formulation: Formulation,
+    settings: &'a Svm,
     terms: &'a RowTerms,
     members: &'a [[&'a [usize]; 2]],
     /// Whether another fit will start from their solutions.
@@ -83,15 +83,8 @@ impl<'a> Family<'a> {
             self.previous = (classes.clone(), members.iter().map(|_| Mutex::default()).collect());
         }
         let keeps_state = has_successor && classes.len() <= MOST_WARM_CLASSES;
-        let pairs = self.solve_pairs(
-            Pairs {
-                formulation: settings.formulation,
-                terms: &terms,
-                members: &members,
-                keeps_state,
-            },
-            run,
-        )?;
+        let pairs = self
+            .solve_pairs(Pairs { settings, terms: &terms, members: &members, keeps_state }, run)?;
         let class_weights = classes.iter().map(|&class| terms.class_weights[class]).collect();
         Ok(Fitted { classes, class_weights, pairs })
     }
@@ -117,7 +110,8 @@ impl<'a> Family<'a> {
 
     /// `wanted` is ascending.
     fn solve_some(&self, pairs: Pairs, wanted: &[usize], run: &Run) -> Result<Vec<Solved>> {
-        let Pairs { formulation, terms, members, keeps_state } = pairs;
+        let Pairs { settings, terms, members, keeps_state } = pairs;
+        let formulation = settings.formulation;
         let is_regression = formulation.is_regression();
         let values = if is_regression { self.data.targets().numbers()? } else { &[] };
         let size = |index: usize| members[index][0].len() + members[index][1].len();
@@ -151,6 +145,7 @@ impl<'a> Family<'a> {
             let task = Task {
                 training: &self.training,
                 terms,
+                is_squared: settings.squared_loss,
                 rows,
                 values,
                 start,

@@ -40,7 +40,7 @@ impl Svm {
     /// Fits once, and again with damped features if rounding has spoilt that.
     fn fit_damping(&self, (data, members): (&Dataset, &Members), run: &Run) -> Result<SvmParts> {
         let attempt = |scaler: &Scaler| self.fit_scaled((data, members), scaler, run);
-        let first = attempt(&Scaler::learn(self.preparation(), data, &members.weights)?);
+        let first = attempt(&self.learn_scaler(data, &members.weights, run)?);
         let damped = damping::scaler(self, data, first.as_ref().map(SvmParts::status));
         match damped.map(|scaler| attempt(&scaler)) {
             Some(second @ (Ok(_) | Err(Error::Cancelled))) => second,

@@ -103,7 +103,8 @@ impl Job<'_> {
         let train = &Vec::from_iter((0..trained.rows()).map(|row| train[trained.source(row)]));
         let held_out = part_of(data, test, train, &first.kernel);
         let part = Part { data: trained, held_out, train, test, warning };
-        let scaler = Scaler::learn(first.preparation(), part.data, &part.data.row_weights())?;
+        let scaler =
+            first.learn_scaler(part.data, &part.data.row_weights(), &self.options.start()?)?;
         let alone = |settings: &&Svm| {
             self.run_alone(settings, &part, &scaler).inspect(|_| (self.count_fit)())
         };

@@ -30,7 +30,7 @@ mod training;
 pub use basis::{check_basis, pilot_rows};
 pub use formulation::Formulation;
 pub use model::SvmModel;
-pub use params::{ClassWeight, QualityMode, Svm};
+pub use params::{ClassWeight, FeatureWeights, QualityMode, Svm};
 pub use parts::{Machine, SvmParts};
 pub use probability::Sigmoid;
 pub use reduced::Streamed;

@@ -15,6 +15,11 @@ pub struct Svm {
     pub kernel: Kernel,
     /// The penalty on a margin error (default 1). Infinity is the hard margin.
     pub c: f64,
+    /// Whether C-SVC or ε-SVR squares each error (default: no). The scores then rank rows better,
+    /// and more rows are support vectors.
+    pub squared_loss: bool,
+    /// Whether the fit first learns how much each feature counts in the kernel's distance.
+    pub feature_weights: FeatureWeights,
     /// A factor on C for each class.
     pub class_weight: ClassWeight,
     /// What the data's quality columns do.
@@ -50,6 +55,17 @@ pub enum ClassWeight {
     Balanced,
     /// The listed classes have these weights, and the others 1.
     Given(Vec<(Label, f64)>),
+}
+
+/// How much each feature counts in the distance of the RBF or the Laplacian kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FeatureWeights {
+    /// All count alike, once they are scaled.
+    #[default]
+    None,
+    /// Each stretch of each feature's range counts by what it says of the targets.
+    Learn,
 }
 
 /// What a quality column does. S is the strength, and u a row's mid-rank within its class.
@@ -100,6 +116,8 @@ impl Default for Svm {
             basis: None,
             kernel: Kernel::default(),
             c: 1.0,
+            squared_loss: false,
+            feature_weights: FeatureWeights::default(),
             class_weight: ClassWeight::default(),
             quality_mode: QualityMode::default(),
             quality_strength: None,
@@ -137,6 +155,18 @@ impl Svm {
     /// Sets C.
     pub fn c(mut self, c: f64) -> Self {
         self.c = c;
+        self
+    }
+
+    /// Sets whether the [loss is squared](Self#structfield.squared_loss).
+    pub fn squared_loss(mut self, squared_loss: bool) -> Self {
+        self.squared_loss = squared_loss;
+        self
+    }
+
+    /// Sets how the features are weighted.
+    pub fn feature_weights(mut self, feature_weights: FeatureWeights) -> Self {
+        self.feature_weights = feature_weights;
         self
     }
 
@@ -216,7 +246,26 @@ impl Svm {
             }
         }
         self.basis.map_or(Ok(()), |size| self.check_basis(size))?;
+        self.check_squared_loss()?;
         self.check_kernel()
+    }
+
+    fn check_squared_loss(&self) -> Result<()> {
+        let need = match self.formulation {
+            _ if !self.squared_loss => return Ok(()),
+            _ if self.c.is_infinite() => "a finite C",
+            _ if matches!(self.quality_mode, QualityMode::Vq | QualityMode::VqQuadratic) => {
+                "the weight or the margin mode of quality"
+            }
+            _ if self.kernel.definiteness() < Definiteness::Conditional
+                && self.kernel.formula().is_some() =>
+            {
+                "a positive semidefinite kernel, such as rbf or laplacian"
+            }
+            Formulation::Svc | Formulation::Svr(_) => return Ok(()),
+            _ => "`learner=svc` or `learner=svr`",
+        };
+        Err(Error::Incompatible(format!("a squared `loss` needs {need}")))
     }
 
     fn check_basis(&self, size: usize) -> Result<()> {
@@ -242,6 +291,14 @@ impl Svm {
         if self.kernel == Kernel::Precomputed && self.scaling != Scaling::None {
             let fault = "a precomputed kernel cannot be scaled by column; turn scaling off";
             return Err(Error::Incompatible(fault.into()));
+        }
+        if self.feature_weights == FeatureWeights::Learn {
+            let has_distance = matches!(self.kernel, Kernel::Rbf { .. } | Kernel::Laplacian { .. });
+            if !has_distance || matches!(self.formulation, Formulation::OneClass(_)) {
+                let fault = "`feature_weights=learn` needs the laplacian or the rbf kernel, and \
+                             labels to learn from; choose `feature_weights=none`";
+                return Err(Error::Incompatible(fault.into()));
+            }
         }
         self.kernel.check()
     }

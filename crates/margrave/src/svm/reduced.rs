@@ -74,8 +74,8 @@ impl Svm {
     ) -> Result<SvmModel> {
         self.check()?;
         check_features(pilot, &self.kernel).map_err(|error| error.renumbered(rows))?;
-        let (run, scaler) =
-            (options.start()?, Scaler::learn(self.preparation(), pilot, &pilot.row_weights())?);
+        let run = options.start()?;
+        let scaler = self.learn_scaler(pilot, &pilot.row_weights(), &run)?;
         let size = self.basis.unwrap_or(pilot.rows());
         let mut parts = threads::install(options.threads, usize::MAX, || {
             self.draft_parts(size, pilot, &scaler, &run)

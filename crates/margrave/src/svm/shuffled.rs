@@ -105,15 +105,9 @@ fn shuffled(
         // A corrected norm is not exactly 0 where a shuffle leaves a row of zeros.
         Argument::DistanceAndNorms => return Ok(None),
     };
-    let (sums, lenses) = (Sums::new(vectors, rows, metric), scaler.lenses());
-    // A category has a column for each of its values.
-    let place = |column: usize| match lenses.get(column) {
-        Some(lens) => lens.0,
-        None if lenses.is_empty() => column,
-        None => rows.columns(),
-    };
+    let sums = Sums::new(vectors, rows, metric);
     let groups = Vec::from_iter(shuffles.chunk_by(|a, b| a.0 == b.0).map(|repeats| {
-        let columns = repeats[0].0.iter().flat_map(|&column| place(column)..place(column + 1));
+        let columns = repeats[0].0.iter().flat_map(|&column| scaler.span(column));
         (Vec::from_iter(columns.map(|column| (column, sums.column(column)))), repeats)
     }));
     let task = |task: usize| {

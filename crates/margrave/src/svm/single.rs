@@ -5,17 +5,35 @@ use std::time::Duration;
 use super::family::Family;
 use super::members::Members;
 use super::probability::Calibration;
-use super::{Svm, SvmModel, SvmParts};
+use super::{FeatureWeights, Svm, SvmModel, SvmParts};
 use crate::data::{Dataset, Scaler};
 use crate::error::Result;
+use crate::kernel::{Kernel, Metric};
 use crate::run::{Run, RunOptions};
 use crate::solver::Status;
+use crate::weighting;
 
 /// Fits the probabilities of some settings in so much time, by a sweep of its own.
 pub(super) type Calibrate =
     fn(&[&Svm], &Dataset, &RunOptions, Option<Duration>) -> Result<Vec<Result<Calibration>>>;
 
 impl Svm {
+    /// Learns all that is done to rows before the kernel sees them.
+    pub(crate) fn learn_scaler(
+        &self,
+        data: &Dataset,
+        weights: &[f64],
+        run: &Run,
+    ) -> Result<Scaler> {
+        let mut scaler = Scaler::learn(self.preparation(), data, weights)?;
+        if self.feature_weights == FeatureWeights::Learn {
+            let is_l1 = matches!(self.kernel, Kernel::Laplacian { .. });
+            let metric = if is_l1 { Metric::Manhattan } else { Metric::SquaredEuclidean };
+            scaler.warps = Some(weighting::learn((data, weights), &scaler, metric, run)?);
+        }
+        Ok(scaler)
+    }
+
     /// Everything but the probabilities.
     pub(super) fn fit_scaled(
         &self,

@@ -9,13 +9,13 @@ use std::mem::discriminant;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use super::Svm;
 use super::basis::basis_bytes;
 use super::calibration::Folds;
 use super::job::{Job, SweepFit, Wanted};
 use super::probability::Calibration;
 use super::tables::Tables;
 use super::training::{check_features, fit_work, share_of_budget};
+use super::{FeatureWeights, Svm};
 use crate::backend::Table;
 use crate::data::{Dataset, Scaling};
 use crate::error::{Error, Result};
@@ -129,7 +129,10 @@ pub(super) fn calibrate(
 
 /// Whether every split sees the features as they are.
 fn is_unscaled(settings: &Svm, data: &Dataset) -> bool {
-    settings.scaling == Scaling::None && data.encoding.is_idle() && settings.basis.is_none()
+    settings.scaling == Scaling::None
+        && data.encoding.is_idle()
+        && settings.basis.is_none()
+        && settings.feature_weights == FeatureWeights::None
 }
 
 /// The products among all rows, if enough trainings can share them. `firsts` has a setting from
@@ -171,6 +174,8 @@ fn families(candidates: &[Svm]) -> Vec<Vec<usize>> {
                     candidate.basis,
                     candidate.probability,
                 )
+                && (other.squared_loss, other.feature_weights)
+                    == (candidate.squared_loss, candidate.feature_weights)
                 && discriminant(&other.formulation) == discriminant(&candidate.formulation)
         };
         match families.iter_mut().find(|family| is_kin(&candidates[family[0]])) {

@@ -3,7 +3,7 @@
 use std::mem::{Discriminant, discriminant};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::Svm;
+use super::{FeatureWeights, Svm};
 use crate::backend::Table;
 use crate::data::{Dataset, ErrorsMode, Scaler, Scaling};
 use crate::kernel::Kernel;
@@ -31,7 +31,8 @@ impl Tables {
         (data, train): (&Dataset, &[usize]),
         run: &Run,
     ) -> Option<Arc<Table>> {
-        if settings.basis.is_some() || settings.kernel == Kernel::Precomputed {
+        let needs_labels = settings.feature_weights == FeatureWeights::Learn;
+        if needs_labels || settings.basis.is_some() || settings.kernel == Kernel::Precomputed {
             return None;
         }
         let is_raw = settings.scaling == Scaling::None && data.encoding.is_idle();

@@ -88,13 +88,13 @@ impl<'a> Contest<'a> {
             |rival: &&Validation| !std::ptr::eq(*rival, chosen) && rival.status <= chosen.status;
         let candidates =
             Vec::from_iter([chosen].into_iter().chain(rivals.into_iter().filter(is_rival)));
-        let least = chosen.selection().error;
+        let least = chosen.ranking().error;
         let bootstrap = Bootstrap::new(chosen.unweighted.influence.len());
         // Influences are enlarged for the standard error's sake, which would give ties to the worse candidate.
         let rows = chosen.predictions.iter().map(|own| own.targets.rows()).sum::<usize>() as f64;
         let factor = ((rows - 1.0).max(1.0) / rows).sqrt();
         let mut best = vec![(f64::INFINITY, 0); RESAMPLES];
-        for (index, score) in candidates.iter().map(|each| each.selection()).enumerate() {
+        for (index, score) in candidates.iter().map(|each| each.ranking()).enumerate() {
             for (best, shift) in best.iter_mut().zip(bootstrap.in_bag(score)) {
                 let error = score.error.max(least) + factor * shift;
                 if error < best.0 - 1e-9 * least.abs() {

@@ -3,6 +3,7 @@
 use std::slice;
 use std::sync::Arc;
 
+use super::log_loss::with_probabilities;
 use super::scorer::Scorer;
 use super::{Aggregate, ErrorModel, HeldOut, Learner, Metric, Predictions, Split, Validation};
 use crate::data::Dataset;
@@ -129,6 +130,18 @@ impl<L: Learner> CrossValidation<L> {
     ) -> Result<Vec<Result<HeldOut>>> {
         let results = L::predict_held_out(&[self.fix(candidate)], data, splits, options)?;
         Ok(results.into_iter().flatten().collect())
+    }
+
+    /// Adds the [log loss](Validation::log_loss) to a result, if it is an error rate among few classes.
+    pub(super) fn add_log_loss(&self, found: &mut Validation, data: &Dataset, splits: &[Split]) {
+        if !self.error_model.is_error_rate() {
+            return;
+        }
+        let scorer = Scorer::new(&Metric::LogLoss, &self.aggregate, data, splits, self.weighted);
+        let held_out = |own| Ok(HeldOut::new(own, Status::Converged));
+        found.log_loss = with_probabilities::<L>(&found.predictions, data, splits)
+            .and_then(|all| scorer.score(all.into_iter().map(held_out).collect()).ok())
+            .map(|loss| (loss.unweighted, loss.weighted));
     }
 
     pub(super) fn sharing_tables(&self) -> Self {

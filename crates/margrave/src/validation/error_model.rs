@@ -32,6 +32,12 @@ pub trait ErrorModel: Send + Sync {
     ) -> Result<Vec<f64>> {
         jackknife(self, truth, predicted, weights)
     }
+
+    /// Whether it is the share of rows that get the wrong class.
+    #[doc(hidden)]
+    fn is_error_rate(&self) -> bool {
+        false
+    }
 }
 
 /// Each block's influence is put on its first row.

@@ -44,6 +44,10 @@ pub enum Metric {
 }
 
 impl ErrorModel for Metric {
+    fn is_error_rate(&self) -> bool {
+        *self == Self::ErrorRate
+    }
+
     fn error(
         &self,
         truth: &Targets,

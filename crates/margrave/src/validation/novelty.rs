@@ -31,7 +31,7 @@ impl Novelty {
     ) -> Result<(Self, Vec<f64>)> {
         let scaled = |rows: &[usize]| {
             let given = data.features().select(rows);
-            scaler.apply(&given).map(|own| own.select(&Vec::from_iter(0..rows.len())))
+            scaler.apply_unweighted(&given).map(|own| own.select(&Vec::from_iter(0..rows.len())))
         };
         let probe = scaled(&sample(data, learned, NEAREST * NEAREST))?;
         let size = KEPT_VALUES * probe.rows() / probe.stored().max(1);
@@ -63,7 +63,7 @@ impl Novelty {
         scaler.check(rows)?;
         let all = Vec::from_iter(0..self.sample.rows());
         let distances =
-            Neighbours::new(&self.sample).distances(&scaler.apply(rows)?, &all, options);
+            Neighbours::new(&self.sample).distances(&scaler.apply_unweighted(rows)?, &all, options);
         Ok(distances.into_iter().map(|distance| self.rank(distance)).collect())
     }
 

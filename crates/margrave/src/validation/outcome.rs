@@ -16,6 +16,9 @@ pub struct Validation {
     pub weighted: Option<Score>,
     /// Whether a search selects by that one.
     pub selects_by_weighted: bool,
+    /// Where candidates are compared by the log loss of their calibrated scores, which is less noisy
+    /// than an error rate: that loss, and the same with weighted rows.
+    pub log_loss: Option<(Score, Option<Score>)>,
     /// Whether the data's row weights are part of [`weighted`](Self::weighted).
     pub by_row_weights: bool,
     /// Whether the ranks of the data's quality are.
@@ -75,6 +78,12 @@ impl Validation {
     #[doc(hidden)]
     pub fn selection(&self) -> &Score {
         self.weighted.as_ref().filter(|_| self.selects_by_weighted).unwrap_or(&self.unweighted)
+    }
+
+    /// That score, or the log loss that stands in for it.
+    pub(super) fn ranking(&self) -> &Score {
+        let Some((unweighted, weighted)) = &self.log_loss else { return self.selection() };
+        weighted.as_ref().filter(|_| self.selects_by_weighted).unwrap_or(unweighted)
     }
 
     /// Whether the error falls by more than two standard errors as quality rises.

@@ -94,6 +94,7 @@ impl<'a> Scorer<'a> {
         Ok(Validation {
             unweighted,
             selects_by_weighted: weighted.is_some(),
+            log_loss: None,
             weighted,
             quality_trend,
             by_row_weights: self.row_weights.is_some(),

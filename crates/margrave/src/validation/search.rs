@@ -1,7 +1,7 @@
 //! Grid search for any learner.
 
 use super::cross_validation::check_splits;
-use super::{Contest, CrossValidation, HeldOut, Learner, Split, Validation};
+use super::{Contest, CrossValidation, HeldOut, Learner, Split, Validation, Verdict};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
@@ -183,6 +183,13 @@ fn outranks(new: &Validation, old: &Validation) -> bool {
     match (new.status == Status::Converged, old.status == Status::Converged) {
         (true, false) => true,
         (false, true) => false,
-        _ => new.selection().beats(old.selection()),
+        // The log loss decides only where the error itself does not clearly.
+        _ if new.log_loss.is_some() && is_clearly_better(new, old) => true,
+        _ if new.log_loss.is_some() && is_clearly_better(old, new) => false,
+        _ => new.ranking().beats(old.ranking()),
     }
+}
+
+fn is_clearly_better(one: &Validation, other: &Validation) -> bool {
+    one.selection().gain_over(other.selection()).verdict() == Verdict::Helped
 }

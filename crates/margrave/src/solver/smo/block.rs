@@ -111,6 +111,9 @@ impl<'a, T: Real> BlockSolver<'a, T> {
         });
         let sums = variables.gradient.clone();
         variables.gradient.iter_mut().zip(added).for_each(|(sum, added)| *sum += added);
+        for (index, ridge) in variables.ridge.iter().enumerate() {
+            variables.gradient[index] += ridge * (variables.beta[index] - beta[index]);
+        }
         self.rounding.add_errors(&moves, &variables.row, &mut variables.error);
 
         *self.totals = totals;

@@ -2,7 +2,7 @@
 //!
 //! On wide rows, most variables move only once or twice while the violation falls fourfold. Gathering a
 //! block would then cost more than it saves, so each step streams its two rows instead. This is for the
-//! standard objective, in f32, with finite bounds. A *slot* is a column of the cached rows.
+//! standard objective, in f32. A *slot* is a column of the cached rows.
 
 use super::cached_scan::{Extremes, Found, Order, Share, Step};
 use super::kkt::KktState;
@@ -51,6 +51,7 @@ pub(super) fn take(
     let mut moves = Vec::new();
     for (index, travel) in stepper.travel.into_iter().enumerate() {
         variables.gradient[index] -= gains[lines.slot(variables.row[index])];
+        variables.gradient[index] += variables.ridge(index) * (variables.beta[index] - beta[index]);
         moves.extend((travel > 0.0).then_some((variables.row[index], longer * travel)));
     }
     matrix.profile().rounding.add_errors(&moves, &variables.row, &mut variables.error);
@@ -65,7 +66,7 @@ struct Stepper<'a, 'v> {
     variables: &'v mut Variables,
     /// The first variable of each slot. A slot has several if they share a row.
     firsts: Vec<u32>,
-    /// Each variable's slope at the start, less its bias.
+    /// Each variable's slope at the start, less its bias, and less what its ridge has taken since.
     start: Vec<f64>,
     /// How far each has moved, to and fro.
     travel: Vec<f64>,
@@ -126,8 +127,9 @@ impl<'a, 'v> Stepper<'a, 'v> {
         let i = self.leader(top.slot, group, 1.0)?;
         let (value, diagonal) = (self.start[i] + top.gained, self.lines.diagonal());
         let line = self.lines.of(self.variables.row[i]);
-        let partner =
-            ask(Order::Partner { group, value: value as f32, line, diagonal: diagonal[top.slot] });
+        // A slot does not know the ridges of its variables, so the partner's is taken to be the same.
+        let own = diagonal[top.slot] + 2.0 * self.variables.ridge(i) as f32;
+        let partner = ask(Order::Partner { group, value: value as f32, line, diagonal: own });
         let j = self.leader(partner.slot, group, -1.0)?;
         let slope = value - (self.start[j] + partner.gained);
         if !(value - f64::from(partner.bottom) > tolerance && slope > 0.0) {
@@ -136,11 +138,13 @@ impl<'a, 'v> Stepper<'a, 'v> {
         let slots = [top.slot, partner.slot];
         let curvature: f64 =
             slots.map(|slot| f64::from(diagonal[slot]) - f64::from(partner.across)).iter().sum();
+        let curvature = curvature + self.variables.ridge(i) + self.variables.ridge(j);
         let room = self.variables.room(i, 1.0).min(self.variables.room(j, -1.0));
         let step =
             if curvature > 0.0 { room.min(OVER_RELAXATION * slope / curvature) } else { room };
         for (index, change) in [(i, step), (j, -step)] {
             self.variables.shift(index, change);
+            self.start[index] -= self.variables.ridge(index) * change;
             self.moved += u64::from(self.travel[index] == 0.0);
             self.travel[index] += step;
         }

@@ -66,7 +66,7 @@ fn first_share(problem: &Problem, variables: &Variables) -> f64 {
     let hardness = variables.reaches(problem.info).sum::<f64>() / variables.len() as f64;
     // The other units belong to problems without targets, which look the same at any scale.
     let suits = problem.objective == Objective::Standard && problem.unit == Unit::Margin;
-    if !(suits && hardness.is_finite() && hardness > HARDEST_DIRECT) {
+    if !(suits && hardness.is_finite() && hardness > HARDEST_DIRECT) || variables.has_ridge() {
         return 1.0;
     }
     RATIO.powi(-((hardness / FIRST_STAGE).log(RATIO).ceil() as i32))

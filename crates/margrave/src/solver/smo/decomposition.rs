@@ -55,7 +55,8 @@ impl<'a> Decomposition<'a> {
         run: &'a Run,
         progress: &'a dyn Fn(u64, f64),
     ) -> Self {
-        let is_hard = variables.widths().all(|width| width == 0.0 || width.is_infinite());
+        let is_hard = !variables.has_ridge()
+            && variables.widths().all(|width| width == 0.0 || width.is_infinite());
         let noise = run.options.tol.clamp(HARD_MARGIN_NOISE.0, HARD_MARGIN_NOISE.1);
         Self {
             totals: Totals::new(problem.objective, variables, problem.info),

@@ -10,7 +10,8 @@
 //! it maximises s − q/2, which is LIBSVM's problem, or s − q/(2D) or s·D − q/2. The constraints are
 //! lower_i ≤ β_i ≤ upper_i, and that Σ β_i keeps its starting value. In the ν forms that holds for each
 //! sign apart, so there are two *groups* of variables. The *gradient* of a variable is that of q/2:
-//! Σ_j β_j·k(x_i, x_j).
+//! Σ_j β_j·k(x_i, x_j). Under a squared loss no bound is finite, and each variable has a *ridge*,
+//! 1/(2C_i), on its diagonal entry of the kernel. That is part of q and of the gradient.
 //!
 //! [`decomposition`] is the main loop. It selects a working set, fetches its block of the kernel, solves
 //! that subproblem, and updates the other gradients. A subproblem is solved by SMO steps with

@@ -140,6 +140,7 @@ impl<T: Real> BlockSolver<'_, T> {
                 let shared = if variables.group(free[b]) == group { constant } else { 0.0 };
                 *entry = kernel[free[b]].into() + quality_term(a, b) + shared;
             }
+            line[0] += variables.ridge(free[a]);
             line[0] += ridge * line[0].abs().max(kernel[free[a]].into());
         };
         let first = RIDGE * T::ROUNDING * (size as f64).sqrt();
@@ -167,7 +168,9 @@ impl<T: Real> BlockSolver<'_, T> {
             target: moves().map(|(index, e)| e * variables.target[index]).sum(),
             quality: moves().map(|(index, e)| e * variables.quality[index]).sum(),
             curvature: moves()
-                .map(|(index, e)| e * linalg::dot(self.kernel.row(index), &spread))
+                .map(|(index, e)| {
+                    e * (linalg::dot(self.kernel.row(index), &spread) + e * variables.ridge(index))
+                })
                 .sum(),
         };
         let reach = |(index, e): (usize, f64)| variables.room(index, e) / e.abs();

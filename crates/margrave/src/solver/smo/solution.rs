@@ -151,6 +151,15 @@ fn duality_gap(
     if variables.widths().all(f64::is_finite) {
         return Some(violators.map(|i| excess(i).abs() * variables.room(i, excess(i))).sum());
     }
+    if variables.has_ridge() {
+        let of_variable = |i: usize| {
+            let (ridge, beta) = (variables.ridge(i), variables.beta[i]);
+            let residual = excess(i) + ridge * beta;
+            let loss = residual.clamp(variables.lower[i], variables.upper[i]);
+            ((loss - ridge * beta).powi(2) / (2.0 * ridge)) + beta * (loss - residual)
+        };
+        return Some(violators.map(of_variable).sum());
+    }
     // A hard margin admits no slack, so (w, b) is stretched until every row reaches its margin:
     // stretch·f ≥ m + r·stretch²·‖w‖²/2.
     let half_norm = totals.q / (2.0 * totals.d * totals.d);

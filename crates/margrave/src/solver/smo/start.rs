@@ -20,6 +20,10 @@ impl Variables {
         /// Factors this close are one. The difference goes into the error bounds, so more would
         /// loosen them.
         const SAME: f64 = 1e-12;
+        if self.has_ridge() {
+            self.continue_from(earlier, problem);
+            return Ok(());
+        }
         let has_quality =
             |variables: &Self| variables.quality.iter().any(|&quality| quality != 0.0);
         let factors: Vec<f64> =
@@ -57,6 +61,20 @@ impl Variables {
             }
         }
         self.move_to(&beta, matrix)
+    }
+
+    /// Under a squared loss any earlier β is feasible, and only the ridges' part of the gradient changes.
+    fn continue_from(&mut self, earlier: Self, problem: &Problem) {
+        if (&self.row, &self.lower, &self.upper) != (&earlier.row, &earlier.lower, &earlier.upper) {
+            return;
+        }
+        (self.beta, self.gradient, self.error) = (earlier.beta, earlier.gradient, earlier.error);
+        for (i, before) in earlier.ridge.iter().enumerate() {
+            self.gradient[i] += (self.ridge[i] - before) * self.beta[i];
+        }
+        if Totals::new(problem.objective, self, problem.info).gains_from_scaling(2.0) {
+            self.scale(2.0);
+        }
     }
 
     /// Starts where Σ|β| is `total` in each group, from an `earlier` solution if that is alike.

@@ -48,7 +48,8 @@ impl<T: Real> BlockSolver<'_, T> {
         let KktState { slopes: exact, groups, .. } = KktState::new(self.variables, self.totals);
         let mut values =
             padded(&|i| self.totals.d * (exact[i] - groups[self.variables.group(i)].bias));
-        let diagonal = padded(&|index| kernel.row(index)[index].into());
+        let diagonal =
+            padded(&|index| kernel.row(index)[index].into() + self.variables.ridge(index));
         let quality = (self.totals.objective != Objective::Standard).then(|| {
             [padded(&|i| self.variables.target[i]), padded(&|i| self.variables.quality[i])]
         });
@@ -88,6 +89,11 @@ impl<T: Real> BlockSolver<'_, T> {
             if self.is_hopeless() {
                 break;
             }
+            if self.variables.has_ridge() {
+                for (index, change) in [(i, step.into()), (j, -step.into())] {
+                    values[index] = values[index] - T::of(change * self.variables.ridge(index));
+                }
+            }
             masks[own].update(self.variables, i);
             masks[own].update(self.variables, j);
             let (pair, mask) = ([(-step, kernel.row(i)), (step, kernel.row(j))], &masks[group].up);
@@ -119,7 +125,9 @@ impl<T: Real> BlockSolver<'_, T> {
             slope,
             target: variables.target[i] - variables.target[j],
             quality: variables.quality[i] - variables.quality[j],
-            curvature: (entry(i, i) - entry(i, j)) + (entry(j, j) - entry(i, j)),
+            curvature: (entry(i, i) - entry(i, j))
+                + (entry(j, j) - entry(i, j))
+                + (variables.ridge(i) + variables.ridge(j)),
         };
         let is_large = variables.len() >= SMALLEST_OVER_RELAXED
             && self.totals.objective == Objective::Standard;

@@ -21,7 +21,7 @@ fn points() -> Vec<f64> {
 
 fn class_variable(row: usize, is_positive: bool, c: f64, margin: f64) -> Variable {
     let (lower, upper, sign) = if is_positive { (0.0, c, 1.0) } else { (-c, 0.0, -1.0) };
-    Variable { row: row as u32, lower, upper, target: sign * margin, quality: 0.0 }
+    Variable { row: row as u32, lower, upper, target: sign * margin, quality: 0.0, ridge: 0.0 }
 }
 
 fn noisy_classes(c: f64, margin: f64) -> Vec<Variable> {

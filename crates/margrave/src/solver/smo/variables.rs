@@ -17,6 +17,8 @@ pub(crate) struct Variable {
     pub upper: f64,
     pub target: f64,
     pub quality: f64,
+    /// What is added to its diagonal entry of the kernel.
+    pub ridge: f64,
 }
 
 /// Which sums of β stay fixed.
@@ -36,8 +38,10 @@ pub(crate) struct Variables {
     pub(super) upper: Vec<f64>,
     pub(super) target: Vec<f64>,
     pub(super) quality: Vec<f64>,
+    /// Empty if all are 0.
+    pub(super) ridge: Vec<f64>,
     pub(super) beta: Vec<f64>,
-    /// Σ_j β_j·k(row, row_j).
+    /// Σ_j β_j·k(row, row_j) + ridge·β.
     pub(super) gradient: Vec<f64>,
     /// A bound on the distance from `sum` to a fresh f64 evaluation.
     pub(super) error: Vec<f64>,
@@ -46,8 +50,10 @@ pub(crate) struct Variables {
 impl Variables {
     pub fn new(variables: &[Variable], equality: Equality) -> Self {
         let column = |field: fn(&Variable) -> f64| variables.iter().map(field).collect();
+        let has_ridge = variables.iter().any(|variable| variable.ridge > 0.0);
         Self {
             equality,
+            ridge: if has_ridge { column(|variable| variable.ridge) } else { Vec::new() },
             row: variables.iter().map(|variable| variable.row).collect(),
             lower: column(|variable| variable.lower),
             upper: column(|variable| variable.upper),
@@ -70,6 +76,9 @@ impl Variables {
     /// Starts from `beta`, which is within the bounds. Its sums are the ones that stay fixed.
     pub fn move_to(&mut self, beta: &[f64], matrix: &mut dyn KernelMatrix) -> Result<()> {
         let moves = merge_rows((0..self.len()).map(|i| (self.row[i], beta[i] - self.beta[i])));
+        for (i, ridge) in self.ridge.iter().enumerate() {
+            self.gradient[i] += ridge * (beta[i] - self.beta[i]);
+        }
         self.beta.copy_from_slice(beta);
         // These rows are likely to move again.
         if let Some(cache) = matrix.cache().filter(|_| self.len() > LARGEST_UNCACHED) {
@@ -82,9 +91,21 @@ impl Variables {
         self.upper.iter().zip(&self.lower).map(|(upper, lower)| upper - lower)
     }
 
-    /// How far each variable can move its own gradient.
+    pub(super) fn has_ridge(&self) -> bool {
+        !self.ridge.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn ridge(&self, index: usize) -> f64 {
+        self.ridge.get(index).copied().unwrap_or(0.0)
+    }
+
+    /// How far each variable can move its own gradient. One with a ridge stops where that alone
+    /// makes up a margin.
     pub(super) fn reaches(&self, info: &KernelInfo) -> impl Iterator<Item = f64> {
-        self.widths().zip(&self.row).map(|(width, &row)| width * info.magnitude(row).powi(2))
+        let size = |(i, width): (usize, f64)| self.ridge.get(i).map_or(width, |own| own.recip());
+        let sizes = self.widths().enumerate().map(size);
+        sizes.zip(&self.row).map(|(size, &row)| size * info.magnitude(row).powi(2))
     }
 
     pub(super) fn touch_a_bound(&self) -> bool {
@@ -171,6 +192,7 @@ impl Variables {
             upper: pick(&self.upper, indices),
             target: pick(&self.target, indices),
             quality: pick(&self.quality, indices),
+            ridge: if self.has_ridge() { pick(&self.ridge, indices) } else { Vec::new() },
             beta: pick(&self.beta, indices),
             gradient: pick(&self.gradient, indices),
             error: pick(&self.error, indices),
@@ -210,8 +232,10 @@ impl Variables {
         precision: Precision,
     ) -> Result<bool> {
         let found = matrix.gradient(precision, &self.support(), &self.rows_of(indices))?;
-        for (&index, &own) in indices.iter().zip(found.iter().flatten()) {
-            (self.gradient[index as usize], self.error[index as usize]) = own;
+        for (&index, &(sum, error)) in indices.iter().zip(found.iter().flatten()) {
+            let index = index as usize;
+            self.gradient[index] = sum + self.ridge(index) * self.beta[index];
+            self.error[index] = error;
         }
         Ok(found.is_some())
     }

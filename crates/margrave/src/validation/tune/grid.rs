@@ -3,7 +3,7 @@
 use crate::data::{Dataset, ErrorsMode, Scaling};
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel};
-use crate::svm::{ClassWeight, Formulation, QualityMode, Svm};
+use crate::svm::{ClassWeight, FeatureWeights, Formulation, QualityMode, Svm};
 use crate::validation::search::empty_grid;
 
 /// The settings to tune an SVM over. Where a list is `None`, tuning chooses the values.
@@ -14,6 +14,11 @@ pub struct SvmGrid {
     pub formulations: Vec<Formulation>,
     /// The kernels (default: RBF). Their own gamma is replaced by [`gamma`](Self::gamma).
     pub kernels: Vec<Kernel>,
+    /// How features are weighted. By default the Laplacian kernel learns its weights, an RBF kernel
+    /// beside it is tried with them and without, and any other goes without.
+    pub feature_weights: Option<Vec<FeatureWeights>>,
+    /// Whether the loss is squared. By default it is, with the Laplacian kernel or with learned weights.
+    pub squared_losses: Option<Vec<bool>>,
     /// The scalings (default: none).
     pub scalings: Vec<Scaling>,
     /// What the data's error bars may do, if it has any (default: each mode).
@@ -32,6 +37,8 @@ pub struct SvmGrid {
     pub probability: bool,
     /// The size of a reduced basis for every candidate (default: none, so that they are exact).
     pub basis: Option<usize>,
+    /// Whether ε was chosen and not given. A squared loss then goes without a tube.
+    pub(super) is_tube_open: bool,
 }
 
 impl Default for SvmGrid {
@@ -53,6 +60,9 @@ impl Default for SvmGrid {
             class_weights: vec![ClassWeight::default()],
             probability: false,
             basis: None,
+            feature_weights: None,
+            squared_losses: None,
+            is_tube_open: false,
         }
     }
 }
@@ -72,6 +82,9 @@ impl From<Svm> for SvmGrid {
             class_weights: vec![svm.class_weight],
             probability: svm.probability,
             basis: svm.basis,
+            feature_weights: Some(vec![svm.feature_weights]),
+            squared_losses: Some(vec![svm.squared_loss]),
+            is_tube_open: false,
         }
     }
 }
@@ -84,6 +97,8 @@ impl SvmGrid {
             Some(self.scalings.len()),
             Some(self.errors_modes.len()),
             Some(self.class_weights.len()),
+            self.feature_weights.as_ref().map(Vec::len),
+            self.squared_losses.as_ref().map(Vec::len),
             self.c.as_ref().map(Vec::len),
             self.gamma.as_ref().map(Vec::len),
             self.quality_modes.as_ref().map(Vec::len),
@@ -116,8 +131,7 @@ impl SvmGrid {
             gamma: Some(first(self.gamma.as_deref(), Gamma::default())),
             quality_strengths: Some(first(self.quality_strengths.as_deref(), strength)),
             quality_modes: Some(quality_modes),
-            probability: self.probability,
-            basis: self.basis,
+            ..self.clone()
         }
     }
 
@@ -141,14 +155,53 @@ impl SvmGrid {
                 for kernel in &self.kernels {
                     let base =
                         plain.clone().kernel(kernel.clone()).scaling(scaling).errors_mode(mode);
-                    for base in self.formulations.iter().map(|&form| base.clone().formulation(form))
-                    {
+                    let formulated = |&form| self.variants(base.clone().formulation(form));
+                    for base in self.formulations.iter().flat_map(formulated) {
                         bases.extend((!bases.contains(&base)).then_some(base));
                     }
                 }
             }
         }
         bases
+    }
+
+    /// A setting with each weighting of features and each loss that is to be tried for its kernel.
+    fn variants(&self, base: Svm) -> Vec<Svm> {
+        use FeatureWeights::{Learn, None};
+        let is_laplacian = |kernel: &Kernel| matches!(kernel, Kernel::Laplacian { .. });
+        let usual = match base.kernel {
+            _ if matches!(base.formulation, Formulation::OneClass(_)) => &[None][..],
+            Kernel::Laplacian { .. } => &[Learn],
+            Kernel::Rbf { .. } if self.kernels.iter().any(is_laplacian) => &[Learn, None],
+            _ => &[None],
+        };
+        let mut variants = Vec::new();
+        for &weights in self.feature_weights.as_deref().unwrap_or(usual) {
+            let suits = weights == Learn || is_laplacian(&base.kernel);
+            let usual = [suits && self.may_square(base.formulation)];
+            for &is_squared in self.squared_losses.as_deref().unwrap_or(&usual) {
+                let mut svm = base.clone().feature_weights(weights).squared_loss(is_squared);
+                let widens_tube =
+                    self.quality_modes.iter().flatten().any(|&own| own == QualityMode::Margin);
+                if let Formulation::Svr(epsilon) = &mut svm.formulation
+                    && is_squared
+                    && self.is_tube_open
+                    && !widens_tube
+                {
+                    *epsilon = 0.0;
+                }
+                variants.push(svm);
+            }
+        }
+        variants
+    }
+
+    /// Whether a formulation has a squared loss that goes with the rest of the grid.
+    pub(super) fn may_square(&self, formulation: Formulation) -> bool {
+        let is_vq = |mode: &QualityMode| matches!(mode, QualityMode::Vq | QualityMode::VqQuadratic);
+        matches!(formulation, Formulation::Svc | Formulation::Svr(_))
+            && self.c.iter().flatten().all(|c| c.is_finite())
+            && !self.quality_modes.iter().flatten().any(is_vq)
     }
 
     pub(super) fn may_ignore_quality(&self) -> bool {

@@ -7,6 +7,7 @@ mod sample;
 mod stage;
 mod tuning;
 mod usual;
+mod walk;
 
 pub use self::grid::SvmGrid;
 use self::plane::Plane;
@@ -15,6 +16,7 @@ pub(crate) use self::plane::{power_of_two, scale_gamma};
 pub use self::sample::sample;
 use self::stage::Stage;
 pub use self::tuning::Tuning;
+pub use self::usual::is_table;
 use super::cross_validation::check_splits;
 use super::scorer::rows_in_use;
 use super::{CrossValidation, Split};
@@ -84,7 +86,9 @@ impl CrossValidation<Svm> {
         let plane = |base| Plane::new(self.fix(base), grid, data, rows);
         let planes: Vec<Plane> = grid.bases(data).into_iter().map(plane).collect::<Result<_>>()?;
         let quality = if data.quality().is_some() { grid.quality_settings() } else { Vec::new() };
-        let samples = sample::sampled(data, splits).filter(|_| planes.iter().any(Plane::is_open));
+        let is_open = planes.iter().any(Plane::is_open);
+        let walks = is_open && planes.iter().any(Plane::is_for_tables);
+        let samples = sample::sampled(data, splits, walks).filter(|_| is_open);
         let stage = |splits| Stage {
             validation: self,
             planes: &planes,
@@ -95,6 +99,7 @@ impl CrossValidation<Svm> {
             points: Vec::new(),
             trials: Vec::new(),
             is_telling: true,
+            walks,
         };
 
         let mut whole = stage(splits);
@@ -121,7 +126,8 @@ impl CrossValidation<Svm> {
         let (was_cut, sample_trials) =
             (is_interrupted(ending, !scout.trials.is_empty())?, scout.trials.clone());
         let mut on_samples = finish(scout)?;
-        on_samples.search.refit_rows = Some(sample::sample(data, rows, sample::SAMPLE_ROWS));
+        on_samples.search.refit_rows =
+            Some(sample::sample(data, rows, sample::size(splits, walks)));
         on_samples.sample_rows = samples.iter().map(|split| split.train.len()).max();
         if was_cut {
             return Ok(on_samples.noting_interruption(true));
@@ -136,7 +142,12 @@ impl CrossValidation<Svm> {
 fn confirm(scout: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
     let centre = scout.points[scout.best(false)?];
     whole.is_telling = scout.is_telling;
-    whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
+    // The best C of a squared loss is set by the noise, whatever the rows. That of the hinge falls.
+    if scout.planes[centre.plane].is_for_tables() {
+        whole.visit([centre])?;
+    } else {
+        whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
+    }
     let best = whole.points[whole.best(false)?];
     let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
     if let Ok(rival) = scout.best_of(!scout.uses_errors(centre)) {

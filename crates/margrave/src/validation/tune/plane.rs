@@ -6,7 +6,7 @@ use super::SvmGrid;
 use crate::data::{Dataset, ErrorsMode, Scaler, centre_and_spread};
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel, KernelName};
-use crate::svm::Svm;
+use crate::svm::{FeatureWeights, Svm};
 
 /// The ratio of neighbouring values on an axis that tuning chooses.
 const STEP: f64 = 4.0;
@@ -80,7 +80,10 @@ impl Plane {
         let wider = i32::from(rows.len() <= SMALL_TABLE);
         let is_lean = is_lean(data, rows.len());
         let is_local = is_local(&base.kernel);
-        let scale = || scale_gamma(&base, data, rows).map(power_of_two);
+        let scale = || match base.feature_weights {
+            FeatureWeights::Learn => Ok(1.0),
+            FeatureWeights::None => scale_gamma(&base, data, rows).map(power_of_two),
+        };
         let around_scale = |first| scale().map(|centre| Axis::Chosen { centre, first });
         let gamma = match (&base.kernel, &grid.gamma) {
             (kernel, _) if kernel.gamma_setting().is_none() => Axis::Given(vec![Gamma::Scale]),
@@ -102,6 +105,8 @@ impl Plane {
                     _ => 1.0,
                 };
                 let spread = match data.targets().numbers() {
+                    // A squared loss grows with the targets as the penalty does.
+                    _ if base.squared_loss => 2.0,
                     Ok(values) => centre_and_spread(rows.iter().map(|&row| (values[row], 1.0))).1,
                     Err(_) => 1.0,
                 };
@@ -141,6 +146,24 @@ impl Plane {
     /// The first grid. A tie goes to the earlier, so the smoothest models come first.
     pub fn first(&self) -> impl Iterator<Item = (i32, i32)> {
         product(self.c.first(), self.gamma.first()).filter(|(c, gamma)| c + gamma <= self.corner)
+    }
+
+    /// Where a walk starts: at the likeliest gamma, with two values of C, the second of which costs little.
+    pub fn start(&self) -> impl Iterator<Item = (i32, i32)> {
+        let is_laplacian = matches!(self.base.kernel, Kernel::Laplacian { .. });
+        let least = match (self.base.squared_loss, is_laplacian) {
+            (true, true) => -i32::from(self.base.formulation.is_classifier()),
+            (true, false) => -1,
+            (false, _) => 0,
+        };
+        let gamma = -i32::from(!is_laplacian);
+        let c = if self.c.is_chosen() { least..=least + 1 } else { self.c.first() };
+        product(c, if self.gamma.is_chosen() { gamma..=gamma } else { self.gamma.first() })
+    }
+
+    /// Whether it has learned feature weights or a squared loss, as the planes of tables do.
+    pub fn is_for_tables(&self) -> bool {
+        self.base.feature_weights == FeatureWeights::Learn || self.base.squared_loss
     }
 
     /// The neighbours of a point, less the one that is slower in both directions.

@@ -5,7 +5,7 @@ use crate::data::Dataset;
 use crate::error::Result;
 use crate::run::RunOptions;
 use crate::solver::Status;
-use crate::svm::{QualityMode, Svm};
+use crate::svm::{Formulation, QualityMode, Svm};
 use crate::validation::learner::svm_held_out;
 use crate::validation::search::best;
 use crate::validation::{CrossValidation, Gain, Score, Split, Trial, Validation, Verdict};
@@ -42,6 +42,8 @@ pub(super) struct Stage<'a> {
     pub trials: Vec<Trial<Svm>>,
     /// Whether quality predicts the errors of a model that ignores it. Presumed until that is known.
     pub is_telling: bool,
+    /// Whether it walks to the best point, and compares candidates by their log loss.
+    pub walks: bool,
 }
 
 impl Stage<'_> {
@@ -50,7 +52,10 @@ impl Stage<'_> {
         let mut candidates = Vec::new();
         for point in points {
             let Some(svm) = self.planes[point.plane].at(point.steps) else { continue };
-            if !self.points.contains(&point) {
+            let widens_no_tube = svm.formulation == Formulation::Svr(0.0)
+                && svm.squared_loss
+                && point.quality.is_some_and(|quality| quality.0 == QualityMode::Margin);
+            if !self.points.contains(&point) && !widens_no_tube {
                 self.points.push(point);
                 candidates.push(match point.quality {
                     Some((mode, strength)) => svm.quality_mode(mode).quality_strength(strength),
@@ -65,8 +70,15 @@ impl Stage<'_> {
         let tables = self.validation.tables.as_deref();
         let found = svm_held_out(&candidates, (self.fitted, self.splits), tables, self.options)?;
         let scorer = self.validation.scorer(self.data, self.splits);
-        let trial = |(candidate, held_out)| Trial { candidate, result: scorer.score(held_out) };
-        self.trials.extend(candidates.into_iter().zip(found).map(trial));
+        let trial = |(candidate, held_out)| {
+            let mut result = scorer.score(held_out);
+            if let (Ok(found), true) = (&mut result, self.walks) {
+                self.validation.add_log_loss(found, self.data, self.splits);
+            }
+            Trial { candidate, result }
+        };
+        let trials = Vec::from_iter(candidates.into_iter().zip(found).map(trial));
+        self.trials.extend(trials);
         self.set_selection();
         Ok(true)
     }
@@ -203,7 +215,9 @@ impl Stage<'_> {
         let is_given = !planes.iter().any(Plane::is_open);
         let first: Vec<Point> = (planes.iter().enumerate())
             .flat_map(|(plane, axes)| {
-                axes.first().map(move |steps| Point { plane, steps, quality: None })
+                let steps: Vec<_> =
+                    if self.walks { axes.start().collect() } else { axes.first().collect() };
+                steps.into_iter().map(move |steps| Point { plane, steps, quality: None })
             })
             .collect();
         if is_given {
@@ -215,8 +229,11 @@ impl Stage<'_> {
         }
         self.visit(first)?;
         self.judge_quality();
-        for uses_errors in [false, true] {
-            self.extend(uses_errors)?;
+        match self.walks {
+            true => self.walk()?,
+            false => {
+                [false, true].into_iter().try_for_each(|uses_errors| self.extend(uses_errors))?
+            }
         }
         let centre = self.points[self.best(false)?];
         let along_c = planes[centre.plane].along_c(centre.steps, self.is_telling);

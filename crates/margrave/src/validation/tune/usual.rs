@@ -3,8 +3,8 @@
 use super::SvmGrid;
 use super::plane::is_wide;
 use crate::data::{Dataset, centre_and_spread};
-use crate::kernel::Kernel;
-use crate::svm::{ClassWeight, Formulation};
+use crate::kernel::{Gamma, Kernel};
+use crate::svm::{ClassWeight, FeatureWeights, Formulation};
 use crate::validation::Metric;
 use crate::words::rounded;
 
@@ -15,6 +15,21 @@ const ONE_CLASS_NU: [f64; 5] = [0.01, 0.03, 0.1, 0.2, 0.5];
 const TUBE: f64 = 0.1;
 /// Balanced class weights are tried if one class has over this many times the rows of another.
 const IMBALANCE: usize = 2;
+
+/// More columns than this, if all are numbers, are pixels, words or coordinates.
+const WIDEST_TABLE: usize = 128;
+
+/// Whether the columns each have a meaning of their own, so that weights for them are worth learning.
+pub fn is_table(data: &Dataset) -> bool {
+    let (encoding, features) = (&data.encoding, data.features());
+    let is_unit = |row: usize| {
+        let mut square = 0.0;
+        features.for_each_entry(row, |_, value| square += value * value);
+        (square - 1.0).abs() <= 0.02
+    };
+    let is_narrow = || data.value_columns() <= WIDEST_TABLE && !(0..data.rows()).all(is_unit);
+    encoding.vectors.is_empty() && (!encoding.categorical.is_empty() || is_narrow())
+}
 
 impl SvmGrid {
     /// Replaces each formulation's ν or ε by the values that suit the data.
@@ -37,11 +52,17 @@ impl SvmGrid {
             other => vec![other],
         };
         self.formulations = self.formulations.iter().flat_map(usual).collect();
+        self.is_tube_open = true;
     }
 
-    /// Adds the linear kernel, if the rows are wide or have a vector, and gamma is left open. It comes
-    /// first, so that it wins a tie.
+    /// Adds the Laplacian kernel for an ordinary table, if C and gamma are left open. Else it adds the
+    /// linear kernel, if the rows are wide or have a vector, and gamma is left open. Either comes first,
+    /// so that it wins a tie.
     pub fn choose_kernels(&mut self, data: &Dataset) {
+        let is_open = self.c.is_none() && self.gamma.is_none();
+        if is_open && is_table(data) && self.formulations.iter().all(|&own| self.may_square(own)) {
+            return self.kernels.insert(0, Kernel::laplacian(Gamma::Scale));
+        }
         let suits = self
             .formulations
             .iter()
@@ -51,6 +72,7 @@ impl SvmGrid {
             && is_soft
             && self.gamma.is_none()
             && self.basis.is_none()
+            && !self.feature_weights.iter().flatten().any(|&own| own == FeatureWeights::Learn)
             && is_wide(data)
             && !self.kernels.contains(&Kernel::Linear)
         {
