@@ -22,6 +22,7 @@ from margrave._arrays import (
     Packed,
     Rows,
     as_label,
+    class_weights,
     is_plain,
     pack,
     unpack,
@@ -54,9 +55,20 @@ PREPARATION = _rules.instance("that of a tuned or loaded model", Preparation) | 
 _UNSAVED = {"n_jobs", "cache_size", "verbose"}
 #: A model holds these in other forms.
 _HELD = {"preparation", "break_ties", "decision_function_shape"}
+_DEFAULTS: dict[type, dict[str, Any]] = {}
+
+
+def _defaults(kind: type) -> dict[str, Any]:
+    """The parameters of margrave's class. A subclass may use other names as it likes."""
+    if kind not in _DEFAULTS:
+        own = next(base for base in kind.__mro__ if base.__module__.startswith("margrave."))
+        _DEFAULTS[kind] = own().get_params()
+    return _DEFAULTS[kind]
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
+    _learner: ClassVar[str]
+    #: For the parameters that are no options of a model, or that scikit-learn treats otherwise.
     _parameter_rules: ClassVar[Mapping[str, _rules.Rule]]
     _model: _core.Model
     preparation: Preparation | None = None
@@ -103,11 +115,26 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _run(self) -> Run:
         return Run()
 
+    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
+        """The options of the model. A parameter that has the name of one needs no code."""
+        own = {
+            name: getattr(self, name) for name in _defaults(type(self)) if name in _rules.OPTIONS
+        }
+        if "class_weight" in own:
+            own["class_weight"] = class_weights(own["class_weight"], classes)
+        preparation = self.preparation or Preparation()
+        scaling = {"scale": preparation.scale, "errors_mode": preparation.errors_mode}
+        return own | scaling | {"learner": self._learner}
+
+    @classmethod
+    def _arguments_of(cls, model: _core.Model) -> dict[str, Any]:
+        """The constructor's arguments, as far as the model knows them."""
+        return {name: value for name, value in model.setting.items() if name in _defaults(cls)}
+
     def _other_arguments(self) -> dict[str, Label]:
         """Those that were given, and that the model itself does not know."""
-        known = _UNSAVED | _HELD | self._fitted().parameters().keys()
-        own = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("margrave."))
-        defaults = {name: value for name, value in own().get_params().items() if name not in known}
+        known = _UNSAVED | _HELD | self._arguments_of(self._fitted()).keys()
+        defaults = {name: own for name, own in _defaults(type(self)).items() if name not in known}
         given = {
             name: value.item() if isinstance(value, np.generic) else value
             for name, value in vars(self).items()
@@ -118,7 +145,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     @property
     def status_(self) -> str:
         """How the fit ended: converged, precision-limit, iteration-limit or time-limit."""
-        return str(self._fitted().fact("status"))
+        return self._fitted().status
 
     @property
     def threshold_(self) -> tuple[Label, float] | None:
@@ -137,12 +164,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     @classmethod
     def _from_model(cls, model: _core.Model) -> Any:
         """An estimator around a model that was fitted elsewhere."""
-        taken = cls().get_params()
+        taken = _defaults(cls)
         others = {k: v for k, v in json.loads(model.arguments).items() if k in taken}
         if "break_ties" in taken:
             others["break_ties"], scores_pairs = model.readout
             others["decision_function_shape"] = "ovo" if scores_pairs else "ovr"
-        estimator, names = cls(**(others | model.parameters())), model.feature_names
+        estimator, names = cls(**(others | cls._arguments_of(model))), model.feature_names
         features = None if names is None else tuple(names)
         preparation = Preparation(model.scale, features, tuple(model.text_features), model.imputes)
         if model.errors:
@@ -166,7 +193,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names[: len(names) - len(model.errors)], dtype=object)
 
     def _check_parameters(self) -> None:
-        _rules.check(type(self).__name__, vars(self), self._parameter_rules)
+        names = _defaults(type(self))
+        own = {name: value for name, value in vars(self).items() if name in names}
+        _rules.check(type(self).__name__, own, {**_rules.OPTIONS, **self._parameter_rules})
 
     def _begin_fit(self, X: MatrixLike, errors: Any = None) -> tuple[MatrixLike, Any]:
         """The features of X as numbers, and the schema of those that were picked by name.
@@ -239,14 +268,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _prepared(self, rows: Rows, schema: Any) -> Rows:
         return rows._replace(schema=schema, imputes=(self.preparation or Preparation()).imputes)
-
-    @property
-    def _scale(self) -> str:
-        return (self.preparation or Preparation()).scale
-
-    @property
-    def _errors_mode(self) -> str:
-        return (self.preparation or Preparation()).errors_mode
 
     def _fitted(self) -> _core.Model:
         if not hasattr(self, "_model"):

@@ -15,7 +15,7 @@ from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._in_parts import score
 from margrave._run import seed_of
-from margrave._svm import Kernel, Settings, SupportVectorMachine
+from margrave._svm import Kernel, SupportVectorMachine
 
 
 def _wants_probabilities(model: Any) -> bool:
@@ -50,7 +50,7 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
     @available_if(has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        if "probability" not in self._fitted().parameters():
+        if "probability" not in self._fitted().setting:
             raise NotFittedError(
                 "predict_proba is not available when fitted with probability=False"
             )
@@ -65,7 +65,7 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
 
     @property
     def n_support_(self) -> NDArray[np.int32]:
-        return np.asarray(self._fitted().fact("support_counts"), dtype=np.int32)
+        return np.asarray(self._parts.support_counts, dtype=np.int32)
 
     @property
     def dual_coef_(self) -> MatrixLike:
@@ -73,25 +73,25 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
         ends = self.n_support_.cumsum()
         coefficients = np.zeros((len(ends) - 1, ends[-1]))
         pairs = combinations(range(len(ends)), 2)
-        for (a, b), (support, values) in zip(pairs, self._model.fact("terms"), strict=True):
+        for (a, b), (support, values) in zip(pairs, self._parts.terms, strict=True):
             coefficients[np.where(support < ends[a], b - 1, a), support] = self._sign * values
         return self._like_training_data(coefficients)
 
     @property
     def class_weight_(self) -> Any:
-        return _arrays.frozen(np.array(self._fitted().fact("class_weights")))
+        return _arrays.frozen(np.array(self._parts.class_weights))
 
     @property
     def n_iter_(self) -> NDArray[np.int64]:
-        return np.array(self._fitted().fact("iterations"))
+        return np.array(self._parts.iterations)
 
     @property
     def probA_(self) -> Any:
-        return _arrays.frozen(np.array([-slope for slope, _ in self._fitted().fact("sigmoids")]))
+        return _arrays.frozen(np.array([-slope for slope, _ in self._parts.sigmoids]))
 
     @property
     def probB_(self) -> Any:
-        return _arrays.frozen(np.array([offset for _, offset in self._fitted().fact("sigmoids")]))
+        return _arrays.frozen(np.array([offset for _, offset in self._parts.sigmoids]))
 
     @property
     def _readout(self) -> tuple[bool, bool]:
@@ -107,11 +107,9 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
             self._model = self._model.with_readout(*self._readout)
         return self._model
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
-        given = _arrays.class_weights(self.class_weight, classes)
+    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
         seed = seed_of(self.random_state or 0) if (wanted := _wants_probabilities(self)) else 0
-        settings = super()._settings(classes)._replace(class_weight=given, probability=wanted)
-        return settings._replace(seed=seed, break_ties=bool(self.break_ties))
+        return super()._settings(classes) | {"probability": wanted, "seed": seed}
 
 
 class SVC(SupportVectorClassifier):
@@ -177,8 +175,7 @@ class SVC(SupportVectorClassifier):
 
     @property
     def multipliers_(self) -> Floats:
-        multipliers: Floats | None = self._fitted().fact("multipliers")
-        if multipliers is None:
+        if (multipliers := self._parts.multipliers) is None:
             raise AttributeError("multipliers_ is only available with two classes; see dual_coef_")
         return multipliers
 

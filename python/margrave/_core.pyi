@@ -11,19 +11,33 @@ from margrave._run import Run
 
 VERSION: str
 INSTRUCTION_SET: str
-KERNELS: list[str]
+OPTIONS: list[ModelOption]
 METRICS: list[str]
 
 Positions: TypeAlias = NDArray[np.uintp]
+#: The learner, and a value, a list or None for any of `OPTIONS`.
+Options: TypeAlias = dict[str, Any]
 SweepFit: TypeAlias = tuple[list[Label], Floats, str, float, Model | None]
 
 def command(arguments: list[str]) -> int: ...
 def multiply_add_peak() -> float: ...
 
-class NoSolutionError(ValueError): ...
+class NoSolutionError(ValueError):
+    """The problem has no solution. The message says what to change."""
+
+class ModelOption:
+    name: str
+    words: list[str]
+    range: str | None
+    takes_list: bool
+    is_switch: bool
+    has_default: bool
+    def accepts(self, value: object) -> bool: ...
 
 class Model:
     learner: str
+    status: str
+    setting: dict[str, bool | int | float | str | dict[Label, float]]
     features: int
     feature_names: list[str] | None
     text_features: list[str]
@@ -51,8 +65,7 @@ class Model:
     def save(
         self, path: str | os.PathLike[str], feature_names: list[str] | None, arguments: str
     ) -> list[str]: ...
-    def parameters(self) -> dict[str, Any]: ...
-    def fact(self, name: str) -> Any: ...
+    def weights(self) -> tuple[Packed, list[float]]: ...
     def decision_values(self, rows: Packed, run: Run) -> Floats: ...
     def probabilities(self, rows: Packed, run: Run) -> Floats: ...
     def vote_scores(self, rows: Packed, run: Run) -> Floats: ...
@@ -62,16 +75,61 @@ class Model:
     def encode(self, table: Table) -> tuple[Packed, list[str]]: ...
     def vote(self, rows: Packed, run: Run) -> Positions: ...
 
-def fit_svm(settings: tuple[Any, ...], rows: Rows, run: Run) -> tuple[Model, list[str]]: ...
+class SvmParts:
+    iterations: list[int]
+    training_rows: int
+    class_weights: list[float]
+    support_rows: Positions
+    support_counts: list[int]
+    support_vectors: Packed
+    is_sparse: bool
+    gamma: float | None
+    sigmoids: list[tuple[float, float]]
+    biases: list[float]
+    multipliers: Floats | None
+    terms: list[tuple[NDArray[np.uint32], Floats]]
+    def __init__(self, model: Model) -> None: ...
+
+class FitReport:
+    tol: float
+    iterations: int
+    violation: float
+    objective: float
+    duality_gap: float | None
+    def __init__(self, model: Model) -> None: ...
+
+class PerceptronParts:
+    units: int
+    steps: int
+    training_error: float
+    def __init__(self, model: Model) -> None: ...
+
+class Found:
+    json: str
+    text: str
+    page: str | None
+    warnings: list[str]
+    shortfall: str | None
+    interruption: BaseException | None
+    classes: list[Label]
+    places: Positions
+    labels: Floats
+    predicted: Floats
+    numbers: list[tuple[str, Floats]]
+    review: list[Floats]
+
+def fit_svm(options: Options, rows: Rows, run: Run) -> tuple[Model, list[str]]: ...
 def sweep_svm(
-    candidates: Sequence[tuple[Any, ...]],
+    candidates: Sequence[Options],
     rows: Rows,
     splits: Sequence[tuple[Positions, Positions]],
     run: Run,
     wants_models: bool,
 ) -> tuple[list[list[SweepFit | Exception]], list[str]]: ...
-def fit_linear(settings: tuple[Any, ...], rows: Rows, run: Run) -> tuple[Model, list[str]]: ...
-def fit_perceptron(settings: tuple[Any, ...], rows: Rows, run: Run) -> Model: ...
+def fit_linear(options: Options, rows: Rows, run: Run) -> tuple[Model, list[str]]: ...
+def fit_perceptron(
+    options: Options, start: list[tuple[list[float], float]] | None, rows: Rows, run: Run
+) -> Model: ...
 
 class Splitter:
     def __init__(
@@ -107,18 +165,18 @@ def write_page(path: str | os.PathLike[str], page: str) -> None: ...
 def tune(
     table: Table,
     test: Table | None,
-    options: dict[str, Any],
+    arguments: dict[str, Any],
     report: tuple[str | os.PathLike[str], str] | None,
     run: Run,
     say: Callable[[str], None],
-) -> tuple[Model, dict[str, Any]]: ...
+) -> tuple[Model, Found]: ...
 def pilot_rows(
     basis: tuple[int, int], sizes: list[int], first: int, classes: NDArray[np.intp]
 ) -> list[int]: ...
 def draft_svm(
-    settings: tuple[Any, ...], pilot: Rows, positions: list[int], totals: list[float], run: Run
+    options: Options, pilot: Rows, positions: list[int], totals: list[float], run: Run
 ) -> Model: ...
-def draft_linear(settings: tuple[Any, ...], sample: Rows) -> Model: ...
+def draft_linear(options: Options, sample: Rows) -> Model: ...
 def partition_sums(draft: Model, rows: Rows, first: int, request: Any, run: Run) -> Floats: ...
 def solve_draft(
     draft: Model, rows: int, unit: float, sums: Callable[[Any], Floats], run: Run

@@ -87,7 +87,8 @@ class InParts(Machine):
         self.__dict__.pop("_model", None)
         self.__dict__.pop("feature_names_in_", None)
         others |= {"probability": getattr(self, "probability", None) or None}
-        others |= {"a preparation that scales": None if self._scale == "none" else True}
+        scales = getattr(self.preparation, "scale", "none") != "none"
+        others |= {"a preparation that scales": scales or None}
         if given := [name for name, value in others.items() if value is not None]:
             raise ValueError(
                 f"{given[0]} needs all rows in one place; leave it out, or give an array in place of the Dask one"
@@ -102,7 +103,7 @@ class InParts(Machine):
             table = _dask.Partitions(
                 parts, isinstance(self, ClassifierMixin), self.n_jobs and self._run().threads
             )
-            draft = self._draft(table, self._settings(table.classes))
+            draft = self._draft(table)
             self._adopt(table.solve(draft, self._run()), table.classes)
         if not self._model.feature_names and _columns.has_names(X):
             self.feature_names_in_ = np.array(X.columns, dtype=object)
@@ -122,5 +123,5 @@ class InParts(Machine):
         columns = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
         return columns.pop("predicted"), dict.fromkeys(known) | columns
 
-    def _draft(self, table: _dask.Partitions, settings: Any) -> _core.Model:
+    def _draft(self, table: _dask.Partitions) -> _core.Model:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """The linear machines, under the conventions of scikit-learn's."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,33 +9,21 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from margrave import _arrays, _core, _dask, _rules
-from margrave._arrays import Floats, Label, MatrixLike, Rows, frozen
+from margrave._arrays import Floats, MatrixLike, Rows, frozen
 from margrave._base import Preparation
 from margrave._in_parts import InParts, by_partition, score
 from margrave._run import Run, progress_printer, thread_count
 from margrave._svm import RULES
 
-_SHARED = ["tol", "epsilon", "class_weight", "verbose", "random_state", "quality_strength"]
+_SHARED = ["tol", "class_weight", "verbose", "random_state", "time_limit", "n_jobs", "preparation"]
 _RULES = {
-    **{name: RULES[name] for name in [*_SHARED, "time_limit", "n_jobs", "preparation"]},
+    **{name: RULES[name] for name in _SHARED},
     "C": _rules.POSITIVE,
     "dual": _rules.BOOLEAN | _rules.words("auto"),
     "fit_intercept": _rules.BOOLEAN,
     "intercept_scaling": _rules.POSITIVE,
     "max_iter": _rules.integer(0),
 }
-
-
-class Settings(NamedTuple):
-    loss: str
-    c: float
-    intercept_scaling: float
-    quality_strength: float | None
-    scale: str
-    errors_mode: str
-    penalty: str = "l2"
-    epsilon: float = 0.0
-    class_weight: str | list[tuple[Label, float]] | None = None
 
 
 class LinearMachine(InParts):
@@ -46,31 +34,40 @@ class LinearMachine(InParts):
         run = self._run()._replace(progress=progress_printer("classes") if self.verbose else None)
         return _core.fit_linear(self._settings(classes), rows, run)
 
-    def _draft(self, table: _dask.Partitions, settings: Settings) -> _core.Model:
-        if settings.class_weight == "balanced":
-            settings = settings._replace(class_weight=table.balanced_weights())
+    def _draft(self, table: _dask.Partitions) -> _core.Model:
+        settings = self._settings(table.classes)
+        if settings.get("class_weight") == "balanced":
+            settings["class_weight"] = table.balanced_weights()
         return _core.draft_linear(settings, table.pilot(None, 0)[0])
 
     @property
     def intercept_(self) -> Any:
-        biases = frozen(np.array(self._fitted().fact("intercepts")))
+        biases = frozen(np.array(self._fitted().weights()[1]))
         # Centred features give an intercept even to a model that was fitted without one.
-        is_fitted = self._fitted().parameters().get("fit_intercept", True)
+        is_fitted = self._model.setting["intercept_scaling"] != 0
         return biases if is_fitted or biases.any() else 0.0
 
     @property
     def n_iter_(self) -> int:
-        return int(self._fitted().fact("steps"))
+        return _core.FitReport(self._fitted()).iterations
 
     def _weights(self) -> MatrixLike:
-        return _arrays.unpack(self._fitted().fact("weights"))
+        return _arrays.unpack(self._fitted().weights()[0])
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
         constant = self.intercept_scaling if self.fit_intercept else 0.0
-        loss = self.loss.replace("_", "-")
-        return Settings(
-            loss, self.C, constant, self.quality_strength, self._scale, self._errors_mode
-        )
+        own = {"loss": self.loss.replace("_", "-"), "intercept_scaling": constant}
+        return super()._settings(classes) | own
+
+    @classmethod
+    def _arguments_of(cls, model: _core.Model) -> dict[str, Any]:
+        arguments = super()._arguments_of(model)
+        loss = arguments.pop("loss").replace("-", "_")
+        arguments["multi_class" if loss == "crammer_singer" else "loss"] = loss
+        if arguments["intercept_scaling"] == 0:
+            del arguments["intercept_scaling"]
+            arguments["fit_intercept"] = False
+        return arguments
 
     def _refuse_dual(self, refused: bool, arguments: str) -> None:
         """`dual` changes nothing here, but a script that scikit-learn refuses is refused."""
@@ -94,7 +91,6 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
     _learner = "linear-svc"
     score = score
     _parameter_rules: ClassVar = _RULES | {
-        "penalty": _rules.words("l1", "l2"),
         "loss": _rules.words("hinge", "squared_hinge"),
         "multi_class": _rules.words("ovr", "crammer_singer"),
     }
@@ -149,11 +145,10 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
         self._is_sparsified = False
         return self
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
-        class_weight = _arrays.class_weights(self.class_weight, classes)
-        settings = super()._settings(classes)._replace(class_weight=class_weight)
+    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
+        settings = super()._settings(classes)
         if self.multi_class == "crammer_singer":
-            return settings._replace(loss="crammer-singer")
+            return settings | {"loss": "crammer-singer", "penalty": "l2"}
         arguments = f"penalty={self.penalty!r} and loss={self.loss!r}"
         if (self.penalty, self.loss) == ("l1", "hinge"):
             raise ValueError(
@@ -162,7 +157,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
             )
         if (self.penalty, self.loss) != ("l2", "squared_hinge"):
             self._refuse_dual(self.penalty == "l1", arguments)
-        return settings._replace(penalty=self.penalty)
+        return settings
 
 
 class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
@@ -203,7 +198,7 @@ class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
     def coef_(self) -> Any:
         return frozen(_arrays.dense(self._weights())[0])
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
         if self.loss == "epsilon_insensitive":
             self._refuse_dual(False, f"loss={self.loss!r}")
-        return super()._settings(classes)._replace(epsilon=self.epsilon)
+        return super()._settings(classes)

@@ -12,7 +12,7 @@ from margrave._perceptron import Perceptron
 from margrave._regressors import SVR, NuSVR
 from margrave._run import warn_about_data
 
-MACHINES = (SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR)
+MACHINES = (SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR, Perceptron)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -28,6 +28,6 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def estimator_of(model: _core.Model) -> Any:
     kinds: dict[str, Any] = {kind._learner: kind for kind in MACHINES}
-    if "n_components" in model.parameters():
+    if "basis" in model.setting:
         kinds = {"svc": NystroemSVC, "svr": NystroemSVR}
-    return kinds.get(model.learner, Perceptron)._from_model(model)
+    return kinds[model.learner]._from_model(model)

@@ -16,8 +16,6 @@ from margrave._run import warn_about_data, warn_if_short
 
 
 class Machine(Estimator):
-    _learner: ClassVar[str]
-
     __metadata_request__fit: ClassVar = dict.fromkeys(
         ["quality", "uncertainty", "soft_labels", "votes", "errors", "abstain"], True
     ) | {"groups": False}
@@ -88,18 +86,26 @@ class Machine(Estimator):
         for name in arguments.keys() - {"self"}:
             setattr(self, name, arguments[name])
 
+    @classmethod
+    def _arguments_of(cls, model: _core.Model) -> dict[str, Any]:
+        arguments, setting = super()._arguments_of(model), model.setting
+        if model.status != "imported":
+            arguments["tol"] = _core.FitReport(model).tol
+        if "probability" in setting or "basis" in setting:
+            arguments["random_state"] = setting["seed"]
+        return arguments
+
     @property
     def violation_(self) -> float:
-        return float(self._fitted().fact("violation"))
+        return _core.FitReport(self._fitted()).violation
 
     @property
     def objective_(self) -> float:
-        return float(self._fitted().fact("objective"))
+        return _core.FitReport(self._fitted()).objective
 
     @property
     def duality_gap_(self) -> float | None:
-        gap: float | None = self._fitted().fact("duality_gap")
-        return gap
+        return _core.FitReport(self._fitted()).duality_gap
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:
         """The checked features, the classes if there are any, and the targets."""

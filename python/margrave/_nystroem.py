@@ -14,7 +14,7 @@ from margrave._classifiers import SupportVectorClassifier, has_probabilities
 from margrave._in_parts import InParts, by_partition
 from margrave._regressors import SupportVectorRegressor
 from margrave._run import seed_of
-from margrave._svm import RULES, Settings, SupportVectorMachine
+from margrave._svm import RULES, SupportVectorMachine
 
 
 class Reduced(InParts, SupportVectorMachine):
@@ -28,25 +28,27 @@ class Reduced(InParts, SupportVectorMachine):
     @property
     def dual_coef_(self) -> Any:
         """A row for each pair of classes, and a column for each row of the basis."""
-        terms = self._fitted().fact("terms")
+        terms = self._parts.terms
         coefficients = np.zeros((len(terms), len(self.support_)))
         for line, (support, values) in zip(coefficients, terms, strict=True):
             line[support] = self._sign * values
         return _arrays.frozen(coefficients)
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
-        return (
-            super()
-            ._settings(classes)
-            ._replace(basis=self.n_components, seed=seed_of(self.random_state or 0))
-        )
+    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
+        basis = {"basis": self.n_components, "seed": seed_of(self.random_state or 0)}
+        return super()._settings(classes) | basis
 
-    def _draft(self, table: _dask.Partitions, settings: Settings) -> _core.Model:
-        pilot, positions = table.pilot(settings.basis, settings.seed)
+    @classmethod
+    def _arguments_of(cls, model: _core.Model) -> dict[str, Any]:
+        return super()._arguments_of(model) | {"n_components": model.setting["basis"]}
+
+    def _draft(self, table: _dask.Partitions) -> _core.Model:
+        settings = self._settings(table.classes)
+        pilot, positions = table.pilot(self.n_components, settings["seed"])
         # The mean L1 distance does not add up over partitions, so it comes from the pilot.
-        if settings.gamma == "scale" and settings.kernel != "laplacian":
+        if self.gamma == "scale" and self.kernel != "laplacian":
             spread = pilot.features[1][1] * table.variance
-            settings = settings._replace(gamma=1 / spread if spread > 0 else 1.0)
+            settings["gamma"] = 1 / spread if spread > 0 else 1.0
         return _core.draft_svm(settings, pilot, positions, table.weights.tolist(), self._run())
 
 

@@ -55,7 +55,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
 
     @property
     def offset_(self) -> Floats:
-        offset: Floats = frozen(-np.array(self._fitted().fact("biases")))
+        offset: Floats = frozen(-np.array(self._parts.biases))
         return offset
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:

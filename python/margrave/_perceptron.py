@@ -1,6 +1,6 @@
 """Rosenblatt's perceptron."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,16 +14,6 @@ from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Rows
 from margrave._base import PREPARATION, Estimator, Preparation
 from margrave._in_parts import score
 from margrave._run import Run, seed_of, warn_if_short
-
-
-class Settings(NamedTuple):
-    threshold: bool
-    steps: int | None
-    target_error: float | None
-    shuffle: bool
-    seed: int
-    scale: str
-    start: list[tuple[list[float], float]] | None
 
 
 class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -55,11 +45,11 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         How the fit ended.
     """
 
+    _learner = "perceptron"
     score = score
     _parameter_rules: ClassVar = {
         "threshold": _rules.BOOLEAN,
-        "n_steps": _rules.integer(0) | _rules.NONE,
-        "target_error": _rules.NOT_NEGATIVE | _rules.NONE,
+        "n_steps": _rules.OPTIONS["steps"],
         "shuffle": _rules.BOOLEAN,
         "random_state": _rules.SEED,
         "preparation": PREPARATION,
@@ -102,18 +92,9 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         else:
             classes, targets = _arrays.encode(column_or_1d(outputs, warn=True))
             rows = Rows(_arrays.pack(X), targets)
-        start = _start(coef_init, intercept_init)
-        settings = Settings(
-            bool(self.threshold),
-            self.n_steps,
-            self.target_error,
-            bool(self.shuffle),
-            seed_of(self.random_state),
-            self._scale,
-            start,
-        )
+        start, settings = _start(coef_init, intercept_init), self._settings(classes)
         rows = self._prepared(rows, schema)
-        model = _core.fit_perceptron(settings, rows, Run())
+        model = _core.fit_perceptron(settings, start, rows, Run())
         self._adopt(self._aimed(model, rows, None, Run()), classes)
         warn_if_short(self.status_)
         return self
@@ -121,7 +102,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
     def decision_function(self, X: MatrixLike) -> Floats:
         """w·x − θ of each unit."""
         values = self._fitted().decision_values(self._query(X), Run())
-        units = len(self._model.fact("thresholds"))
+        units = _core.PerceptronParts(self._model).units
         return values if units == 1 else values.reshape(-1, units)
 
     def predict(self, X: MatrixLike) -> NDArray[Any]:
@@ -132,29 +113,46 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Any:
-        return _arrays.frozen(_arrays.dense(_arrays.unpack(self._fitted().fact("weights"))))
+        return _arrays.frozen(_arrays.dense(_arrays.unpack(self._fitted().weights()[0])))
 
     @property
     def intercept_(self) -> Any:
-        return _arrays.frozen(np.array(self._fitted().fact("intercepts")))
+        return _arrays.frozen(np.array(self._fitted().weights()[1]))
 
     @property
     def n_iter_(self) -> int:
-        return int(self._fitted().fact("steps"))
+        return _core.PerceptronParts(self._fitted()).steps
 
     @property
     def training_error_(self) -> float:
-        return float(self._fitted().fact("training_error"))
+        return _core.PerceptronParts(self._fitted()).training_error
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
 
+    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
+        return super()._settings(classes) | {
+            "no_threshold": not self.threshold,
+            "steps": self.n_steps,
+            "order": "random" if self.shuffle else "sequential",
+            "seed": seed_of(self.random_state),
+        }
+
+    @classmethod
+    def _arguments_of(cls, model: _core.Model) -> dict[str, Any]:
+        return super()._arguments_of(model) | {
+            "threshold": "no_threshold" not in model.setting,
+            "n_steps": model.setting.get("steps"),
+            "shuffle": model.setting["order"] == "random",
+            "random_state": model.setting["seed"],
+        }
+
     def _adopt(self, model: _core.Model, classes: NDArray[Any]) -> None:
         super()._adopt(model, classes)
         if not model.classes:
-            self.classes_ = np.arange(len(model.fact("thresholds")))
+            self.classes_ = np.arange(_core.PerceptronParts(model).units)
 
 
 def _start(

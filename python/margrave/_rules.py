@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from margrave import _core
+
 
 class InvalidParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value. As scikit-learn's, it is both kinds of error."""
@@ -44,13 +46,20 @@ NONE = instance("None", type(None))
 BOOLEAN = instance("a boolean", bool | np.bool_)
 TEXT = instance("a string", str)
 CALLABLE = Rule("a callable", callable)
-FINITE = number("a finite number", math.isfinite)
 POSITIVE = number("a finite number above 0", lambda value: 0 < value < math.inf)
 NOT_NEGATIVE = number("a finite number from 0 up", lambda value: 0 <= value < math.inf)
-PRICE = number("a number above 0", lambda value: value > 0)
-SHARE = number("a number above 0 and at most 1", lambda value: 0 < value <= 1)
 SEED = integer(0, 2**64) | instance("a RandomState", np.random.RandomState) | NONE
 JOBS = instance("an integer", Integral) | NONE
+
+
+def _of_option(option: _core.ModelOption) -> Rule:
+    kinds = [words(*option.words).wanted if option.words else None, option.range]
+    rule = Rule(" or ".join(filter(None, kinds)), option.accepts)
+    return rule if option.has_default or option.is_switch else rule | NONE
+
+
+#: For one value of each option of a model.
+OPTIONS = {option.name: _of_option(option) for option in _core.OPTIONS}
 
 
 def check(owner: str, values: Mapping[str, Any], rules: Mapping[str, Rule]) -> None:

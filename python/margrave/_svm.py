@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from margrave import _arrays, _core, _rules
-from margrave._arrays import FEATURE_RULES, Floats, Label, MatrixLike, Packed, Rows, frozen
+from margrave._arrays import FEATURE_RULES, Floats, MatrixLike, Packed, Rows, frozen
 from margrave._base import PREPARATION
 from margrave._machine import Machine
 from margrave._run import Run, progress_printer, thread_count
@@ -18,20 +18,12 @@ from margrave._run import Run, progress_printer, thread_count
 Kernel: TypeAlias = str | Callable[[Any, Any], ArrayLike]
 
 RULES = {
-    "C": _rules.PRICE,
-    "nu": _rules.SHARE,
-    "epsilon": _rules.NOT_NEGATIVE,
-    "kernel": _rules.words(*_core.KERNELS) | _rules.CALLABLE,
-    "degree": _rules.integer(0, 2**32),
-    "gamma": _rules.words("scale", "auto") | _rules.NOT_NEGATIVE,
-    "coef0": _rules.FINITE,
+    "kernel": _rules.OPTIONS["kernel"] | _rules.CALLABLE,
     "shrinking": _rules.BOOLEAN,
     "tol": _rules.POSITIVE,
     "cache_size": _rules.POSITIVE,
     "verbose": _rules.BOOLEAN | _rules.integer(0),
     "max_iter": _rules.integer(-1),
-    "quality_mode": _rules.words("none", "weight", "margin", "vq", "vq-quadratic"),
-    "quality_strength": _rules.FINITE | _rules.NONE,
     "time_limit": _rules.NOT_NEGATIVE | _rules.NONE,
     "n_jobs": _rules.JOBS,
     "preparation": PREPARATION,
@@ -39,29 +31,8 @@ RULES = {
     "probability": _rules.BOOLEAN | _rules.words("deprecated"),
     "class_weight": _rules.words("balanced") | _rules.instance("a dict", dict) | _rules.NONE,
     "decision_function_shape": _rules.words("ovr", "ovo"),
-    "break_ties": _rules.BOOLEAN,
     "random_state": _rules.SEED,
 }
-
-
-class Settings(NamedTuple):
-    learner: str
-    #: ν or ε.
-    parameter: float
-    kernel: str
-    gamma: float | str
-    degree: int
-    coef0: float
-    c: float
-    quality_mode: str
-    quality_strength: float | None
-    scale: str
-    errors_mode: str
-    class_weight: str | list[tuple[Label, float]] | None = None
-    probability: bool = False
-    break_ties: bool = False
-    seed: int = 0
-    basis: int | None = None
 
 
 class SupportVectorMachine(Machine):
@@ -86,7 +57,7 @@ class SupportVectorMachine(Machine):
 
     @property
     def support_(self) -> NDArray[np.int32]:
-        return np.asarray(self._fitted().fact("support_rows"), dtype=np.int32)
+        return np.asarray(self._parts.support_rows, dtype=np.int32)
 
     @property
     def n_support_(self) -> NDArray[np.int32]:
@@ -94,40 +65,40 @@ class SupportVectorMachine(Machine):
 
     @property
     def support_vectors_(self) -> MatrixLike:
-        vectors = _arrays.unpack(self._fitted().fact("support_vectors"))
+        vectors = _arrays.unpack(self._parts.support_vectors)
         return frozen(vectors if vectors.shape[1] else np.empty((0, 0)))
 
     @property
     def dual_coef_(self) -> MatrixLike:
-        return self._like_training_data(self._fitted().fact("terms")[0][1][np.newaxis])
+        return self._like_training_data(self._parts.terms[0][1][np.newaxis])
 
     @property
     def coef_(self) -> MatrixLike:
         if not self._is_linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._like_training_data(self._sign * _arrays.unpack(self._model.fact("weights")))
+        return self._like_training_data(self._sign * _arrays.unpack(self._model.weights()[0]))
 
     @property
     def intercept_(self) -> Floats:
-        biases = self._fitted().fact("intercepts" if self._is_linear else "biases")
+        biases = self._fitted().weights()[1] if self._is_linear else self._parts.biases
         intercepts: Floats = frozen(np.array(biases) * self._sign)
         return intercepts
 
     @property
     def _is_linear(self) -> bool:
-        return bool(self._fitted().parameters()["kernel"] == "linear")
+        return self._fitted().setting["kernel"] == "linear"
 
     @property
     def gamma_(self) -> float:
         """The gamma in effect; 0 under a kernel that has none."""
-        return float(self._fitted().fact("gamma") or 0)
+        return self._parts.gamma or 0.0
 
     #: The name under which exporters look for it.
     _gamma = gamma_
 
     @property
     def n_iter_(self) -> Any:
-        return self._fitted().fact("iterations")[0]
+        return self._parts.iterations[0]
 
     @property
     def fit_status_(self) -> int:
@@ -135,7 +106,7 @@ class SupportVectorMachine(Machine):
 
     @property
     def shape_fit_(self) -> tuple[int, int]:
-        return self._fitted().fact("training_rows"), self.n_features_in_
+        return self._parts.training_rows, self.n_features_in_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -148,23 +119,24 @@ class SupportVectorMachine(Machine):
         return 1.0 if len(self._fitted().classes) <= 2 else -1.0
 
     def _like_training_data(self, matrix: MatrixLike) -> MatrixLike:
-        was_sparse = self._model.fact("is_sparse")
+        was_sparse = self._parts.is_sparse
         return frozen(sparse.csr_matrix(matrix) if was_sparse else _arrays.dense(matrix))
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
-        return Settings(
-            learner=self._learner,
-            parameter=getattr(self, "nu", getattr(self, "epsilon", 0.0)),
-            kernel="precomputed" if callable(self.kernel) else self.kernel,
-            gamma=self.gamma,
-            degree=self.degree,
-            coef0=self.coef0,
-            c=getattr(self, "C", 1.0),
-            quality_mode=self.quality_mode,
-            quality_strength=self.quality_strength,
-            scale=self._scale,
-            errors_mode=self._errors_mode,
-        )
+    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
+        kernel = "precomputed" if callable(self.kernel) else self.kernel
+        return super()._settings(classes) | {"kernel": kernel}
+
+    @classmethod
+    def _arguments_of(cls, model: _core.Model) -> dict[str, Any]:
+        arguments = super()._arguments_of(model)
+        # A fit without quality has this mode, whichever was asked for.
+        if arguments["quality_mode"] == "none":
+            del arguments["quality_mode"]
+        return arguments
+
+    @property
+    def _parts(self) -> _core.SvmParts:
+        return _core.SvmParts(self._fitted())
 
     def _run(self) -> Run:
         max_iter = None if self.max_iter == -1 else self.max_iter

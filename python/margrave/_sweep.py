@@ -17,7 +17,7 @@ from margrave._base import present_classes
 from margrave._parts import Split, row_count, take, take_features, take_params
 from margrave._results import Record
 from margrave._run import Run
-from margrave._svm import Settings, SupportVectorMachine
+from margrave._svm import SupportVectorMachine
 
 
 class IrregularError(Exception):
@@ -106,7 +106,7 @@ def _sweep(task: Task, unit: Unit, rows: _Rows) -> list[list[Record]]:
     reader = type(unit.candidates[0])()
     classes, packed = reader._rows(rows.X, rows.y, **rows.params)
     columns = getattr(reader, "feature_names_in_", rows.columns)
-    settings: dict[int, Settings] = {}
+    settings: dict[int, _core.Options] = {}
     records: dict[int, list[Record]] = {}
     for index, candidate in enumerate(unit.candidates):
         try:

@@ -37,28 +37,19 @@ Grid: TypeAlias = T | Sequence[T] | None
 
 _COUNT = _rules.integer(0, 2**32)
 _RULES = {
-    **dict.fromkeys(["missing", "learner", "allocation", "score_weights"], _rules.TEXT),
+    **dict.fromkeys(["missing", "allocation", "score_weights"], _rules.TEXT),
+    "learner": _rules.TEXT | _rules.NONE,
     **dict.fromkeys(["folds", "repeats"], _COUNT),
     **{name: RULES[name] for name in ["tol", "cache_size", "time_limit", "n_jobs", "random_state"]},
     "metric": _rules.words(*_core.METRICS) | _rules.NONE,
     "class_weight": _rules.words("balanced") | _rules.instance("a dict", Mapping) | _rules.NONE,
-    **dict.fromkeys(["loss", "penalty"], _rules.TEXT | _rules.NONE),
-    "intercept_scaling": _rules.NOT_NEGATIVE | _rules.NONE,
     "target": _rules.TEXT | _rules.instance("a dict", Mapping) | _rules.NONE,
     "permutations": _COUNT | _rules.NONE,
-    "basis": _rules.integer(1) | _rules.NONE,
     "time_budget": _rules.POSITIVE | _rules.NONE,
     "max_iter": _rules.integer(0) | _rules.NONE,
 }
 #: For each value of a list.
-_GRID_RULES = {
-    **dict.fromkeys(
-        ["features", "ignore", "categorical", "kernel", "scale", "errors_mode"], _rules.TEXT
-    ),
-    **{name: RULES[name] for name in ["C", "nu", "epsilon", "gamma", "degree", "coef0"]},
-    "quality_mode": RULES["quality_mode"],
-    "quality_strength": _rules.FINITE,
-}
+_GRID_RULES = _rules.OPTIONS | dict.fromkeys(["features", "ignore", "categorical"], _rules.TEXT)
 
 
 def tune(
@@ -84,7 +75,7 @@ def tune(
     ignore: Grid[str] = None,
     categorical: Grid[str] = None,
     missing: str = "error",
-    learner: str = "svc",
+    learner: str | None = None,
     kernel: Grid[str] = None,
     C: Grid[float] = None,
     nu: Grid[float] = None,
@@ -153,6 +144,7 @@ def tune(
     """
     _rules.check("tune", locals(), _RULES)
     page = None if report is None else (report, _call(locals()))
+    model_options = _model_options(locals())
     if _lazy.is_lazy(X) and hasattr(X, "columns"):
         raise ValueError(
             "tune needs its rows in one place; give it a computed sample, and fit that setting on the Dask frame"
@@ -192,36 +184,23 @@ def tune(
     options["ids"] = _add_role(table, X, "id", ids, _columns.texts)
     for name, values in lists.items():
         options[name] = _add_role(table, X, name, values, _columns.cells)
-    grids = {"features": features, "ignore": ignore, "kernel": kernel, "C": C, "gamma": gamma}
-    grids |= {"degree": degree, "coef0": coef0, "scale": scale, "quality_mode": quality_mode}
-    grids |= {"quality_strength": quality_strength, "nu": nu, "epsilon": epsilon}
-    grids |= {"categorical": categorical, "errors_mode": errors_mode}
-    if isinstance(class_weight, Mapping):
-        class_weight = [(_arrays.as_label(c), w) for c, w in class_weight.items()]  # type: ignore[assignment]
+    grids = {"features": features, "ignore": ignore, "categorical": categorical}
     settings: dict[str, Any] = {
         **options,
         **{name: _add_single_role(table, X, name, values) for name, values in singles.items()},
         **{name: _listed(name, values) for name, values in grids.items()},
         "label": label,
         "crowd": crowd,
-        "hard_labels": bool(hard_labels),
-        "basis": basis,
+        "model": model_options,
         "time_budget": time_budget and max(0.0, time_budget - (monotonic() - started)),
         "errors": bars,
         "classes": [_arrays.as_label(value) for value in classes],
-        "learner": learner,
-        "loss": loss,
-        "penalty": penalty,
-        "intercept_scaling": intercept_scaling,
         "missing": missing,
-        "probability": bool(probability),
-        "class_weight": class_weight,
         "folds": cv if isinstance(cv, Integral) else folds,
         "cv": _splits(cv, X, y, singles["groups"]),
         "permutations": permutations or 0,
         "allocation": allocation,
         "shuffle": bool(shuffle),
-        "seed": seed_of(random_state),
         "repeats": repeats,
         "metric": metric,
         "positive": None if positive is None else _arrays.as_label(positive),
@@ -242,26 +221,44 @@ def tune(
     run = Run(tol, max_iter, time_limit, cache_size, thread_count(n_jobs), progress)
     model, found = _core.tune(table, held_back, settings, page, run, _say)
     if report is not None:
+        assert found.page is not None
         with undisturbed():
-            path = report if found["interruption"] is None else spare_name(report)
-            _core.write_page(path, found["page"])
-    warn_about_data(found["warnings"])
-    if found["shortfall"]:
-        warnings.warn(found["shortfall"], ConvergenceWarning, stacklevel=2)
+            path = report if found.interruption is None else spare_name(report)
+            _core.write_page(path, found.page)
+    warn_about_data(found.warnings)
+    if found.shortfall:
+        warnings.warn(found.shortfall, ConvergenceWarning, stacklevel=2)
     estimator = estimator_of(model)
     classes = np.array([-1, 1]) if learner == "one-class" else classes
-    classes = classes if crowd is None else np.array(found["classes"])
+    classes = classes if crowd is None else np.array(found.classes)
     estimator._adopt(model, classes)
     identifiers = {
         name: _id_values(X, ids, name, at)
         for at, name in enumerate(options["ids"])
         if _columns.names_in(ids, row_count(X)) is None or name in X.columns
     }
-    result = Tuning(estimator, found | {"ids": identifiers}, classes)
-    if (interruption := found["interruption"]) is not None:
-        interruption.result = result
+    result = Tuning(estimator, found, identifiers, classes)
+    if (interruption := found.interruption) is not None:
+        interruption.result = result  # type: ignore[attr-defined]
         raise interruption
     return result
+
+
+def _model_options(arguments: Mapping[str, Any]) -> "_core.Options":
+    """Of the arguments of `tune`, those that have the name of an option of the model."""
+    options = {"learner": arguments["learner"], "seed": seed_of(arguments["random_state"])}
+    for option in _core.OPTIONS:
+        if (value := arguments.get(name := option.name)) is None:
+            continue
+        if option.is_switch:
+            options[name] = bool(value)
+        elif isinstance(value, Mapping) and name == "class_weight":
+            options[name] = [(_arrays.as_label(own), weight) for own, weight in value.items()]
+        elif option.takes_list:
+            options[name] = _listed(name, value)
+        else:
+            options[name] = _checked(name, value)
+    return options
 
 
 def _say(message: str) -> None:
@@ -364,6 +361,11 @@ def _listed(name: str, values: Any) -> list[Any]:
     listed = [] if values is None else list(values) if is_list else [values]
     if values is not None and not listed:
         raise ValueError(f"{name} is an empty list; give at least one value, or None")
-    for value in listed:
-        _rules.check("tune", {name: value}, _GRID_RULES)
-    return listed
+    return [_checked(name, value) for value in listed]
+
+
+def _checked(name: str, value: Any) -> Any:
+    # scikit-learn spells the losses with underscores.
+    value = value.replace("_", "-") if name == "loss" and isinstance(value, str) else value
+    _rules.check("tune", {name: value}, _GRID_RULES)
+    return value

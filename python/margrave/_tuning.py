@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from margrave import _core
 from margrave._arrays import Floats, MatrixLike
 
 
@@ -34,19 +35,20 @@ class Tuning:
         With votes, the estimated accuracy of each annotator, the lowest first.
     """
 
-    def __init__(self, model: Any, found: Mapping[str, Any], classes: NDArray[Any]) -> None:
+    def __init__(
+        self, model: Any, found: _core.Found, ids: Mapping[str, NDArray[Any]], classes: NDArray[Any]
+    ) -> None:
         def typed(numbers: NDArray[Any]) -> NDArray[Any]:
             return classes.take(numbers.astype(np.intp)) if len(classes) else numbers
 
         def with_ids(columns: dict[str, Any]) -> dict[str, Any]:
-            ids = found["ids"].items()
             return columns | {
                 f"id_{name}" if name in columns else name: each[columns["row"]]
-                for name, each in ids
+                for name, each in ids.items()
             }
 
         self.model = model
-        self.findings: dict[str, Any] = json.loads(found["json"])
+        self.findings: dict[str, Any] = json.loads(found.json)
         self.estimate: dict[str, Any] = self.findings["estimate"]
         self.setting: dict[str, Any] = self.findings["setting"]
         self.error: float = self.findings["error"]
@@ -57,22 +59,21 @@ class Tuning:
         self.annotators: dict[str, float] = {
             each["annotator"]: each["accuracy"] for each in self.findings["annotators"]
         }
-        places, labels, predicted, numbers = found["out_of_fold"]
-        row, repeat, fold = places.astype(np.intp).reshape(-1, 3).T
+        row, repeat, fold = found.places.astype(np.intp).reshape(-1, 3).T
         self.out_of_fold = with_ids(
             {
                 "row": row,
                 "repeat": repeat,
                 "fold": fold,
-                "label": typed(labels),
-                "prediction": typed(predicted),
-                **dict(numbers),
+                "label": typed(found.labels),
+                "prediction": typed(found.predicted),
+                **dict(found.numbers),
             }
         )
-        row, label, suggested, score = found["review"]
+        doubtful, label, suggested, score = found.review
         review = with_ids(
             {
-                "row": row.astype(np.intp),
+                "row": doubtful.astype(np.intp),
                 "label": typed(label),
                 "suggested": typed(suggested),
                 "score": score,
@@ -81,7 +82,7 @@ class Tuning:
         self.review = np.rec.fromarrays(
             list(review.values()), dtype=[(name, each.dtype) for name, each in review.items()]
         )
-        self._text: str = found["text"]
+        self._text: str = found.text
 
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
         """What `model` predicts. It passes over `errors` if tuning found no use for them."""

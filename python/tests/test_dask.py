@@ -73,7 +73,7 @@ def test_a_cluster_survives_a_lost_worker(table, monkeypatch):
                     time.sleep(0.2)
                 return sums(request)
 
-            pilots.append(len(draft.fact("support_rows")))
+            pilots.append(len(_dask._core.SvmParts(draft).support_rows))
             return solve(draft, rows, unit, counted, run)
 
         monkeypatch.setattr(_dask._core, "solve_draft", solve_and_kill)

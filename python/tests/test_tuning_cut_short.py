@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -70,7 +71,8 @@ def test_ctrl_c_leaves_a_model_and_spares_earlier_files(binary, tmp_path):
 def test_an_interrupted_call_spares_an_earlier_report(table, tmp_path, monkeypatch):
     def interrupted(*arguments, whole=_core.tune):
         model, found = whole(*arguments)
-        return model, found | {"interruption": KeyboardInterrupt()}
+        fields = {name: getattr(found, name) for name in dir(found) if not name.startswith("_")}
+        return model, SimpleNamespace(**fields | {"interruption": KeyboardInterrupt()})
 
     monkeypatch.setattr(_core, "tune", interrupted)
     (tmp_path / "r.html").write_text("earlier")

@@ -5,6 +5,8 @@ use margrave::{Label, LinearModel, Matrix, PerceptronModel, RunOptions, Status, 
 use margrave::{Learner, Predictions, Svm};
 use serde_json::Value;
 
+use crate::options::Setting;
+
 /// A fitted model of any kind.
 #[derive(Clone, Debug)]
 pub enum Fitted {
@@ -40,6 +42,18 @@ impl Fitted {
         match self {
             Self::Svm(model) => Some(model),
             _ => None,
+        }
+    }
+
+    /// Its options. An imported model does not know those that only training uses.
+    pub fn setting(&self) -> Setting {
+        match self {
+            Self::Svm(model) if self.status() == Status::Imported => {
+                Setting { c: None, nu: None, epsilon: None, ..model.settings().into() }
+            }
+            Self::Svm(model) => model.settings().into(),
+            Self::Linear(model) => model.settings().into(),
+            Self::Perceptron(model) => model.settings().into(),
         }
     }
 

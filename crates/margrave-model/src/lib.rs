@@ -22,6 +22,7 @@ mod format;
 mod libsvm;
 mod model;
 mod onnx;
+mod options;
 mod output;
 mod weights;
 
@@ -34,5 +35,6 @@ pub use model::Model;
 pub mod internal {
     pub use crate::files::{MODEL_SUFFIXES, convert, from_libsvm, open};
     pub use crate::fitted::{Fitted, label_json};
+    pub use crate::options::{ModelOption, OPTIONS, OptionValue, OptionValues, Setting};
     pub use crate::output::{check_output, write_atomically};
 }

@@ -8,8 +8,8 @@ use pyo3::prelude::*;
 use crate::error::{Failure, Result, invalid};
 use crate::input::{Array, Rows, slice};
 use crate::model::Model;
+use crate::options::Options;
 use crate::run::Run;
-use crate::{linear, svm};
 
 /// The smoothing of a Huber loss, or 0 for the squared one; the targets' size; and each machine's point and share.
 type PyRequest<'py> = (f64, f64, Vec<Option<(Array<'py, f64>, f64)>>);
@@ -31,13 +31,13 @@ pub fn pilot_rows(
 #[pyfunction]
 pub fn draft_svm(
     py: Python,
-    settings: svm::Settings,
+    options: Options,
     pilot: Rows,
     positions: Vec<usize>,
     totals: Vec<f64>,
     run: Run,
 ) -> Result<Model> {
-    let (svm, data) = (settings.svm()?, pilot.dataset()?);
+    let (svm, data) = (options.0.to_svm(), pilot.dataset()?);
     Ok(Model::new_of(
         run.perform(py, usize::MAX, |options| svm.draft(&data, (&positions, &totals), options))?,
         &pilot,
@@ -45,8 +45,8 @@ pub fn draft_svm(
 }
 
 #[pyfunction]
-pub fn draft_linear(settings: linear::Settings, sample: Rows) -> Result<Model> {
-    Ok(Model::new_of(settings.linear()?.draft(&sample.dataset()?)?, &sample))
+pub fn draft_linear(options: Options, sample: Rows) -> Result<Model> {
+    Ok(Model::new_of(options.0.to_linear().draft(&sample.dataset()?)?, &sample))
 }
 
 #[pyfunction]

@@ -2,15 +2,14 @@
 
 mod arguments;
 mod error;
-mod facts;
+mod fit;
 mod folds;
 mod in_parts;
 mod input;
-mod linear;
 mod model;
-mod perceptron;
+mod options;
+mod parts;
 mod run;
-mod svm;
 mod table;
 mod tune;
 mod validate;
@@ -19,11 +18,13 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
-    use margrave::internal::{KernelName, Named};
+    use margrave::internal::Named;
     use pyo3::prelude::*;
 
     #[pymodule_export]
     use crate::error::NoSolutionError;
+    #[pymodule_export]
+    use crate::fit::{fit_linear, fit_perceptron, fit_svm, sweep_svm};
     #[pymodule_export]
     use crate::folds::{Splitter, forward_splits};
     #[pymodule_export]
@@ -31,17 +32,15 @@ mod _core {
     #[pymodule_export]
     use crate::input::Schema;
     #[pymodule_export]
-    use crate::linear::fit_linear;
-    #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::perceptron::fit_perceptron;
+    use crate::options::PyModelOption;
     #[pymodule_export]
-    use crate::svm::{fit_svm, sweep_svm};
+    use crate::parts::{FitReport, PerceptronParts, SvmParts};
     #[pymodule_export]
     use crate::table::{prepare, soft_labels};
     #[pymodule_export]
-    use crate::tune::{tune, write_page};
+    use crate::tune::{Found, tune, write_page};
     #[pymodule_export]
     use crate::validate::validate;
 
@@ -64,7 +63,7 @@ mod _core {
             "METRICS",
             Vec::from_iter(margrave_study::internal::MetricName::NAMES.iter().map(|entry| entry.0)),
         )?;
-        module.add("KERNELS", Vec::from_iter(KernelName::NAMES.iter().map(|entry| entry.0)))?;
+        module.add("OPTIONS", PyModelOption::all())?;
         module.add("INSTRUCTION_SET", margrave::internal::instruction_set())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use margrave::internal::{LearnerName, Named};
+use margrave::internal::Named;
 use margrave::{Matrix, RunOptions, Target};
 use margrave_model::Model as Saved;
 use margrave_model::internal::Fitted;
@@ -10,15 +10,14 @@ use margrave_model::internal::open;
 use margrave_study::internal::parse_target;
 use margrave_table::internal::Query;
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::{PyAttributeError, PyKeyError, PyTypeError};
+use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arguments::SPELLING;
 use crate::error::{Result, invalid};
-use crate::facts;
 use crate::input::{Array, PackedMatrix, PyLabel, Rows, pack, slice};
+use crate::options::setting_dict;
 use crate::run::Run;
 use crate::table::PyTable;
 
@@ -127,11 +126,7 @@ impl Model {
 
     #[getter]
     fn learner(&self) -> &'static str {
-        match self.0.fitted {
-            Fitted::Svm(ref model) => LearnerName::of(model.settings().formulation).name(),
-            Fitted::Linear(ref model) => LearnerName::of_loss(model.settings().loss).name(),
-            Fitted::Perceptron(_) => "perceptron",
-        }
+        self.0.fitted.setting().learner.name()
     }
 
     #[getter]
@@ -149,24 +144,21 @@ impl Model {
         self.0.fitted.classes().iter().map(PyLabel::from).collect()
     }
 
-    fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        facts::parameters(py, &self.0.fitted)
+    #[getter]
+    fn setting<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        setting_dict(py, &self.0.fitted.setting())
     }
 
-    fn fact<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        // These two are in the units of the input, whatever the kind of model.
-        if let "weights" | "intercepts" = name {
-            let absent = |error: margrave_model::Error| {
-                PyAttributeError::new_err(SPELLING.apply(&error.to_string()))
-            };
-            let (weights, intercepts) = self.0.weights().map_err(absent)?;
-            return if name == "weights" {
-                pack(py, &weights)
-            } else {
-                intercepts.into_bound_py_any(py)
-            };
-        }
-        facts::fact(py, &self.0.fitted, name)?.ok_or_else(|| PyKeyError::new_err(name.to_string()))
+    #[getter]
+    fn status(&self) -> &'static str {
+        self.0.fitted.status().name()
+    }
+
+    /// The weights and the intercepts of a linear function, in the units of the input.
+    fn weights<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Vec<f64>)> {
+        let (weights, intercepts) = (self.0.weights())
+            .map_err(|error| PyAttributeError::new_err(SPELLING.apply(&error.to_string())))?;
+        Ok((pack(py, &weights)?, intercepts))
     }
 
     fn decision_values<'py>(

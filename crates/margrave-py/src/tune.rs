@@ -2,50 +2,44 @@
 
 use std::path::PathBuf;
 
-use margrave::internal::Named;
 use margrave_model::internal::check_output;
 use margrave_study::internal::{
     Findings, FoldOptions, ModelOptions, ScoreOptions, Study, StudyOptions, parse_target,
 };
 use margrave_table::internal::Roles;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::arguments::SPELLING;
 use crate::error::{Result, invalid, named};
 use crate::input::PyLabel;
 use crate::model::Model;
+use crate::options::Options;
 use crate::run::Run;
-use crate::svm::{PyClassWeight, PyGamma};
 use crate::table::{PyCrowd, PyErrors, PyTable};
 use margrave::{Doubt, Label, Split};
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::PyBaseException;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 /// A shorter tuning is simply cancelled by Ctrl-C.
 const WORTH_WINDING_UP: Duration = Duration::from_secs(3);
 
-/// The options of `_tune.tune`, with each column as its name and each grid as a list.
+/// The arguments of `_tune.tune`, with each column as its name.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct Options {
+pub struct Arguments {
+    model: Options,
     label: Option<String>,
     classes: Vec<PyLabel>,
     crowd: Option<PyCrowd>,
-    hard_labels: bool,
     errors: PyErrors,
-    errors_mode: Vec<String>,
     ids: Vec<String>,
     features: Vec<String>,
     ignore: Vec<String>,
     reserved: Vec<String>,
     categorical: Vec<String>,
     missing: String,
-    nu: Vec<f64>,
-    epsilon: Vec<f64>,
-    probability: bool,
-    basis: Option<usize>,
     time_budget: Option<f64>,
     sample_weight: Option<String>,
     quality: Vec<String>,
@@ -59,7 +53,6 @@ pub struct Options {
     folds: usize,
     allocation: String,
     shuffle: bool,
-    seed: u64,
     repeats: usize,
     metric: Option<String>,
     positive: Option<PyLabel>,
@@ -67,51 +60,11 @@ pub struct Options {
     nested: bool,
     target: Option<String>,
     importance: bool,
-    learner: String,
-    kernel: Vec<String>,
-    #[pyo3(item("C"))]
-    c: Vec<f64>,
-    gamma: Vec<PyGamma>,
-    degree: Vec<u32>,
-    coef0: Vec<f64>,
-    class_weight: Option<PyClassWeight>,
-    quality_mode: Vec<String>,
-    quality_strength: Vec<f64>,
-    scale: Vec<String>,
-    loss: Option<String>,
-    penalty: Option<String>,
-    intercept_scaling: Option<f64>,
 }
 
-fn all_named<T: Named>(parameter: &str, names: &[String]) -> Result<Vec<T>> {
-    names.iter().map(|name| named(parameter, name)).collect()
-}
-
-impl Options {
+impl Arguments {
     fn divide(self) -> Result<(StudyOptions, ModelOptions)> {
-        let model = ModelOptions {
-            learner: named("learner", &self.learner)?,
-            kernel: all_named("kernel", &self.kernel)?,
-            c: self.c,
-            nu: self.nu,
-            epsilon: self.epsilon,
-            probability: self.probability,
-            basis: self.basis,
-            hard_labels: self.hard_labels,
-            gamma: self.gamma.into_iter().map(PyGamma::gamma).collect::<Result<_>>()?,
-            degree: self.degree,
-            coef0: self.coef0,
-            class_weight: self.class_weight.map(PyClassWeight::class_weight).transpose()?,
-            quality_mode: all_named("quality_mode", &self.quality_mode)?,
-            quality_strength: self.quality_strength,
-            scale: all_named("scale", &self.scale)?,
-            errors_mode: all_named("errors_mode", &self.errors_mode)?,
-            loss: self.loss.map(|name| named("loss", &name.replace('_', "-"))).transpose()?,
-            penalty: self.penalty.map(|name| named("penalty", &name)).transpose()?,
-            intercept_scaling: self.intercept_scaling,
-            seed: self.seed,
-            ..ModelOptions::default()
-        };
+        let model = ModelOptions(self.model.0);
         model.check(true)?;
         let positive = self.positive.map(|class| Label::from(class).to_string());
         let (crowd, known) = self.crowd.map(PyCrowd::crowd).unzip();
@@ -134,7 +87,7 @@ impl Options {
         let folds = FoldOptions {
             folds: self.folds,
             allocation: named("allocation", &self.allocation)?,
-            seed: self.shuffle.then_some(self.seed),
+            seed: self.shuffle.then_some(model.seed),
             repeats: self.repeats,
             fold_column: self.fold_column,
             stratify: self.strata,
@@ -177,18 +130,39 @@ impl Options {
     }
 }
 
+type Column<T> = Py<PyArray1<T>>;
+
+/// What a tuning found. A class is given as its position.
+#[pyclass(frozen, get_all, module = "margrave._core")]
+pub struct Found {
+    json: String,
+    text: String,
+    page: Option<String>,
+    warnings: Vec<String>,
+    shortfall: Option<String>,
+    interruption: Option<Py<PyBaseException>>,
+    classes: Vec<PyLabel>,
+    /// The row, the repeat and the fold of each out-of-fold prediction.
+    places: Column<usize>,
+    labels: Column<f64>,
+    predicted: Column<f64>,
+    /// The other columns of those predictions, by name.
+    numbers: Vec<(String, Column<f64>)>,
+    review: Vec<Column<f64>>,
+}
+
 /// The model, and what was found. `report` is the file that a page is wanted for, and the call that reproduces it.
 #[pyfunction]
-pub fn tune<'py>(
-    py: Python<'py>,
+pub fn tune(
+    py: Python,
     table: PyTable,
     test: Option<PyTable>,
-    options: Options,
+    arguments: Arguments,
     report: Option<(PathBuf, String)>,
     run: Run,
     say: Py<PyAny>,
-) -> Result<(Model, Bound<'py, PyDict>)> {
-    let (options, model) = options.divide()?;
+) -> Result<(Model, Found)> {
+    let (options, model) = arguments.divide()?;
     report.iter().try_for_each(|(path, _)| check_output(path, &[], &["html", "htm"]))?;
     let (data, test) = (table.data()?, test.map(PyTable::data).transpose()?);
     let ((study, file, findings, page), interruption) =
@@ -202,33 +176,26 @@ pub fn tune<'py>(
                 report.map(|(_, call)| study.report(&findings, Some(&call), &run.unstoppable()));
             Ok::<_, margrave_table::Error>((study, file, findings, page))
         })?;
-    let found = PyDict::new(py);
-    let json = serde_json::to_string(&findings).map_err(|error| invalid(error.to_string()))?;
     let idle =
         Vec::from_iter(model.idle_options(&study.training).iter().map(|text| SPELLING.apply(text)));
-    found.set_item("page", page)?;
-    found.set_item("interruption", interruption)?;
-    found.set_item("json", json)?;
-    found.set_item("text", findings.to_string())?;
-    found
-        .set_item("warnings", [&study.training.warnings[..], &idle, &findings.warnings].concat())?;
-    found.set_item("shortfall", findings.shortfall())?;
     let own = study.out_of_fold(&findings);
     let places =
         own.places.iter().flat_map(|&[row, repeat, fold]| [study.positions[row], repeat, fold]);
-    let numbers = own.numbers.into_iter().map(|(name, values)| (name, values.into_pyarray(py)));
-    found.set_item(
-        "out_of_fold",
-        (
-            Vec::from_iter(places).into_pyarray(py),
-            own.labels.into_pyarray(py),
-            own.predicted.into_pyarray(py),
-            Vec::from_iter(numbers),
-        ),
-    )?;
-    found
-        .set_item("classes", Vec::from_iter(study.training.classes().iter().map(PyLabel::from)))?;
-    found.set_item("review", review(&study, &findings).map(|column| column.into_pyarray(py)))?;
+    let column = |values: Vec<f64>| values.into_pyarray(py).unbind();
+    let found = Found {
+        json: serde_json::to_string(&findings).map_err(|error| invalid(error.to_string()))?,
+        text: findings.to_string(),
+        page,
+        warnings: [&study.training.warnings[..], &idle, &findings.warnings].concat(),
+        shortfall: findings.shortfall(),
+        interruption: interruption.map(|error| error.into_value(py)),
+        classes: study.training.classes().iter().map(PyLabel::from).collect(),
+        places: Vec::from_iter(places).into_pyarray(py).unbind(),
+        labels: column(own.labels),
+        predicted: column(own.predicted),
+        numbers: own.numbers.into_iter().map(|(name, values)| (name, column(values))).collect(),
+        review: review(&study, &findings).map(column).into(),
+    };
     Ok((Model(file), found))
 }
 

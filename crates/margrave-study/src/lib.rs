@@ -27,7 +27,7 @@ struct RustPage;
 /// What margrave's own crates share. It is not a promise: any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::findings::{AnnotatorRecord, Findings, Setting};
+    pub use crate::findings::{AnnotatorRecord, Findings};
     pub use crate::folds::{FoldOptions, FoldTable, io_cause, times};
     pub use crate::options::{
         MetricName, ModelOptions, ScoreOptions, ScoreWeights, parse_target, refusal,

@@ -79,7 +79,7 @@ impl Tuner {
 
     /// Learns that column as a number, with ε-SVR.
     pub fn regression(mut self) -> Self {
-        self.model.learner = LearnerName::Svr;
+        self.model.learner = Some(LearnerName::Svr);
         self
     }
 
@@ -87,7 +87,7 @@ impl Tuner {
     /// column `label` marks some as −1. The model rejects this share of ordinary rows.
     pub fn for_outliers(false_alarms: f64) -> Self {
         let mut tuner = Self::new("");
-        (tuner.study.roles.label, tuner.model.learner) = (None, LearnerName::OneClass);
+        (tuner.study.roles.label, tuner.model.learner) = (None, Some(LearnerName::OneClass));
         tuner.study.scores.target = Some(Target::FalsePositiveRate(false_alarms));
         tuner
     }

@@ -133,11 +133,6 @@ impl LearnerName {
         matches!(self, Self::LinearSvc | Self::LinearSvr)
     }
 
-    /// Whether it can work on a reduced basis.
-    pub fn takes_basis(self) -> bool {
-        matches!(self, Self::Svc | Self::Svr)
-    }
-
     /// Its formulation, with this ν or ε.
     pub fn formulation(self, parameter: f64) -> Formulation {
         match self {

@@ -4,7 +4,6 @@ mod columns;
 mod file;
 mod folds;
 mod model;
-mod perceptron;
 mod rows;
 mod run;
 mod scores;
@@ -20,4 +19,3 @@ pub use self::study::StudyArgs;
 
 pub use self::values::choice;
 pub use self::values::positive;
-use self::values::{finite, number};

@@ -96,7 +96,7 @@ impl StudyArgs {
             .transpose()?;
         let idle_positive = options.scores.positive.is_some()
             && !options.scores.takes_positive()
-            && asked.learner != LearnerName::OneClass;
+            && asked.learner() != LearnerName::OneClass;
 
         let study = Study::new(data, test, options)?;
         self.console.warn(&study.training.warnings);

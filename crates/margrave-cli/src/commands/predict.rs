@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use clap::Args;
 use margrave::internal::rounded;
 use margrave_model::Model;
-use margrave_study::internal::{Batch, PredictOptions, Predictor, Score, Setting, io_cause};
+use margrave_study::internal::{Batch, PredictOptions, Predictor, Score, io_cause};
 use margrave_table::internal::{BlankRows, Data, Missing, neutralise};
 use serde_json::{Map, Value};
 
@@ -87,11 +87,9 @@ impl Predict {
         let (mut predictor, run) = (Predictor::new(&file, options)?, self.threads.options());
         let mut reader = data.open(&reading)?;
         console.warn(shortfall(&file.fitted));
-        let approximation =
-            file.svm().and_then(|svm| Setting::from(svm.settings()).approximation());
-        approximation
-            .into_iter()
-            .for_each(|text| console.note(format!("the model is approximate: {text}")));
+        if let Some(text) = file.fitted.setting().approximation() {
+            console.note(format!("the model is approximate: {text}"));
+        }
 
         let (mut is_first, mut rows_written) = (true, 0);
         while is_first || !reader.is_spent() {

@@ -63,7 +63,7 @@ impl Train {
         self.console.warn(&training.warnings);
         self.console.warn(model.idle_options(&training));
         if self.seed.is_some()
-            && model.learner != LearnerName::Perceptron
+            && model.learner() != LearnerName::Perceptron
             && !model.probability
             && model.basis.is_none()
         {
@@ -93,7 +93,7 @@ impl Train {
 
     fn fit(&self, model: &ModelOptions, training: &Training, bar: &ProgressBar) -> Result<Fitted> {
         let (data, options) = (&*model.rows(training), self.run.options(bar));
-        let fitted = match model.learner {
+        let fitted = match model.learner() {
             LearnerName::Perceptron => {
                 let bar = bar.clone();
                 let options = options.on_progress(move |at| console::advance_by_steps(&bar, at));

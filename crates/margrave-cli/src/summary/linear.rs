@@ -4,7 +4,7 @@ use std::fmt;
 
 use margrave::LinearModel;
 use margrave::internal::{Named, rounded};
-use margrave_study::internal::Setting;
+use margrave_model::internal::Setting;
 use serde::Serialize;
 
 use super::lines::line;
@@ -40,29 +40,20 @@ impl LinearSummary {
 
 impl fmt::Display for LinearSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Setting {
-            learner,
-            loss,
-            penalty,
-            c,
-            epsilon,
-            scale,
-            quality_strength,
-            class_weight,
-            ..
-        } = &self.setting;
+        let setting = &self.setting;
         let number = |value: f64| rounded(value, 6);
+        let text = |name| setting.value(name).map(|value| value.to_string());
         let lines = [
-            ("learner", Some(learner.to_string())),
-            ("loss", loss.map(String::from)),
-            ("penalty", penalty.map(String::from)),
-            ("C", c.as_ref().and_then(|c| c.as_f64()).map(number)),
-            ("epsilon", epsilon.map(number)),
-            ("class weights", class_weight.clone()),
-            ("scale", Some(scale.to_string())),
+            ("learner", Some(setting.learner.name().into())),
+            ("loss", text("loss")),
+            ("penalty", text("penalty")),
+            ("C", setting.c.map(number)),
+            ("epsilon", setting.epsilon.map(number)),
+            ("class weights", text("class_weight")),
+            ("scale", text("scale")),
             (
                 "quality mode",
-                quality_strength.map(|strength| format!("weight, strength {}", number(strength))),
+                setting.quality_strength.map(|own| format!("weight, strength {}", number(own))),
             ),
             ("non-zero weights", Some(self.nonzero_weights.to_string())),
             ("status", Some(format!("{} after {} steps", self.status, self.iterations))),

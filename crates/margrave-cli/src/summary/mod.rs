@@ -72,9 +72,10 @@ pub struct TrainingRun {
 impl<'a> Summary<'a> {
     pub fn new(file: &'a Model, path: &Path) -> Self {
         let (rows, learner) = match &file.fitted {
-            Fitted::Svm(model) => {
-                (model.parts().training_rows, Learner::Svm(Box::new(SvmSummary::new(model))))
-            }
+            Fitted::Svm(model) => (
+                model.parts().training_rows,
+                Learner::Svm(Box::new(SvmSummary::new(model, file.fitted.setting()))),
+            ),
             Fitted::Linear(model) => {
                 (model.parts().training_rows, Learner::Linear(Box::new(LinearSummary::new(model))))
             }

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use margrave::internal::{Named, abridged};
-use margrave::{Status, SvmModel};
-use margrave_study::internal::Setting;
+use margrave::{Gamma, Status, SvmModel};
+use margrave_model::internal::Setting;
 use serde::Serialize;
 
 use margrave::internal::rounded;
@@ -26,12 +26,9 @@ pub struct SvmSummary<'a> {
 }
 
 impl<'a> SvmSummary<'a> {
-    pub fn new(model: &'a SvmModel) -> Self {
-        let (mut setting, report) = (Setting::from(model.settings()), model.report());
+    pub fn new(model: &'a SvmModel, setting: Setting) -> Self {
+        let report = model.report();
         let is_known = report.status != Status::Imported;
-        if !is_known {
-            (setting.c, setting.nu, setting.epsilon) = (None, None, None);
-        }
         Self {
             class_weights: if is_known && model.settings().formulation.is_classifier() {
                 model.class_weights()
@@ -52,13 +49,13 @@ impl<'a> SvmSummary<'a> {
     fn kernel_text(&self) -> String {
         let Setting { kernel, gamma, degree, coef0, .. } = &self.setting;
         let parameters = [
-            ("gamma", gamma.as_ref().and_then(|g| g.as_f64())),
+            ("gamma", if let Some(Gamma::Value(gamma)) = *gamma { Some(gamma) } else { None }),
             ("degree", degree.map(f64::from)),
             ("coef0", *coef0),
         ];
         let given = (parameters.into_iter())
             .filter_map(|(name, value)| Some(format!(", {name} {}", rounded(value?, 6))));
-        format!("{}{}", kernel.unwrap_or_default(), given.collect::<String>())
+        format!("{}{}", kernel.map_or("", Named::name), given.collect::<String>())
     }
 }
 
@@ -70,7 +67,7 @@ impl fmt::Display for SvmSummary<'_> {
             "learner",
             &format!(
                 "{}{}",
-                setting.learner,
+                setting.learner.name(),
                 if setting.probability { ", with probabilities" } else { "" }
             ),
         )?;
@@ -82,12 +79,13 @@ impl fmt::Display for SvmSummary<'_> {
             )?;
         }
         line(f, "kernel", &self.kernel_text())?;
-        let c = setting.c.as_ref().map(|c| c.as_f64().unwrap_or(f64::INFINITY));
-        for (name, value) in [("C", c), ("nu", setting.nu), ("epsilon", setting.epsilon)] {
+        for (name, value) in [("C", setting.c), ("nu", setting.nu), ("epsilon", setting.epsilon)] {
             value.into_iter().try_for_each(|value| line(f, name, &rounded(value, 6)))?;
         }
-        line(f, "scale", setting.scale)?;
-        if let Some((mode, strength)) = setting.quality_mode.zip(setting.quality_strength) {
+        line(f, "scale", setting.scale.map_or("", Named::name))?;
+        if let Some((mode, strength)) =
+            setting.quality_mode.map(Named::name).zip(setting.quality_strength)
+        {
             line(f, "quality mode", &format!("{mode}, strength {}", rounded(strength, 6)))?;
         }
         setting.approximation().iter().try_for_each(|text| line(f, "approximate", text))?;

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
+use super::options::Options;
 use margrave::internal::Named;
 
 #[derive(Serialize, Deserialize)]
@@ -91,6 +92,8 @@ pub(super) struct Linear {
     pub class_weight: ClassWeight,
     pub quality_strength: Real,
     pub scale: String,
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
     pub tol: Real,
     pub training_rows: usize,
     pub features: usize,
@@ -111,6 +114,8 @@ pub(super) struct Perceptron {
     pub order: String,
     pub seed: u64,
     pub scale: String,
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
     pub training_rows: usize,
     pub features: usize,
     pub classes: Vec<Label>,
@@ -139,6 +144,8 @@ pub(super) struct Svm {
     pub quality_mode: String,
     pub quality_strength: Option<Real>,
     pub scale: String,
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
     pub tol: Real,
     pub training_rows: usize,
     pub features: usize,

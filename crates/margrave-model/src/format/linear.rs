@@ -3,10 +3,14 @@
 use margrave::internal::{LinearParts, Named};
 use margrave::{FitReport, LinearSvm};
 
-use super::Fault;
 use super::container::{Reader, Writer};
 use super::features::{read_scaler, write_scaler};
 use super::header::{ClassWeight, Label, Linear, Real, named};
+use super::{Fault, options};
+
+/// The options that have a place of their own in the file.
+const HAVE_FIELDS: &str =
+    "loss penalty intercept_scaling C epsilon class_weight scale errors_mode quality_strength";
 
 pub(super) fn write(parts: &LinearParts, tensors: &mut Writer) -> Result<Linear, Fault> {
     let LinearParts { settings, report, .. } = parts;
@@ -22,6 +26,7 @@ pub(super) fn write(parts: &LinearParts, tensors: &mut Writer) -> Result<Linear,
         class_weight: ClassWeight::store(&settings.class_weight)?,
         quality_strength: settings.quality_strength.into(),
         scale: settings.scaling.name().into(),
+        options: options::write(settings, HAVE_FIELDS),
         tol: parts.tol.into(),
         training_rows: parts.training_rows,
         features: parts.features,
@@ -44,6 +49,7 @@ pub(super) fn read(stored: Linear, tensors: &Reader) -> Result<LinearParts, Faul
     (settings.epsilon, settings.intercept_scaling) =
         (stored.epsilon.get(), stored.intercept_scaling.get());
     settings.quality_strength = stored.quality_strength.get();
+    options::read(&stored.options, &mut settings)?;
     let (violation, objective, gap) =
         (stored.violation.get(), stored.objective.get(), stored.duality_gap.map(Real::get));
     let scaler = read_scaler(settings.scaling, tensors)?;

@@ -7,6 +7,7 @@ mod fault;
 mod features;
 mod header;
 mod linear;
+mod options;
 mod perceptron;
 mod scales;
 mod svm;

@@ -2,11 +2,14 @@
 
 use margrave::internal::{PerceptronParts, Units};
 
-use super::Fault;
 use super::container::{Reader, Writer};
 use super::features::{read_scaler, write_scaler};
 use super::header::{Label, Perceptron, Real, named};
+use super::{Fault, options};
 use margrave::internal::Named;
+
+/// The options that have a place of their own in the file.
+const HAVE_FIELDS: &str = "steps target_error order scale seed";
 
 pub(super) fn write(parts: &PerceptronParts, tensors: &mut Writer) -> Result<Perceptron, Fault> {
     let (settings, units) = (&parts.settings, &parts.units);
@@ -25,6 +28,7 @@ pub(super) fn write(parts: &PerceptronParts, tensors: &mut Writer) -> Result<Per
         order: settings.order.name().into(),
         seed: settings.seed,
         scale: settings.scaling.name().into(),
+        options: options::write(settings, HAVE_FIELDS),
         training_rows: parts.training_rows,
         features: parts.features,
         classes: parts.classes.iter().map(Label::store).collect::<Result<_, _>>()?,
@@ -47,6 +51,7 @@ pub(super) fn read(stored: Perceptron, tensors: &Reader) -> Result<PerceptronPar
         .scaling(named(&stored.scale)?);
     settings.steps = stored.steps;
     settings.target_error = stored.target_error.map(Real::get);
+    options::read(&stored.options, &mut settings)?;
     if tensors.holds::<f64>("start.weights") {
         let weights = tensors.get_exactly::<f64>("start.weights", units.weights().len())?;
         let thresholds = tensors.get_exactly("start.thresholds", units.thresholds().len())?;

@@ -3,11 +3,15 @@
 use margrave::internal::{Machine, Sigmoid, SvmParts};
 use margrave::{FitReport, Status};
 
-use super::Fault;
 use super::container::{Reader, Writer};
 use super::features::{read_matrix, read_scaler, write_matrix, write_scaler};
 use super::header::{ClassWeight, Formulation, Kernel, Label, Real, Svm, named};
+use super::{Fault, options};
 use margrave::internal::Named;
+
+/// The options that have a place of their own in the file.
+const HAVE_FIELDS: &str = "kernel gamma degree coef0 C nu epsilon basis class_weight scale errors_mode \
+    quality_mode quality_strength probability break_ties seed";
 
 pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault> {
     let settings = &parts.settings;
@@ -29,6 +33,7 @@ pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault
         quality_mode: settings.quality_mode.name().into(),
         quality_strength: settings.quality_strength.map(Real::from),
         scale: settings.scaling.name().into(),
+        options: options::write(settings, HAVE_FIELDS),
         tol: parts.tol.into(),
         training_rows: parts.training_rows,
         features: parts.features,
@@ -51,6 +56,7 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
     settings.quality_strength = stored.quality_strength.map(Real::get);
     settings.basis = stored.basis.map(|basis| basis.0);
     settings.seed = stored.probability_seed.or(stored.basis.map(|basis| basis.1)).unwrap_or(0);
+    options::read(&stored.options, &mut settings)?;
     let sigmoids = if settings.probability { tensors.get::<f64>("sigmoids")? } else { Vec::new() };
     let scaler = read_scaler(settings.scaling, tensors)?;
     Ok(SvmParts {

@@ -5,14 +5,13 @@ mod effect;
 mod expected;
 mod quality;
 mod record;
-mod setting;
 mod text;
 
 pub use decision::{Baseline, Importance, Operation};
 pub use effect::Effect;
 pub use expected::Expected;
+pub use margrave_model::internal::Setting;
 pub use quality::QualityEffect;
 pub(crate) use quality::{of_error_bars, of_soft_labels};
 pub use record::{AnnotatorRecord, Candidate, ClassRecall, Findings, Scores, TestScores};
 pub(crate) use record::{mishaps, recall};
-pub use setting::Setting;

@@ -1,7 +1,7 @@
 //! What the quality column, the error bars and the soft labels of a search did.
 
 use margrave::internal::{Contest, Named};
-use margrave::{Labels, Learner, QualityMode, Search, Tuning};
+use margrave::{ErrorsMode, Labels, Learner, QualityMode, Search, Tuning};
 use serde::Serialize;
 
 use super::Setting;
@@ -72,8 +72,8 @@ pub(crate) fn of_error_bars<L: Learner>(
     };
     let (((_, without), luck_without), ((setting, with), luck_with)) = (best(false)?, best(true)?);
     let agent = match setting.errors_mode? {
-        "shrink" => "shrinking the noisy values",
-        "add" => "adding their sizes as features",
+        ErrorsMode::Shrink => "shrinking the noisy values",
+        ErrorsMode::Add => "adding their sizes as features",
         _ => "shrinking the noisy values and adding the errors' sizes as features",
     };
     Some(Effect::new(

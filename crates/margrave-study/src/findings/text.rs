@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::expected::spoken;
 use crate::findings::{
-    AnnotatorRecord, Baseline, Candidate, ClassRecall, Findings, Importance, Scores, Setting,
+    AnnotatorRecord, Baseline, Candidate, ClassRecall, Findings, Importance, Scores,
 };
 use crate::options::MetricName;
-use margrave::internal::{Named, Spelling, abridged, printable, rounded};
+use margrave::internal::{LearnerName, Named, abridged, printable, rounded};
 
 /// The most classes whose recall the text lists; the JSON has all.
 const LISTED_CLASSES: usize = 50;
@@ -99,7 +99,7 @@ impl Findings {
             _ => String::new(),
         };
         // Without outliers, nothing is known of how many the model would miss.
-        let is_ordinary = self.setting.learner == "one-class" && self.baseline.is_none();
+        let is_ordinary = self.setting.learner == LearnerName::OneClass && self.baseline.is_none();
         let kind = if is_ordinary { "ordinary rows" } else { "rows" };
         let rows = match self.time {
             Some(_) => format!("later {kind}"),
@@ -166,7 +166,8 @@ impl Findings {
         let sample_rows = self.candidates.iter().find_map(|candidate| candidate.sample_rows);
         let mut best: Vec<(&str, f64)> = Vec::new();
         for candidate in self.candidates.iter().filter(|each| each.sample_rows == sample_rows) {
-            let Some((kernel, score)) = candidate.setting.kernel.zip(candidate.unweighted.as_ref())
+            let Some((kernel, score)) =
+                candidate.setting.kernel.map(Named::name).zip(candidate.unweighted.as_ref())
             else {
                 continue;
             };
@@ -322,49 +323,12 @@ fn search_text(candidates: &[Candidate]) -> String {
     }
 }
 
-impl Setting {
-    /// The options that give this setting.
-    pub(crate) fn spelled(&self, spelling: Spelling) -> String {
-        let options = [
-            ("learner", (self.learner != "svc").then(|| self.learner.into())),
-            ("kernel", self.kernel.filter(|_| self.loss.is_none()).map(String::from)),
-            ("loss", self.loss.map(String::from)),
-            ("penalty", self.penalty.map(String::from)),
-            (
-                "intercept_scaling",
-                self.intercept_scaling.filter(|&constant| constant != 1.0).map(exact),
-            ),
-            ("C", self.c.as_ref().map(text)),
-            ("nu", self.nu.map(exact)),
-            ("epsilon", self.epsilon.map(exact)),
-            ("gamma", self.gamma.as_ref().map(text)),
-            ("degree", self.degree.map(|degree| degree.to_string())),
-            ("coef0", self.coef0.map(exact)),
-            ("basis", self.basis.map(|size| size.to_string())),
-            ("steps", self.steps.map(|steps| steps.to_string())),
-            ("class_weight", self.class_weight.clone()),
-            ("scale", Some(self.scale.into())),
-            ("errors_mode", self.errors_mode.map(String::from)),
-            ("quality_mode", self.quality_mode.map(String::from)),
-            ("quality_strength", self.quality_strength.map(exact)),
-        ];
-        let given =
-            options.into_iter().filter_map(|(name, value)| Some(spelling.of(name, Some(&value?))));
-        let switches = [("hard_labels", self.hard_labels), ("probability", self.probability)];
-        let on =
-            switches.iter().filter(|each| each.1).map(|each| spelling.of(each.0, Some("true")));
-        Vec::from_iter(given.chain(on)).join(spelling.separator)
-    }
-}
-
 fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Number(number) if number.is_f64() => exact(number.as_f64().unwrap_or_default()),
+        Value::Number(number) if number.is_f64() => {
+            rounded(number.as_f64().unwrap_or_default(), 17)
+        }
         other => other.to_string(),
     }
-}
-
-fn exact(number: f64) -> String {
-    rounded(number, 17)
 }

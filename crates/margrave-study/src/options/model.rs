@@ -1,21 +1,20 @@
 //! What a user asks of the model, and the setting or the grid that follows for some data.
 
 use std::borrow::Cow;
+use std::ops::{Deref, DerefMut};
 
 use margrave::internal::{KernelName, LearnerName, Named, abridged, check_basis};
+use margrave_model::internal::OptionValues;
 use margrave_table::internal::{Target, Training, find_class, has_unit_rows};
 use margrave_table::{Error, Result};
 
 use margrave::{
-    ClassWeight, Dataset, ErrorsMode, Gamma, Kernel, Label, LinearLoss, LinearSvm, Metric, Penalty,
-    Perceptron, QualityMode, RowOrder, Scaling, Svm, SvmGrid,
+    ClassWeight, Dataset, ErrorsMode, Kernel, Label, LinearSvm, Metric, Perceptron, QualityMode,
+    Scaling, Svm, SvmGrid,
 };
 
 /// The most candidates that lists may multiply to.
 const LARGEST_GRID: usize = 100_000;
-
-const DEFAULT_NU: f64 = 0.5;
-const DEFAULT_EPSILON: f64 = 0.1;
 
 /// What is to be validated.
 #[derive(Clone, Debug)]
@@ -28,93 +27,35 @@ pub enum Grid {
     Perceptron(Vec<Perceptron>),
 }
 
-/// The options of the model. An empty list is one that was not given.
+/// The options of the model, with what they mean for some data.
 #[derive(Clone, Debug, Default)]
-#[expect(missing_docs, reason = "the manual describes the options")]
-pub struct ModelOptions {
-    pub learner: LearnerName,
-    pub kernel: Vec<KernelName>,
-    pub c: Vec<f64>,
-    pub nu: Vec<f64>,
-    pub epsilon: Vec<f64>,
-    pub probability: bool,
-    pub basis: Option<usize>,
-    pub gamma: Vec<Gamma>,
-    pub degree: Vec<u32>,
-    pub coef0: Vec<f64>,
-    /// Classes may be named by their text.
-    pub class_weight: Option<ClassWeight>,
-    pub quality_mode: Vec<QualityMode>,
-    pub quality_strength: Vec<f64>,
-    pub scale: Vec<Scaling>,
-    pub errors_mode: Vec<ErrorsMode>,
-    pub hard_labels: bool,
-    pub loss: Option<LinearLoss>,
-    pub penalty: Option<Penalty>,
-    pub intercept_scaling: Option<f64>,
-    pub steps: Option<u64>,
-    pub target_error: Option<f64>,
-    pub order: Option<RowOrder>,
-    pub no_threshold: bool,
-    pub seed: u64,
+pub struct ModelOptions(pub OptionValues);
+
+impl Deref for ModelOptions {
+    type Target = OptionValues;
+
+    fn deref(&self) -> &OptionValues {
+        &self.0
+    }
+}
+
+impl DerefMut for ModelOptions {
+    fn deref_mut(&mut self) -> &mut OptionValues {
+        &mut self.0
+    }
 }
 
 impl ModelOptions {
-    /// Each option, the number of its values, and whether the learner takes it.
-    fn options(&self) -> Vec<(&'static str, usize, bool)> {
-        use LearnerName::{LinearSvc, LinearSvr, NuSvc, NuSvr, OneClass, Svc, Svr};
-        let is = |names: &[LearnerName]| names.contains(&self.learner);
-        let (is_svm, is_linear) =
-            (self.learner != LearnerName::Perceptron, self.learner.is_linear());
-        let has_kernel = is_svm && !is_linear;
-        vec![
-            ("kernel", self.kernel.len(), has_kernel),
-            ("C", self.c.len(), is(&[Svc, Svr, NuSvr, LinearSvc, LinearSvr])),
-            ("nu", self.nu.len(), is(&[NuSvc, NuSvr, OneClass])),
-            ("epsilon", self.epsilon.len(), is(&[Svr, LinearSvr])),
-            ("probability", usize::from(self.probability), is(&[Svc, NuSvc])),
-            ("basis", self.basis.iter().len(), self.learner.takes_basis()),
-            ("gamma", self.gamma.len(), has_kernel),
-            ("degree", self.degree.len(), has_kernel),
-            ("coef0", self.coef0.len(), has_kernel),
-            ("class_weight", self.class_weight.iter().len(), is(&[Svc, NuSvc, LinearSvc])),
-            ("quality_mode", self.quality_mode.len(), is_svm),
-            ("quality_strength", self.quality_strength.len(), is_svm),
-            ("scale", self.scale.len(), true),
-            ("errors_mode", self.errors_mode.len(), is_svm),
-            ("loss", self.loss.iter().len(), is_linear),
-            ("penalty", self.penalty.iter().len(), is(&[LinearSvc])),
-            ("intercept_scaling", self.intercept_scaling.iter().len(), is_linear),
-            ("steps", self.steps.iter().len(), !is_svm),
-            ("target_error", self.target_error.iter().len(), !is_svm),
-            ("order", self.order.iter().len(), !is_svm),
-            ("no_threshold", usize::from(self.no_threshold), !is_svm),
-        ]
-    }
-
     /// Fails if an option belongs to another learner, or has a list where none is taken.
     pub fn check(&self, takes_lists: bool) -> Result<()> {
-        let mut size: usize = 1;
-        for (option, values, applies) in self.options() {
-            if values > 0 && !applies {
-                return Err(refusal(self.learner, option));
-            }
-            if values > 1 && !takes_lists {
-                let fault = "takes one value here; `tune` chooses among several";
-                return Err(Error::Usage(format!("`{option}` {fault}")));
-            }
-            size = size.saturating_mul(values.max(1));
+        if let Some(option) = self.refused() {
+            return Err(refusal(self.learner(), &option));
         }
-        if let Some(loss) = self.loss.filter(|&loss| LearnerName::of_loss(loss) != self.learner) {
-            return Err(refusal(self.learner, &format!("loss={}", loss.name())));
+        if let Some((option, _)) = self.counts().find(|own| own.1 > 1 && !takes_lists) {
+            let fault = "takes one value here; `tune` chooses among several";
+            return Err(Error::Usage(format!("`{option}` {fault}")));
         }
-        let is_unweighted =
-            |mode: &&QualityMode| !matches!(mode, QualityMode::None | QualityMode::Weight);
-        if let Some(mode) =
-            self.quality_mode.iter().find(is_unweighted).filter(|_| self.learner.is_linear())
-        {
-            return Err(refusal(self.learner, &format!("quality_mode={}", mode.name())));
-        }
+        let size = self.counts().fold(1, |size: usize, own| size.saturating_mul(own.1.max(1)));
         if size > LARGEST_GRID {
             return Err(Error::Usage(format!(
                 "the lists make {size} candidates, and the limit is {LARGEST_GRID}; shorten them"
@@ -130,7 +71,7 @@ impl ModelOptions {
     /// What the label column holds for this learner. `ordinary` is the label of a one-class
     /// model's inliers.
     pub fn target(&self, ordinary: Option<&str>) -> Target {
-        match self.learner {
+        match self.learner() {
             LearnerName::Svr | LearnerName::NuSvr | LearnerName::LinearSvr => Target::Numbers,
             LearnerName::OneClass => Target::Inliers(ordinary.map(String::from)),
             _ => Target::Classes,
@@ -149,7 +90,7 @@ impl ModelOptions {
 
     /// The one setting, as a grid.
     pub fn setting(&self, training: &Training) -> Result<Grid> {
-        Ok(match self.learner {
+        Ok(match self.learner() {
             LearnerName::Perceptron => Grid::Perceptron(vec![self.perceptron(training)]),
             learner if learner.is_linear() => Grid::Linear(vec![self.linear(training)?]),
             _ => Grid::Svm(Box::new(self.svm(training)?.into())),
@@ -159,14 +100,14 @@ impl ModelOptions {
     /// The grid that the lists set. What they leave open, tuning chooses.
     pub fn grid(&self, training: &Training, metric: &Metric) -> Result<Grid> {
         let data = &training.dataset;
-        if self.learner == LearnerName::Perceptron {
+        if self.learner() == LearnerName::Perceptron {
             let scaled =
                 |scaling| self.perceptron(training).scaling(scaling).usual_lengths(data.rows());
             return Ok(Grid::Perceptron(
                 self.scalings(training).into_iter().flat_map(scaled).collect(),
             ));
         }
-        if self.learner.is_linear() {
+        if self.learner().is_linear() {
             return Ok(Grid::Linear(self.linear_candidates(training)?));
         }
         self.basis.map_or(Ok(()), |size| check_basis(size, data))?;
@@ -179,7 +120,7 @@ impl ModelOptions {
         match given(&self.nu).or(given(&self.epsilon)) {
             Some(all) => {
                 grid.formulations =
-                    all.into_iter().map(|each| self.learner.formulation(each)).collect()
+                    all.into_iter().map(|each| self.learner().formulation(each)).collect()
             }
             None => grid.choose_nu_and_epsilon(data),
         }
@@ -194,17 +135,10 @@ impl ModelOptions {
 
     /// The linear machine, with the defaults and the classes that `training` implies.
     pub fn linear(&self, training: &Training) -> Result<LinearSvm> {
-        let is_regression = self.learner == LearnerName::LinearSvr;
-        let usual =
-            if is_regression { LinearLoss::EpsilonInsensitive } else { LinearLoss::SquaredHinge };
-        let mut linear = LinearSvm::default()
-            .loss(self.loss.unwrap_or(usual))
-            .penalty(self.penalty.unwrap_or_default())
-            .c(self.c.first().copied().unwrap_or(1.0))
+        let mut linear = self
+            .to_linear()
             .class_weight(self.class_weight(training.classes())?)
             .scaling(self.scalings(training)[0]);
-        linear.epsilon = self.epsilon.first().copied().unwrap_or(linear.epsilon);
-        linear.intercept_scaling = self.intercept_scaling.unwrap_or(linear.intercept_scaling);
         linear.errors_mode = self.errors_mode(training);
         linear.quality_strength = self.linear_strengths(training).pop().unwrap_or_default();
         Ok(linear)
@@ -214,10 +148,10 @@ impl ModelOptions {
     fn linear_strengths(&self, training: &Training) -> Vec<f64> {
         let allows = |mode| self.quality_mode.is_empty() || self.quality_mode.contains(&mode);
         let weighs = training.dataset.quality().is_some() && allows(QualityMode::Weight);
-        let firm = or(&self.quality_strength, LinearSvm::default().quality_strength)
+        let strengths = or(&self.quality_strength, LinearSvm::default().quality_strength)
             .into_iter()
             .filter(|_| weighs);
-        (!weighs || allows(QualityMode::None)).then_some(0.0).into_iter().chain(firm).collect()
+        (!weighs || allows(QualityMode::None)).then_some(0.0).into_iter().chain(strengths).collect()
     }
 
     fn linear_candidates(&self, training: &Training) -> Result<Vec<LinearSvm>> {
@@ -245,29 +179,16 @@ impl ModelOptions {
 
     /// The perceptron, with the scaling that `training` implies.
     pub fn perceptron(&self, training: &Training) -> Perceptron {
-        // Files are often sorted by class, and in sequence the last class would prevail.
-        let order = self.order.unwrap_or(RowOrder::Random);
-        let mut perceptron = Perceptron::default().threshold(!self.no_threshold).order(order);
-        (perceptron.steps, perceptron.target_error) = (self.steps, self.target_error);
-        perceptron.seed(self.seed).scaling(self.scalings(training)[0])
+        self.to_perceptron().scaling(self.scalings(training)[0])
     }
 
     /// The settings, with the defaults and the classes that `training` implies.
     pub fn svm(&self, training: &Training) -> Result<Svm> {
-        let usual = if self.learner == LearnerName::Svr { DEFAULT_EPSILON } else { DEFAULT_NU };
-        let parameter = self.nu.first().or(self.epsilon.first()).copied().unwrap_or(usual);
-        let mut svm = Svm::default()
-            .formulation(self.learner.formulation(parameter))
-            .probability(self.probability)
-            .kernel(self.kernels().swap_remove(0))
-            .c(self.c.first().copied().unwrap_or(1.0))
+        Ok(self
+            .to_svm()
             .class_weight(self.class_weight(training.classes())?)
-            .quality_mode(self.quality_mode.first().copied().unwrap_or_default())
-            .scaling(self.scalings(training)[0]);
-        (svm.seed, svm.basis, svm.errors_mode) =
-            (self.seed, self.basis, self.errors_mode(training));
-        svm.quality_strength = self.quality_strength.first().copied();
-        Ok(svm)
+            .scaling(self.scalings(training)[0])
+            .errors_mode(self.errors_mode(training)))
     }
 
     /// A warning for each option that was given and changes nothing.
@@ -285,7 +206,7 @@ impl ModelOptions {
             ("quality_strength", !self.quality_strength.is_empty(), has_quality, no_column),
             ("errors_mode", !self.errors_mode.is_empty(), has_errors, "without `errors`"),
             ("hard_labels", self.hard_labels, is_soft, "without `votes` or `soft_labels`"),
-            ("errors", has_errors, self.learner != LearnerName::Perceptron, "on a perceptron"),
+            ("errors", has_errors, self.learner() != LearnerName::Perceptron, "on a perceptron"),
         ]
         .into_iter()
         .filter(|&(_, given, applies, _)| given && !applies)
@@ -308,8 +229,9 @@ impl ModelOptions {
 
     /// At least one, each with the first gamma.
     fn kernels(&self) -> Vec<Kernel> {
-        let gamma = self.gamma.first().copied().unwrap_or_default();
-        let (degrees, constants) = (or(&self.degree, 3), or(&self.coef0, 0.0));
+        let OptionValues { kernel, gamma, degree: degrees, coef0: constants, .. } =
+            OptionValues { learner: None, ..self.0.clone() }.with_defaults();
+        let gamma = gamma[0];
         let of_name = |name: KernelName| {
             let first = name.kernel(gamma, degrees[0], constants[0]);
             let degrees = if first.degree().is_some() { &degrees[..] } else { &degrees[..1] };
@@ -318,7 +240,7 @@ impl ModelOptions {
                 |&degree| constants.iter().map(move |&coef0| name.kernel(gamma, degree, coef0));
             Vec::from_iter(degrees.iter().flat_map(of_degree))
         };
-        or(&self.kernel, KernelName::Rbf).into_iter().flat_map(of_name).collect()
+        kernel.into_iter().flat_map(of_name).collect()
     }
 
     /// At least one.

@@ -1,11 +1,10 @@
 //! What the candidates of a search scored.
 
-use serde_json::Value;
-
 use super::charts::{Cell, Estimate, Side, error_bars, grid};
 use super::markup::section;
 use crate::findings::{Candidate, Findings, Setting};
-use margrave::internal::rounded;
+use margrave::internal::{Named, rounded};
+use margrave_model::internal::OptionValue;
 use maud::Markup;
 
 /// The score by which the search selects, and its standard error.
@@ -30,28 +29,23 @@ fn sample_note(rows: Option<usize>) -> String {
 
 /// C, or ν where there is no C; and gamma. Rules for gamma sort last.
 fn place(setting: &Setting) -> [(f64, String); 2] {
-    let key = |value: Option<&Value>| match value {
-        Some(Value::String(word)) => (f64::INFINITY, word.clone()),
-        value => value
-            .and_then(Value::as_f64)
-            .map_or((0.0, "none".into()), |number| (number, rounded(number, 3))),
-    };
-    [key(setting.c.clone().or(setting.nu.map(Value::from)).as_ref()), key(setting.gamma.as_ref())]
+    [setting.value("C").or(setting.value("nu")), setting.value("gamma")].map(|value| match value {
+        Some(OptionValue::Number(number)) => (number, rounded(number, 3)),
+        Some(word) => (f64::INFINITY, word.to_string()),
+        None => (0.0, "none".into()),
+    })
 }
 
 pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
     let chosen = &findings.setting;
-    let rest = |s: &Setting| {
-        (
-            s.kernel,
-            s.degree,
-            s.coef0,
-            s.scale,
-            s.errors_mode,
-            s.class_weight.clone(),
-            s.epsilon,
-            s.nu.filter(|_| s.c.is_some()),
-        )
+    let rest = |own: &Setting| Setting {
+        c: None,
+        nu: own.c.and(own.nu),
+        gamma: None,
+        quality_mode: None,
+        quality_strength: None,
+        probability: false,
+        ..own.clone()
     };
     let sample_rows = findings.candidates.iter().find_map(|candidate| candidate.sample_rows);
     let is_shown = |each: &&Candidate| {
@@ -89,7 +83,7 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
     };
     let [row_labels, column_labels] =
         [&rows, &columns].map(|keys| Vec::from_iter(keys.iter().map(|key| key.1.clone())));
-    let price = if chosen.c.is_some() { "C" } else { "nu" };
+    let axis = if chosen.c.is_some() { "C" } else { "nu" };
     let sampled = sample_note(sample_rows);
     let ignoring = if findings.quality.is_some() {
         ", with the quality column playing no part in training"
@@ -101,18 +95,18 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
         score_title(findings)
     );
     let chart = grid(
-        Side { title: price, labels: &row_labels },
+        Side { title: axis, labels: &row_labels },
         Side { title: "gamma", labels: &column_labels },
         cell,
         "heat map",
     );
-    Some(section("grid", &format!("The search over {price} and gamma"), &note, &chart))
+    Some(section("grid", &format!("The search over {axis} and gamma"), &note, &chart))
 }
 
 pub(super) fn quality_modes(findings: &Findings) -> Option<Markup> {
     findings.quality.as_ref()?;
     let label = |setting: &Setting| {
-        let mode = setting.quality_mode.unwrap_or_default();
+        let mode = setting.quality_mode.map_or("", Named::name);
         setting
             .quality_strength
             .map_or("none".into(), |strength| format!("{mode}, strength {strength}"))
@@ -123,7 +117,7 @@ pub(super) fn quality_modes(findings: &Findings) -> Option<Markup> {
 pub(super) fn errors_modes(findings: &Findings) -> Option<Markup> {
     findings.error_bars.as_ref()?;
     Some(modes(findings, ("errors-modes", "The uses of the error bars"), |setting| {
-        setting.errors_mode.unwrap_or_default().into()
+        setting.errors_mode.map_or("", Named::name).into()
     }))
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use margrave::internal::{Confidence, LearnerName, Named, Trained};
-use margrave::{Dataset, Estimate, Learner, Metric, RunOptions, Split};
+use margrave::{Dataset, ErrorsMode, Estimate, Learner, Metric, RunOptions, Split};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, label_json};
 use margrave_table::{Error, Result};
@@ -38,7 +38,7 @@ impl Study {
     pub(super) fn grid(&self, options: &ModelOptions, measure: &Measure) -> Result<Grid> {
         let mut grid = options.grid(&self.training, &measure.metric)?;
         if let (Grid::Svm(grid), LearnerName::OneClass, Some(share)) =
-            (&mut grid, options.learner, measure.false_alarms())
+            (&mut grid, options.learner(), measure.false_alarms())
         {
             grid.choose_one_class(&self.training.dataset, share, !options.nu.is_empty())
                 .map_err(|error| self.training.origin.locate(error))?;
@@ -179,10 +179,12 @@ impl Study {
     /// The log loss calls for probabilities, in the model and in every fit that is scored.
     fn fit_for_metric(&self, options: &ModelOptions) -> Result<ModelOptions> {
         let is_needed = self.metric == Metric::LogLoss;
-        if is_needed && !matches!(options.learner, LearnerName::Svc | LearnerName::NuSvc) {
-            return Err(refusal(options.learner, "metric=log-loss"));
+        if is_needed && !options.takes("probability") {
+            return Err(refusal(options.learner(), "metric=log-loss"));
         }
-        Ok(ModelOptions { probability: options.probability || is_needed, ..options.clone() })
+        let mut options = options.clone();
+        options.probability |= is_needed;
+        Ok(options)
     }
 
     fn search<F: Field>(
@@ -255,7 +257,7 @@ impl Findings {
         for setting in candidates.iter_mut().map(|each| &mut each.setting).chain([&mut setting]) {
             setting.hard_labels = searched.on_hard_labels;
             setting.errors_mode =
-                setting.errors_mode.or((!schema.errors.is_empty()).then_some("none"));
+                setting.errors_mode.or((!schema.errors.is_empty()).then_some(ErrorsMode::None));
         }
         let weights = [("weight", validation.by_row_weights), ("quality", validation.by_quality)];
         let (Effects { quality, error_bars, soft_labels }, folds) =

@@ -71,7 +71,7 @@ impl Study {
             _ => format!("{:.0} hours", seconds / 3600.0),
         };
         let has_remedy =
-            options.basis.is_none() && options.learner.takes_basis() && !options.is_precomputed();
+            options.basis.is_none() && options.takes("basis") && !options.is_precomputed();
         let remedy = if has_remedy {
             "`basis=1000` fits an approximate model in time that grows only as the rows do, and "
         } else {

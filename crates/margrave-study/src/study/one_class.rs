@@ -17,7 +17,7 @@ impl Study {
         let mut measure = self.selection.clone();
         let ranks = matches!(measure.name, MetricName::RocAuc | MetricName::AveragePrecision);
         let is_open = measure.target.is_none() && options.nu.is_empty();
-        if options.learner != LearnerName::OneClass || !is_open {
+        if options.learner() != LearnerName::OneClass || !is_open {
             return measure;
         }
         if has_outliers(&self.training) && self.has_metric && !ranks {

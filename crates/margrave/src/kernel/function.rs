@@ -176,6 +176,19 @@ impl Kernel {
         }
     }
 
+    /// Its gamma, degree and coef0, as far as it has them.
+    #[doc(hidden)]
+    pub fn parameters_mut(&mut self) -> (Option<&mut Gamma>, Option<&mut u32>, Option<&mut f64>) {
+        match self {
+            Self::Poly { gamma, coef0, degree } => (Some(gamma), Some(degree), Some(coef0)),
+            Self::Sigmoid { gamma, coef0 } => (Some(gamma), None, Some(coef0)),
+            Self::Rbf { gamma } | Self::Laplacian { gamma } => (Some(gamma), None, None),
+            Self::Linear | Self::Tanimoto | Self::Precomputed | Self::Custom(_) => {
+                (None, None, None)
+            }
+        }
+    }
+
     /// A kernel without a gamma stays as it is.
     #[doc(hidden)]
     pub fn with_gamma(&self, gamma: impl Into<Gamma>) -> Self {

@@ -149,7 +149,9 @@ impl LinearSvm {
             .quality_strength(self.quality_strength)
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    /// Fails if a setting is out of its range, or does not go with another.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<()> {
         require(self.c > 0.0 && self.c.is_finite(), "C", self.c, "positive and finite")?;
         let constant = self.intercept_scaling;
         let is_valid = constant >= 0.0 && constant.is_finite();

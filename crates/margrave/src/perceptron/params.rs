@@ -117,7 +117,9 @@ impl Perceptron {
         }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    /// Fails if a setting is out of its range, or does not go with another.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<()> {
         let target = self.target_error.unwrap_or(0.0);
         let valid = target.is_finite() && target >= 0.0;
         require(valid, "the target error", target, "finite and not negative")?;

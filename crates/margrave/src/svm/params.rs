@@ -185,7 +185,9 @@ impl Svm {
         self.quality_strength.unwrap_or(self.quality_mode.default_strength())
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Fails if a setting is out of its range, or does not go with another.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<()> {
         require(self.c > 0.0, "C", self.c, "positive, or inf for a hard margin")?;
         self.formulation.check()?;
         require(
