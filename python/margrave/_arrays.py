@@ -40,6 +40,7 @@ class Rows(NamedTuple):
     #: The `_core.Schema` of features that came from named columns.
     schema: Any = None
     imputes: bool = False
+    marks_missing: bool = False
 
 
 def is_plain(X: MatrixLike) -> bool:

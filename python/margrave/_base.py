@@ -47,6 +47,9 @@ class Preparation:
     positive: Label | None = None
     target: str | None = None
     by_groups: bool = False
+    #: Whether the kernel is told which values were missing, and the columns that hold dates.
+    marks_missing: bool = False
+    dates: tuple[str, ...] = ()
 
 
 PREPARATION = _rules.instance("that of a tuned or loaded model", Preparation) | _rules.NONE
@@ -172,6 +175,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         estimator, names = cls(**(others | cls._arguments_of(model))), model.feature_names
         features = None if names is None else tuple(names)
         preparation = Preparation(model.scale, features, tuple(model.text_features), model.imputes)
+        preparation = replace(
+            preparation, marks_missing=model.marks_missing, dates=tuple(model.date_features)
+        )
         if model.errors:
             pairs = tuple((feature, own) for own, feature in model.error_names)
             preparation = replace(preparation, errors_mode=model.errors_mode, errors=pairs)
@@ -214,7 +220,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         is_picked = bool(names) and set(names) <= set(getattr(X, "columns", ()))
         if is_picked or errors is not None:
             table, bars = _error_bars.table_of("X", X[names] if is_picked else X, errors, texts)
-            _columns.count_dates(table, X, set(names) - set(texts))
+            _columns.count_dates(table, X, set(names) - {*texts, *preparation.dates})
             if table.features is not None:
                 table.add("row", np.zeros(table.features[1][0]))
             bars = bars._replace(pairs=bars.pairs or preparation.errors * is_picked)
@@ -267,7 +273,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self.classes_.take(positions.astype(np.intp))
 
     def _prepared(self, rows: Rows, schema: Any) -> Rows:
-        return rows._replace(schema=schema, imputes=(self.preparation or Preparation()).imputes)
+        own = self.preparation or Preparation()
+        return rows._replace(schema=schema, imputes=own.imputes, marks_missing=own.marks_missing)
 
     def _fitted(self) -> _core.Model:
         if not hasattr(self, "_model"):

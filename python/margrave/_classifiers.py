@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import combinations
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
-from margrave import _arrays, _core
+from margrave import _arrays, _core, _rules
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._in_parts import score
 from margrave._run import seed_of
-from margrave._svm import Kernel, SupportVectorMachine
+from margrave._svm import RULES, Kernel, SupportVectorMachine
 
 
 def _wants_probabilities(model: Any) -> bool:
@@ -124,6 +124,11 @@ class SVC(SupportVectorClassifier):
     kernel : str or callable, default="rbf"
         Also "laplacian", exp(−gamma·‖u − v‖₁), for which gamma="scale" is 1 / the mean L1
         distance between rows; and "tanimoto", u·v / (‖u‖² + ‖v‖² − u·v).
+    loss : {"hinge", "squared_hinge"}, default="hinge"
+        The squared hinge ranks rows better, and has more support vectors.
+    feature_weights : {"none", "learn"}, default="none"
+        For the "rbf" and "laplacian" kernels, whether to learn how much each feature counts. The
+        result is `feature_weights_`.
     quality_mode : {"weight", "margin", "vq", "vq-quadratic", "none"}, default="weight"
         What the `quality` or `uncertainty` given to `fit` does.
     quality_strength : float, default=None
@@ -146,6 +151,7 @@ class SVC(SupportVectorClassifier):
     """
 
     _learner = "svc"
+    _parameter_rules: ClassVar = RULES | {"loss": _rules.words("hinge", "squared_hinge")}
 
     def __init__(
         self,
@@ -165,6 +171,8 @@ class SVC(SupportVectorClassifier):
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
         random_state: int | np.random.RandomState | None = None,
+        loss: str = "hinge",
+        feature_weights: str = "none",
         quality_mode: str = "weight",
         quality_strength: float | None = None,
         time_limit: float | None = None,
@@ -206,6 +214,7 @@ class NuSVC(SupportVectorClassifier):
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
         random_state: int | np.random.RandomState | None = None,
+        feature_weights: str = "none",
         quality_mode: str = "weight",
         quality_strength: float | None = None,
         time_limit: float | None = None,

@@ -44,6 +44,9 @@ class Model:
     classes: list[Label]
     scale: str
     imputes: bool
+    marks_missing: bool
+    date_features: list[str]
+    feature_weights: list[float] | None
     has_vectors: bool
     has_times: bool
     errors_mode: str

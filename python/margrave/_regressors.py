@@ -1,13 +1,14 @@
 """Support vector regression, under scikit-learn's conventions."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import RegressorMixin
 
+from margrave import _rules
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._in_parts import score
-from margrave._svm import Kernel, SupportVectorMachine
+from margrave._svm import RULES, Kernel, SupportVectorMachine
 
 
 class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ignore[misc]
@@ -22,10 +23,12 @@ class SVR(SupportVectorRegressor):
     """ε-support vector regression: `sklearn.svm.SVR`, with the additions of `SVC`.
 
     Of the quality modes it takes "weight", "none", and "margin", which widens the tube of
-    doubtful rows.
+    doubtful rows. `loss` may be "squared_epsilon_insensitive", which with `epsilon=0` is kernel
+    ridge regression.
     """
 
     _learner = "svr"
+    _parameter_rules: ClassVar = RULES | {"loss": _rules.words("epsilon_insensitive", "squared_epsilon_insensitive")}
 
     def __init__(
         self,
@@ -41,6 +44,8 @@ class SVR(SupportVectorRegressor):
         cache_size: float = 1024,
         verbose: bool | int = False,
         max_iter: int = -1,
+        loss: str = "epsilon_insensitive",
+        feature_weights: str = "none",
         quality_mode: str = "weight",
         quality_strength: float | None = None,
         time_limit: float | None = None,
@@ -72,6 +77,7 @@ class NuSVR(SupportVectorRegressor):
         cache_size: float = 1024,
         verbose: bool | int = False,
         max_iter: int = -1,
+        feature_weights: str = "none",
         quality_mode: str = "weight",
         quality_strength: float | None = None,
         time_limit: float | None = None,

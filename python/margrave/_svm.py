@@ -124,7 +124,8 @@ class SupportVectorMachine(Machine):
 
     def _settings(self, classes: NDArray[Any]) -> "_core.Options":
         kernel = "precomputed" if callable(self.kernel) else self.kernel
-        return super()._settings(classes) | {"kernel": kernel}
+        settings = super()._settings(classes) | {"kernel": kernel}
+        return settings | ({"loss": self.loss.replace("_", "-")} if "loss" in settings else {})
 
     @classmethod
     def _arguments_of(cls, model: _core.Model) -> dict[str, Any]:
@@ -132,7 +133,16 @@ class SupportVectorMachine(Machine):
         # A fit without quality has this mode, whichever was asked for.
         if arguments["quality_mode"] == "none":
             del arguments["quality_mode"]
+        if "loss" in arguments:
+            arguments["loss"] = arguments["loss"].replace("-", "_")
         return arguments
+
+    @property
+    def feature_weights_(self) -> Floats:
+        """With `feature_weights="learn"`, each feature's share of the distance between two rows."""
+        if (weights := self._fitted().feature_weights) is None:
+            raise AttributeError('feature_weights_ is only available with feature_weights="learn"')
+        return np.array(weights)
 
     @property
     def _parts(self) -> _core.SvmParts:

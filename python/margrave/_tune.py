@@ -74,7 +74,7 @@ def tune(
     features: Grid[str] = None,
     ignore: Grid[str] = None,
     categorical: Grid[str] = None,
-    missing: str = "error",
+    missing: str = "auto",
     learner: str | None = None,
     kernel: Grid[str] = None,
     C: Grid[float] = None,
@@ -89,7 +89,8 @@ def tune(
     quality_mode: Grid[str] = None,
     quality_strength: Grid[float] = None,
     scale: Grid[str] = None,
-    loss: str | None = None,
+    feature_weights: Grid[str] = None,
+    loss: Grid[str] = None,
     penalty: str | None = None,
     intercept_scaling: float | None = None,
     folds: int = 5,
@@ -132,6 +133,9 @@ def tune(
     positions, in place of the folds. `permutations` repeats the search so often on shuffled labels,
     for the result's `p_value`.
 
+    Without a `learner`, numbers that are plainly a measurement are learned by "svr", and any other
+    labels by "svc".
+
     `learner="one-class"` needs no `y`. If it has one, it learns the rows of the label `positive`.
 
     `target` is text such as "precision=0.95", or a dict such as {"recall": 0.9}.
@@ -167,13 +171,11 @@ def tune(
         for roles in (lists, singles)
     )
     table, bars = _error_bars.table_of("X", X, errors)
-    wanted = set(_listed("features", features)) - set(_listed("categorical", categorical))
-    _columns.count_dates(table, X, wanted)
     voters = _crowd.sources(X, soft_labels if votes is None else votes)
     options["reserved"] = list(voters)
     for name, values in {"ids": ids, **lists, **singles}.items():
         options["reserved"] += _own_columns.sources_of(X, values, name)
-    is_regression = learner in ("svr", "nu-svr", "linear-svr")
+    is_regression = None if learner is None else learner in ("svr", "nu-svr", "linear-svr")
     label, classes, crowd = None, np.empty(0), None
     if y is None and learner == "one-class":
         y = X["label"] if "label" in getattr(X, "columns", ()) else np.ones(row_count(X), dtype=int)
@@ -229,6 +231,7 @@ def tune(
     if found.shortfall:
         warnings.warn(found.shortfall, ConvergenceWarning, stacklevel=2)
     estimator = estimator_of(model)
+    classes = classes if found.classes else np.empty(0)
     classes = np.array([-1, 1]) if learner == "one-class" else classes
     classes = classes if crowd is None else np.array(found.classes)
     estimator._adopt(model, classes)
@@ -309,9 +312,9 @@ def _id_values(X: MatrixLike, ids: Any, name: str, at: int) -> NDArray[Any]:
 
 
 def _add_label(
-    table: Table, X: MatrixLike, y: Any, is_regression: bool, name: str | None = None
+    table: Table, X: MatrixLike, y: Any, is_regression: bool | None, name: str | None = None
 ) -> tuple[str, NDArray[Any]]:
-    """The name of the label column, and the classes."""
+    """The name of the label column, and any classes. With None, the labels tell which they are."""
     if y is None:
         raise ValueError("there is nothing to learn; give y, votes or soft_labels")
     if isinstance(y, str):
@@ -332,6 +335,9 @@ def _add_label(
     if is_regression:
         return table.add(name, _columns.cells(values)), np.empty(0)
     typed = np.array(values.tolist()) if values.dtype == object else values
+    is_category = str(getattr(column, "dtype", "")) == "category"
+    if is_regression is None and typed.dtype.kind == "f" and not is_category:
+        return table.add(name, _columns.cells(typed)), np.unique(typed)
     classes, (labels, codes) = _arrays.encode(typed)
     spelled = [str(label).lower() if isinstance(label, bool) else str(label) for label in labels]
     return table.add(name, (spelled, codes)), classes

@@ -24,7 +24,7 @@ class Tuning:
     estimate : dict
         The `error` to expect on new rows, and its 95% `interval`. `value` and `value_interval` are the
         same as people say the metric, such as the ROC AUC itself.
-    setting, error, standard_error, operating_point, importance, p_value
+    setting, error, standard_error, operating_point, feature_weights, importance, p_value
         The fields of these names in `findings`.
     out_of_fold : dict of arrays
         The columns that `--predictions` writes.
@@ -55,6 +55,7 @@ class Tuning:
         self.standard_error: float = self.findings["standard_error"]
         self.operating_point: dict[str, Any] | None = self.findings["operating_point"]
         self.importance: list[dict[str, Any]] | None = self.findings["importance"]
+        self.feature_weights: dict[str, float] | None = self.findings["feature_weights"]
         self.p_value: float | None = self.findings["p_value"]
         self.annotators: dict[str, float] = {
             each["annotator"]: each["accuracy"] for each in self.findings["annotators"]

@@ -137,13 +137,18 @@ pub struct Rows<'py> {
     uncertainty: Vec<Array<'py, f64>>,
     pub schema: Option<Bound<'py, Schema>>,
     imputes: bool,
+    marks_missing: bool,
 }
 
 impl Rows<'_> {
     pub fn dataset(&self) -> Result<Dataset<'_>> {
         let unnamed = margrave::Schema::default();
-        let encoding =
-            self.schema.as_ref().map_or(&unnamed, |schema| &schema.get().0).encoding(self.imputes);
+        let encoding = self
+            .schema
+            .as_ref()
+            .map_or(&unnamed, |schema| &schema.get().0)
+            .encoding(self.imputes)
+            .marking(self.marks_missing);
         let mut data =
             Dataset::new(self.features.view()?, self.targets.targets()?)?.with_encoding(encoding);
         if let Some(weights) = &self.weights {

@@ -315,6 +315,24 @@ impl Model {
         self.0.fitted.imputes()
     }
 
+    #[getter]
+    fn marks_missing(&self) -> bool {
+        self.0.fitted.scaler().encoder.marks()
+    }
+
+    /// The names of the features that are dates.
+    #[getter]
+    fn date_features(&self) -> Vec<String> {
+        let names = self.0.schema.features.as_deref().unwrap_or_default();
+        self.0.schema.dates.keys().filter_map(|&at| names.get(at).cloned()).collect()
+    }
+
+    /// If it has learned weights, each feature's share of the distance between two rows.
+    #[getter]
+    fn feature_weights(&self) -> Option<Vec<f64>> {
+        self.0.fitted.scaler().feature_weights(self.0.fitted.features())
+    }
+
     /// The names of the features that are text.
     #[getter]
     fn text_features(&self) -> Vec<String> {

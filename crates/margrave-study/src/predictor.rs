@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use margrave::Schema;
-use margrave::internal::abridged;
+use margrave::internal::{Named, abridged};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, label_json};
 use margrave_table::internal::{
@@ -97,8 +97,8 @@ impl<'a> Predictor<'a> {
         {
             return lacks("`probability`");
         }
-        if options.missing == Missing::Median && !file.fitted.imputes() {
-            return lacks("`missing=median`");
+        if matches!(options.missing, Missing::Median | Missing::Mark) && !file.fitted.imputes() {
+            return lacks(&format!("`missing={}`", options.missing.name()));
         }
         Ok(Self {
             file,

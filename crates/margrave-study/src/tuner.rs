@@ -38,7 +38,8 @@ pub struct Tuned {
 }
 
 impl Tuner {
-    /// To learn the classes in this column. LIBSVM text has its labels in front.
+    /// To learn this column: as a number if it is plainly a measurement, and else as classes.
+    /// LIBSVM text has its labels in front.
     pub fn new(label: &str) -> Self {
         let mut study = StudyOptions::default();
         study.roles.label = Some(label.into());
@@ -74,6 +75,12 @@ impl Tuner {
     /// pattern such as `{}_err`.
     pub fn errors(mut self, columns: &str) -> Self {
         self.study.roles.errors.lists.push(columns.into());
+        self
+    }
+
+    /// Learns that column as classes, whatever it looks like.
+    pub fn classification(mut self) -> Self {
+        self.model.learner = Some(LearnerName::Svc);
         self
     }
 
@@ -140,7 +147,7 @@ impl Tuner {
         self
     }
 
-    /// Fills in a missing feature with the training rows' median, instead of failing.
+    /// Fills in a missing feature with the training rows' median, and does not mark it.
     pub fn fill_missing(mut self) -> Self {
         self.study.roles.missing = Missing::Median;
         self
@@ -232,6 +239,12 @@ impl Tuned {
             .flatten()
             .map(|each| (&*each.column, each.importance, each.standard_error))
             .collect()
+    }
+
+    /// If the model has learned feature weights: each column with its share of the distance between
+    /// two rows, the largest first.
+    pub fn feature_weights(&self) -> &[(String, f64)] {
+        self.findings.feature_weights.as_ref().map_or(&[], |all| &all.0)
     }
 
     /// The evidence, as one page of HTML that needs nothing else.

@@ -60,6 +60,7 @@ impl Train {
         let mut data = self.data.read(&self.data.file.options().keeping(roles.as_text()))?;
         let training = roles.apply(&mut data, model.is_precomputed())?;
         drop(data);
+        let model = model.settled(&training)?;
         self.console.warn(&training.warnings);
         self.console.warn(model.idle_options(&training));
         if self.seed.is_some()

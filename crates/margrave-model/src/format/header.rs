@@ -140,8 +140,6 @@ pub(super) struct Svm {
     pub basis: Option<(usize, u64)>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub break_ties: bool,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub squared_loss: bool,
     pub kernel: Kernel,
     pub c: Real,
     pub class_weight: ClassWeight,

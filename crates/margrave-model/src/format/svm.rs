@@ -27,7 +27,6 @@ pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault
         probability_seed: settings.probability.then_some(settings.seed),
         basis: settings.basis.map(|size| (size, settings.seed)),
         break_ties: settings.break_ties,
-        squared_loss: settings.squared_loss,
         kernel: Kernel::store(&settings.kernel)?,
         c: settings.c.into(),
         class_weight: ClassWeight::store(&settings.class_weight)?,
@@ -49,7 +48,6 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
         .formulation(stored.formulation.map(Formulation::restore).unwrap_or_default())
         .probability(stored.probability_seed.is_some())
         .break_ties(stored.break_ties)
-        .squared_loss(stored.squared_loss)
         .kernel(stored.kernel.restore())
         .c(stored.c.get())
         .class_weight(stored.class_weight.restore())
@@ -61,9 +59,6 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
     options::read(&stored.options, &mut settings)?;
     let sigmoids = if settings.probability { tensors.get::<f64>("sigmoids")? } else { Vec::new() };
     let scaler = read_scaler(settings.scaling, tensors)?;
-    if scaler.warps.is_some() {
-        settings.feature_weights = margrave::FeatureWeights::Learn;
-    }
     Ok(SvmParts {
         sigmoids: sigmoids
             .as_chunks()

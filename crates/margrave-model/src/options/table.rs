@@ -6,7 +6,8 @@ use margrave::internal::LearnerName::{
 };
 use margrave::internal::{KernelName, LearnerName};
 use margrave::{
-    ClassWeight, ErrorsMode, Gamma, LinearLoss, Penalty, QualityMode, RowOrder, Scaling,
+    ClassWeight, ErrorsMode, FeatureWeights, Gamma, LinearLoss, Penalty, QualityMode, RowOrder,
+    Scaling,
 };
 
 use super::option::{ModelOption, Shown};
@@ -57,6 +58,7 @@ macro_rules! options {
 }
 
 impl Choice for ErrorsMode {}
+impl Choice for FeatureWeights {}
 impl Choice for KernelName {}
 impl Choice for LinearLoss {}
 impl Choice for Penalty {}
@@ -69,19 +71,31 @@ const SVMS: &[LearnerName] = &[Svc, NuSvc, Svr, NuSvr, OneClass, LinearSvc, Line
 const ALL: &[LearnerName] = &[Svc, NuSvc, Svr, NuSvr, OneClass, LinearSvc, LinearSvr, Perceptron];
 
 options! {
-    /// The kernel; with precomputed, feature j is the kernel value with training row j. On wide
-    /// data, tune tries linear too
+    /// The kernel; with precomputed, feature j is the kernel value with training row j. On a table
+    /// tune tries laplacian too, and on wide data linear
     kernel: Vec<KernelName> {
         learners: WITH_KERNEL,
         default: &["rbf"],
         shown: Shown::Always,
         svm: |svm| Some(&mut svm.kernel),
     }
-    /// For linear-svc and linear-svr: the loss function
-    loss: Option<LinearLoss> {
-        learners: &[LinearSvc, LinearSvr],
-        default: &["squared-hinge", "epsilon-insensitive"],
+    /// For rbf and laplacian: whether to learn how much each feature counts, along its range. On a
+    /// table, tune tries both
+    feature_weights: Vec<FeatureWeights> {
+        placeholder: Some("HOW"),
+        learners: &[Svc, NuSvc, Svr, NuSvr],
+        default: &["none"],
+        shown: Shown::IfChanged,
+        svm: |svm| Some(&mut svm.feature_weights),
+    }
+    /// The loss function. On a table, tune squares it for laplacian and for learned weights
+    loss: Vec<LinearLoss> {
+        learners: &[Svc, Svr, LinearSvc, LinearSvr],
+        default: &["hinge", "epsilon-insensitive", "squared-hinge", "epsilon-insensitive"],
+        svm: |svm| Some(svm),
         only: &[
+            (Svc, &["hinge", "squared-hinge"]),
+            (Svr, &["epsilon-insensitive", "squared-epsilon-insensitive"]),
             (LinearSvc, &["squared-hinge", "hinge", "crammer-singer"]),
             (LinearSvr, &["epsilon-insensitive", "squared-epsilon-insensitive"]),
         ],

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use margrave::internal::{KernelName, Named, rounded};
-use margrave::{ClassWeight, Gamma, Kernel, Label};
+use margrave::{ClassWeight, Formulation, Gamma, Kernel, Label, LinearLoss, Svm};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::OptionValue::{Count, Flag, Number, Weights, Word};
@@ -243,6 +243,22 @@ impl Field for Kernel {
     fn put(&mut self, value: &OptionValue) -> Option<()> {
         let Word(word) = value else { return None };
         KernelName::from_name(word).map(|name| *self = name.kernel(Gamma::Scale, 0, 0.0))
+    }
+}
+
+/// The loss of a machine with a kernel, whose name goes by the formulation. A plain one, and the one that
+/// a basis always has, are not shown.
+impl Field for Svm {
+    fn values(&self) -> Vec<OptionValue> {
+        let loss = match self.formulation {
+            Formulation::Svc => LinearLoss::SquaredHinge,
+            _ => LinearLoss::SquaredEpsilonInsensitive,
+        };
+        Vec::from_iter(loss.value().filter(|_| self.squared_loss && self.basis.is_none()))
+    }
+
+    fn put(&mut self, value: &OptionValue) -> Option<()> {
+        LinearLoss::read(value).map(|loss| self.squared_loss = loss.is_squared())
     }
 }
 

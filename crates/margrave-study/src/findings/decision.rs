@@ -124,3 +124,14 @@ impl Operation {
         }
     }
 }
+
+/// Each column with its share of the kernel's distance between two rows, the largest first. In JSON
+/// it is an object.
+#[derive(Clone, Debug)]
+pub struct ColumnWeights(pub Vec<(String, f64)>);
+
+impl Serialize for ColumnWeights {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(column, share)| (column, share)))
+    }
+}

@@ -7,7 +7,7 @@ mod quality;
 mod record;
 mod text;
 
-pub use decision::{Baseline, Importance, Operation};
+pub use decision::{Baseline, ColumnWeights, Importance, Operation};
 pub use effect::Effect;
 pub use expected::Expected;
 pub use margrave_model::internal::Setting;

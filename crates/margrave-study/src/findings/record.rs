@@ -1,6 +1,8 @@
 //! What a study found, as plain data. The fields are the JSON of `cv` and `tune`.
 
-use crate::findings::{Baseline, Effect, Expected, Importance, Operation, QualityEffect, Setting};
+use crate::findings::{
+    Baseline, ColumnWeights, Effect, Expected, Importance, Operation, QualityEffect, Setting,
+};
 use margrave::internal::{Named, Spelling};
 use margrave::{Annotator, Dataset, Doubt, Score, Split, Status, Svm, Trial, Validation};
 use margrave_model::internal::label_json;
@@ -63,6 +65,8 @@ pub struct Findings {
     pub operating_point: Option<Operation>,
     /// If it was asked for: the columns, the most important first.
     pub importance: Option<Vec<Importance>>,
+    /// What each column counts for in the model's kernel, if that was learned.
+    pub feature_weights: Option<ColumnWeights>,
     /// Whether the quality column helped, if that was tried.
     pub quality: Option<QualityEffect>,
     /// Whether the error bars did.
@@ -204,6 +208,9 @@ pub struct Candidate {
     pub unweighted: Option<Measured>,
     /// Those with weighted rows.
     pub weighted: Option<Measured>,
+    /// The log loss of its calibrated scores, if close candidates were compared by that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_loss: Option<f64>,
 }
 
 /// Warnings about the candidates that were passed over.
@@ -272,6 +279,7 @@ impl Candidate {
             setting: setting(&trial.candidate),
             sample_rows,
             chosen: false,
+            log_loss: validation.and_then(|found| Some(found.log_loss.as_ref()?.0.error)),
             status: validation.map_or("failed", |validation| validation.status.name()),
             failure: trial.result.as_ref().err().map(ToString::to_string),
             unweighted: validation.map(|validation| (&validation.unweighted).into()),

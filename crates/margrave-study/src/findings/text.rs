@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::expected::spoken;
 use crate::findings::{
-    AnnotatorRecord, Baseline, Candidate, ClassRecall, Findings, Importance, Scores,
+    AnnotatorRecord, Baseline, Candidate, ClassRecall, ColumnWeights, Findings, Importance, Scores,
 };
 use crate::options::MetricName;
 use margrave::internal::{LearnerName, Named, abridged, printable, rounded};
@@ -128,6 +128,16 @@ impl Findings {
         write_rest(all.len(), LISTED_COLUMNS, f)
     }
 
+    fn write_feature_weights(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LISTED: usize = 12;
+        let Some(ColumnWeights(all)) = &self.feature_weights else { return Ok(()) };
+        writeln!(f, "\n{:<19}share of the distance between rows", "feature weights")?;
+        for (column, share) in all.iter().take(LISTED) {
+            writeln!(f, "  {:<16} {:5.1}%", printable(column), 100.0 * share)?;
+        }
+        write_rest(all.len(), LISTED, f)
+    }
+
     fn score_title(&self) -> &'static str {
         if self.splits.len() == 1 { "held out" } else { "cross-validated" }
     }
@@ -194,6 +204,9 @@ impl Findings {
         lines.extend(self.time_budget.clone().map(|text| ("time budget", text)));
         let selection = self.title_of(self.selection_name());
         lines.extend((selection != metric).then_some(("chosen by", selection)));
+        let smooth = "the log loss of calibrated scores, where error rates do not clearly differ";
+        let is_smooth = self.candidates.iter().any(|each| each.chosen && each.log_loss.is_some());
+        lines.extend(is_smooth.then(|| ("chosen by", smooth.into())));
         let over = if self.groups < self.rows {
             format!(" over {} groups", self.groups)
         } else {
@@ -273,6 +286,7 @@ impl Findings {
             self.write_recall(f)?;
         }
         AnnotatorRecord::write(&self.annotators, f)?;
+        self.write_feature_weights(f)?;
         self.write_importance(f)?;
         self.verdicts().try_for_each(|sentence| writeln!(f, "\n{}", printable(sentence)))
     }

@@ -48,7 +48,7 @@ impl DerefMut for ModelOptions {
 impl ModelOptions {
     /// Fails if an option belongs to another learner, or has a list where none is taken.
     pub fn check(&self, takes_lists: bool) -> Result<()> {
-        if let Some(option) = self.refused() {
+        if let Some(option) = self.refused().filter(|_| self.regressing().refused().is_some()) {
             return Err(refusal(self.learner(), &option));
         }
         if let Some((option, _)) = self.counts().find(|own| own.1 > 1 && !takes_lists) {
@@ -74,7 +74,21 @@ impl ModelOptions {
         match self.learner() {
             LearnerName::Svr | LearnerName::NuSvr | LearnerName::LinearSvr => Target::Numbers,
             LearnerName::OneClass => Target::Inliers(ordinary.map(String::from)),
-            _ => Target::Classes,
+            _ if self.learner.is_some() || self.regressing().refused().is_some() => Target::Classes,
+            _ => Target::Either,
+        }
+    }
+
+    fn regressing(&self) -> Self {
+        Self(OptionValues { learner: self.learner.or(Some(LearnerName::Svr)), ..self.0.clone() })
+    }
+
+    /// The same options, with the learner that the targets call for if none was given.
+    pub fn settled(&self, training: &Training) -> Result<Self> {
+        let settled = if training.classes().is_empty() { self.regressing() } else { self.clone() };
+        match settled.refused() {
+            Some(option) => Err(refusal(settled.learner(), &option)),
+            None => Ok(settled),
         }
     }
 
@@ -114,7 +128,9 @@ impl ModelOptions {
         let mut grid = SvmGrid::from(self.svm(training)?);
         (grid.kernels, grid.scalings) = (self.kernels(), self.tuned_scalings(training));
         grid.errors_modes = self.errors_modes(training);
-        (grid.feature_weights, grid.squared_losses) = (None, None);
+        grid.feature_weights = given(&self.feature_weights);
+        grid.squared_losses =
+            given(&Vec::from_iter(self.loss.iter().map(|loss| loss.is_squared())));
         (grid.c, grid.gamma) = (given(&self.c), given(&self.gamma));
         (grid.quality_modes, grid.quality_strengths) =
             (given(&self.quality_mode), given(&self.quality_strength));
@@ -156,6 +172,13 @@ impl ModelOptions {
     }
 
     fn linear_candidates(&self, training: &Training) -> Result<Vec<LinearSvm>> {
+        if self.loss.len() > 1 {
+            let of_loss = |&loss| {
+                Self(OptionValues { loss: vec![loss], ..self.0.clone() })
+                    .linear_candidates(training)
+            };
+            return Ok(self.loss.iter().map(of_loss).collect::<Result<Vec<_>>>()?.concat());
+        }
         let (mut base, mut candidates) = (self.linear(training)?, Vec::new());
         for strength in self.linear_strengths(training) {
             let (scalings, modes) = (self.tuned_scalings(training), self.errors_modes(training));

@@ -136,6 +136,11 @@ impl ScoreOptions {
         is_ranked || self.target.is_some() || self.shows_predictions
     }
 
+    /// Whether they make sense only if the labels are classes.
+    pub(crate) fn needs_classes(&self) -> bool {
+        self.positive.is_some() || self.target.is_some() || self.name(true).is_err()
+    }
+
     /// The metric's name, or an error if it does not suit what is learned.
     pub(crate) fn name(&self, is_regression: bool) -> Result<MetricName> {
         use MetricName::{

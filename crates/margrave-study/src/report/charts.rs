@@ -1,4 +1,4 @@
-//! The two charts that several sections use: a grid of shaded cells, and estimates with error bars.
+//! The charts of the sections: a grid of shaded cells, estimates with error bars, and bars.
 
 use maud::Markup;
 
@@ -123,4 +123,20 @@ pub(super) fn error_bars(
     }
     drawing.text((left + 220.0, bottom + 32.0), "middle", "", title);
     drawing.finish((left + 620.0, bottom + 44.0), title)
+}
+
+/// A bar from 0 for each (label, value).
+pub(super) fn bars(values: &[(String, f64)], show: impl Fn(f64) -> String, title: &str) -> Markup {
+    const ROW: f64 = 22.0;
+    let left = 16.0 + room_for(&Vec::from_iter(values.iter().map(|each| each.0.clone())));
+    let largest = values.iter().map(|each| each.1).fold(f64::MIN_POSITIVE, f64::max);
+    let (mut drawing, bottom) = (Drawing::default(), ROW * values.len() as f64 + 6.0);
+    for (at, (label, value)) in (0..).map(f64::from).zip(values) {
+        let (y, end) = (ROW * (at + 0.5) + 3.0, left + 440.0 * value / largest);
+        drawing.text((left - 12.0, y), "end", "", &short(label));
+        drawing.line(&[(left, y), (end, y)], BLUE, "stroke-width:12;stroke-linecap:butt");
+        drawing.text((end + 8.0, y), "start", "", &show(*value));
+    }
+    drawing.text((left + 220.0, bottom + 12.0), "middle", "", title);
+    drawing.finish((left + 520.0, bottom + 24.0), title)
 }

@@ -3,7 +3,7 @@
 use margrave::Rate;
 use maud::Markup;
 
-use super::charts::{Estimate, error_bars};
+use super::charts::{Estimate, bars, error_bars};
 use super::held_out::HeldOut;
 use super::markup::{section, short};
 use super::svg::{BLUE, GREY, ORANGE, Plot};
@@ -95,6 +95,20 @@ pub(super) fn reliability(held_out: &HeldOut) -> Option<Markup> {
         &note,
         &plot.finish(["probability", "share that were"], &[], "reliability diagram"),
     ))
+}
+
+pub(super) fn feature_weights(findings: &Findings) -> Option<Markup> {
+    let all = &findings.feature_weights.as_ref()?.0;
+    let shown = &all[..all.len().min(SHOWN_COLUMNS)];
+    let chart =
+        bars(shown, |share| format!("{:.1}%", 100.0 * share), "share of the distance between rows");
+    let rest = (all.len() > SHOWN_COLUMNS)
+        .then(|| format!(" These are the first {SHOWN_COLUMNS} of {}.", all.len()));
+    let note = format!(
+        "How much each column counts when the model measures how alike two rows are. The weights were learned from the labels, anew in each fold.{}",
+        rest.unwrap_or_default()
+    );
+    Some(section("feature-weights", "The learned weights", &note, &chart))
 }
 
 pub(super) fn importance(findings: &Findings) -> Option<Markup> {

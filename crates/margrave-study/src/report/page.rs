@@ -19,6 +19,7 @@ impl Study {
         let held_out = HeldOut::new(self, findings);
         let sections = [
             Some(verdict(self, findings)),
+            decisions::feature_weights(findings),
             decisions::importance(findings),
             search::heat_map(findings),
             search::errors_modes(findings),

@@ -4,12 +4,13 @@ use margrave::internal::{Contest, LearningCurve};
 use margrave::{
     CrossValidation, Dataset, Learner, Predictions, RunOptions, Split, Svm, Threshold, Validation,
 };
+use margrave_model::Model;
 use margrave_table::Result;
 
 use super::Study;
 use super::guess::{guess, repeated};
 use super::searches::{Field, Measure, Searched};
-use crate::findings::{Baseline, Expected, Findings, Importance, Operation, Scores};
+use crate::findings::{Baseline, ColumnWeights, Expected, Findings, Importance, Operation, Scores};
 
 impl Study {
     /// A search goes without probabilities, so they take a validation of their own.
@@ -186,6 +187,16 @@ impl Study {
         all.sort_by(|a, b| b.importance.total_cmp(&a.importance));
         findings.importance = Some(all);
         Ok(())
+    }
+
+    /// If the model has learned any.
+    pub(super) fn feature_weights(&self, model: &Model) -> Option<ColumnWeights> {
+        let shares = model.fitted.scaler().feature_weights(model.fitted.features())?;
+        let (names, groups) = self.own_columns();
+        let total = |group: Vec<usize>| group.iter().filter_map(|&at| shares.get(at)).sum();
+        let mut all = Vec::from_iter(names.into_iter().zip(groups.into_iter().map(total)));
+        all.sort_by(|a: &(String, f64), b| b.1.total_cmp(&a.1));
+        Some(ColumnWeights(all))
     }
 
     /// The user's columns, and the features of each. An error bar goes with its value.

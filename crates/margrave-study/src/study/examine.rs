@@ -170,6 +170,7 @@ impl Study {
         if let (Some(model), Some(test)) = (&model, &self.test) {
             findings.test = Some(test.score(model, &validation, last)?);
         }
+        findings.feature_weights = model.as_ref().and_then(|model| self.feature_weights(model));
         findings.baseline = self.baseline(&validation, &findings);
         (findings.sentence, findings.seconds) =
             (findings.opening(), started.elapsed().as_secs_f64());
@@ -178,7 +179,8 @@ impl Study {
 
     /// The log loss calls for probabilities, in the model and in every fit that is scored.
     fn fit_for_metric(&self, options: &ModelOptions) -> Result<ModelOptions> {
-        let is_needed = self.metric == Metric::LogLoss;
+        let (options, is_needed) =
+            (options.settled(&self.training)?, self.metric == Metric::LogLoss);
         if is_needed && !options.takes("probability") {
             return Err(refusal(options.learner(), "metric=log-loss"));
         }
@@ -273,6 +275,7 @@ impl Findings {
             baseline: None,
             operating_point: None,
             importance: None,
+            feature_weights: None,
             rows: data.rows(),
             features: data.value_columns(),
             feature_names: schema.value_names(),

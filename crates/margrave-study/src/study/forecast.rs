@@ -23,6 +23,7 @@ const LEAN_GRID: f64 = 4.0;
 impl Study {
     /// A sentence, if the tuning looks like a long one and has no time budget.
     pub fn forecast(&self, options: &ModelOptions, run: &RunOptions) -> Option<String> {
+        let options = &options.settled(&self.training).ok()?;
         let rows = Some(self.training.dataset.rows())
             .filter(|&rows| rows >= FEWEST_ROWS && self.deadline.is_none())?
             as f64;

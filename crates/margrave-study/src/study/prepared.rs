@@ -74,7 +74,9 @@ impl Study {
         let (is_one_class, has_metric) =
             (matches!(roles.target, Target::Inliers(_)), scores.metric.is_some());
         let mut selection = scores.selection();
-        scores.metric = Some(scores.name(roles.target == Target::Numbers)?);
+        if roles.target == Target::Either && scores.needs_classes() {
+            roles.target = Target::Classes;
+        }
         if is_one_class {
             // A target is about alarms, so there the outliers are the positive class.
             scores.positive = scores.target.map(|_| "-1".into());
@@ -85,6 +87,7 @@ impl Study {
             roles.reserved.extend(scores.truth.clone());
         }
         let mut training = roles.apply(&mut data, precomputed)?;
+        scores.metric = Some(scores.name(training.classes().is_empty())?);
         if is_one_class {
             training.dataset = training.dataset.learning_inliers();
             selection.take_if(|_| !has_metric && !has_outliers(&training));

@@ -4,11 +4,10 @@
 use std::ops::Range;
 
 use super::memo::Memo;
-use super::{Matrix, Mixture, Warps, calendar};
+use super::row_writer::{RowWriter, WIDEST_DENSE};
+use super::{Matrix, calendar};
 use crate::error::{Error, Result};
 
-/// An encoded matrix with more columns than this, and twice as many as before, is made sparse.
-const WIDEST_DENSE: usize = 256;
 /// Fewer missing values than this could not show what being missing means.
 const FEWEST_MARKED: f64 = 5.0;
 /// The category that a missing one is, where those are marked. −1 is one that training lacked.
@@ -29,10 +28,8 @@ pub struct Encoding {
     pub vectors: Vec<Range<usize>>,
     /// The last columns are error bars, each of this feature.
     pub errors: Vec<usize>,
-    /// What has been learned of those.
-    pub(crate) mixtures: Memo<Mixture>,
-    /// The feature weights that have been learned.
-    pub(crate) warps: Memo<Warps>,
+    /// What has been learned of the rows.
+    pub(crate) memo: Memo,
 }
 
 impl Encoding {
@@ -209,33 +206,19 @@ impl Encoder {
                 "the rows have {given} columns, but the model needs {wanted}"
             )));
         };
-        let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        let mut rows = RowWriter::new(width, width > WIDEST_DENSE.max(2 * self.0.len()));
         let mut cells = vec![0.0; self.0.len()];
         for row in 0..features.rows() {
             features.copy_row(row, &mut cells);
+            rows.start_row();
             let mut first = 0;
             for (code, &cell) in self.0.iter().zip(&cells) {
-                code.encode(cell, |at, value| {
-                    indices.push((first + at) as u32);
-                    values.push(value);
-                });
+                code.encode(cell, |at, value| rows.put(first + at, value));
                 first += code.width();
             }
-            starts.push(values.len());
         }
-        narrowed(Matrix::sparse(starts, indices, values, width)?, 2 * self.0.len())
+        rows.finish()
     }
-}
-
-/// A sparse matrix as a dense one, unless it has more columns than `widest` and [`WIDEST_DENSE`].
-pub(super) fn narrowed(sparse: Matrix<'static>, widest: usize) -> Result<Matrix<'static>> {
-    let (rows, width) = (sparse.rows(), sparse.columns());
-    if width > WIDEST_DENSE.max(widest) {
-        return Ok(sparse);
-    }
-    let mut dense = vec![0.0; rows * width];
-    dense.chunks_mut(width.max(1)).enumerate().for_each(|(row, out)| sparse.copy_row(row, out));
-    Matrix::dense(dense, rows, width)
 }
 
 /// Of ascending (value, weight).

@@ -2,6 +2,7 @@
 //! rows make likely, or takes the logarithms of the errors as further features, or both.
 
 use std::convert::Infallible;
+use std::hash::Hash;
 
 use super::mixture::{Mixture, Reading, WIDEST};
 use super::{ColumnScale, Encoding, Matrix};
@@ -91,8 +92,9 @@ impl ErrorBars {
         for features in numeric.chunks(width).filter(|features| features.iter().any(is_measured)) {
             let readings = bars.readings(rows, features, lenses);
             let learn = || Ok::<_, Infallible>(Mixture::learn(&readings, weights, features.len()));
-            let numbers = readings.as_flattened().iter().chain(weights).copied();
-            let Ok(mixture) = encoding.mixtures.get_or_learn(numbers, learn);
+            let numbers = readings.as_flattened().iter().chain(weights);
+            let source = |hasher: &mut _| numbers.for_each(|own| own.to_bits().hash(hasher));
+            let Ok(mixture) = encoding.memo.get_or_learn(source, learn);
             bars.mixtures.push((features.to_vec(), mixture));
         }
         bars

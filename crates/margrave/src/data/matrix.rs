@@ -1,6 +1,7 @@
 //! Rows of features: dense or CSR, f32 or f64, borrowed or owned.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use crate::error::{Error, Result};
@@ -254,6 +255,16 @@ impl<'a> Matrix<'a> {
             "the rows have {} columns, but the model needs {wanted}; give the same features as in training",
             self.columns
         )))
+    }
+
+    /// Feeds it all that decides the values.
+    pub(crate) fn hash_values(&self, hasher: &mut impl Hasher) {
+        (self.rows(), self.columns(), self.sparsity()).hash(hasher);
+        let bits: Vec<u64> = match self.values() {
+            Values::F32(values) => values.iter().map(|own| own.to_bits().into()).collect(),
+            Values::F64(values) => values.iter().map(|own| own.to_bits()).collect(),
+        };
+        bits.hash(hasher);
     }
 
     /// The columns in which a value is NaN, ascending.

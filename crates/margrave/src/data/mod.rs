@@ -14,6 +14,7 @@ mod mixture;
 mod precision;
 mod quality;
 mod quantiles;
+mod row_writer;
 mod scaling;
 mod schema;
 mod shares;

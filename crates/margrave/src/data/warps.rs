@@ -1,8 +1,8 @@
 //! Learned feature weights, as a monotone warp of each scaled column.
 
 use super::column_scale::interpolate;
-use super::encoding::narrowed;
-use super::{ColumnScale, Matrix};
+use super::row_writer::{RowWriter, WIDEST_DENSE};
+use super::{ColumnScale, Columns, Matrix};
 use crate::error::Result;
 
 /// The columns that the kernel sees, in ascending order. Any other has the weight 0.
@@ -38,21 +38,24 @@ impl Warps {
     }
 
     pub(crate) fn apply(&self, features: &Matrix) -> Result<Matrix<'static>> {
-        let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        let level = |warp: &Warp, value| interpolate(&warp.knots, &warp.levels, value);
+        let columns = Columns::new(self.0.iter().map(|warp| warp.column).collect());
+        let at_zero = Vec::from_iter(self.0.iter().map(|warp| level(warp, 0.0)));
+        let is_sparse = features.sparsity().is_some() && self.0.len() > WIDEST_DENSE;
+        let (mut rows, mut levels) = (RowWriter::new(self.0.len(), is_sparse), at_zero.clone());
         for row in 0..features.rows() {
-            for (at, Warp { column, knots, levels, .. }) in (0..).zip(&self.0) {
-                // Sparse rows may end before the column.
-                let is_there = (*column as usize) < features.columns();
-                let value = if is_there { features.get(row, *column as usize) } else { 0.0 };
-                let level = interpolate(knots, levels, value);
-                if level != 0.0 {
-                    indices.push(at);
-                    values.push(level);
+            levels.copy_from_slice(&at_zero);
+            features.for_each_entry(row, |column, value| {
+                if value != 0.0
+                    && let Some(slot) = columns.slot(column)
+                {
+                    levels[slot] = level(&self.0[slot], value);
                 }
-            }
-            starts.push(values.len());
+            });
+            rows.start_row();
+            let entries = levels.iter().enumerate().filter(|entry| *entry.1 != 0.0);
+            entries.for_each(|(slot, &level)| rows.put(slot, level));
         }
-        let widest_dense = if features.sparsity().is_some() { 0 } else { usize::MAX };
-        narrowed(Matrix::sparse(starts, indices, values, self.0.len())?, widest_dense)
+        rows.finish()
     }
 }

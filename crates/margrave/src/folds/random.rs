@@ -25,6 +25,12 @@ impl Random {
         ((u128::from(self.stream.next_u64()) * limit as u128) >> 64) as usize
     }
 
+    /// Fair tosses, without end.
+    pub fn coins(&mut self) -> impl Iterator<Item = bool> {
+        let words = std::iter::repeat_with(|| self.stream.next_u64());
+        words.flat_map(|word| (0..64).map(move |bit| word >> bit & 1 == 1))
+    }
+
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..if self.shuffles { items.len() } else { 0 }).rev() {
             items.swap(last, self.below(last + 1));

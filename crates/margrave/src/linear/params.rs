@@ -69,6 +69,12 @@ pub enum Penalty {
 }
 
 impl LinearLoss {
+    /// Whether it is the square of another.
+    #[doc(hidden)]
+    pub fn is_squared(self) -> bool {
+        matches!(self, Self::SquaredHinge | Self::SquaredEpsilonInsensitive)
+    }
+
     /// Whether it is for numbers.
     #[doc(hidden)]
     pub fn is_regression(self) -> bool {

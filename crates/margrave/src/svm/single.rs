@@ -25,13 +25,14 @@ impl Svm {
         weights: &[f64],
         run: &Run,
     ) -> Result<Scaler> {
-        let mut scaler = Scaler::learn(self.preparation(), data, weights)?;
-        if self.feature_weights == FeatureWeights::Learn {
-            let is_l1 = matches!(self.kernel, Kernel::Laplacian { .. });
-            let metric = if is_l1 { Metric::Manhattan } else { Metric::SquaredEuclidean };
-            scaler.warps = Some(weighting::learn((data, weights), &scaler, metric, run)?);
-        }
-        Ok(scaler)
+        let metric = match self.kernel {
+            _ if self.feature_weights == FeatureWeights::None => {
+                return Scaler::learn(self.preparation(), data, weights);
+            }
+            Kernel::Laplacian { .. } => Metric::Manhattan,
+            _ => Metric::SquaredEuclidean,
+        };
+        weighting::learn((data, weights), self.preparation(), metric, run)
     }
 
     /// Everything but the probabilities.

@@ -81,7 +81,6 @@ struct Booster<'a, const N: usize> {
     /// The rows, leaf after leaf.
     order: Vec<u32>,
     random: Random,
-    share: usize,
 }
 
 impl<'a, const N: usize> Booster<'a, N> {
@@ -107,17 +106,7 @@ impl<'a, const N: usize> Booster<'a, N> {
             Sums(own.map(|value| (value * responses.weights[row]) as f32))
         };
         let (residuals, order) = ((0..rows).map(sums).collect(), (0..rows as u32).collect());
-        let share = (100.0 * knob("FF", 0.5)) as usize;
-        Self {
-            columns,
-            spans,
-            entries,
-            starts,
-            residuals,
-            order,
-            random: Random::new(Some(0), 0),
-            share,
-        }
+        Self { columns, spans, entries, starts, residuals, order, random: Random::new(Some(0), 0) }
     }
 
     fn boost(mut self, run: &Run) -> Result<Vec<Vec<f64>>> {
@@ -185,10 +174,8 @@ impl<'a, const N: usize> Booster<'a, N> {
     fn leaf(&mut self, rows: Range<usize>, (total, histogram): (Sums<N>, Vec<Sums<N>>)) -> Leaf<N> {
         let (mut split, unsplit) = (Split::default(), total.gain());
         let spans = if total.0[0] < 2.0 * SMALLEST_LEAF { &[] } else { &self.spans[..] };
-        for (column, (span, commonest)) in spans.iter().enumerate() {
-            if self.random.below(100) >= self.share {
-                continue;
-            }
+        let tossed = spans.iter().enumerate().zip(self.random.coins());
+        for ((column, (span, commonest)), _) in tossed.filter(|own| own.1) {
             // Each side is summed from its own end, up to the commonest bin.
             let mut weigh = |side: &mut Sums<N>, bin: usize, segment: usize| {
                 *side = side.plus(histogram[span.start + bin]);

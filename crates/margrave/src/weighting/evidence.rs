@@ -30,8 +30,6 @@ const INTERCEPT: f64 = 4.0;
 const FEWEST_WITHIN_MARGIN: usize = 20;
 
 pub(super) fn refine(columns: &mut [Segments], responses: &Responses, run: &Run) -> Result<()> {
-    let distance: f64 = columns.iter().map(Segments::mean_distance).sum();
-    columns.iter_mut().flat_map(|own| &mut own.lengths).for_each(|length| *length /= distance);
     let (mut noise, mut random) = (FIRST_NOISE, Random::new(Some(0), 0));
     let size = knob("BLOCK", 320.0) as usize;
     for round in 0..if columns.is_empty() { 0 } else { knob("ROUNDS", 2.0) as u64 } {
@@ -182,9 +180,12 @@ impl Block {
         }
         let (factor, alphas) = self.solve(responses, noise, run)?;
         let count = knob("PROBES", 16.0) as usize;
-        let mut sign = || (2.0 * random.below(2) as f64 - 1.0) / (count as f64).sqrt();
-        let mut probes =
-            Vec::from_iter((0..count).map(|_| self.rows.iter().map(|_| sign()).collect()));
+        let (mut coins, size) = (random.coins(), (count as f64).sqrt().recip());
+        let mut probe = |_| {
+            let signs = coins.by_ref().take(self.rows.len());
+            signs.map(|is_up| if is_up { size } else { -size }).collect()
+        };
+        let mut probes = Vec::from_iter((0..count).map(&mut probe));
         factor.substitute_back(&mut probes);
         let of_noise = |vectors: &Vec<Vec<f64>>| {
             let term = |(value, &row): (&f64, &usize)| {

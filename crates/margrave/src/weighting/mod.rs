@@ -10,11 +10,13 @@ mod evidence;
 mod segments;
 mod targets;
 
+use std::hash::{DefaultHasher, Hash};
+
 use self::segments::Segments;
 use self::targets::Responses;
-use crate::data::{Dataset, Matrix, Scaler, Warp, Warps};
-use crate::error::Result;
-use crate::kernel::{Gamma, Kernel, Metric};
+use crate::data::{Dataset, ErrorsMode, Matrix, Scaler, Scaling, Warp, Warps};
+use crate::error::{Error, Result};
+use crate::kernel::Metric;
 use crate::run::Run;
 
 pub(crate) fn knob(name: &str, default: f64) -> f64 {
@@ -24,54 +26,55 @@ pub(crate) fn knob(name: &str, default: f64) -> f64 {
 /// The weights are learned from at most so many rows.
 const MOST_ROWS: usize = 8000;
 
-/// The weights of the columns that `scaler` makes. They are such that [`Gamma::Scale`] is 1 for a
-/// kernel of this `metric`.
+/// The encoding and scaling of the rows, followed by their weights. Those are such that two rows are
+/// about 1 apart on average under the L1 `metric`, and 2 under the squared Euclidean one.
 pub(crate) fn learn(
     (data, weights): (&Dataset, &[f64]),
-    scaler: &Scaler,
+    (scaling, mode): (Scaling, ErrorsMode),
     metric: Metric,
     run: &Run,
-) -> Result<Warps> {
+) -> Result<Scaler> {
     let rows = targets::sample(data, weights, MOST_ROWS);
-    let (given, responses) = (data.features().select(&rows), Responses::new(data, &rows, weights));
-    let features = scaler.apply_unweighted(&given)?;
-    let mut numbers = [&responses.values[..], &responses.weights].concat();
-    for row in 0..rows.len() {
-        features.for_each_entry(row, |column, value| {
-            numbers.extend((value != 0.0).then_some([column as f64, value]).iter().flatten())
-        });
-    }
-    let learn = || learn_warps(&features, &responses, scaler, run);
-    let mut warps = data.encoding.warps.get_or_learn(numbers.into_iter(), learn)?;
-    let (kernel, power) = match metric {
-        Metric::Manhattan => (Kernel::laplacian(Gamma::Scale), 1.0),
-        Metric::SquaredEuclidean => (Kernel::rbf(Gamma::Scale), 0.5),
+    let responses = Responses::new(data, &rows, weights);
+    let learn = || {
+        let mut scaler = Scaler::learn((scaling, mode), data, weights)?;
+        let given = data.features().select(&rows);
+        let columns = lengths(&scaler.apply_unweighted(&given)?, &responses, &scaler, run)?;
+        scaler.warps = Some(warps(&columns));
+        Ok::<_, Error>((scaler, columns.iter().map(Segments::variance).sum::<f64>().sqrt()))
     };
-    let gamma = kernel.resolve(&warps.apply(&features)?, &responses.weights)?.gamma();
-    let factor = gamma.unwrap_or(1.0).powf(power);
-    warps.0.iter_mut().flat_map(|warp| &mut warp.levels).for_each(|level| *level *= factor);
-    Ok(warps)
+    let source = |hasher: &mut DefaultHasher| {
+        (scaling as u8, mode as u8).hash(hasher);
+        data.features().hash_values(hasher);
+        responses.values.iter().chain(weights).for_each(|value| value.to_bits().hash(hasher));
+    };
+    let (mut scaler, deviation) = data.encoding.memo.get_or_learn(source, learn)?;
+    if metric == Metric::SquaredEuclidean && deviation > 0.0 {
+        let warps = scaler.warps.iter_mut().flat_map(|own| &mut own.0);
+        warps.flat_map(|warp| &mut warp.levels).for_each(|level| *level /= deviation);
+    }
+    Ok(scaler)
 }
 
-fn learn_warps(
+fn lengths(
     features: &Matrix,
     responses: &Responses,
     scaler: &Scaler,
     run: &Run,
-) -> Result<Warps> {
+) -> Result<Vec<Segments>> {
     let mut columns = segments::cut(features);
     let gains = boosting::gains(&columns, responses, run)?;
     start_lengths(&mut columns, &gains, scaler);
     prune(&mut columns);
     evidence::refine(&mut columns, responses, run)?;
     prune(&mut columns);
-    let total: f64 = columns.iter().map(Segments::mean_distance).sum();
-    let mut warps = Vec::from_iter(columns.iter().map(|own| own.warp(own.mean_distance() / total)));
-    if warps.is_empty() {
-        // No column varies, and a kernel still needs one.
-        warps.push(Warp { column: 0, knots: vec![0.0], levels: vec![0.0], share: 0.0 });
-    }
-    Ok(Warps(warps))
+    Ok(columns)
+}
+
+fn warps(columns: &[Segments]) -> Warps {
+    // If no column varies, a kernel still needs one.
+    let constant = || Warp { column: 0, knots: vec![0.0], levels: vec![0.0], share: 0.0 };
+    Warps(columns.iter().map(Segments::warp).chain(columns.is_empty().then(constant)).collect())
 }
 
 /// A column's length goes as the root of its gain. Half of it is spread by the segments' widths, and
@@ -107,10 +110,13 @@ fn start_lengths(columns: &mut [Segments], gains: &[Vec<f64>], scaler: &Scaler) 
     }
 }
 
-/// Leaves out the columns that are too short to matter, which makes every kernel value cheaper.
+/// Leaves out the columns that are too short to matter, which makes every kernel value cheaper. The
+/// mean distance is then 1.
 fn prune(columns: &mut Vec<Segments>) {
     let distance: f64 = columns.iter().map(Segments::mean_distance).sum();
     let longest = columns.iter().map(Segments::length).fold(0.0, f64::max);
     let least = (knob("PRUNE", 0.002) * distance).min(0.1 * longest);
     columns.retain(|column| column.length() > least);
+    let distance: f64 = columns.iter().map(Segments::mean_distance).sum();
+    columns.iter_mut().flat_map(|own| &mut own.lengths).for_each(|length| *length /= distance);
 }

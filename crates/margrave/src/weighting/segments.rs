@@ -1,6 +1,6 @@
 //! A column's range, cut into segments that hold about as many rows each.
 
-use crate::data::{Columns, Matrix, Warp};
+use crate::data::{Columns, Matrix, Warp, centre_and_spread};
 
 /// The segments of a column, at most.
 const MOST_SEGMENTS: usize = 32;
@@ -113,15 +113,24 @@ impl Segments {
         (0..self.places.len()).map(of_row).collect()
     }
 
-    pub fn warp(&self, share: f64) -> Warp {
-        Warp { column: self.column, knots: self.knots.clone(), levels: self.levels(), share }
+    pub fn variance(&self) -> f64 {
+        let values = self.warped().into_iter().map(|value| (f64::from(value), 1.0));
+        centre_and_spread(values).1.powi(2)
+    }
+
+    pub fn warp(&self) -> Warp {
+        let (knots, levels) = (self.knots.clone(), self.levels());
+        Warp { column: self.column, knots, levels, share: self.mean_distance() }
     }
 }
 
 /// The ends of the segments, and for each the last value in its lower half.
 fn knots_and_cuts(values: &[f64]) -> (Vec<f64>, Vec<f64>) {
-    let mut sorted = values.to_vec();
+    // Zeros are often most of a column, and need no sorting.
+    let mut sorted = Vec::from_iter(values.iter().copied().filter(|&value| value != 0.0));
     sorted.sort_unstable_by(f64::total_cmp);
+    let (zeros, at) = (values.len() - sorted.len(), sorted.partition_point(|&value| value < 0.0));
+    sorted.splice(at..at, std::iter::repeat_n(0.0, zeros));
     // A common value counts for no more than one segment, which leaves more for the other values.
     let most = values.len().div_ceil(MOST_SEGMENTS);
     let mut total = 0;

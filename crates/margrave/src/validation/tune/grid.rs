@@ -14,10 +14,12 @@ pub struct SvmGrid {
     pub formulations: Vec<Formulation>,
     /// The kernels (default: RBF). Their own gamma is replaced by [`gamma`](Self::gamma).
     pub kernels: Vec<Kernel>,
-    /// How features are weighted. By default the Laplacian kernel learns its weights, an RBF kernel
+    /// How features are weighted. By default, if C and gamma are left open,
+    /// the Laplacian kernel learns its weights, an RBF kernel
     /// beside it is tried with them and without, and any other goes without.
     pub feature_weights: Option<Vec<FeatureWeights>>,
-    /// Whether the loss is squared. By default it is, with the Laplacian kernel or with learned weights.
+    /// Whether the loss is squared. By default it then is, with the Laplacian kernel or with learned
+    /// weights.
     pub squared_losses: Option<Vec<bool>>,
     /// The scalings (default: none).
     pub scalings: Vec<Scaling>,
@@ -169,15 +171,17 @@ impl SvmGrid {
     fn variants(&self, base: Svm) -> Vec<Svm> {
         use FeatureWeights::{Learn, None};
         let is_laplacian = |kernel: &Kernel| matches!(kernel, Kernel::Laplacian { .. });
+        // A given C or gamma is meant for the plain loss and the features as they are.
+        let is_open = self.c.is_none() && self.gamma.is_none();
         let usual = match base.kernel {
-            _ if matches!(base.formulation, Formulation::OneClass(_)) => &[None][..],
+            _ if !is_open || matches!(base.formulation, Formulation::OneClass(_)) => &[None][..],
             Kernel::Laplacian { .. } => &[Learn],
             Kernel::Rbf { .. } if self.kernels.iter().any(is_laplacian) => &[Learn, None],
             _ => &[None],
         };
         let mut variants = Vec::new();
         for &weights in self.feature_weights.as_deref().unwrap_or(usual) {
-            let suits = weights == Learn || is_laplacian(&base.kernel);
+            let suits = is_open && (weights == Learn || is_laplacian(&base.kernel));
             let usual = [suits && self.may_square(base.formulation)];
             for &is_squared in self.squared_losses.as_deref().unwrap_or(&usual) {
                 let mut svm = base.clone().feature_weights(weights).squared_loss(is_squared);

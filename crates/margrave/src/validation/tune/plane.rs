@@ -157,6 +157,8 @@ impl Plane {
             (false, _) => 0,
         };
         let gamma = -i32::from(!is_laplacian);
+        let least =
+            least + if is_laplacian { 0 } else { crate::weighting::knob("RSTART", 0.0) as i32 };
         let c = if self.c.is_chosen() { least..=least + 1 } else { self.c.first() };
         product(c, if self.gamma.is_chosen() { gamma..=gamma } else { self.gamma.first() })
     }
