@@ -7,28 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.metaestimators import available_if
 
 from margrave import _arrays, _core
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._in_parts import score
-from margrave._run import seed_of
+from margrave._probabilities import Probabilities
 from margrave._svm import Kernel, SupportVectorMachine
 
 
-def _wants_probabilities(model: Any) -> bool:
-    return bool(model.probability) and model.probability != "deprecated"
-
-
-def has_probabilities(model: Any) -> bool:
-    if not _wants_probabilities(model):
-        raise AttributeError("predict_proba is not available when probability=False")
-    return True
-
-
-class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: ignore[misc]
+class SupportVectorClassifier(ClassifierMixin, Probabilities, SupportVectorMachine):  # type: ignore[misc]
     score = score
 
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
@@ -46,22 +34,6 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
         if self.decision_function_shape == "ovo":
             return -self._decision_values(X, errors).reshape(-1, classes * (classes - 1) // 2)
         return model.vote_scores(self._query(X, errors), self._run()).reshape(-1, classes)
-
-    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
-        """The probability of each class, in the order of `classes_`."""
-        if "probability" not in self._fitted().setting:
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False"
-            )
-        flat = self._fitted().probabilities(self._query(X, errors), self._run())
-        return flat.reshape(-1, len(self.classes_))
-
-    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
-        """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(self.predict_proba(X, errors)))
 
     @property
     def n_support_(self) -> NDArray[np.int32]:
@@ -106,10 +78,6 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
         if super()._fitted().readout != self._readout:
             self._model = self._model.with_readout(*self._readout)
         return self._model
-
-    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
-        seed = seed_of(self.random_state or 0) if (wanted := _wants_probabilities(self)) else 0
-        return super()._settings(classes) | {"probability": wanted, "seed": seed}
 
 
 class SVC(SupportVectorClassifier):

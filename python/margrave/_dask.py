@@ -94,13 +94,6 @@ class Partitions:
         self.variance = _pooled([survey.features for survey in surveys])
         self._unit = _usual(np.array([survey.spread for survey in surveys])) or 1.0
 
-    def balanced_weights(self) -> list[tuple[Any, float]]:
-        share = self.weights.sum() / np.count_nonzero(self.weights)
-        return [
-            (_arrays.as_label(name), share / own if own else 1.0)
-            for name, own in zip(self.classes, self.weights, strict=True)
-        ]
-
     def pilot(self, basis: int | None, seed: int) -> tuple[Rows, list[int]]:
         """A sample of the rows, and their positions. Without a basis, it has a few of each class."""
         import dask

@@ -12,6 +12,7 @@ from margrave import _arrays, _core, _dask, _rules
 from margrave._arrays import Floats, MatrixLike, Rows, frozen
 from margrave._base import Preparation
 from margrave._in_parts import InParts, by_partition, score
+from margrave._probabilities import ProbabilitiesInParts
 from margrave._run import Run, progress_printer, thread_count
 from margrave._svm import RULES
 
@@ -35,10 +36,8 @@ class LinearMachine(InParts):
         return _core.fit_linear(self._settings(classes), rows, run)
 
     def _draft(self, table: _dask.Partitions) -> _core.Model:
-        settings = self._settings(table.classes)
-        if settings.get("class_weight") == "balanced":
-            settings["class_weight"] = table.balanced_weights()
-        return _core.draft_linear(settings, table.pilot(None, 0)[0])
+        settings, sample = self._settings(table.classes), table.pilot(None, 0)[0]
+        return _core.draft_linear(settings, sample, table.weights.tolist())
 
     @property
     def intercept_(self) -> Any:
@@ -80,12 +79,13 @@ class LinearMachine(InParts):
         return Run(self.tol, self.max_iter, self.time_limit, threads=thread_count(self.n_jobs))
 
 
-class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
+class LinearSVC(ClassifierMixin, ProbabilitiesInParts, LinearMachine):  # type: ignore[misc]
     """Linear support vector classification: `sklearn.svm.LinearSVC`.
 
-    `tol` bounds each class's duality gap as a share of its objective. `dual` and `random_state`
-    have no effect. `quality_strength`, `time_limit`, `n_jobs` and `preparation` are as in `SVC`,
-    and so are `status_`, `violation_`, `objective_` and `duality_gap_`.
+    `tol` bounds each class's duality gap as a share of its objective, and `dual` has no effect.
+    `probability=True` adds `predict_proba`, fitted on five folds that `random_state` decides.
+    `quality_strength`, `time_limit`, `n_jobs` and `preparation` are as in `SVC`, and so are
+    `status_`, `violation_`, `objective_` and `duality_gap_`.
     """
 
     _learner = "linear-svc"
@@ -110,6 +110,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
         verbose: bool | int = 0,
         random_state: int | np.random.RandomState | None = None,
         max_iter: int = 1000,
+        probability: bool = False,
         quality_strength: float | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
@@ -125,7 +126,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
 
     @by_partition
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
-        """The class of each row."""
+        """The class of each row: with probabilities, the largest probability times class weight."""
         return self._predicted_classes(X, errors, self._run())
 
     @property
@@ -161,7 +162,10 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
 
 
 class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
-    """Linear support vector regression: `sklearn.svm.LinearSVR`, with the additions of `LinearSVC`."""
+    """Linear support vector regression: `sklearn.svm.LinearSVR`.
+
+    It has the additions of `LinearSVC`, except probabilities.
+    """
 
     _learner = "linear-svr"
     score = score

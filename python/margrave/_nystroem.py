@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.metaestimators import available_if
 
 from margrave import _arrays, _core, _dask, _rules
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
-from margrave._classifiers import SupportVectorClassifier, has_probabilities
+from margrave._classifiers import SupportVectorClassifier
 from margrave._in_parts import InParts, by_partition
+from margrave._probabilities import ProbabilitiesInParts
 from margrave._regressors import SupportVectorRegressor
 from margrave._run import seed_of
 from margrave._svm import RULES, SupportVectorMachine
@@ -52,7 +52,7 @@ class Reduced(InParts, SupportVectorMachine):
         return _core.draft_svm(settings, pilot, positions, table.weights.tolist(), self._run())
 
 
-class NystroemSVC(Reduced, SupportVectorClassifier):
+class NystroemSVC(Reduced, ProbabilitiesInParts, SupportVectorClassifier):
     """An approximate `SVC` with at most `n_components` support vectors, and the squared hinge.
 
     Its time grows only as the rows do, and X may be a Dask array or data frame. `random_state`
@@ -87,14 +87,15 @@ class NystroemSVC(Reduced, SupportVectorClassifier):
     ) -> None:
         self._keep(locals())
 
-    predict = by_partition(SupportVectorClassifier.predict)
-    decision_function = by_partition(SupportVectorClassifier.decision_function)
-
-    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
     @by_partition
-    def predict_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
-        """The probability of each class, in the order of `classes_`."""
-        return np.asarray(super().predict_proba(X, errors))
+    def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
+        """The class of each row, as in `SVC`. For a Dask X it is lazy."""
+        return super().predict(X, errors)
+
+    @by_partition
+    def decision_function(self, X: MatrixLike, errors: Any = None) -> Floats:
+        """The decision values, as in `SVC`. For a Dask X they are lazy."""
+        return super().decision_function(X, errors)
 
 
 class NystroemSVR(Reduced, SupportVectorRegressor):
@@ -125,4 +126,7 @@ class NystroemSVR(Reduced, SupportVectorRegressor):
     ) -> None:
         self._keep(locals())
 
-    predict = by_partition(SupportVectorRegressor.predict)
+    @by_partition
+    def predict(self, X: MatrixLike, errors: Any = None) -> Floats:
+        """The predicted number of each row. For a Dask X it is lazy."""
+        return super().predict(X, errors)

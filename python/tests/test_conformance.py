@@ -42,6 +42,7 @@ def expected_failures(estimator):
         OneClassSVM(),
         Perceptron(),
         LinearSVC(),
+        LinearSVC(probability=True),
         LinearSVR(),
         NystroemSVC(tol=1e-8),
         NystroemSVR(tol=1e-8),

@@ -25,6 +25,7 @@ MODELS = [
     OneClassSVM(nu=0.2),
     OneClassSVM(kernel="linear"),
     LinearSVC(),
+    LinearSVC(probability=True, class_weight={1: 3}),
     LinearSVR(),
     Perceptron(random_state=0),
 ]

@@ -30,18 +30,17 @@ impl Model {
         let units = groups.map_or(data.rows(), |groups| HashSet::<&usize>::from_iter(groups).len());
         let splitter = Splitter::new(units.clamp(2, FOLDS)).stratify(classes).shuffle(0);
         let splits = groups.into_iter().fold(splitter, Splitter::groups).splits(data.rows())?;
+        // The threshold of two classes is on the decision value, so probabilities would be wasted.
+        let is_needed = self.fitted.setting().probability && self.classes().len() > 2;
         let predictions = match &self.fitted {
             Fitted::Svm(svm) => {
-                // The threshold of two classes is on the decision value, so probabilities would be wasted.
-                let is_needed = svm.settings().probability && svm.classes().len() > 2;
-                out_of_fold(
-                    (&svm.settings().clone().probability(is_needed), svm),
-                    data,
-                    &splits,
-                    run,
-                )
+                let settings = svm.settings().clone().probability(is_needed);
+                out_of_fold((&settings, svm), data, &splits, run)
             }
-            Fitted::Linear(linear) => out_of_fold((linear.settings(), linear), data, &splits, run),
+            Fitted::Linear(linear) => {
+                let settings = linear.settings().clone().probability(is_needed);
+                out_of_fold((&settings, linear), data, &splits, run)
+            }
             Fitted::Perceptron(units) => out_of_fold((units.settings(), units), data, &splits, run),
         }?;
         let mut point = target.choose(positive, data, &splits, &predictions)?;

@@ -71,15 +71,15 @@ impl Model {
             ));
         }
         let (confidence, mut said) = (self.known()?, self.fitted.predictions(rows, run)?);
-        let mut evidence: fn(f64, usize) -> f64 = |score, _| score;
-        if let Some(svm) = self.svm() {
-            evidence = Svm::evidence;
-            // The search went without the probabilities that now stand in for these scores.
-            if svm.settings().probability && svm.classes().len() > 2 && !confidence.of_probabilities
-            {
-                said = Predictions::new(said.targets).with_scores(svm.vote_scores(rows, run)?);
-            }
+        // The search went without the probabilities that now stand in for the scores.
+        if said.probabilities.is_some() && self.classes().len() > 2 && !confidence.of_probabilities
+        {
+            said = Predictions::new(said.targets).with_scores(match self.svm() {
+                Some(svm) => svm.vote_scores(rows, run)?,
+                None => self.fitted.decision_values(rows, run)?,
+            });
         }
+        let evidence = if self.svm().is_some() { Svm::evidence } else { |score, _| score };
         confidence.sets((&said, &self.ranks(rows, run)?), evidence, coverage)
     }
 

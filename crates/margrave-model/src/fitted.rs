@@ -1,8 +1,8 @@
 //! The kinds of model that a file can hold, and what they have in common.
 
 use margrave::internal::Scaler;
+use margrave::{Error, Learner, LinearSvm, Predictions, Svm};
 use margrave::{Label, LinearModel, Matrix, PerceptronModel, RunOptions, Status, SvmModel};
-use margrave::{Learner, Predictions, Svm};
 use serde_json::Value;
 
 use crate::options::Setting;
@@ -107,11 +107,22 @@ impl Fitted {
         }
     }
 
+    /// For each row, the probability of each class, if it was trained to give them.
+    pub fn probabilities(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Vec<f64>> {
+        match self {
+            Self::Svm(model) => model.probabilities(rows, run),
+            Self::Linear(model) => model.probabilities(rows, run),
+            Self::Perceptron(_) => {
+                Err(Error::Incompatible("a perceptron has no probabilities; train an SVM".into()))
+            }
+        }
+    }
+
     /// What it says of each row, with its scores.
     pub fn predictions(&self, rows: &Matrix, run: &RunOptions) -> margrave::Result<Predictions> {
         match self {
             Self::Svm(model) => Svm::predict(model, rows, run),
-            Self::Linear(model) => model.predictions(rows, run),
+            Self::Linear(model) => LinearSvm::predict(model, rows, run),
             Self::Perceptron(model) => model.predict(rows, run),
         }
     }

@@ -125,7 +125,7 @@ impl Model {
         self.fitted.as_svm()
     }
 
-    /// The linear machine, if that is what it is: its weights and intercepts.
+    /// The linear machine, if that is what it is: its weights, intercepts and probabilities.
     pub fn linear(&self) -> Option<&LinearModel> {
         if let Fitted::Linear(model) = &self.fitted { Some(model) } else { None }
     }

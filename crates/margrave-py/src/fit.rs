@@ -1,5 +1,6 @@
 //! Fitting each kind of model.
 
+use margrave::Learner;
 use margrave::internal::{Named, SweepFit, Wanted, sweep};
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
@@ -35,7 +36,8 @@ pub fn fit_linear(
 ) -> Result<(Model, Vec<String>)> {
     let (linear, data) = (options.0.to_linear(), rows.dataset()?);
     let model = run.perform(py, usize::MAX, |options| linear.fit(&data, options))?;
-    Ok((Model::new_of(model, &rows), quality_warnings(&data)))
+    let warnings = quality_warnings(&data).into_iter().chain(linear.probability_warning(&data));
+    Ok((Model::new_of(model, &rows), warnings.collect()))
 }
 
 /// The model, and warnings about the data.

@@ -45,8 +45,8 @@ pub fn draft_svm(
 }
 
 #[pyfunction]
-pub fn draft_linear(options: Options, sample: Rows) -> Result<Model> {
-    Ok(Model::new_of(options.0.to_linear().draft(&sample.dataset()?)?, &sample))
+pub fn draft_linear(options: Options, sample: Rows, totals: Vec<f64>) -> Result<Model> {
+    Ok(Model::new_of(options.0.to_linear().draft(&sample.dataset()?, &totals)?, &sample))
 }
 
 #[pyfunction]

@@ -190,13 +190,8 @@ impl Model {
         rows: PackedMatrix,
         run: Run,
     ) -> Result<Bound<'py, PyArray1<f64>>> {
-        let model = self
-            .0
-            .fitted
-            .as_svm()
-            .ok_or_else(|| PyTypeError::new_err("this kind of model has no probabilities"))?;
         Ok(self
-            .evaluate(py, rows, run, |rows, run| model.probabilities(rows, run))?
+            .evaluate(py, rows, run, |rows, run| self.0.fitted.probabilities(rows, run))?
             .into_pyarray(py))
     }
 

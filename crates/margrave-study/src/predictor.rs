@@ -92,9 +92,7 @@ impl<'a> Predictor<'a> {
                 "the model was trained without {flag}; train it again with that"
             )))
         };
-        if options.probability
-            && !file.fitted.as_svm().is_some_and(|svm| svm.settings().probability)
-        {
+        if options.probability && !file.fitted.setting().probability {
             return lacks("`probability`");
         }
         if options.missing == Missing::Median && !file.fitted.imputes() {
@@ -181,9 +179,10 @@ impl<'a> Predictor<'a> {
                 numbers(model.decision_values(rows, run)?),
             ));
         }
-        if let Some(svm) = model.as_svm().filter(|_| self.options.probability) {
-            let classes: Vec<String> = svm.classes().iter().map(Label::to_string).collect();
-            outputs.push((named("probability", &classes), numbers(svm.probabilities(rows, run)?)));
+        if self.options.probability {
+            let classes: Vec<String> = model.classes().iter().map(Label::to_string).collect();
+            outputs
+                .push((named("probability", &classes), numbers(model.probabilities(rows, run)?)));
         }
         match self.options.coverage {
             Some(coverage) if model.classes().is_empty() => {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use clap::Args;
 use indicatif::ProgressBar;
 use margrave::internal::LearnerName;
-use margrave::{Dataset, RunOptions, Status};
+use margrave::{Dataset, Learner, RunOptions, Status};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, check_output};
 use margrave_study::internal::{AnnotatorRecord, ModelOptions};
@@ -100,7 +100,9 @@ impl Train {
                 model.perceptron(training).fit(data, &options).map(Fitted::from)
             }
             learner if learner.is_linear() => {
-                model.linear(training)?.fit(data, &options).map(Fitted::from)
+                let linear = model.linear(training)?;
+                bar.suspend(|| self.console.warn(linear.probability_warning(data)));
+                linear.fit(data, &options).map(Fitted::from)
             }
             _ => {
                 let svm = model.svm(training)?;

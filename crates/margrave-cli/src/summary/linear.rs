@@ -7,7 +7,7 @@ use margrave::internal::{Named, rounded};
 use margrave_model::internal::Setting;
 use serde::Serialize;
 
-use super::lines::line;
+use super::lines::{learner, line};
 
 #[derive(Serialize)]
 pub struct LinearSummary {
@@ -44,7 +44,7 @@ impl fmt::Display for LinearSummary {
         let number = |value: f64| rounded(value, 6);
         let text = |name| setting.value(name).map(|value| value.to_string());
         let lines = [
-            ("learner", Some(setting.learner.name().into())),
+            ("learner", Some(learner(setting))),
             ("loss", text("loss")),
             ("penalty", text("penalty")),
             ("C", setting.c.map(number)),

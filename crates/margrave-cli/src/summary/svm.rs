@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use margrave::internal::rounded;
 
-use super::lines::line;
+use super::lines::{learner, line};
 
 #[derive(Serialize)]
 pub struct SvmSummary<'a> {
@@ -62,15 +62,7 @@ impl<'a> SvmSummary<'a> {
 impl fmt::Display for SvmSummary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let setting = &self.setting;
-        line(
-            f,
-            "learner",
-            &format!(
-                "{}{}",
-                setting.learner.name(),
-                if setting.probability { ", with probabilities" } else { "" }
-            ),
-        )?;
+        line(f, "learner", &learner(setting))?;
         if self.class_weights.iter().any(|&weight| weight != 1.0) {
             line(
                 f,

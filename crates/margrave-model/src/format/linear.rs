@@ -6,6 +6,7 @@ use margrave::{FitReport, LinearSvm};
 use super::container::{Reader, Writer};
 use super::features::{read_scaler, write_scaler};
 use super::header::{ClassWeight, Label, Linear, Real, named};
+use super::svm::{read_sigmoids, write_sigmoids};
 use super::{Fault, options};
 
 /// The options that have a place of their own in the file.
@@ -17,6 +18,10 @@ pub(super) fn write(parts: &LinearParts, tensors: &mut Writer) -> Result<Linear,
     write_scaler(&parts.scaler, tensors);
     tensors.put("linear.columns", parts.columns.iter().copied());
     tensors.put("linear.weights", parts.weights.iter().copied());
+    if settings.probability {
+        write_sigmoids(&parts.sigmoids, tensors);
+        tensors.put("class_weights", parts.class_weights.iter().copied());
+    }
     Ok(Linear {
         loss: settings.loss.name().into(),
         penalty: settings.penalty.name().into(),
@@ -54,7 +59,13 @@ pub(super) fn read(stored: Linear, tensors: &Reader) -> Result<LinearParts, Faul
         (stored.violation.get(), stored.objective.get(), stored.duality_gap.map(Real::get));
     let scaler = read_scaler(settings.scaling, tensors)?;
     settings.errors_mode = scaler.errors_mode();
+    let (sigmoids, class_weights) = match settings.probability {
+        true => (read_sigmoids(tensors)?, tensors.get("class_weights")?),
+        false => Default::default(),
+    };
     Ok(LinearParts {
+        sigmoids,
+        class_weights,
         scaler,
         settings,
         tol: stored.tol.get(),

@@ -20,7 +20,7 @@ pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault
     tensors.put_sizes("support_counts", &parts.support_counts);
     tensors.put_sizes("support_rows", &parts.support_rows);
     if settings.probability {
-        tensors.put("sigmoids", parts.sigmoids.iter().flat_map(|each| [each.slope, each.offset]));
+        write_sigmoids(&parts.sigmoids, tensors);
     }
     Ok(Svm {
         formulation: Formulation::store(settings.formulation)?,
@@ -57,15 +57,10 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
     settings.basis = stored.basis.map(|basis| basis.0);
     settings.seed = stored.probability_seed.or(stored.basis.map(|basis| basis.1)).unwrap_or(0);
     options::read(&stored.options, &mut settings)?;
-    let sigmoids = if settings.probability { tensors.get::<f64>("sigmoids")? } else { Vec::new() };
+    let sigmoids = if settings.probability { read_sigmoids(tensors)? } else { Vec::new() };
     let scaler = read_scaler(settings.scaling, tensors)?;
     Ok(SvmParts {
-        sigmoids: sigmoids
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&[slope, offset]| Sigmoid { slope, offset })
-            .collect(),
+        sigmoids,
         settings: settings.errors_mode(scaler.errors_mode()),
         scaler,
         tol: stored.tol.get(),
@@ -78,6 +73,15 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
         support_vectors: read_matrix("support_vectors", &stored.support_vectors, tensors)?,
         machines: read_machines(&stored.statuses, tensors)?,
     })
+}
+
+pub(super) fn write_sigmoids(sigmoids: &[Sigmoid], tensors: &mut Writer) {
+    tensors.put("sigmoids", sigmoids.iter().flat_map(|each| [each.slope, each.offset]));
+}
+
+pub(super) fn read_sigmoids(tensors: &Reader) -> Result<Vec<Sigmoid>, Fault> {
+    let flat = tensors.get::<f64>("sigmoids")?;
+    Ok(flat.as_chunks().0.iter().map(|&[slope, offset]| Sigmoid { slope, offset }).collect())
 }
 
 /// Returns the names of the statuses that the tensor `fits.statuses` points to.

@@ -11,7 +11,7 @@ use super::graph::{Element, Graph, ROWS, Tensor};
 use super::kernel::{Expansion, compact};
 use super::messages::{Entry, ModelProto, OperatorSet};
 use super::precision::{decides_by_rounding, needs_doubles, predicts_doubles};
-use super::readout::{self, Rule};
+use super::readout::{self, Calibration, Rule};
 use crate::fitted::{Fitted, label_json};
 use crate::model::Model;
 
@@ -63,22 +63,26 @@ pub(crate) fn encode(model: &Model, form: Form) -> Result<Vec<u8>, &'static str>
         numbers: element(predicts_doubles(model)),
         gives_positions: is_part,
     };
-    let one_against_rest = |weights: Matrix, biases: Vec<f64>, tie: usize| {
+    let one_against_rest = |weights: Matrix, biases: Vec<f64>, calibration: Calibration, tie| {
         let values = linear(features, scaler, &weights)? + graph.doubles(biases);
         if classes.len() > 2 {
-            readout::of_classes(values, rule)
+            readout::of_classes(values, calibration, rule)
         } else {
-            readout::of_one_value(values, rule, tie)
+            readout::of_machine(values, calibration, rule, tie)
         }
         Ok(())
     };
     match &model.fitted {
         Fitted::Svm(svm) => machines(features, scaler, svm, rule),
-        Fitted::Linear(linear) => one_against_rest(linear.weights(), linear.biases(), 0),
+        Fitted::Linear(linear) => {
+            let calibration = (&linear.parts().sigmoids[..], &linear.parts().class_weights[..]);
+            one_against_rest(linear.weights(), linear.biases(), calibration, 0)
+        }
         Fitted::Perceptron(_) if classes.is_empty() => Err("a perceptron that has no classes"),
         Fitted::Perceptron(units) => one_against_rest(
             units.weights(),
             units.thresholds().iter().map(|theta| -theta).collect(),
+            (&[], &[]),
             1,
         ),
     }?;
@@ -142,7 +146,8 @@ fn machines<'g>(
         of_classes.map_or(sums, |own| own - own.mirrored())
     };
     if !is_pairs {
-        readout::of_machine(sums + parts.machines[0].bias, parts, rule);
+        let calibration = (&parts.sigmoids[..], &parts.class_weights[..]);
+        readout::of_machine(sums + parts.machines[0].bias, calibration, rule, 1);
         return Ok(());
     }
     let biases = readout::square(classes, |at, side| side * parts.machines[at].bias);

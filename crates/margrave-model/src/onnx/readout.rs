@@ -1,6 +1,6 @@
 //! From decision values to the graph's outputs: the label or the value, the scores, the probabilities.
 
-use margrave::internal::SvmParts;
+use margrave::internal::Sigmoid;
 use margrave::{Label, SvmModel, Threshold};
 
 use super::coupling::couple;
@@ -115,7 +115,7 @@ fn write_numbers<'g>(rule: Rule<'g>, name: &str, values: Tensor<'g>, shape: &[us
 
 /// For a column of values: numbers, or the leaning to the second of two classes. `tie` is the
 /// class that 0 stands for.
-pub(super) fn of_one_value<'g>(values: Tensor<'g>, rule: Rule<'g>, tie: usize) {
+fn of_one_value<'g>(values: Tensor<'g>, rule: Rule<'g>, tie: usize) {
     let rule = rule.checking(values);
     if rule.model.classes().is_empty() {
         write_numbers(rule, "value", values, &[ROWS]);
@@ -126,28 +126,39 @@ pub(super) fn of_one_value<'g>(values: Tensor<'g>, rule: Rule<'g>, tie: usize) {
     write_numbers(rule, "scores", values, &[ROWS]);
 }
 
+/// The sigmoids of a model, which are none unless it gives probabilities, and its class weights.
+pub(super) type Calibration<'m> = (&'m [Sigmoid], &'m [f64]);
+
 /// For a value for each class.
-pub(super) fn of_classes<'g>(values: Tensor<'g>, rule: Rule<'g>) {
-    let rule = rule.checking(values);
-    write_labels(rule, values.winners(), values);
-    write_numbers(rule, "scores", values, &[ROWS, rule.model.classes().len()]);
+pub(super) fn of_classes<'g>(values: Tensor<'g>, calibration: Calibration, rule: Rule<'g>) {
+    let (rule, classes) = (rule.checking(values), rule.model.classes().len());
+    if calibration.0.is_empty() {
+        write_labels(rule, values.winners(), values);
+        return write_numbers(rule, "scores", values, &[ROWS, classes]);
+    }
+    let pairs = values.reshape(&[ROWS, classes, 1]) - values.reshape(&[ROWS, 1, classes]);
+    let probabilities = coupled(pairs, calibration.0, classes);
+    with_probabilities((calibration.1, rule), (values, &[ROWS, classes]), probabilities);
 }
 
-/// For the one machine of an SVM.
-pub(super) fn of_machine<'g>(values: Tensor<'g>, parts: &SvmParts, rule: Rule<'g>) {
-    let [sigmoid] = parts.sigmoids[..] else { return of_one_value(values, rule, 1) };
+/// For a model with one output.
+pub(super) fn of_machine<'g>(
+    values: Tensor<'g>,
+    (sigmoids, class_weights): Calibration,
+    rule: Rule<'g>,
+    tie: usize,
+) {
+    let [sigmoid] = sigmoids else { return of_one_value(values, rule, tie) };
     let odds = (values * sigmoid.slope + sigmoid.offset) * values.graph.doubles([-1.0, 1.0]);
-    with_probabilities((parts, rule.checking(values)), (values, &[ROWS]), odds.sigmoid());
+    with_probabilities((class_weights, rule.checking(values)), (values, &[ROWS]), odds.sigmoid());
 }
 
 /// For a square for each row, with the decision value in favour of each class against each other.
 pub(super) fn of_pairs<'g>(values: Tensor<'g>, svm: &SvmModel, rule: Rule<'g>) {
     let (graph, parts, classes) = (values.graph, svm.parts(), svm.classes().len());
-    let constant = |entry: &dyn Fn(usize, f64) -> f64| {
-        graph.reals(Element::Double, &[classes, classes], square(classes, entry))
-    };
+    let ties = square(classes, |_, side| -side.max(0.0) * f64::MIN_POSITIVE);
     // A tie goes to the later class of its pair.
-    let votes = values.exceeds(constant(&|_, side| -side.max(0.0) * f64::MIN_POSITIVE)).line_sums();
+    let votes = values.exceeds(graph.reals(Element::Double, &[classes, classes], ties)).line_sums();
     let sums = values.line_sums();
     let (merits, rule) = (votes + sums / ((sums.map("Abs") + 1.0) * 3.0), rule.checking(sums));
     let (scores, width) = if rule.model.scores_pairs {
@@ -160,22 +171,31 @@ pub(super) fn of_pairs<'g>(values: Tensor<'g>, svm: &SvmModel, rule: Rule<'g>) {
         write_labels(rule, if svm.breaks_ties() { merits } else { votes }.winners(), merits);
         return write_numbers(rule, "scores", scores, &[ROWS, width]);
     }
-    let odds = values * constant(&|at, _| parts.sigmoids[at].slope)
-        + constant(&|at, side| side * parts.sigmoids[at].offset);
-    with_probabilities((parts, rule), (scores, &[ROWS, width]), couple(odds, classes));
+    let probabilities = coupled(values, &parts.sigmoids, classes);
+    with_probabilities((&parts.class_weights, rule), (scores, &[ROWS, width]), probabilities);
+}
+
+/// The probabilities, from such a square.
+fn coupled<'g>(values: Tensor<'g>, sigmoids: &[Sigmoid], classes: usize) -> Tensor<'g> {
+    let constant = |entry: &dyn Fn(usize, f64) -> f64| {
+        values.graph.reals(Element::Double, &[classes, classes], square(classes, entry))
+    };
+    let odds = values * constant(&|at, _| sigmoids[at].slope)
+        + constant(&|at, side| side * sigmoids[at].offset);
+    couple(odds, classes)
 }
 
 fn with_probabilities<'g>(
-    (parts, rule): (&SvmParts, Rule<'g>),
+    (class_weights, rule): (&[f64], Rule<'g>),
     (scores, shape): (Tensor<'g>, &[usize]),
     probabilities: Tensor<'g>,
 ) {
-    let weights = probabilities.graph.doubles(parts.class_weights.iter().copied());
+    let weights = probabilities.graph.doubles(class_weights.iter().copied());
     write_labels(
         rule,
         (probabilities * weights).winners(),
-        if parts.classes.len() == 2 { scores } else { probabilities },
+        if class_weights.len() == 2 { scores } else { probabilities },
     );
     write_numbers(rule, "scores", scores, shape);
-    write_numbers(rule, "probabilities", probabilities, &[ROWS, parts.classes.len()]);
+    write_numbers(rule, "probabilities", probabilities, &[ROWS, class_weights.len()]);
 }

@@ -230,9 +230,10 @@ options! {
     }
     /// Let a classifier give probabilities, and predict the most probable class
     probability: bool {
-        learners: &[Svc, NuSvc],
+        learners: &[Svc, NuSvc, LinearSvc],
         shown: Shown::Always,
         svm: |svm| Some(&mut svm.probability),
+        linear: |linear| Some(&mut linear.probability),
     }
     /// Let decision values break ties between votes
     break_ties: bool {
@@ -248,6 +249,7 @@ options! {
         learners: ALL,
         shown: Shown::Never,
         svm: |svm| Some(&mut svm.seed),
+        linear: |linear| Some(&mut linear.seed),
         perceptron: |perceptron| Some(&mut perceptron.seed),
     }
 }

@@ -22,11 +22,17 @@ pub struct QualityEffect {
 
 impl QualityEffect {
     /// `is_a_choice` says that the search was free to ignore quality.
-    pub(crate) fn new(tuning: &Tuning, metric: MetricName, is_a_choice: bool) -> Option<Self> {
+    pub(crate) fn new<L: Learner>(
+        tuning: &Tuning<L>,
+        setting: fn(&L) -> Setting,
+        metric: MetricName,
+        is_a_choice: bool,
+    ) -> Option<Self> {
         let (trials, (plain, weighted)) = (tuning.search.trials(), tuning.quality_contest?);
         let without = trials[plain].result.as_ref().ok()?;
-        let (svm, with) = (&trials[weighted].candidate, trials[weighted].result.as_ref().ok()?);
-        let (quality_mode, quality_strength) = (svm.quality_mode.name(), svm.quality_strength?);
+        let (own, with) =
+            (setting(&trials[weighted].candidate), trials[weighted].result.as_ref().ok()?);
+        let (quality_mode, quality_strength) = (own.quality_mode?.name(), own.quality_strength?);
         let is_a_bet = tuning.search.chosen() == weighted
             && without.quality_predicts_errors()
             && with.selects_by_weighted
@@ -40,8 +46,9 @@ impl QualityEffect {
             doubt: None,
         };
         // These candidates start from the best that ignores quality, and so share its luck.
-        let rivals =
-            trials.iter().filter(|trial| trial.candidate.quality_mode != QualityMode::None);
+        let rivals = trials
+            .iter()
+            .filter(|trial| setting(&trial.candidate).quality_mode != Some(QualityMode::None));
         let optimism = Contest::new(with, rivals.flat_map(|trial| &trial.result)).optimism();
         Some(Self {
             quality_mode,

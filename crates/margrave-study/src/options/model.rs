@@ -21,8 +21,8 @@ const LARGEST_GRID: usize = 100_000;
 pub enum Grid {
     /// Support vector machines.
     Svm(Box<SvmGrid>),
-    /// These linear machines.
-    Linear(Vec<LinearSvm>),
+    /// These linear machines, and whether one that ignores quality may be chosen.
+    Linear(Vec<LinearSvm>, bool),
     /// These perceptrons.
     Perceptron(Vec<Perceptron>),
 }
@@ -92,7 +92,12 @@ impl ModelOptions {
     pub fn setting(&self, training: &Training) -> Result<Grid> {
         Ok(match self.learner() {
             LearnerName::Perceptron => Grid::Perceptron(vec![self.perceptron(training)]),
-            learner if learner.is_linear() => Grid::Linear(vec![self.linear(training)?]),
+            learner if learner.is_linear() => {
+                let (linear, strengths) = (self.linear(training)?, self.linear_strengths(training));
+                let mut all = vec![linear; strengths.len()];
+                all.iter_mut().zip(strengths).for_each(|(own, each)| own.quality_strength = each);
+                Grid::Linear(all, false)
+            }
             _ => Grid::Svm(Box::new(self.svm(training)?.into())),
         })
     }
@@ -108,7 +113,10 @@ impl ModelOptions {
             ));
         }
         if self.learner().is_linear() {
-            return Ok(Grid::Linear(self.linear_candidates(training)?));
+            return Ok(Grid::Linear(
+                self.linear_candidates(training)?,
+                self.allows(QualityMode::None),
+            ));
         }
         self.basis.map_or(Ok(()), |size| check_basis(size, data))?;
         let mut grid = SvmGrid::from(self.svm(training)?);
@@ -144,14 +152,15 @@ impl ModelOptions {
         Ok(linear)
     }
 
-    /// The strengths with which quality may weight the rows, of which 0 ignores it and comes first.
+    fn allows(&self, mode: QualityMode) -> bool {
+        self.quality_mode.is_empty() || self.quality_mode.contains(&mode)
+    }
+
+    /// The strengths with which quality may weight the rows. The first is 0, which the verdict needs.
     fn linear_strengths(&self, training: &Training) -> Vec<f64> {
-        let allows = |mode| self.quality_mode.is_empty() || self.quality_mode.contains(&mode);
-        let weighs = training.dataset.quality().is_some() && allows(QualityMode::Weight);
-        let strengths = or(&self.quality_strength, LinearSvm::default().quality_strength)
-            .into_iter()
-            .filter(|_| weighs);
-        (!weighs || allows(QualityMode::None)).then_some(0.0).into_iter().chain(strengths).collect()
+        let weighs = training.dataset.quality().is_some() && self.allows(QualityMode::Weight);
+        let strengths = or(&self.quality_strength, LinearSvm::default().quality_strength);
+        [0.0].into_iter().chain(strengths.into_iter().filter(|&own| weighs && own != 0.0)).collect()
     }
 
     fn linear_candidates(&self, training: &Training) -> Result<Vec<LinearSvm>> {
@@ -168,7 +177,7 @@ impl ModelOptions {
                     candidates.extend(match given(&self.c) {
                         Some(all) => all.into_iter().map(|c| base.clone().c(c)).collect(),
                         None => base
-                            .with_usual_prices(&training.dataset)
+                            .with_usual_c(&training.dataset)
                             .map_err(|error| training.origin.locate(error))?,
                     });
                 }

@@ -53,7 +53,7 @@ impl Study {
         }
         let search = |validation: &CrossValidation<F::Learner>, data: &Dataset| {
             let found =
-                field.choose(validation, (data, splits), run)?.validation().unweighted.clone();
+                field.tune(validation, (data, splits), run)?.search.validation().unweighted.clone();
             // A search that was cut short would lose to the true one unfairly.
             if run.winding_up().is_some() { Err(margrave::Error::Cancelled) } else { Ok(found) }
         };

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use margrave::internal::{Confidence, LearnerName, Named, Trained};
-use margrave::{Dataset, ErrorsMode, Estimate, Learner, Metric, RunOptions, Split};
+use margrave::{Dataset, ErrorsMode, Estimate, Learner, LinearSvm, Metric, RunOptions, Split};
 use margrave_model::Model;
 use margrave_model::internal::{Fitted, label_json};
 use margrave_table::{Error, Result};
@@ -75,14 +75,14 @@ impl Study {
                 refits,
                 run,
             ),
-            Grid::Linear(candidates) => self.examine_field(
-                &Listed::new(candidates, measure),
+            Grid::Linear(all, may_ignore) => self.examine_field(
+                &Listed::new((all, *may_ignore), measure, LinearSvm::probability, calibrates),
                 (options, measure),
                 refits,
                 run,
             ),
             Grid::Perceptron(candidates) => self.examine_field(
-                &Listed::new(candidates, measure),
+                &Listed::new((candidates, true), measure, |own, _| own, false),
                 (options, measure),
                 refits,
                 run,

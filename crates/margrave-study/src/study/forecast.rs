@@ -59,8 +59,9 @@ impl Study {
                 };
                 folds * search + fit(rows) * if grid.probability { 4.0 } else { 1.0 }
             }
-            Grid::Linear(all) => {
-                folds * all.len() as f64 * self.probe(&all[all.len() / 2], [1.0, 1.2], run)?(part)
+            Grid::Linear(all, _) => {
+                let linear = all[all.len() / 2].clone().probability(false);
+                folds * all.len() as f64 * self.probe(&linear, [1.0, 1.2], run)?(part)
             }
             Grid::Perceptron(_) => return None,
         };

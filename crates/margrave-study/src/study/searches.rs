@@ -4,7 +4,7 @@ use margrave::Result;
 use margrave::internal::LearningCurve;
 use margrave::{
     CrossValidation, Dataset, Gamma, Kernel, Learner, Metric, QualityMode, RunOptions, Search,
-    Split, Svm, SvmGrid, Target,
+    Split, Svm, SvmGrid, Target, Tuning,
 };
 
 use crate::findings::{Candidate, Effect, QualityEffect, Setting, of_error_bars, of_soft_labels};
@@ -39,6 +39,19 @@ pub(super) trait Field {
 
     fn validation(&self) -> &CrossValidation<Self::Learner>;
 
+    /// Whether a candidate that ignores quality may be chosen.
+    fn may_ignore_quality(&self) -> bool;
+
+    fn metric(&self) -> MetricName;
+
+    /// Only the choice, perhaps under another validation than its own.
+    fn tune(
+        &self,
+        validation: &CrossValidation<Self::Learner>,
+        rows: (&Dataset, &[Split]),
+        run: &RunOptions,
+    ) -> Result<Tuning<Self::Learner>>;
+
     /// Searches with the labels as the data has them.
     fn search_once(
         &self,
@@ -46,15 +59,41 @@ pub(super) trait Field {
         splits: &[Split],
         refits: bool,
         run: &RunOptions,
-    ) -> Result<Searched<Self::Learner>>;
-
-    /// Only the choice, under another validation than its own.
-    fn choose(
-        &self,
-        validation: &CrossValidation<Self::Learner>,
-        rows: (&Dataset, &[Split]),
-        run: &RunOptions,
-    ) -> Result<Search<Self::Learner>>;
+    ) -> Result<Searched<Self::Learner>> {
+        let (validation, metric) = (self.validation(), self.metric());
+        let mut tuning = self.tune(validation, (data, splits), run)?;
+        let model = refits.then(|| tuning.refit(data, run)).transpose()?;
+        let search = &tuning.search;
+        // Only a search that has made a model is compared with one on hard labels.
+        let is_final = model.is_some() && search.trials().len() > 1;
+        let soft = data.targets().labels().ok().filter(|_| is_final && data.learns_soft_labels());
+        let soft_labels = soft.and_then(|labels| {
+            let hard = validation.search_on_hard_labels(search, data, splits, run).ok()?;
+            (hard.validation().status <= search.validation().status)
+                .then(|| of_soft_labels(labels, [&hard, search], metric))
+        });
+        let sampled = |trial| Candidate::new(trial, Self::setting, tuning.sample_rows);
+        Ok(Searched {
+            effects: Effects {
+                quality: QualityEffect::new(
+                    &tuning,
+                    Self::setting,
+                    metric,
+                    self.may_ignore_quality(),
+                ),
+                error_bars: of_error_bars(search, Self::setting, metric),
+                soft_labels,
+            },
+            earlier: tuning.sample_trials.iter().map(sampled).collect(),
+            sample_rows: tuning.sample_rows.filter(|_| tuning.sample_trials.is_empty()),
+            warnings: tuning.warnings,
+            search: tuning.search,
+            splits: splits.to_vec(),
+            on_hard_labels: false,
+            time_budget: None,
+            model,
+        })
+    }
 
     /// Searches again on hard labels if the soft ones clearly lose to them.
     fn search(
@@ -82,9 +121,7 @@ pub(super) trait Field {
     }
 
     /// A candidate, as the model is to be trained.
-    fn finished(&self, learner: Self::Learner) -> Self::Learner {
-        learner
-    }
+    fn finished(&self, learner: Self::Learner) -> Self::Learner;
 
     fn as_svm(_: &Self::Learner) -> Option<Svm> {
         None
@@ -137,39 +174,21 @@ impl Field for Tuned<'_> {
         &self.validation
     }
 
-    fn search_once(
-        &self,
-        data: &Dataset,
-        splits: &[Split],
-        refits: bool,
-        run: &RunOptions,
-    ) -> Result<Searched<Svm>> {
-        let mut tuning = self.validation.tune(self.grid, data, splits, run)?;
-        let model = refits.then(|| tuning.refit(data, run)).transpose()?;
-        let is_a_choice =
-            self.grid.quality_modes.as_ref().is_none_or(|all| all.contains(&QualityMode::None));
-        let quality = QualityEffect::new(&tuning, self.metric, is_a_choice);
-        let sampled = tuning
-            .sample_trials
-            .iter()
-            .map(|trial| Candidate::new(trial, Self::setting, tuning.sample_rows));
-        let mut searched = Searched {
-            earlier: sampled.collect(),
-            sample_rows: tuning.sample_rows.filter(|_| tuning.sample_trials.is_empty()),
-            warnings: tuning.warnings,
-            ..Searched::new(self, tuning.search, (data, splits), (model, self.metric), run)
-        };
-        searched.effects.quality = quality;
-        Ok(searched)
+    fn may_ignore_quality(&self) -> bool {
+        self.grid.quality_modes.as_ref().is_none_or(|all| all.contains(&QualityMode::None))
     }
 
-    fn choose(
+    fn metric(&self) -> MetricName {
+        self.metric
+    }
+
+    fn tune(
         &self,
         validation: &CrossValidation<Svm>,
         (data, splits): (&Dataset, &[Split]),
         run: &RunOptions,
-    ) -> Result<Search<Svm>> {
-        Ok(validation.tune(self.grid, data, splits, run)?.search)
+    ) -> Result<Tuning> {
+        validation.tune(self.grid, data, splits, run)
     }
 
     fn setting(svm: &Svm) -> Setting {
@@ -202,16 +221,25 @@ impl Field for Tuned<'_> {
     }
 }
 
-/// A plain search among some candidates.
+/// A list of candidates, of any learner.
 pub(super) struct Listed<'a, L> {
-    candidates: &'a [L],
+    /// With whether one that ignores quality may be chosen.
+    candidates: (&'a [L], bool),
     validation: CrossValidation<L>,
     metric: MetricName,
+    with_probability: fn(L, bool) -> L,
 }
 
-impl<'a, L: Learner> Listed<'a, L> {
-    pub fn new(candidates: &'a [L], measure: &Measure) -> Self {
-        Self { candidates, validation: measure.validation(), metric: measure.name }
+impl<'a, L: Learner + 'static> Listed<'a, L> {
+    /// `calibrates` says whether the validated fits have probabilities too.
+    pub fn new(
+        candidates: (&'a [L], bool),
+        measure: &Measure,
+        with_probability: fn(L, bool) -> L,
+        calibrates: bool,
+    ) -> Self {
+        let validation = measure.validation().fixed(move |own| with_probability(own, calibrates));
+        Self { candidates, validation, metric: measure.name, with_probability }
     }
 }
 
@@ -225,67 +253,37 @@ where
         &self.validation
     }
 
-    fn search_once(
-        &self,
-        data: &Dataset,
-        splits: &[Split],
-        refits: bool,
-        run: &RunOptions,
-    ) -> Result<Searched<L>> {
-        let search = self.validation.search(self.candidates, data, splits, run)?;
-        let model = refits.then(|| search.refit(data, run)).transpose()?;
-        Ok(Searched::new(self, search, (data, splits), (model, self.metric), run))
+    fn may_ignore_quality(&self) -> bool {
+        self.candidates.1
     }
 
-    fn choose(
+    fn metric(&self) -> MetricName {
+        self.metric
+    }
+
+    fn tune(
         &self,
         validation: &CrossValidation<L>,
-        (data, splits): (&Dataset, &[Split]),
+        rows: (&Dataset, &[Split]),
         run: &RunOptions,
-    ) -> Result<Search<L>> {
-        validation.search(self.candidates, data, splits, run)
+    ) -> Result<Tuning<L>> {
+        let uses = |own: &L| {
+            let Setting { quality_mode, quality_strength, errors_mode, .. } = own.into();
+            (quality_mode.zip(quality_strength), errors_mode.is_some())
+        };
+        validation.tune_list(self.candidates, uses, rows, run)
     }
 
     fn setting(learner: &L) -> Setting {
         learner.into()
     }
+
+    fn finished(&self, learner: L) -> L {
+        (self.with_probability)(learner, self.candidates.0[0].has_probabilities())
+    }
 }
 
 impl<L: Learner> Searched<L> {
-    /// Only a search that has made a model is compared with one on hard labels.
-    fn new<F: Field<Learner = L>>(
-        field: &F,
-        search: Search<L>,
-        (data, splits): (&Dataset, &[Split]),
-        (model, metric): (Option<L::Model>, MetricName),
-        run: &RunOptions,
-    ) -> Self {
-        let is_final = model.is_some() && search.trials().len() > 1;
-        let soft = data.targets().labels().ok().filter(|_| is_final && data.learns_soft_labels());
-        let soft_labels = soft.and_then(|labels| {
-            let hard = field.validation().search_on_hard_labels(&search, data, splits, run).ok()?;
-            (hard.validation().status <= search.validation().status)
-                .then(|| of_soft_labels(labels, [&hard, &search], metric))
-        });
-        let effects = Effects {
-            quality: None,
-            error_bars: of_error_bars(&search, F::setting, metric),
-            soft_labels,
-        };
-        let (splits, earlier, warnings) = (splits.to_vec(), Vec::new(), Vec::new());
-        Self {
-            search,
-            splits,
-            sample_rows: None,
-            earlier,
-            effects,
-            on_hard_labels: false,
-            warnings,
-            time_budget: None,
-            model,
-        }
-    }
-
     /// It costs about a third of one candidate, so a search of very few goes without. So does one
     /// that a time budget has cut short.
     pub fn learning_curve<F: Field<Learner = L>>(

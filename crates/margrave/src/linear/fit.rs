@@ -1,16 +1,15 @@
 //! From settings and data to a linear model.
 
+use super::model::pair_value;
 use super::{LinearLoss, LinearModel, LinearParts, LinearSvm, Penalty};
-use crate::data::{Columns, Dataset, Matrix, Scaler, centre_and_spread};
+use crate::data::{Columns, Dataset, Label, Matrix, Scaler, centre_and_spread};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::run::{Progress, Run, RunOptions};
+use crate::solver::FitReport;
 use crate::solver::linear::{Joint, Loss, Part, Rows, Solved, lasso, rounds, within};
-use crate::solver::{FitReport, Status};
-use crate::svm::{ClassWeight, Members, RowTerms, check_features};
-use crate::svm::{Shuffle, shuffled_linear};
+use crate::svm::{Calibration, Folds, Members, RowTerms, check_features, share_of_time};
 use crate::threads;
-use crate::validation::{Learner, Predictions};
 
 /// 2 GiB of them.
 const MOST_WEIGHTS: usize = 1 << 28;
@@ -38,7 +37,7 @@ impl LinearSvm {
             check_features(data, &Kernel::Linear)?;
             let copies = data.copies(false).filter(|_| !self.loss.is_regression());
             let data = copies.as_ref().unwrap_or(data);
-            let members = Members::new(data, self.kin().formulation)?;
+            let members = Members::new(data, self.formulation())?;
             let scaler = Scaler::learn((self.scaling, self.errors_mode), data, &members.weights)?
                 .noting_precision(data.features());
             let scaled = scaler.apply(data.features())?;
@@ -47,9 +46,10 @@ impl LinearSvm {
             let present = Vec::from_iter(
                 (0..members.rows.len()).filter(|&class| !members.rows[class].is_empty()),
             );
-            let (mut weights, report) = Problem::new(self, (data, &features), (&members, &present))
-                .map_err(|error| data.at_source(error))?
-                .solve(&run)?;
+            let problem = Problem::new(self, (data, &features), (&members, &present))
+                .map_err(|error| data.at_source(error))?;
+            let own_run = run.with_share_of_time(share_of_time(self.probability));
+            let (mut weights, mut report) = problem.solve(&own_run)?;
             if !(report.objective.is_finite() && weights.iter().all(|weight| weight.is_finite())) {
                 return Err(Error::Data(
                     "the problem overflows: lower C or the weights, or scale the features".into(),
@@ -58,10 +58,20 @@ impl LinearSvm {
             let intercepts = weights.iter_mut().skip(columns.len()).step_by(columns.len() + 1);
             intercepts.for_each(|weight| *weight *= self.intercept_scaling);
             let classes = data.targets().labels().ok().filter(|_| !self.loss.is_regression());
+            let classes = Vec::from_iter(
+                classes.iter().flat_map(|all| present.iter().map(|&at| all.classes()[at].clone())),
+            );
+            let (mut sigmoids, mut class_weights, mut seed) = Default::default();
+            if self.probability {
+                let (found, status) = self.calibrate(data, &classes, &run)?;
+                (sigmoids, class_weights, seed) = (found, problem.class_weights, self.seed);
+                report.status = report.status.max(status);
+            }
             let quality_strength = data.quality().map_or(0.0, |_| self.quality_strength);
             LinearModel::from_parts(LinearParts {
                 settings: Self {
                     quality_strength,
+                    seed,
                     errors_mode: scaler.errors_mode(),
                     ..self.clone()
                 },
@@ -69,15 +79,31 @@ impl LinearSvm {
                 scaler: scaler.clone(),
                 training_rows: data.given_rows(),
                 features: data.features().columns(),
-                classes: classes
-                    .iter()
-                    .flat_map(|all| present.iter().map(|&at| all.classes()[at].clone()))
-                    .collect(),
+                classes,
                 columns: columns.listed().to_vec(),
                 weights,
+                sigmoids,
+                class_weights,
                 report,
             })
         })
+    }
+
+    fn calibrate(&self, data: &Dataset, classes: &[Label], run: &Run) -> Result<Calibration> {
+        let (folds, plain) = (Folds::new(data, self.seed)?, self.clone().probability(false));
+        let time_limit = run.time_left().map(|time| folds.time_for_each(time));
+        let quiet = RunOptions { progress: None, time_limit, ..run.options.clone() };
+        let (mut statuses, mut values) = (Vec::new(), Vec::new());
+        for split in &folds.splits {
+            let model = (plain.fit(&data.select(&split.train), &quiet))
+                .map_err(|error| data.at_source(error.renumbered(&split.train)))?;
+            statuses.push(model.report().status);
+            values.push(model.decision_values(&data.features().select(&split.test), &quiet)?);
+        }
+        let outputs = if classes.len() > 2 { classes.len() } else { 1 };
+        Ok(folds.calibrate(classes, statuses.into_iter(), |fold, at, [own, other]| {
+            pair_value(&values[fold][at * outputs..][..outputs], (own.min(other), own.max(other)))
+        }))
     }
 }
 
@@ -88,9 +114,9 @@ impl<'a> Problem<'a> {
         (data, features): (&Dataset, &'a Matrix),
         (members, present): (&Members, &[usize]),
     ) -> Result<Self> {
-        let terms_of = |svm| RowTerms::new(&svm, data, &members.weights, &members.rows);
-        let (weighted, plain) =
-            (terms_of(settings.kin())?, terms_of(settings.kin().class_weight(ClassWeight::Equal))?);
+        let terms_of = |own| RowTerms::new(own, data, &members.weights, &members.rows);
+        let own = settings.row_settings();
+        let (weighted, plain) = (terms_of(own)?, terms_of(own.without_class_weights())?);
         let rows = Vec::from_iter((0..data.rows()).filter(|&row| members.weights[row] > 0.0));
         let targets = if settings.loss.is_regression() {
             let numbers = data.targets().numbers()?;
@@ -200,39 +226,5 @@ impl<'a> Problem<'a> {
             solved.w = second.iter().zip(first).map(|(second, first)| second - first).collect();
         }
         solved
-    }
-}
-
-impl Learner for LinearSvm {
-    type Model = LinearModel;
-
-    fn fit(&self, data: &Dataset, options: &RunOptions) -> Result<LinearModel> {
-        LinearSvm::fit(self, data, options)
-    }
-
-    fn predict(model: &LinearModel, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
-        model.predictions(rows, options)
-    }
-
-    fn predict_shuffled(
-        model: &LinearModel,
-        rows: &Matrix,
-        shuffles: &[Shuffle],
-        options: &RunOptions,
-    ) -> Result<Option<Vec<Predictions>>> {
-        let (weights, biases) = (model.weights(), model.biases());
-        let copy = (biases.len(), |values: &[f64], out: &mut [f64]| out.copy_from_slice(values));
-        let found = shuffled_linear(
-            (&model.parts().scaler, &weights, &biases),
-            rows,
-            shuffles,
-            copy,
-            options,
-        )?;
-        found.map(|all| all.into_iter().map(|values| model.read(values)).collect()).transpose()
-    }
-
-    fn status(model: &LinearModel) -> Status {
-        model.report().status
     }
 }

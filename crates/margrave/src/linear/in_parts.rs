@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::{FitReport, Status};
 use crate::streamed::{self, Design, Partition, Problem, Request, Side, Source};
-use crate::svm::{Members, Streamed};
+use crate::svm::{ClassWeight, Members, Streamed, balanced};
 use crate::threads;
 
 /// The promise of a Newton step is only an estimate of the gap, so it is held to this share of the tolerance.
@@ -14,15 +14,16 @@ const CAUTION: f64 = 0.01;
 
 impl LinearSvm {
     /// Its [draft](Streamed), from a sample that has every class, of a table that is not scaled.
+    /// Balanced class weights need the `totals` of the table's weights in each class.
     #[doc(hidden)]
-    pub fn draft(&self, sample: &Dataset) -> Result<LinearModel> {
+    pub fn draft(&self, sample: &Dataset, totals: &[f64]) -> Result<LinearModel> {
         self.check()?;
         if self.penalty == Penalty::L1 || self.loss == LinearLoss::CrammerSinger {
             let fault = "the l1 penalty and Crammer and Singer's loss need all rows in one place; use another, or gather the rows";
             return Err(Error::Incompatible(fault.into()));
         }
         let (members, width) =
-            (Members::new(sample, self.kin().formulation)?, sample.features().columns());
+            (Members::new(sample, self.formulation())?, sample.features().columns());
         let all = sample.targets().labels().map_or(&[][..], |labels| labels.classes());
         let classes = Vec::from_iter(
             all.iter()
@@ -30,10 +31,17 @@ impl LinearSvm {
                 .filter(|each| !each.1.is_empty())
                 .map(|each| each.0.clone()),
         );
-        let scaler = Scaler::learn(self.kin().preparation(), sample, &members.weights)?
+        let scaler = Scaler::learn((self.scaling, self.errors_mode), sample, &members.weights)?
             .noting_precision(sample.features());
+        let class_weight = match &self.class_weight {
+            ClassWeight::Balanced => {
+                ClassWeight::Given(all.iter().cloned().zip(balanced(totals)).collect())
+            }
+            other => other.clone(),
+        };
         LinearModel::from_parts(LinearParts {
             settings: Self {
+                class_weight,
                 quality_strength: 0.0,
                 errors_mode: scaler.errors_mode(),
                 ..self.clone()
@@ -45,6 +53,8 @@ impl LinearSvm {
             columns: (0..width as u32).collect(),
             weights: vec![0.0; (width + 1) * if classes.len() > 2 { classes.len() } else { 1 }],
             classes,
+            sigmoids: Vec::new(),
+            class_weights: Vec::new(),
             report: FitReport::new(Status::IterationLimit, 0, 0.0, 0.0, None),
         })
     }
@@ -97,7 +107,8 @@ impl Streamed for LinearModel {
         let (parts, run, features) = (self.parts(), options.start()?, data.features());
         threads::install(options.threads, usize::MAX, || {
             data.check_finite()?;
-            let (terms, class_weights) = parts.settings.kin().terms(data, &parts.classes)?;
+            let (terms, class_weights) =
+                parts.settings.row_settings().terms(data, &parts.classes)?;
             parts.problem(&class_weights).sums(
                 &Partition { features, terms: &terms, first },
                 request,

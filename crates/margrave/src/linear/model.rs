@@ -1,13 +1,13 @@
 //! A fitted linear machine.
 
 use super::LinearSvm;
-use crate::data::{Columns, Label, Labels, Matrix, Scaler, Targets, largest};
+use crate::data::{Columns, Label, Matrix, Scaler, largest};
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::FitReport;
 use crate::solver::linear::{Rows, restricted};
+use crate::svm::{Readout, Sigmoid, class_pairs};
 use crate::threads;
-use crate::validation::Predictions;
 
 /// A fitted [`LinearSvm`]. It has one output for a number or for two classes, and else one for each class.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +35,10 @@ pub struct LinearParts {
     pub columns: Vec<u32>,
     /// For each output, those weights and then its intercept.
     pub weights: Vec<f64>,
+    /// With probabilities, one for each pair of classes.
+    pub sigmoids: Vec<Sigmoid>,
+    /// With probabilities, the factor on C of each class.
+    pub class_weights: Vec<f64>,
     /// How the fit ended.
     pub report: FitReport,
 }
@@ -104,33 +108,44 @@ impl LinearModel {
 
     /// The class of each row.
     pub fn predict(&self, rows: &Matrix) -> Result<Vec<&Label>> {
-        let predicted = self.predictions(rows, &RunOptions::default())?;
-        Ok(predicted
-            .targets
-            .labels()?
-            .indices()
-            .iter()
-            .map(|&class| &self.classes()[class])
-            .collect())
-    }
-
-    /// Each row's number, or its class with the decision values as scores. Of equals the earliest wins.
-    #[doc(hidden)]
-    pub fn predictions(&self, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
-        self.read(self.decision_values(rows, options)?)
-    }
-
-    pub(super) fn read(&self, values: Vec<f64>) -> Result<Predictions> {
         if self.classes().is_empty() {
-            return Ok(Predictions::new(Targets::values(values, 1)?));
+            let fault =
+                "a regression model has no classes; its decision values are its predictions";
+            return Err(Error::Incompatible(fault.into()));
         }
-        let class = |row: &[f64]| match row {
-            [value] => usize::from(*value > 0.0),
-            _ => largest(row),
-        };
-        let indices = values.chunks_exact(self.outputs().len()).map(class).collect();
-        Ok(Predictions::new(Labels::from_indices(self.classes().to_vec(), indices)?)
-            .with_scores(values))
+        let (winners, _) = self.classify(&self.decision_values(rows, &RunOptions::default())?);
+        Ok(winners.into_iter().map(|class| &self.classes()[class]).collect())
+    }
+
+    /// For each row, the probability of each class, if the settings asked for probabilities.
+    /// Of the options, only the threads apply.
+    pub fn probabilities(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
+        if !self.settings().probability {
+            let fault = "the model was trained without probabilities; train it again with them";
+            return Err(Error::Incompatible(fault.into()));
+        }
+        Ok(self.classify(&self.decision_values(rows, options)?).1)
+    }
+
+    /// From decision values, each row's class and any probabilities. Of equals the earliest wins.
+    pub(crate) fn classify(&self, values: &[f64]) -> (Vec<usize>, Vec<f64>) {
+        let (LinearParts { sigmoids, class_weights, .. }, classes) =
+            (&self.parts, self.classes().len());
+        let rows = values.chunks_exact(self.outputs().len());
+        if sigmoids.is_empty() {
+            let class = |row: &[f64]| match row {
+                [value] => usize::from(*value > 0.0),
+                _ => largest(row),
+            };
+            return (rows.map(class).collect(), Vec::new());
+        }
+        let readout = Readout { classes, sigmoids, class_weights, break_ties: false };
+        let mut probabilities = vec![0.0; rows.len() * classes];
+        let winners = rows.zip(probabilities.chunks_mut(classes)).map(|(row, own)| {
+            let pairs = class_pairs(classes).map(|pair| pair_value(row, pair));
+            readout.winner(&Vec::from_iter(pairs), own)
+        });
+        (winners.collect(), probabilities)
     }
 
     fn outputs(&self) -> impl ExactSizeIterator<Item = &[f64]> {
@@ -149,7 +164,11 @@ impl LinearModel {
         parts.settings.check()?;
         let (classes, width) = (parts.classes.len(), parts.scaler.width(parts.features));
         let outputs = if classes > 2 { classes } else { 1 };
+        let calibrated = if parts.settings.probability { classes } else { 0 };
         let is_sound = classes != 1
+            && parts.sigmoids.len() == calibrated * calibrated.saturating_sub(1) / 2
+            && parts.sigmoids.iter().all(Sigmoid::is_finite)
+            && parts.class_weights.len() == calibrated
             && (classes == 0) == parts.settings.loss.is_regression()
             && outputs.checked_mul(parts.columns.len() + 1) == Some(parts.weights.len())
             && parts.weights.iter().all(|weight| weight.is_finite())
@@ -164,4 +183,9 @@ impl LinearModel {
         }
         Ok(Self { columns: Columns::new(parts.columns.clone()), parts })
     }
+}
+
+/// From one row's outputs, the decision value of a pair of classes. It is positive for the later.
+pub(super) fn pair_value(outputs: &[f64], (earlier, later): (usize, usize)) -> f64 {
+    if let [only] = outputs { *only } else { outputs[later] - outputs[earlier] }
 }

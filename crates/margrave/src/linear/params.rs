@@ -1,9 +1,8 @@
 //! The settings of a linear machine.
 
-use crate::data::{Dataset, ErrorsMode, Scaling};
+use crate::data::{ErrorsMode, Scaling};
 use crate::error::{Error, Result, require};
-use crate::svm::{ClassWeight, Formulation, QualityMode, Svm};
-use crate::validation::{power_of_two, scale_gamma};
+use crate::svm::{ClassWeight, Formulation, QualityMode, RowSettings};
 
 /// A linear support vector machine with the problems of scikit-learn's `LinearSVC` and `LinearSVR`:
 /// each class stands against the rest, and the intercept is the weight of a constant feature.
@@ -20,13 +19,13 @@ use crate::validation::{power_of_two, scale_gamma};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LinearSvm {
-    /// What a row's miss costs, and so whether classes or numbers are learned.
+    /// The loss function, and so whether classes or numbers are learned.
     pub loss: LinearLoss,
-    /// What the weights cost.
+    /// The penalty on the weights.
     pub penalty: Penalty,
     /// The factor on the losses (default 1).
     pub c: f64,
-    /// In regression, the misses that cost nothing (default 0).
+    /// In regression, the errors that cost nothing (default 0).
     pub epsilon: f64,
     /// The constant feature (default 1). A larger one makes the intercept cheaper, and 0 leaves it out.
     pub intercept_scaling: f64,
@@ -38,9 +37,14 @@ pub struct LinearSvm {
     pub scaling: Scaling,
     /// What the data's error bars do, if it has any.
     pub errors_mode: ErrorsMode,
+    /// Whether a classifier gives probabilities, at the cost of five more fits. It then predicts
+    /// the class with the largest probability times class weight.
+    pub probability: bool,
+    /// Decides the folds on which the probabilities are fitted (default 0).
+    pub seed: u64,
 }
 
-/// What a row's miss costs.
+/// The loss function of a linear machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LinearLoss {
@@ -57,7 +61,7 @@ pub enum LinearLoss {
     SquaredEpsilonInsensitive,
 }
 
-/// What the weights cost.
+/// The penalty on the weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Penalty {
@@ -88,6 +92,8 @@ impl Default for LinearSvm {
             quality_strength: QualityMode::Weight.default_strength(),
             scaling: Scaling::default(),
             errors_mode: ErrorsMode::default(),
+            probability: false,
+            seed: 0,
         }
     }
 }
@@ -118,35 +124,23 @@ impl LinearSvm {
         Self { scaling, ..self }
     }
 
-    /// This setting with each C that suits the data, the smallest first.
-    #[doc(hidden)]
-    pub fn with_usual_prices(&self, data: &Dataset) -> Result<Vec<Self>> {
-        let weights = data.row_weights();
-        let rows = Vec::from_iter((0..data.rows()).filter(|&row| weights[row] > 0.0));
-        let weight = weights.iter().sum::<f64>() / rows.len() as f64;
-        // The intercept is penalised too, so the targets count from 0.
-        let unit = match data.targets().numbers() {
-            Ok(values) if self.loss == LinearLoss::EpsilonInsensitive => {
-                rows.iter().map(|&row| values[row].abs()).sum::<f64>() / rows.len() as f64
-            }
-            _ => 1.0,
-        };
-        let centre = power_of_two(scale_gamma(&self.kin(), data, &rows)? * unit / weight);
-        let steps = if self.penalty == Penalty::L1 { -1..=4 } else { -2..=3 };
-        Ok(steps.map(|step| self.clone().c(centre * 4f64.powi(step))).collect())
+    /// Sets whether it gives probabilities.
+    pub fn probability(self, probability: bool) -> Self {
+        Self { probability, ..self }
     }
 
-    /// The machine with a kernel that weights its rows in the same way.
-    pub(super) fn kin(&self) -> Svm {
-        let formulation = if self.loss.is_regression() {
-            Formulation::Svr(self.epsilon)
-        } else {
-            Formulation::Svc
-        };
-        let svm = Svm::default().formulation(formulation).c(self.c).scaling(self.scaling);
-        svm.errors_mode(self.errors_mode)
-            .class_weight(self.class_weight.clone())
-            .quality_strength(self.quality_strength)
+    pub(super) fn formulation(&self) -> Formulation {
+        if self.loss.is_regression() { Formulation::Svr(self.epsilon) } else { Formulation::Svc }
+    }
+
+    pub(super) fn row_settings(&self) -> RowSettings<'_> {
+        RowSettings {
+            formulation: self.formulation(),
+            c: self.c,
+            class_weight: &self.class_weight,
+            quality_mode: QualityMode::Weight,
+            strength: self.quality_strength,
+        }
     }
 
     /// Fails if a setting is out of its range, or does not go with another.
@@ -160,6 +154,9 @@ impl LinearSvm {
             let fault = "`penalty=l1` needs the squared hinge as its loss; change one of the two";
             return Err(Error::Incompatible(fault.into()));
         }
-        self.kin().check()
+        self.formulation().check()?;
+        self.formulation().check_class_options(self.probability, &self.class_weight)?;
+        let strength = self.quality_strength;
+        require(strength.is_finite(), "the quality strength", strength, "finite")
     }
 }

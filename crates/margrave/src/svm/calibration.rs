@@ -12,7 +12,7 @@ use crate::solver::Status;
 
 const FOLDS: usize = 5;
 
-pub(super) struct Folds<'a> {
+pub(crate) struct Folds<'a> {
     pub splits: Vec<Split>,
     labels: &'a Labels,
     weights: Vec<f64>,
@@ -59,23 +59,37 @@ impl<'a> Folds<'a> {
     }
 
     /// From one setting's fit on each fold, with the values of each row's own pairs.
-    pub fn calibration(&self, fits: Vec<Result<SweepFit>>) -> Result<Calibration> {
+    pub(super) fn calibration(&self, fits: Vec<Result<SweepFit>>) -> Result<Calibration> {
         let fits: Vec<SweepFit> = fits.into_iter().collect::<Result<_>>()?;
         let classes = &fits[0].classes;
+        let value = |fold: usize, at: usize, [_, other]: [usize; 2]| {
+            fits[fold].summaries[at * classes.len() + other]
+        };
+        Ok(self.calibrate(classes, fits.iter().map(|fit| fit.status), value))
+    }
+
+    /// `value` takes a fold, a position among its held-out rows, and that row's class and another.
+    /// It gives the decision value of that pair, which is positive for the later class.
+    pub fn calibrate(
+        &self,
+        classes: &[Label],
+        statuses: impl Iterator<Item = Status>,
+        value: impl Fn(usize, usize, [usize; 2]) -> f64,
+    ) -> Calibration {
         let place = |class: &Label| classes.iter().position(|known| known == class);
         let places: Vec<Option<usize>> = self.labels.classes().iter().map(place).collect();
         let mut samples: Vec<Vec<Sample>> =
             class_pairs(classes.len()).map(|_| Vec::new()).collect();
-        for (fit, split) in fits.iter().zip(&self.splits) {
-            for (values, &row) in fit.summaries.chunks(classes.len()).zip(&split.test) {
+        for (fold, split) in self.splits.iter().enumerate() {
+            for (at, &row) in split.test.iter().enumerate() {
                 let Some(own) = places[self.labels.indices()[row]] else { continue };
                 for other in (0..classes.len()).filter(|&other| other != own) {
-                    let sample = (values[other], own > other, self.weights[row]);
+                    let sample = (value(fold, at, [own, other]), own > other, self.weights[row]);
                     samples[pair_position(own, other, classes.len())].push(sample);
                 }
             }
         }
-        let status = fits.iter().map(|fit| fit.status).fold(Status::Converged, Status::max);
-        Ok((samples.iter().map(|samples| Sigmoid::fit(samples)).collect(), status))
+        let status = statuses.fold(Status::Converged, Status::max);
+        (samples.iter().map(|samples| Sigmoid::fit(samples)).collect(), status)
     }
 }

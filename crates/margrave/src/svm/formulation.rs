@@ -40,7 +40,7 @@ impl Formulation {
         !matches!(self, Self::NuSvc(_) | Self::OneClass(_))
     }
 
-    pub(super) fn check(self) -> Result<()> {
+    pub(crate) fn check(self) -> Result<()> {
         match self {
             Self::Svc => Ok(()),
             Self::Svr(epsilon) => require(

@@ -35,10 +35,13 @@ pub use parts::{Machine, SvmParts};
 pub use probability::Sigmoid;
 pub use reduced::Streamed;
 
+pub(crate) use calibration::Folds;
 pub use job::{SweepFit, Wanted};
 pub(crate) use members::Members;
-pub(crate) use readout::{summary_width, summed_values};
-pub(crate) use row_terms::RowTerms;
+pub(crate) use pairs::class_pairs;
+pub(crate) use probability::{Calibration, rare_class_warning, share_of_time};
+pub(crate) use readout::{Readout, summary_width, summed_values};
+pub(crate) use row_terms::{RowSettings, RowTerms, balanced};
 pub(crate) use shuffled::{Shuffle, shuffled_linear};
 pub use sweep::sweep;
 pub(crate) use sweep::sweep_sharing;

@@ -70,6 +70,21 @@ pub enum QualityMode {
 }
 
 impl Formulation {
+    /// Checks the settings that only a classifier has.
+    pub(crate) fn check_class_options(self, probability: bool, weight: &ClassWeight) -> Result<()> {
+        if !self.is_classifier() && (probability || *weight != ClassWeight::Equal) {
+            let fault =
+                "probabilities and class weights apply only to a classifier; leave them out";
+            return Err(Error::Incompatible(fault.into()));
+        }
+        let ClassWeight::Given(weights) = weight else { return Ok(()) };
+        weights.iter().try_for_each(|(class, weight)| {
+            let (valid, shown) =
+                (weight.is_finite() && *weight >= 0.0, format!("{weight} for the class {class}"));
+            require(valid, "the class weight", shown, "finite and not negative")
+        })
+    }
+
     pub(crate) fn takes(self, mode: QualityMode) -> bool {
         match mode {
             QualityMode::None | QualityMode::Weight => true,
@@ -196,13 +211,7 @@ impl Svm {
             self.c,
             "finite in regression with nu",
         )?;
-        if !self.formulation.is_classifier()
-            && (self.probability || self.class_weight != ClassWeight::Equal)
-        {
-            let fault =
-                "probabilities and class weights apply only to a classifier; leave them out";
-            return Err(Error::Incompatible(fault.into()));
-        }
+        self.formulation.check_class_options(self.probability, &self.class_weight)?;
         if !self.formulation.takes(self.quality_mode) {
             return Err(Error::Incompatible(
                 "that quality mode does not apply to this learner: margin needs svc or svr, and the vq modes need svc; use the weight mode".into(),
@@ -210,13 +219,6 @@ impl Svm {
         }
         let strength = self.strength();
         require(strength.is_finite(), "the quality strength", strength, "finite")?;
-        if let ClassWeight::Given(weights) = &self.class_weight {
-            for (class, weight) in weights {
-                let valid = weight.is_finite() && *weight >= 0.0;
-                let shown = format!("{weight} for the class {class}");
-                require(valid, "the class weight", shown, "finite and not negative")?;
-            }
-        }
         self.basis.map_or(Ok(()), |size| self.check_basis(size))?;
         self.check_kernel()
     }

@@ -86,9 +86,10 @@ impl SvmParts {
             _ => formulation.is_regression() == self.classes.is_empty(),
         };
         let sigmoids = if self.settings.probability { self.machines.len() } else { 0 };
-        let is_finite = |sigmoid: &Sigmoid| sigmoid.slope.is_finite() && sigmoid.offset.is_finite();
         ensure(
-            fits_form && self.sigmoids.len() == sigmoids && self.sigmoids.iter().all(is_finite),
+            fits_form
+                && self.sigmoids.len() == sigmoids
+                && self.sigmoids.iter().all(Sigmoid::is_finite),
             "its parts do not match its kind",
         )?;
         ensure(kernel.gamma_setting().is_some() == kernel.gamma().is_some(), "gamma has no value")?;

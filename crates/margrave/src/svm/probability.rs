@@ -25,7 +25,7 @@ pub struct Sigmoid {
 }
 
 /// The sigmoids of one setting, and the worst way in which a fit behind them ended.
-pub(super) type Calibration = (Vec<Sigmoid>, Status);
+pub(crate) type Calibration = (Vec<Sigmoid>, Status);
 
 /// A held-out row's decision value, whether it is of the later class, and its weight.
 pub(super) type Sample = (f64, bool, f64);
@@ -33,6 +33,10 @@ pub(super) type Sample = (f64, bool, f64);
 impl Sigmoid {
     pub(crate) fn at(self, value: f64) -> f64 {
         1.0 / (1.0 + (-self.slope * value - self.offset).exp())
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.slope.is_finite() && self.offset.is_finite()
     }
 
     /// Maximum likelihood, on targets that a uniform prior keeps away from 0 and 1.
@@ -127,22 +131,26 @@ pub(super) fn couple(sigmoids: &[Sigmoid], values: &[f64], p: &mut [f64]) {
     }
 }
 
+/// The share of a time limit that goes to the model itself, and not to its probabilities.
+pub(crate) fn share_of_time(probability: bool) -> f64 {
+    if probability { 0.5 } else { 1.0 }
+}
+
+pub(crate) fn rare_class_warning(probability: bool, data: &Dataset) -> Option<String> {
+    let classes = data.targets().labels().ok().filter(|_| probability)?.classes();
+    let sized = classes.iter().zip(data.class_sizes());
+    let rare: Vec<&Label> =
+        sized.filter(|class| (1..=RARE).contains(&class.1)).map(|class| class.0).collect();
+    let fault = "the probability of a class with one or two rows to train on is a rough guess";
+    (!rare.is_empty()).then(|| format!("{fault}: {}", abridged(rare, 8)))
+}
+
 impl Svm {
-    /// The share of a time limit that goes to the model itself, and not to its probabilities.
     pub(super) fn share_of_time(&self) -> f64 {
-        if self.probability { 0.5 } else { 1.0 }
+        share_of_time(self.probability)
     }
 
-    pub(crate) fn rare_class_warning(&self, data: &Dataset) -> Option<String> {
-        let classes = data.targets().labels().ok().filter(|_| self.probability)?.classes();
-        let sized = classes.iter().zip(data.class_sizes());
-        let rare: Vec<&Label> =
-            sized.filter(|class| (1..=RARE).contains(&class.1)).map(|class| class.0).collect();
-        (!rare.is_empty()).then(|| {
-            format!(
-                "the probability of a class with one or two rows to train on is a rough guess: {}",
-                abridged(rare, 8)
-            )
-        })
+    pub(super) fn rare_class_warning(&self, data: &Dataset) -> Option<String> {
+        rare_class_warning(self.probability, data)
     }
 }

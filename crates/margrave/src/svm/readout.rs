@@ -5,7 +5,7 @@ use super::probability::{Sigmoid, couple};
 
 /// Reads the decision values of one row, one for each pair of classes.
 #[derive(Clone, Copy)]
-pub(super) struct Readout<'a> {
+pub(crate) struct Readout<'a> {
     /// None in regression.
     pub classes: usize,
     /// None, unless the model gives probabilities.

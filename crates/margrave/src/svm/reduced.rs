@@ -4,14 +4,14 @@
 use super::basis::pilot_rows;
 use super::members::Members;
 use super::pairs::class_pairs;
-use super::row_terms::{RowTerm, RowTerms};
+use super::row_terms::{RowSettings, balanced};
 use super::training::check_features;
 use super::{ClassWeight, Formulation, Svm, SvmModel, SvmParts};
-use crate::data::{Dataset, Label, Scaler};
+use crate::data::{Dataset, Scaler};
 use crate::error::{Error, Result};
 use crate::run::{Run, RunOptions};
 use crate::solver::FitReport;
-use crate::streamed::{self, Design, Partition, Problem, Request, Side, Source, Term};
+use crate::streamed::{self, Design, Partition, Problem, Request, Side, Source};
 use crate::threads;
 
 /// A *draft*: a model that says what is to be fitted, and whose coefficients are still 0. It goes to
@@ -53,7 +53,7 @@ impl Svm {
             .draft_parts(size, &data.select(&pilot), scaler, run)
             .map_err(|error| error.renumbered(&pilot))?;
         draft.support_rows.iter_mut().for_each(|row| *row = data.source(pilot[*row]));
-        let (terms, weights) = self.terms(data, &draft.classes)?;
+        let (terms, weights) = RowSettings::from(self).terms(data, &draft.classes)?;
         draft.class_weights = weights;
         let (problem, partition) =
             (draft.problem()?, Partition { features, terms: &terms, first: 0 });
@@ -85,51 +85,11 @@ impl Svm {
             .iter_mut()
             .for_each(|row| *row = rows.get(*row).copied().unwrap_or(*row));
         if self.class_weight == ClassWeight::Balanced {
-            let present = || totals.iter().filter(|&&total| total > 0.0);
-            let share = present().sum::<f64>() / present().count() as f64;
-            parts.class_weights = present().map(|total| share / total).collect();
+            let present = totals.iter().copied().filter(|&total| total > 0.0);
+            parts.class_weights = balanced(&Vec::from_iter(present));
         }
         parts.training_rows = parts.support_rows.iter().max().map_or(0, |last| last + 1);
         SvmModel::from_parts(parts)
-    }
-
-    /// What each row is to learn, with its C but for its class's weight; and those weights.
-    /// Rows of other `classes` take no part. In regression there are none.
-    pub(crate) fn terms(&self, data: &Dataset, classes: &[Label]) -> Result<(Vec<Term>, Vec<f64>)> {
-        let (weights, labels) =
-            (data.row_weights(), data.targets().labels().ok().filter(|_| !classes.is_empty()));
-        let class_of = |row: usize| labels.map_or(0, |labels| labels.indices()[row]);
-        let mut members = vec![Vec::new(); labels.map_or(1, |labels| labels.classes().len())];
-        (0..data.rows())
-            .filter(|&row| weights[row] > 0.0)
-            .for_each(|row| members[class_of(row)].push(row));
-        let places = labels.map_or(vec![Some(0)], |all| {
-            all.classes().iter().map(|own| classes.iter().position(|class| class == own)).collect()
-        });
-        let mut class_weights = vec![1.0; classes.len().max(2)];
-        let factors = RowTerms::new(self, data, &weights, &members)?.class_weights;
-        places
-            .iter()
-            .zip(factors)
-            .for_each(|(place, factor)| place.iter().for_each(|&at| class_weights[at] = factor));
-        let plain = RowTerms::new(
-            &self.clone().class_weight(ClassWeight::Equal),
-            data,
-            &weights,
-            &members,
-        )?;
-        let numbers = if labels.is_some() { &[] } else { data.targets().numbers()? };
-        let term = |(row, own): (usize, &RowTerm)| {
-            let place = places[class_of(row)];
-            let target = numbers.get(row).copied().unwrap_or(own.margin);
-            Term {
-                class: place.unwrap_or(0) as u32,
-                c: place.map_or(0.0, |_| own.bound),
-                target,
-                tube: own.margin,
-            }
-        };
-        Ok((plain.rows.iter().enumerate().map(term).collect(), class_weights))
     }
 }
 
@@ -231,7 +191,7 @@ impl Streamed for SvmModel {
             data.check_finite()?;
             let (features, terms) = (
                 &parts.scaler.apply(data.features())?,
-                &parts.settings.terms(data, &parts.classes)?.0,
+                &RowSettings::from(&parts.settings).terms(data, &parts.classes)?.0,
             );
             parts.problem()?.sums(&Partition { features, terms, first }, request, &run)
         })

@@ -1,9 +1,33 @@
 //! What weights and quality make of each row: its bound C_i, its margin and its r.
 
-use super::{ClassWeight, QualityMode, Svm};
-use crate::data::{Dataset, Quality};
+use super::{ClassWeight, Formulation, QualityMode, Svm};
+use crate::data::{Dataset, Label, Quality};
 use crate::error::{Error, Result, list};
 use crate::solver::Objective;
+use crate::streamed::Term;
+
+/// The settings that weight the rows, of a learner with a kernel or without.
+#[derive(Clone, Copy)]
+pub(crate) struct RowSettings<'a> {
+    pub formulation: Formulation,
+    pub c: f64,
+    pub class_weight: &'a ClassWeight,
+    pub quality_mode: QualityMode,
+    pub strength: f64,
+}
+
+impl<'a> From<&'a Svm> for RowSettings<'a> {
+    fn from(svm: &'a Svm) -> Self {
+        let Svm { formulation, c, quality_mode, .. } = *svm;
+        Self {
+            formulation,
+            c,
+            class_weight: &svm.class_weight,
+            quality_mode,
+            strength: svm.strength(),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct RowTerm {
@@ -23,14 +47,15 @@ pub(crate) struct RowTerms {
 
 impl RowTerms {
     /// `members` lists each class's rows of positive weight.
-    pub fn new(
-        settings: &Svm,
+    pub fn new<'a>(
+        settings: impl Into<RowSettings<'a>>,
         data: &Dataset,
         weights: &[f64],
         members: &[Vec<usize>],
     ) -> Result<Self> {
+        let settings: RowSettings = settings.into();
         let class_weights = match settings.formulation.is_classifier() {
-            true => class_weights(&settings.class_weight, data, weights, members)?,
+            true => class_weights(settings.class_weight, data, weights, members)?,
             false => vec![1.0; members.len()],
         };
         let c = if settings.formulation.has_c() { settings.c } else { 1.0 };
@@ -62,6 +87,53 @@ impl RowTerms {
     }
 }
 
+impl RowSettings<'_> {
+    pub fn without_class_weights(self) -> Self {
+        Self { class_weight: &ClassWeight::Equal, ..self }
+    }
+
+    /// What each row is to learn, with its C but for its class's weight; and those weights.
+    /// Rows of other `classes` take no part. In regression there are none.
+    pub fn terms(self, data: &Dataset, classes: &[Label]) -> Result<(Vec<Term>, Vec<f64>)> {
+        let (weights, labels) =
+            (data.row_weights(), data.targets().labels().ok().filter(|_| !classes.is_empty()));
+        let class_of = |row: usize| labels.map_or(0, |labels| labels.indices()[row]);
+        let mut members = vec![Vec::new(); labels.map_or(1, |labels| labels.classes().len())];
+        (0..data.rows())
+            .filter(|&row| weights[row] > 0.0)
+            .for_each(|row| members[class_of(row)].push(row));
+        let places = labels.map_or(vec![Some(0)], |all| {
+            all.classes().iter().map(|own| classes.iter().position(|class| class == own)).collect()
+        });
+        let mut class_weights = vec![1.0; classes.len().max(2)];
+        let factors = RowTerms::new(self, data, &weights, &members)?.class_weights;
+        places
+            .iter()
+            .zip(factors)
+            .for_each(|(place, factor)| place.iter().for_each(|&at| class_weights[at] = factor));
+        let plain = RowTerms::new(self.without_class_weights(), data, &weights, &members)?;
+        let numbers = if labels.is_some() { &[] } else { data.targets().numbers()? };
+        let term = |(row, own): (usize, &RowTerm)| {
+            let place = places[class_of(row)];
+            let target = numbers.get(row).copied().unwrap_or(own.margin);
+            Term {
+                class: place.unwrap_or(0) as u32,
+                c: place.map_or(0.0, |_| own.bound),
+                target,
+                tube: own.margin,
+            }
+        };
+        Ok((plain.rows.iter().enumerate().map(term).collect(), class_weights))
+    }
+}
+
+/// The class weights that give each class the same total, from the sums of their rows' weights.
+pub(crate) fn balanced(totals: &[f64]) -> Vec<f64> {
+    let present = totals.iter().filter(|&&total| total > 0.0).count();
+    let share = totals.iter().sum::<f64>() / present as f64;
+    totals.iter().map(|&total| if total > 0.0 { share / total } else { 1.0 }).collect()
+}
+
 fn class_weights(
     setting: &ClassWeight,
     data: &Dataset,
@@ -74,11 +146,7 @@ fn class_weights(
         ClassWeight::Equal => {}
         ClassWeight::Balanced => {
             let total_of = |rows: &Vec<usize>| rows.iter().map(|&row| weights[row]).sum::<f64>();
-            let totals: Vec<f64> = members.iter().map(total_of).collect();
-            let present = totals.iter().filter(|&&total| total > 0.0).count();
-            let share = totals.iter().sum::<f64>() / present as f64;
-            factors =
-                totals.iter().map(|&total| if total > 0.0 { share / total } else { 1.0 }).collect();
+            factors = balanced(&Vec::from_iter(members.iter().map(total_of)));
         }
         ClassWeight::Given(given) => {
             for (label, weight) in given {
@@ -97,12 +165,12 @@ fn class_weights(
 
 /// Applies the quality mode to the rows of one class.
 fn apply_quality(
-    settings: &Svm,
+    settings: RowSettings,
     quality: &Quality,
     members: &[usize],
     rows: &mut [RowTerm],
 ) -> Result<()> {
-    let strength = settings.strength();
+    let strength = settings.strength;
     match settings.quality_mode {
         QualityMode::None => {}
         QualityMode::Weight if settings.c.is_infinite() && settings.formulation.has_c() => {

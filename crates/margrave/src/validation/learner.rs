@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 use crate::run::RunOptions;
 use crate::solver::Status;
 use crate::svm::{
-    Formulation, Shuffle, Sigmoid, Svm, SvmModel, Tables, Wanted, summary_width, summed_values,
-    sweep_sharing,
+    Formulation, Shuffle, Sigmoid, Svm, SvmModel, Tables, Wanted, rare_class_warning,
+    summary_width, summed_values, sweep_sharing,
 };
 
 /// A learning method together with its parameters.
@@ -35,6 +35,18 @@ pub trait Learner: Clone + Send + Sync {
     /// Whether a limit cut the model's fit short.
     fn status(_model: &Self::Model) -> Status {
         Status::Converged
+    }
+
+    /// Whether it is set to give probabilities.
+    #[doc(hidden)]
+    fn has_probabilities(&self) -> bool {
+        false
+    }
+
+    /// What a fit on this data finds doubtful in its probabilities.
+    #[doc(hidden)]
+    fn probability_warning(&self, data: &Dataset) -> Option<String> {
+        rare_class_warning(self.has_probabilities(), data)
     }
 
     /// One of its scores among so many classes, on a scale that is about linear in the log odds.
@@ -131,7 +143,10 @@ fn fit_each<L: Learner>(
         let (train, test) = (data.select(&split.train), data.features().select(&split.test));
         for (candidate, results) in candidates.iter().zip(&mut results) {
             let held_out = candidate.fit(&train, options).and_then(|model| {
-                Ok(HeldOut::new(L::predict(&model, &test, options)?, L::status(&model)))
+                let (predictions, status) =
+                    (L::predict(&model, &test, options)?, L::status(&model));
+                let warnings = Vec::from_iter(candidate.probability_warning(&train));
+                Ok(HeldOut { predictions, status, warnings })
             });
             if held_out == Err(Error::Cancelled) {
                 return Err(Error::Cancelled);
@@ -151,6 +166,10 @@ impl Learner for Svm {
 
     fn predict(model: &SvmModel, rows: &Matrix, options: &RunOptions) -> Result<Predictions> {
         svm_predictions(model.classes(), &model.summaries(rows, options)?, &model.parts().sigmoids)
+    }
+
+    fn has_probabilities(&self) -> bool {
+        self.probability
     }
 
     fn evidence(score: f64, classes: usize) -> f64 {

@@ -1,6 +1,7 @@
 //! Tuning an SVM in stages: C and gamma first, and then the use of quality around the best.
 
 mod grid;
+mod list;
 mod one_class;
 mod plane;
 mod sample;
@@ -88,6 +89,7 @@ impl CrossValidation<Svm> {
         let stage = |splits| Stage {
             validation: self,
             planes: &planes,
+            with_errors: planes.iter().map(Plane::uses_errors).collect(),
             data,
             fitted: data,
             splits,

@@ -29,9 +29,12 @@ impl Point {
     }
 }
 
-pub(super) struct Stage<'a> {
-    pub validation: &'a CrossValidation<Svm>,
+pub(super) struct Stage<'a, L = Svm> {
+    pub validation: &'a CrossValidation<L>,
+    /// None if the candidates are listed.
     pub planes: &'a [Plane],
+    /// For each plane, whether it uses error bars.
+    pub with_errors: Vec<bool>,
     pub data: &'a Dataset<'a>,
     /// The same rows as the fits see them: weighted back, if the training parts are samples.
     pub fitted: &'a Dataset<'a>,
@@ -39,7 +42,7 @@ pub(super) struct Stage<'a> {
     pub options: &'a RunOptions,
     pub points: Vec<Point>,
     /// One for each point.
-    pub trials: Vec<Trial<Svm>>,
+    pub trials: Vec<Trial<L>>,
     /// Whether quality predicts the errors of a model that ignores it. Presumed until that is known.
     pub is_telling: bool,
 }
@@ -70,8 +73,11 @@ impl Stage<'_> {
         self.set_selection();
         Ok(true)
     }
+}
 
-    fn judge_quality(&mut self) {
+/// The choice among the trials, which is the same for every learner.
+impl<L> Stage<'_, L> {
+    pub fn judge_quality(&mut self) {
         let leader =
             self.best(false).ok().and_then(|trial| self.trials[trial].result.as_ref().ok());
         self.is_telling = leader.is_none_or(Validation::quality_predicts_errors);
@@ -105,7 +111,7 @@ impl Stage<'_> {
     /// On a large table the scores do show what weighting gains, so it is no longer the favourite. It
     /// must gain two standard errors, or one and be the best with every row counting the same too.
     /// Otherwise the column counts as not telling, and has no say in the choice of C and gamma either.
-    fn demand_proof(&mut self) {
+    pub fn demand_proof(&mut self) {
         self.is_telling &= !self.weighting_costs();
         self.set_selection();
         if self.splits[0].train.len() + self.splits[0].test.len() < PROVING_ROWS {
@@ -189,7 +195,7 @@ impl Stage<'_> {
     }
 
     pub fn uses_errors(&self, point: Point) -> bool {
-        self.planes[point.plane].uses_errors()
+        self.with_errors[point.plane]
     }
 
     /// Compares two trials, unless one has failed.
@@ -197,6 +203,12 @@ impl Stage<'_> {
         Some(self.score(trial)?.gain_over(self.score(baseline)?))
     }
 
+    fn score(&self, trial: usize) -> Option<&Score> {
+        self.trials[trial].result.as_ref().ok().map(|validation| validation.selection())
+    }
+}
+
+impl Stage<'_> {
     /// Tries the first grid, and grows it past the best point for as long as that pays.
     pub fn explore(&mut self, quality: &[(QualityMode, f64)]) -> Result<()> {
         let planes = self.planes;
@@ -256,10 +268,6 @@ impl Stage<'_> {
             }
         }
         Ok(())
-    }
-
-    fn score(&self, trial: usize) -> Option<&Score> {
-        self.trials[trial].result.as_ref().ok().map(|validation| validation.selection())
     }
 }
 

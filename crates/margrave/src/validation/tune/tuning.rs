@@ -5,23 +5,23 @@ use super::stage::Stage;
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
-use crate::svm::{Svm, SvmModel};
-use crate::validation::{Search, Trial};
+use crate::svm::Svm;
+use crate::validation::{Learner, Search, Trial};
 
-/// The result of tuning an SVM.
+/// The result of tuning.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Tuning {
+pub struct Tuning<L = Svm> {
     /// The candidates that were trained on whole training parts, and the choice among them. If a
     /// limit cut all those off, the ones that were trained on samples.
-    pub search: Search<Svm>,
+    pub search: Search<L>,
     /// If quality was tried, and no limit cut the two off: the positions in the search's trials of
     /// the best candidate that ignores it, and of the one that uses it: the chosen one, or else the
     /// best.
     pub quality_contest: Option<(usize, usize)>,
     /// On a large table, the candidates that were first trained on samples, unless they are the
     /// search's own.
-    pub sample_trials: Vec<Trial<Svm>>,
+    pub sample_trials: Vec<Trial<L>>,
     /// The rows in the largest of those samples.
     pub sample_rows: Option<usize>,
     /// What the user should know of the choice, one sentence each.
@@ -29,15 +29,21 @@ pub struct Tuning {
     /// The first training part, on which the chosen setting's fit is known to end in time.
     first_part: Vec<usize>,
     /// The choice on samples, in case the refit is cut off.
-    fallback: Option<Box<Tuning>>,
+    fallback: Option<Box<Self>>,
 }
 
 impl Tuning {
     pub(super) fn new(mut stage: Stage, grid: &SvmGrid, tried_quality: bool) -> Result<Self> {
+        stage.trials.iter_mut().for_each(|trial| trial.candidate.probability |= grid.probability);
+        Self::choose(stage, tried_quality && !grid.may_ignore_quality())
+    }
+}
+
+impl<L: Learner> Tuning<L> {
+    pub(super) fn choose(stage: Stage<L>, must_use_quality: bool) -> Result<Self> {
         let champion = stage.champion_of_quality();
         let contest = stage.best(false).ok().zip(champion.clone().ok());
-        let chosen =
-            if !tried_quality || grid.may_ignore_quality() { stage.choice() } else { champion }?;
+        let chosen = if must_use_quality { champion } else { stage.choice() }?;
         let is_cut_off = |trial: usize| {
             stage.trials[trial].result.as_ref().is_ok_and(|found| found.status.is_cut_off())
         };
@@ -45,9 +51,8 @@ impl Tuning {
             contest.filter(|&(without, with)| !is_cut_off(without) && !is_cut_off(with));
         let unjudged = "whether the quality column helps cannot be judged, since a limit cut off the fits to compare";
         let warnings = Vec::from_iter((quality_contest != contest).then(|| unjudged.into()));
-        stage.trials.iter_mut().for_each(|trial| trial.candidate.probability |= grid.probability);
         let mut search = Search::new(stage.trials, chosen);
-        if tried_quality && !grid.may_ignore_quality() {
+        if must_use_quality {
             let ignores_quality = |&trial: &usize| stage.points[trial].quality.is_none();
             search.barred = (0..search.trials().len()).filter(ignores_quality).collect();
         }
@@ -101,7 +106,7 @@ impl Tuning {
 
     /// Trains the chosen setting. If a limit cuts that off, although the validated fits ended, it
     /// trains on no more rows than they did, and the tuning changes to say so.
-    pub fn refit(&mut self, data: &Dataset, options: &RunOptions) -> Result<SvmModel> {
+    pub fn refit(&mut self, data: &Dataset, options: &RunOptions) -> Result<L::Model> {
         let model = match (self.search.refit(data, options), options.winding_up()) {
             (Err(Error::Cancelled), Some(last)) => {
                 if let Some(mut fallback) = self.fallback.take() {
@@ -116,16 +121,16 @@ impl Tuning {
         self.warnings.extend(
             self.search
                 .candidate()
-                .rare_class_warning(data)
+                .probability_warning(data)
                 .filter(|warning| !self.search.validation().warnings.contains(warning)),
         );
-        if self.is_cut_off() || !model.report().status.is_cut_off() {
+        if self.is_cut_off() || !L::status(&model).is_cut_off() {
             return Ok(model);
         }
         let mut smaller = self.search.clone();
         smaller.refit_rows = Some(self.first_part.clone());
         let on_part = smaller.refit(data, options)?;
-        if !on_part.report().status.is_cut_off() {
+        if !L::status(&on_part).is_cut_off() {
             self.search = smaller;
             self.warnings.push(format!(
                 "a limit cut off the final fit, so the model is trained on the {} rows of one \
