@@ -36,6 +36,7 @@ impl<L: Learner> CrossValidation<L> {
             points: qualities.iter().enumerate().map(point).collect(),
             trials: self.trials(candidates.to_vec(), data, splits, options)?,
             is_telling: true,
+            walks: false,
         };
         // A search may go without the probabilities that the model is to have.
         stage
