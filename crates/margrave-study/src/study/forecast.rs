@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use margrave::internal::{is_lean, sample};
+use margrave::internal::sample;
 use margrave::{Learner, RunOptions};
 
 use super::Study;
@@ -14,11 +14,6 @@ const FEWEST_ROWS: usize = 6000;
 const PROBED_ROWS: usize = 9000;
 const PROBE_LIMIT: Duration = Duration::from_secs(3);
 const WORTH_SAYING: f64 = 15.0;
-/// An open grid has about so many settings, of which on a large table so many are tried on all rows,
-/// and the others on samples of so many.
-const OPEN_GRID: (f64, f64, f64) = (20.0, 3.0, 5000.0);
-/// Or so many, for each kernel, on wide rows.
-const LEAN_GRID: f64 = 4.0;
 
 impl Study {
     /// A sentence, if the tuning looks like a long one and has no time budget.
@@ -41,22 +36,9 @@ impl Study {
                     if grid.basis.is_some() { [0.8, 1.0] } else { [1.8, 2.1] },
                     run,
                 )?;
-                let planes = (grid.kernels.len()
-                    * grid.scalings.len()
-                    * grid.errors_modes.len()
-                    * grid.formulations.len()) as f64;
-                let open = if is_lean(&self.training.dataset, part as usize) {
-                    LEAN_GRID
-                } else {
-                    OPEN_GRID.0
-                };
-                let search = match grid.c.as_ref().zip(grid.gamma.as_ref()) {
-                    Some((c, gamma)) => planes * (c.len() * gamma.len()) as f64 * fit(part),
-                    None if part > 2.0 * OPEN_GRID.2 => {
-                        planes * open * fit(OPEN_GRID.2) + OPEN_GRID.1 * fit(part)
-                    }
-                    None => planes * open * fit(part),
-                };
+                let stages = grid.workload(&self.training.dataset, &self.splits).ok()?;
+                let seconds = |&(count, rows): &(usize, usize)| count as f64 * fit(rows as f64);
+                let search: f64 = stages.iter().map(seconds).sum();
                 folds * search + fit(rows) * if grid.probability { 4.0 } else { 1.0 }
             }
             Grid::Linear(all, _) => {

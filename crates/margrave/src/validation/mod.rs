@@ -45,4 +45,4 @@ pub use ranking::RocEnd;
 pub use review::Doubt;
 pub use search::{Search, Trial};
 pub use threshold::{Target, Threshold};
-pub use tune::{SvmGrid, Tuning, is_lean, is_table, sample};
+pub use tune::{SvmGrid, Tuning, is_table, sample};

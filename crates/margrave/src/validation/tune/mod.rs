@@ -9,10 +9,10 @@ mod stage;
 mod tuning;
 mod usual;
 mod walk;
+mod workload;
 
 pub use self::grid::SvmGrid;
 use self::plane::Plane;
-pub use self::plane::is_lean;
 pub(crate) use self::plane::{power_of_two, scale_gamma};
 pub use self::sample::sample;
 use self::stage::Stage;
