@@ -174,7 +174,12 @@ def pilot_rows(
     basis: tuple[int, int], sizes: list[int], first: int, classes: NDArray[np.intp]
 ) -> list[int]: ...
 def draft_svm(
-    options: Options, pilot: Rows, positions: list[int], totals: list[float], run: Run
+    options: Options,
+    pilot: Rows,
+    positions: list[int],
+    totals: list[float],
+    variance: float,
+    run: Run,
 ) -> Model: ...
 def draft_linear(options: Options, sample: Rows, totals: list[float]) -> Model: ...
 def partition_sums(draft: Model, rows: Rows, first: int, request: Any, run: Run) -> Floats: ...

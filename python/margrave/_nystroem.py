@@ -45,11 +45,8 @@ class Reduced(InParts, SupportVectorMachine):
     def _draft(self, table: _dask.Partitions) -> _core.Model:
         settings = self._settings(table.classes)
         pilot, positions = table.pilot(self.n_components, settings["seed"])
-        # The mean L1 distance does not add up over partitions, so it comes from the pilot.
-        if self.gamma == "scale" and self.kernel != "laplacian":
-            spread = pilot.features[1][1] * table.variance
-            settings["gamma"] = 1 / spread if spread > 0 else 1.0
-        return _core.draft_svm(settings, pilot, positions, table.weights.tolist(), self._run())
+        totals = table.weights.tolist()
+        return _core.draft_svm(settings, pilot, positions, totals, table.variance, self._run())
 
 
 class NystroemSVC(Reduced, ProbabilitiesInParts, SupportVectorClassifier):

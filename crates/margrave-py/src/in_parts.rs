@@ -35,9 +35,11 @@ pub fn draft_svm(
     pilot: Rows,
     positions: Vec<usize>,
     totals: Vec<f64>,
+    variance: f64,
     run: Run,
 ) -> Result<Model> {
-    let (svm, data) = (options.0.to_svm(), pilot.dataset()?);
+    let (mut svm, data) = (options.0.to_svm(), pilot.dataset()?);
+    svm.kernel = svm.kernel.with_variance(data.features().columns(), variance)?;
     Ok(Model::new_of(
         run.perform(py, usize::MAX, |options| svm.draft(&data, (&positions, &totals), options))?,
         &pilot,

@@ -7,7 +7,9 @@ use super::poly::Poly;
 use super::rbf::Rbf;
 use super::sigmoid::Sigmoid;
 use super::tanimoto::Tanimoto;
-use super::{CustomKernel, Definiteness, Definition, Formula, Gamma, KernelFunction, Linear};
+use super::{
+    CustomKernel, Definiteness, Definition, Formula, Gamma, KernelFunction, Linear, Metric,
+};
 use crate::data::Matrix;
 use crate::error::{Result, require};
 
@@ -228,6 +230,18 @@ impl Kernel {
             require(gamma.is_finite() && gamma >= 0.0, "gamma", gamma, "finite and not negative")?;
         }
         self.coef0().map_or(Ok(()), |coef0| require(coef0.is_finite(), "coef0", coef0, "finite"))
+    }
+
+    /// Resolves [`Gamma::Scale`] from the variance of a table that lies in partitions. A mean L1
+    /// distance does not add up over partitions, so a kernel that needs one stays as it is.
+    #[doc(hidden)]
+    pub fn with_variance(&self, columns: usize, variance: f64) -> Result<Self> {
+        match (self.gamma_setting(), self.formula().map(|own| own.argument().metric())) {
+            (Some(Gamma::Scale), Some(Metric::SquaredEuclidean)) => {
+                Ok(self.with_gamma(Gamma::of_distance(columns as f64 * variance.max(0.0))?))
+            }
+            _ => Ok(self.clone()),
+        }
     }
 
     /// The same kernel with gamma as a number.

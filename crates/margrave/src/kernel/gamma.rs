@@ -35,6 +35,11 @@ impl Gamma {
             (Self::Scale, Metric::SquaredEuclidean) => columns * variance(features, weights),
             (Self::Scale, Metric::Manhattan) => mean_l1_distance(features, weights),
         };
+        Self::of_distance(typical)
+    }
+
+    /// The gamma that suits this typical distance between rows.
+    pub(super) fn of_distance(typical: f64) -> Result<f64> {
         let gamma = if typical == 0.0 { 1.0 } else { 1.0 / typical };
         if !gamma.is_normal() {
             return Err(Error::Data(
