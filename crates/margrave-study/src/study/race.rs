@@ -4,6 +4,10 @@
 //! their neighbours on larger ones. What time is left goes to the model, which is scored on rows that
 //! it has not seen. Each step is planned from the time of the one before, and one that overruns is
 //! dropped, so there is always a result to fall back on.
+//!
+//! The core's `tune` also searches large tables on samples, and both draw them with `sample`. The
+//! schedules stay apart: that one has fixed sizes, so that its result does not depend on the machine,
+//! and this one follows the clock. Each search here is a call of that one.
 
 use std::time::{Duration, Instant};
 

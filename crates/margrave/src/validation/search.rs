@@ -1,7 +1,7 @@
 //! Grid search for any learner.
 
 use super::cross_validation::check_splits;
-use super::{Contest, CrossValidation, HeldOut, Learner, Split, Validation, Verdict};
+use super::{Contest, CrossValidation, Learner, Split, Validation, Verdict};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
@@ -59,28 +59,6 @@ impl<L: Learner> CrossValidation<L> {
         const LEADING: usize = 6;
         let candidates = search.ranked().into_iter().take(LEADING).map(|trial| trial.0.clone());
         self.search(&Vec::from_iter(candidates), &data.with_hard_labels(), splits, options)
-    }
-
-    /// A search of one candidate on one split, and the very model that was scored.
-    #[doc(hidden)]
-    pub fn hold_out(
-        &self,
-        candidate: &L,
-        data: &Dataset,
-        split: &Split,
-        options: &RunOptions,
-    ) -> Result<(Search<L>, L::Model)> {
-        let splits = std::slice::from_ref(split);
-        check_splits(splits, data.rows())?;
-        let model = candidate
-            .fit(&data.select(&split.train), options)
-            .map_err(|error| error.renumbered(&split.train))?;
-        let held_out = HeldOut::new(
-            L::predict(&model, &data.features().select(&split.test), options)?,
-            L::status(&model),
-        );
-        let result = Ok(self.scorer(data, splits).score(vec![Ok(held_out)])?);
-        Ok((Search::new(vec![Trial { candidate: candidate.clone(), result }], 0), model))
     }
 
     /// The splits are checked.
