@@ -69,7 +69,8 @@ impl<'a> Bytes<'a> {
         let encoding = marked.or(encoding.map(known).transpose()?).unwrap_or_else(|| {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             detector.feed(&self.head, self.head.len() < PIECE as usize);
-            // The hint makes Windows-1252 win where a few accents leave it open.
+            // The hint of a Western domain makes Windows-1252 win where few bytes leave it open.
+            // Without it, a table whose only such cell is "µg", "£5" or "±1" is misread.
             detector.guess(Some(b"fr"), Utf8Detection::Allow)
         });
         let decoded = DecodeReaderBytesBuilder::new()

@@ -132,9 +132,7 @@ impl<'a> Categories<'a> {
         for (text, position) in listed.clone() {
             let number = Decimal::Point.number(text).or_else(|| Decimal::Comma.number(text));
             for value in values(text, number) {
-                // An earlier release may have taken two spellings of a word for two categories.
-                let shared = matches!(value, Value::Word(_)).then_some(position);
-                valued.entry(value).and_modify(|own| *own = shared).or_insert(Some(position));
+                valued.entry(value).and_modify(|own| *own = None).or_insert(Some(position));
             }
         }
         let others = schema.spellings.get(&at).into_iter().flatten();

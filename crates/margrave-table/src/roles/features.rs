@@ -165,7 +165,8 @@ impl Table {
             Cells::Texts(texts) if texts.are_durations() => None,
             _ => return self.numbers(column, |_| true, remedy),
         };
-        // Earlier releases learned a file's own counts, and did not record that.
+        // A model without `times`, such as one that was fitted on an array, does not say which of
+        // its features are durations. The stored counts are then the best guess.
         let counts = counts.filter(|_| schema.times.is_none()).ok_or_else(|| {
             self.origin().error(format!(
                 "the column {} holds durations or times, but the model learned plain numbers; convert it to the unit that training had",
