@@ -88,7 +88,7 @@ class SVC(SupportVectorClassifier):
     Parameters
     ----------
     C : float, default=1.0
-        The price of a margin error. `numpy.inf` is the hard margin.
+        The penalty on a margin error. `numpy.inf` is the hard margin.
     kernel : str or callable, default="rbf"
         Also "laplacian", exp(−gamma·‖u − v‖₁), for which gamma="scale" is 1 / the mean L1
         distance between rows; and "tanimoto", u·v / (‖u‖² + ‖v‖² − u·v).

@@ -44,7 +44,7 @@ class Part:
 
 
 @dataclass
-class Survey:
+class Statistics:
     """What a fit must know of some rows beforehand."""
 
     rows: int
@@ -67,32 +67,32 @@ class Partitions:
         import dask
 
         self._parts, self._run = parts, Run(threads=threads or 1)
-        surveys: list[Survey] = dask.compute(
-            *(dask.delayed(_survey)(part, is_classifier) for part in parts)
+        statistics: list[Statistics] = dask.compute(
+            *(dask.delayed(_statistics)(part, is_classifier) for part in parts)
         )
-        self._firsts = np.cumsum([0, *(survey.rows for survey in surveys)]).tolist()
-        for first, survey in zip(self._firsts, surveys, strict=False):
-            if survey.fault:
+        self._firsts = np.cumsum([0, *(own.rows for own in statistics)]).tolist()
+        for first, own in zip(self._firsts, statistics, strict=False):
+            if own.fault:
                 raise ValueError(
-                    f"row {first + survey.fault[0]} has {survey.fault[1]}; fill it in or drop the row"
+                    f"row {first + own.fault[0]} has {own.fault[1]}; fill it in or drop the row"
                 )
-        if len(widths := sorted({survey.width for survey in surveys if survey.rows})) > 1:
+        if len(widths := sorted({own.width for own in statistics if own.rows})) > 1:
             raise ValueError(
                 f"one partition has {widths[0]} features, and another {widths[-1]}; "
                 "give the vectors of a column one length"
             )
-        head = next((survey.head for survey in surveys if survey.head is not None), None)
+        head = next((own.head for own in statistics if own.head is not None), None)
         self._schema = None if head is None else _prepared(head)[1]
         tallies: dict[Any, Floats] = {}
-        for name, tally in (entry for survey in surveys for entry in survey.classes.items()):
+        for name, tally in (entry for own in statistics for entry in own.classes.items()):
             tallies[name] = tallies.get(name, 0) + tally
         if not any(tally[0] for tally in tallies.values()):
             raise ValueError("there is nothing to learn from: no row has a positive weight")
         self.classes = _arrays.encode(np.array(list(tallies)))[0] if is_classifier else np.empty(0)
         names = self.classes.tolist() or [None]
         self._sizes, self.weights = np.array([tallies[name] for name in names]).T
-        self.variance = _pooled([survey.features for survey in surveys])
-        self._unit = _usual(np.array([survey.spread for survey in surveys])) or 1.0
+        self.variance = _pooled([own.features for own in statistics])
+        self._unit = _usual(np.array([own.spread for own in statistics])) or 1.0
 
     def pilot(self, basis: int | None, seed: int) -> tuple[Rows, list[int]]:
         """A sample of the rows, and their positions. Without a basis, it has a few of each class."""
@@ -113,10 +113,12 @@ class Partitions:
         positions = [row for _, rows in drawn for row in rows]
         return pilot.rows(self.classes)._replace(schema=self._schema), positions
 
-    def solve(self, draft: _core.Model, run: Run) -> _core.Model:
+    def solve(self, template: _core.Model, run: Run) -> _core.Model:
         import dask
 
-        with kept([dask.delayed(pickle.loads)(pickle.dumps((draft, self.classes)))]) as (shared,):
+        with kept([dask.delayed(pickle.loads)(pickle.dumps((template, self.classes)))]) as (
+            shared,
+        ):
 
             def sums(request: Any) -> Any:
                 asked = dask.delayed(pickle.loads)(pickle.dumps((request, self._run)))
@@ -130,7 +132,7 @@ class Partitions:
                     ]
                 return level[0].compute()
 
-            return _core.solve_draft(draft, self._firsts[-1], self._unit, sums, run)
+            return _core.solve_template(template, self._firsts[-1], self._unit, sums, run)
 
     def _each(self) -> Iterator[tuple[Any, int]]:
         """The partitions that have rows, and the position of each one's first."""
@@ -208,10 +210,10 @@ def _prepared(frame: Any) -> tuple[Any, Any]:
     return _arrays.unpack(packed), schema
 
 
-def _survey(part: Part, is_classifier: bool) -> Survey:
+def _statistics(part: Part, is_classifier: bool) -> Statistics:
     X, weights = part.X.astype(np.float64), part.weights
     if fault := _fault(part):
-        return Survey(X.shape[0], X.shape[1], None, {}, np.zeros(3), 0.0, fault)
+        return Statistics(X.shape[0], X.shape[1], None, {}, np.zeros(3), 0.0, fault)
     names, codes = (
         np.unique(part.y, return_inverse=True)
         if is_classifier
@@ -222,7 +224,7 @@ def _survey(part: Part, is_classifier: bool) -> Survey:
     if not is_classifier and len(targets := part.y[weights > 0].astype(np.float64)):
         spread = _usual(abs(targets - np.median(targets))) or _usual(abs(targets))
     classes = dict(zip(names.tolist(), tallies, strict=True))
-    return Survey(X.shape[0], X.shape[1], part.head, classes, _moments(X, weights), spread)
+    return Statistics(X.shape[0], X.shape[1], part.head, classes, _moments(X, weights), spread)
 
 
 def _usual(sizes: Floats) -> float:

@@ -103,8 +103,8 @@ class InParts(Machine):
             table = _dask.Partitions(
                 parts, isinstance(self, ClassifierMixin), self.n_jobs and self._run().threads
             )
-            draft = self._draft(table)
-            self._adopt(table.solve(draft, self._run()), table.classes)
+            template = self._template(table)
+            self._adopt(table.solve(template, self._run()), table.classes)
         if not self._model.feature_names and _columns.has_names(X):
             self.feature_names_in_ = np.array(X.columns, dtype=object)
 
@@ -123,5 +123,5 @@ class InParts(Machine):
         columns = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
         return columns.pop("predicted"), dict.fromkeys(known) | columns
 
-    def _draft(self, table: _dask.Partitions) -> _core.Model:
+    def _template(self, table: _dask.Partitions) -> _core.Model:
         raise NotImplementedError

@@ -35,9 +35,9 @@ class LinearMachine(InParts):
         run = self._run()._replace(progress=progress_printer("classes") if self.verbose else None)
         return _core.fit_linear(self._settings(classes), rows, run)
 
-    def _draft(self, table: _dask.Partitions) -> _core.Model:
+    def _template(self, table: _dask.Partitions) -> _core.Model:
         settings, sample = self._settings(table.classes), table.pilot(None, 0)[0]
-        return _core.draft_linear(settings, sample, table.weights.tolist())
+        return _core.linear_template(settings, sample, table.weights.tolist())
 
     @property
     def intercept_(self) -> Any:

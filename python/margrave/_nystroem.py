@@ -42,11 +42,11 @@ class Reduced(InParts, SupportVectorMachine):
     def _arguments_of(cls, model: _core.Model) -> dict[str, Any]:
         return super()._arguments_of(model) | {"n_components": model.setting["basis"]}
 
-    def _draft(self, table: _dask.Partitions) -> _core.Model:
+    def _template(self, table: _dask.Partitions) -> _core.Model:
         settings = self._settings(table.classes)
         pilot, positions = table.pilot(self.n_components, settings["seed"])
         totals = table.weights.tolist()
-        return _core.draft_svm(settings, pilot, positions, totals, table.variance, self._run())
+        return _core.svm_template(settings, pilot, positions, totals, table.variance, self._run())
 
 
 class NystroemSVC(Reduced, ProbabilitiesInParts, SupportVectorClassifier):

@@ -63,9 +63,9 @@ def test_partitions_give_the_model_of_one_machine(table, estimator, is_frame):
 def test_a_cluster_survives_a_lost_worker(table, monkeypatch):
     X, y = table(rows=20_000)
     with LocalCluster(n_workers=2, **LOOPBACK) as cluster, Client(cluster) as client:
-        solve, passes, pilots = _dask._core.solve_draft, [], []
+        solve, passes, pilots = _dask._core.solve_template, [], []
 
-        def solve_and_kill(draft, rows, unit, sums, run):
+        def solve_and_kill(template, rows, unit, sums, run):
             def counted(request):
                 passes.append(request)
                 if len(passes) == 3:
@@ -73,10 +73,10 @@ def test_a_cluster_survives_a_lost_worker(table, monkeypatch):
                     time.sleep(0.2)
                 return sums(request)
 
-            pilots.append(len(_dask._core.SvmParts(draft).support_rows))
-            return solve(draft, rows, unit, counted, run)
+            pilots.append(len(_dask._core.SvmParts(template).support_rows))
+            return solve(template, rows, unit, counted, run)
 
-        monkeypatch.setattr(_dask._core, "solve_draft", solve_and_kill)
+        monkeypatch.setattr(_dask._core, "solve_template", solve_and_kill)
         lazy = da.from_array(X, chunks=(2500, -1))
         predicted = (
             NystroemSVC(100)

@@ -1,4 +1,4 @@
-//! Fits on rows that lie in partitions: a draft goes to each, and their sums come back.
+//! Fits on rows that lie in partitions: a template goes to each, and their sums come back.
 
 use margrave::internal::{Request, Streamed};
 use margrave_model::internal::Fitted;
@@ -29,7 +29,7 @@ pub fn pilot_rows(
 }
 
 #[pyfunction]
-pub fn draft_svm(
+pub fn svm_template(
     py: Python,
     options: Options,
     pilot: Rows,
@@ -41,20 +41,20 @@ pub fn draft_svm(
     let (mut svm, data) = (options.0.to_svm(), pilot.dataset()?);
     svm.kernel = svm.kernel.with_variance(data.features().columns(), variance)?;
     Ok(Model::new_of(
-        run.perform(py, usize::MAX, |options| svm.draft(&data, (&positions, &totals), options))?,
+        run.perform(py, usize::MAX, |options| svm.template(&data, (&positions, &totals), options))?,
         &pilot,
     ))
 }
 
 #[pyfunction]
-pub fn draft_linear(options: Options, sample: Rows, totals: Vec<f64>) -> Result<Model> {
-    Ok(Model::new_of(options.0.to_linear().draft(&sample.dataset()?, &totals)?, &sample))
+pub fn linear_template(options: Options, sample: Rows, totals: Vec<f64>) -> Result<Model> {
+    Ok(Model::new_of(options.0.to_linear().template(&sample.dataset()?, &totals)?, &sample))
 }
 
 #[pyfunction]
 pub fn partition_sums<'py>(
     py: Python<'py>,
-    draft: &Model,
+    template: &Model,
     rows: Rows,
     first: usize,
     request: PyRequest,
@@ -65,19 +65,19 @@ pub fn partition_sums<'py>(
     let points = points.iter().map(|point| point.as_ref().map(owned).transpose());
     let (request, data) =
         (Request { smoothing, unit, points: points.collect::<PyResult<_>>()? }, rows.dataset()?);
-    let sums = run.perform(py, 0, |options| match &draft.0.fitted {
+    let sums = run.perform(py, 0, |options| match &template.0.fitted {
         Fitted::Svm(model) => Ok(model.sums(&data, first, &request, options)?),
         Fitted::Linear(model) => Ok(model.sums(&data, first, &request, options)?),
-        Fitted::Perceptron(_) => Err(no_draft()),
+        Fitted::Perceptron(_) => Err(no_template()),
     })?;
     Ok(sums.into_pyarray(py))
 }
 
 /// `sums` takes a request, and gives the sums of all partitions.
 #[pyfunction]
-pub fn solve_draft(
+pub fn solve_template(
     py: Python,
-    draft: &Model,
+    template: &Model,
     rows: usize,
     unit: f64,
     sums: Py<PyAny>,
@@ -101,16 +101,16 @@ pub fn solve_draft(
                 margrave::Error::Cancelled
             })
         };
-        let fitted = match &draft.0.fitted {
+        let fitted = match &template.0.fitted {
             Fitted::Svm(model) => model.solved(rows, unit, source, options).map(Fitted::from),
             Fitted::Linear(model) => model.solved(rows, unit, source, options).map(Fitted::from),
-            Fitted::Perceptron(_) => return Err(no_draft()),
+            Fitted::Perceptron(_) => return Err(no_template()),
         };
         fitted.map_err(|error| raised.map_or_else(|| Failure::from(error), Failure::from))
     })?;
-    Ok(Model(margrave_model::Model::new(fitted, draft.0.schema.clone())))
+    Ok(Model(margrave_model::Model::new(fitted, template.0.schema.clone())))
 }
 
-fn no_draft() -> Failure {
+fn no_template() -> Failure {
     invalid("a perceptron cannot be fitted in parts".into())
 }

@@ -28,7 +28,9 @@ mod _core {
     #[pymodule_export]
     use crate::folds::{Splitter, forward_splits};
     #[pymodule_export]
-    use crate::in_parts::{draft_linear, draft_svm, partition_sums, pilot_rows, solve_draft};
+    use crate::in_parts::{
+        linear_template, partition_sums, pilot_rows, solve_template, svm_template,
+    };
     #[pymodule_export]
     use crate::input::Schema;
     #[pymodule_export]

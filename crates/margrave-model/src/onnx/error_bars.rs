@@ -15,7 +15,8 @@ pub(super) fn transformed<'g>(
     scaler: &Scaler,
     bars: &ErrorBars,
 ) -> Tensor<'g> {
-    let (graph, values, lenses) = (inputs.graph, width - bars.of.len(), scaler.lenses());
+    let (graph, values, scaled_columns) =
+        (inputs.graph, width - bars.of.len(), scaler.scaled_columns());
     let own: usize = scaler.encoder.0.iter().map(|code| code.width()).sum();
     let (mut places, mut next) = (Vec::from_iter(0..own), own..);
     let mut parts = vec![scaled(
@@ -38,14 +39,14 @@ pub(super) fn transformed<'g>(
             .with("Equal", given)
             .with("And", errors.with("Less", graph.scalar(ENDLESS / 4.0)));
         let [given, errors] = [given, errors].map(|all| is_known.choose(all, graph.scalar(0.0)));
-        let scale = |all| through(all, features.iter().map(|&feature| lenses[feature].1));
+        let scale = |all| through(all, features.iter().map(|&feature| scaled_columns[feature].1));
         let errors = is_known
             .choose((scale(given + errors) - scale(given - errors)) * 0.5, graph.scalar(ENDLESS));
         parts.push(shrunk(scale(given), errors, mixture));
         features
             .iter()
             .zip(next.by_ref())
-            .for_each(|(&feature, at)| places[lenses[feature].0] = at);
+            .for_each(|(&feature, at)| places[scaled_columns[feature].0] = at);
     }
     if !bars.log_scales.is_empty() {
         let [least, most] =

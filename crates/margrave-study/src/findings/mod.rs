@@ -14,4 +14,4 @@ pub use margrave_model::internal::Setting;
 pub use quality::QualityEffect;
 pub(crate) use quality::{of_error_bars, of_soft_labels};
 pub use record::{AnnotatorRecord, Candidate, ClassRecall, Findings, Scores, TestScores};
-pub(crate) use record::{mishaps, recall};
+pub(crate) use record::{failure_warnings, recall};

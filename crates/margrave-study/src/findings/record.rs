@@ -207,7 +207,7 @@ pub struct Candidate {
 }
 
 /// Warnings about the candidates that were passed over.
-pub(crate) fn mishaps(candidates: &[Candidate]) -> Vec<String> {
+pub(crate) fn failure_warnings(candidates: &[Candidate]) -> Vec<String> {
     let all = candidates.len();
     let failures: Vec<&String> = candidates.iter().flat_map(|each| &each.failure).collect();
     let failed = failures.first().map(|first| {

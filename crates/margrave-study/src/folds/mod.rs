@@ -7,6 +7,6 @@ mod time;
 pub use plan::FoldOptions;
 pub(crate) use plan::{FoldPlan, stratum};
 pub use table::{Balance, FoldTable, io_cause};
-pub(crate) use table::{bands, shown_levels};
+pub(crate) use table::{bins, shown_levels};
 pub(crate) use time::drift_warning;
 pub use time::times;

@@ -13,8 +13,8 @@ use margrave_table::internal::{
 };
 use margrave_table::{Error, Result};
 
-/// A continuous column is reported in this many bands of equal size.
-const BANDS: usize = 4;
+/// A continuous column is reported in this many bins of equal size.
+const BINS: usize = 4;
 /// Beyond this many levels only the spread is reported.
 const MOST_LEVELS: usize = 50;
 
@@ -40,7 +40,7 @@ pub struct Balance {
     pub column: String,
     /// The largest difference between two folds in the rows of one level.
     pub spread: usize,
-    /// Its levels, or the bands of a continuous column; none if they are too many.
+    /// Its levels, or the bins of a continuous column; none if they are too many.
     pub levels: Vec<LevelCounts>,
 }
 
@@ -155,10 +155,10 @@ pub fn io_cause(error: csv::Error) -> io::Error {
     }
 }
 
-/// Its categories, or the bands of a continuous column.
+/// Its categories, or the bins of a continuous column.
 pub(crate) fn shown_levels(column: &Column) -> Texts {
     match column.numbers().ok().filter(|_| !stratum(column).is_categorical()) {
-        Some(values) => bands(&Vec::from_iter(values.iter())),
+        Some(values) => bins(&Vec::from_iter(values.iter())),
         None => column.texts().into_owned(),
     }
 }
@@ -187,24 +187,24 @@ impl Balance {
     }
 }
 
-/// Each value as the range of its band.
-pub(crate) fn bands(values: &[f64]) -> Texts {
+/// Each value as the range of its bin.
+pub(crate) fn bins(values: &[f64]) -> Texts {
     let mut sorted: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
     sorted.sort_unstable_by(f64::total_cmp);
     let mut starts: Vec<f64> =
-        (0..BANDS).filter_map(|band| sorted.get(band * sorted.len() / BANDS).copied()).collect();
+        (0..BINS).filter_map(|bin| sorted.get(bin * sorted.len() / BINS).copied()).collect();
     starts.dedup();
-    let name = |(band, start): (usize, &f64)| {
+    let name = |(bin, start): (usize, &f64)| {
         let end =
-            starts.get(band + 1).map_or(sorted.len(), |next| sorted.partition_point(|v| v < next));
+            starts.get(bin + 1).map_or(sorted.len(), |next| sorted.partition_point(|v| v < next));
         let (low, high) = (rounded(*start, 5), rounded(sorted[end - 1], 5));
         if *start == sorted[end - 1] { low } else { format!("{low} to {high}") }
     };
     let names: Vec<String> = starts.iter().enumerate().map(name).collect();
     let mut texts = Texts::default();
     for value in values {
-        let band = starts.partition_point(|start| start <= value).checked_sub(1);
-        texts.push(band.map_or("", |band| &names[band]));
+        let bin = starts.partition_point(|start| start <= value).checked_sub(1);
+        texts.push(bin.map_or("", |bin| &names[bin]));
     }
     texts
 }

@@ -23,7 +23,7 @@ impl Study {
             search::heat_map(findings),
             search::errors_modes(findings),
             search::quality_modes(findings),
-            rows::quality_bands(&held_out),
+            rows::quality_bins(&held_out),
             (findings.splits == self.splits && self.holds_out_each_row())
                 .then(|| rows::fold_balance(self, findings)),
             held_out.confusion(),

@@ -1,4 +1,4 @@
-//! The rows: by band of quality, by fold, and one by one where they look wrong.
+//! The rows: by bin of quality, by fold, and one by one where they look wrong.
 
 use crate::findings::{AnnotatorRecord, Findings};
 use crate::folds::Balance;
@@ -12,11 +12,11 @@ use super::charts::{Estimate, error_bars};
 use super::held_out::{Entry, HeldOut};
 use super::markup::{section, table};
 
-const BANDS: usize = 5;
+const BINS: usize = 5;
 const SHOWN_FOLDS: usize = 10;
 const SHOWN_SUSPECTS: usize = 15;
 
-pub(super) fn quality_bands(held_out: &HeldOut) -> Option<Markup> {
+pub(super) fn quality_bins(held_out: &HeldOut) -> Option<Markup> {
     let ranks = held_out.study.training.dataset.quality()?.ranks();
     let is_regression = held_out.classes.is_empty();
     let loss = |each: &Entry| {
@@ -26,9 +26,9 @@ pub(super) fn quality_bands(held_out: &HeldOut) -> Option<Markup> {
             f64::from(each.truth != each.predicted)
         }
     };
-    let mut losses = vec![Vec::new(); BANDS];
+    let mut losses = vec![Vec::new(); BINS];
     for each in &held_out.entries {
-        losses[((ranks[each.row] * BANDS as f64) as usize).min(BANDS - 1)].push(loss(each));
+        losses[((ranks[each.row] * BINS as f64) as usize).min(BINS - 1)].push(loss(each));
     }
     let names = ["most doubtful", "doubtful", "middle", "trusted", "most trusted"];
     let estimate = |(name, losses): (&str, &Vec<f64>)| {
@@ -42,12 +42,12 @@ pub(super) fn quality_bands(held_out: &HeldOut) -> Option<Markup> {
         }
     };
     let estimates: Vec<Estimate> =
-        names.into_iter().zip(&losses).filter(|band| !band.1.is_empty()).map(estimate).collect();
+        names.into_iter().zip(&losses).filter(|bin| !bin.1.is_empty()).map(estimate).collect();
     let metric = if is_regression { MetricName::MeanAbsoluteError } else { MetricName::ErrorRate };
     let note = "The rows in fifths by the rank of their quality, ± one standard error. If the column means what it says, the error falls from top to bottom.";
     Some(section(
-        "quality-bands",
-        "Error by band of quality",
+        "quality-bins",
+        "Error by bin of quality",
         note,
         &error_bars(&estimates, |value| metric.show(value), metric.title()),
     ))

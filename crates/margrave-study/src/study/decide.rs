@@ -8,12 +8,12 @@ use margrave_table::Result;
 
 use super::Study;
 use super::guess::{guess, repeated};
-use super::searches::{Field, Measure, Searched};
+use super::searches::{Measure, SearchSpace, Searched};
 use crate::findings::{Baseline, Expected, Findings, Importance, Operation, Scores};
 
 impl Study {
     /// A search goes without probabilities, so they take a validation of their own.
-    pub(super) fn add_probabilities<F: Field>(
+    pub(super) fn add_probabilities<F: SearchSpace>(
         &self,
         chosen: &F::Learner,
         data: &Dataset,
@@ -40,9 +40,9 @@ impl Study {
     }
 
     /// Repeats the search on shuffled labels, on the folds of one repeat.
-    pub(super) fn add_p_value<F: Field>(
+    pub(super) fn add_p_value<F: SearchSpace>(
         &self,
-        field: &F,
+        space: &F,
         (data, seed): (&Dataset, u64),
         findings: &mut Findings,
         run: &RunOptions,
@@ -53,11 +53,11 @@ impl Study {
         }
         let search = |validation: &CrossValidation<F::Learner>, data: &Dataset| {
             let found =
-                field.tune(validation, (data, splits), run)?.search.validation().unweighted.clone();
+                space.tune(validation, (data, splits), run)?.search.validation().unweighted.clone();
             // A search that was cut short would lose to the true one unfairly.
             if run.winding_up().is_some() { Err(margrave::Error::Cancelled) } else { Ok(found) }
         };
-        match field.validation().p_value(search, (data, splits), (permutations, seed)) {
+        match space.validation().p_value(search, (data, splits), (permutations, seed)) {
             Err(_) if run.winding_up().is_some() => findings
                 .warnings
                 .push("the permutations were interrupted, so there is no p-value".into()),
@@ -67,9 +67,9 @@ impl Study {
     }
 
     /// Chooses the threshold, and makes the predictions, the scores and the estimate those with it.
-    pub(super) fn aim<F: Field>(
+    pub(super) fn aim<F: SearchSpace>(
         &self,
-        (field, measure): (&F, &Measure),
+        (space, measure): (&F, &Measure),
         (searched, contest, curve): (&Searched<F::Learner>, &Contest, Option<&LearningCurve>),
         data: &Dataset,
         findings: &mut Findings,
@@ -83,7 +83,7 @@ impl Study {
         // A time budget that holds out one part has scored the model itself, or one of nearly its size.
         if let Some(model) = model.as_ref().filter(|_| self.deadline.is_none() || splits.len() > 1)
         {
-            field.validation().to_scale_of(
+            space.validation().to_scale_of(
                 (search.candidate(), model),
                 (data, splits),
                 &mut predictions,
@@ -162,9 +162,9 @@ impl Study {
         })
     }
 
-    pub(super) fn add_importance<F: Field>(
+    pub(super) fn add_importance<F: SearchSpace>(
         &self,
-        field: &F,
+        space: &F,
         (chosen, seed): (&F::Learner, u64),
         data: &Dataset,
         findings: &mut Findings,
@@ -175,7 +175,7 @@ impl Study {
         }
         let (names, groups) = self.own_columns();
         let gains =
-            field.validation().importance(chosen, (data, &findings.splits), &groups, seed, run);
+            space.validation().importance(chosen, (data, &findings.splits), &groups, seed, run);
         let gains = gains.map_err(|error| self.training.origin.locate(error))?;
         let each = names.into_iter().zip(gains);
         let mut all = Vec::from_iter(each.map(|(column, gain)| Importance {

@@ -9,9 +9,9 @@ use margrave_model::internal::{Fitted, label_json};
 use margrave_table::{Error, Result};
 
 use super::Study;
-use super::race::Race;
-use super::searches::{Effects, Field, Listed, Measure, Searched, Tuned};
-use crate::findings::{AnnotatorRecord, Expected, Findings, Scores, mishaps};
+use super::halving::SuccessiveHalving;
+use super::searches::{Effects, Listed, Measure, SearchSpace, Searched, Tuned};
+use crate::findings::{AnnotatorRecord, Expected, Findings, Scores, failure_warnings};
 use crate::options::{Grid, ModelOptions, refusal, training_rows};
 
 /// The time in which a search that was interrupted before any result still finds one.
@@ -69,19 +69,19 @@ impl Study {
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)> {
         match grid {
-            Grid::Svm(grid) => self.examine_field(
+            Grid::Svm(grid) => self.examine_space(
                 &Tuned::new(grid, measure, options.seed, calibrates),
                 (options, measure),
                 refits,
                 run,
             ),
-            Grid::Linear(all, may_ignore) => self.examine_field(
+            Grid::Linear(all, may_ignore) => self.examine_space(
                 &Listed::new((all, *may_ignore), measure, LinearSvm::probability, calibrates),
                 (options, measure),
                 refits,
                 run,
             ),
-            Grid::Perceptron(candidates) => self.examine_field(
+            Grid::Perceptron(candidates) => self.examine_space(
                 &Listed::new((candidates, true), measure, |own, _| own, false),
                 (options, measure),
                 refits,
@@ -90,15 +90,15 @@ impl Study {
         }
     }
 
-    fn examine_field<F>(
+    fn examine_space<F>(
         &self,
-        field: &F,
+        space: &F,
         (options, selection): (&ModelOptions, &Measure),
         refits: bool,
         run: &RunOptions,
     ) -> Result<(Option<Model>, Findings)>
     where
-        F: Field<Learner: Learner<Model: Into<Fitted>>>,
+        F: SearchSpace<Learner: Learner<Model: Into<Fitted>>>,
     {
         let (started, validation) = (Instant::now(), self.measure().validation());
         let locate = |error| self.training.origin.locate(error);
@@ -107,18 +107,18 @@ impl Study {
         let mut inner = inner.collect::<Result<Vec<Vec<Split>>>>()?.into_iter();
 
         let given = options.rows(&self.training);
-        let mut searched = self.search(field, &given, refits, run).map_err(locate)?;
+        let mut searched = self.search(space, &given, refits, run).map_err(locate)?;
         searched.on_hard_labels |=
             options.hard_labels && self.training.dataset.learns_soft_labels();
         let data = &*training_rows(&self.training, searched.on_hard_labels);
         let (contest, curve) =
-            (searched.search.contest(), searched.learning_curve(field, data, run));
+            (searched.search.contest(), searched.learning_curve(space, data, run));
         let estimate = contest.estimate(&self.metric, (data, &searched.splits), curve.as_ref());
         let mut findings =
             Findings::new::<F>(self, &searched, selection, estimate.map_err(locate)?)?;
         if self.scores.nested {
             let choose = |_: &[usize]| {
-                Ok(field
+                Ok(space
                     .search(data, &inner.next().unwrap_or_default(), false, run)?
                     .search
                     .candidate()
@@ -134,10 +134,10 @@ impl Study {
                 }
             }
         }
-        self.add_p_value(field, (&given, options.seed), &mut findings, run).map_err(locate)?;
+        self.add_p_value(space, (&given, options.seed), &mut findings, run).map_err(locate)?;
         let (chosen, last) = (searched.search.candidate(), &run.unstoppable());
         let extras = self.add_probabilities::<F>(chosen, data, &mut findings, run).and_then(|()| {
-            self.add_importance(field, (chosen, options.seed), data, &mut findings, run)
+            self.add_importance(space, (chosen, options.seed), data, &mut findings, run)
         });
         match extras {
             Err(_) if run.winding_up().is_some() => findings.warnings.push(
@@ -147,7 +147,7 @@ impl Study {
         }
         let threshold = self
             .aim(
-                (field, selection),
+                (space, selection),
                 (&searched, &contest, curve.as_ref()),
                 data,
                 &mut findings,
@@ -187,17 +187,17 @@ impl Study {
         Ok(options)
     }
 
-    fn search<F: Field>(
+    fn search<F: SearchSpace>(
         &self,
-        field: &F,
+        space: &F,
         data: &Dataset,
         refits: bool,
         run: &RunOptions,
     ) -> margrave::Result<Searched<F::Learner>> {
         let splits = &self.splits[..];
-        let race = |time: Duration, run: &RunOptions| {
-            Race {
-                field,
+        let halve = |time: Duration, run: &RunOptions| {
+            SuccessiveHalving {
+                space,
                 data,
                 splits,
                 run,
@@ -207,14 +207,14 @@ impl Study {
             .run()
         };
         if let Some(deadline) = self.deadline {
-            return race(
+            return halve(
                 deadline.saturating_duration_since(Instant::now()).mul_f64(FITTING_SHARE),
                 run,
             );
         }
-        match (field.search(data, splits, refits, run), run.winding_up()) {
+        match (space.search(data, splits, refits, run), run.winding_up()) {
             (Err(margrave::Error::Cancelled), Some(last)) => {
-                let mut searched = race(WINDING_UP, &last)?;
+                let mut searched = halve(WINDING_UP, &last)?;
                 let note = searched.time_budget.take().unwrap_or_default();
                 searched.warnings.push(format!("the search was interrupted before it had a result, so a quick one took its place: {note}"));
                 Ok(searched)
@@ -236,7 +236,7 @@ impl Study {
 }
 
 impl Findings {
-    fn new<F: Field>(
+    fn new<F: SearchSpace>(
         study: &Study,
         searched: &Searched<F::Learner>,
         selection: &Measure,
@@ -299,7 +299,7 @@ impl Findings {
             seconds: 0.0,
             warnings: [
                 validation.warnings.clone(),
-                mishaps(&candidates),
+                failure_warnings(&candidates),
                 searched.warnings.clone(),
             ]
             .concat(),

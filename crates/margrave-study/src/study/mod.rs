@@ -4,10 +4,10 @@ mod decide;
 mod examine;
 mod forecast;
 mod guess;
+mod halving;
 mod one_class;
 mod predictions;
 mod prepared;
-mod race;
 mod searches;
 mod test_set;
 

@@ -7,7 +7,7 @@ use margrave_table::{Error, Result};
 
 use super::searches::Measure;
 use super::test_set::TestSet;
-use crate::folds::{FoldOptions, FoldPlan, bands, drift_warning, shown_levels};
+use crate::folds::{FoldOptions, FoldPlan, bins, drift_warning, shown_levels};
 use crate::options::ScoreOptions;
 use std::time::Instant;
 
@@ -169,7 +169,7 @@ impl Study {
                     .for_each(|&class| _ = classes.push(&labels.classes()[class].to_string()));
                 classes
             }
-            Err(_) => bands(data.targets().numbers().unwrap_or_default()),
+            Err(_) => bins(data.targets().numbers().unwrap_or_default()),
         };
         let quarters = data.quality().map(|quality| {
             let mut texts = Texts::default();

@@ -34,7 +34,7 @@ pub(super) struct Effects {
 }
 
 /// The candidates of a study, and how to choose among them.
-pub(super) trait Field {
+pub(super) trait SearchSpace {
     type Learner: Learner;
 
     fn validation(&self) -> &CrossValidation<Self::Learner>;
@@ -167,7 +167,7 @@ impl<'a> Tuned<'a> {
     }
 }
 
-impl Field for Tuned<'_> {
+impl SearchSpace for Tuned<'_> {
     type Learner = Svm;
 
     fn validation(&self) -> &CrossValidation<Svm> {
@@ -243,7 +243,7 @@ impl<'a, L: Learner + 'static> Listed<'a, L> {
     }
 }
 
-impl<L: Learner> Field for Listed<'_, L>
+impl<L: Learner> SearchSpace for Listed<'_, L>
 where
     for<'a> &'a L: Into<Setting>,
 {
@@ -286,9 +286,9 @@ where
 impl<L: Learner> Searched<L> {
     /// It costs about a third of one candidate, so a search of very few goes without. So does one
     /// that a time budget has cut short.
-    pub fn learning_curve<F: Field<Learner = L>>(
+    pub fn learning_curve<F: SearchSpace<Learner = L>>(
         &self,
-        field: &F,
+        space: &F,
         data: &Dataset,
         run: &RunOptions,
     ) -> Option<LearningCurve> {
@@ -297,7 +297,7 @@ impl<L: Learner> Searched<L> {
         let is_cheap =
             tried >= FEWEST_CANDIDATES && (self.time_budget.is_none() || self.splits.len() > 1);
         is_cheap
-            .then(|| field.validation().learning_curve(&self.search, data, &self.splits, run))?
+            .then(|| space.validation().learning_curve(&self.search, data, &self.splits, run))?
     }
 
     /// Everything that was tried, in order.

@@ -95,7 +95,7 @@ enum Value {
     Time(u64),
 }
 
-/// From the most telling to the least. A declared string has no number but a plain whole one.
+/// From the most specific to the least. A declared string has no number but a plain whole one.
 fn values(text: &str, number: Option<f64>) -> Vec<Value> {
     // Python shows bytes so, and pandas writes them so.
     let bytes = text.strip_prefix("b'").and_then(|rest| rest.strip_suffix('\''));

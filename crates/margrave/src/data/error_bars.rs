@@ -49,7 +49,7 @@ pub struct ErrorBars {
 }
 
 /// Where a feature lies among the encoded columns, and how it is scaled there.
-pub type Lens<'a> = (usize, Option<&'a ColumnScale>);
+pub type ScaledColumn<'a> = (usize, Option<&'a ColumnScale>);
 
 impl ErrorBars {
     /// All but the scales of the logarithms. `rows` have positive weights.
@@ -57,7 +57,7 @@ impl ErrorBars {
         mode: ErrorsMode,
         encoding: &Encoding,
         (rows, weights): (&Matrix, &[f64]),
-        lenses: &[Lens],
+        scaled_columns: &[ScaledColumn],
     ) -> Self {
         let (sizes, log_scales, mixtures) = (Vec::new(), Vec::new(), Vec::new());
         let mut bars = Self { mode, of: encoding.errors.clone(), sizes, log_scales, mixtures };
@@ -80,7 +80,7 @@ impl ErrorBars {
             |feature: &usize| measured.binary_search_by_key(feature, |each| each.0).is_ok();
         let is_ordinary =
             |feature: &usize| !encoding.vectors.iter().any(|vector| vector.contains(feature));
-        let numeric: Vec<usize> = (0..lenses.len())
+        let numeric: Vec<usize> = (0..scaled_columns.len())
             .filter(|feature| {
                 mode.shrinks()
                     && !encoding.categorical.contains(feature)
@@ -89,7 +89,7 @@ impl ErrorBars {
             .collect();
         let width = numeric.len().div_ceil(numeric.len().div_ceil(WIDEST).max(1)).max(1);
         for features in numeric.chunks(width).filter(|features| features.iter().any(is_measured)) {
-            let readings = bars.readings(rows, features, lenses);
+            let readings = bars.readings(rows, features, scaled_columns);
             let learn = || Ok::<_, Infallible>(Mixture::learn(&readings, weights, features.len()));
             let numbers = readings.as_flattened().iter().chain(weights).copied();
             let Ok(mixture) = encoding.mixtures.get_or_learn(numbers, learn);
@@ -152,7 +152,12 @@ impl ErrorBars {
     }
 
     /// These features of each row, scaled. An error is carried through as half of the scaled interval.
-    fn readings(&self, rows: &Matrix, features: &[usize], lenses: &[Lens]) -> Vec<Reading> {
+    fn readings(
+        &self,
+        rows: &Matrix,
+        features: &[usize],
+        scaled_columns: &[ScaledColumn],
+    ) -> Vec<Reading> {
         let measured = self.measured(rows.columns());
         let places = Vec::from_iter(
             features
@@ -164,7 +169,7 @@ impl ErrorBars {
                 rows.get(row, feature),
                 place.map_or(0.0, |at| self.size(rows, row, at, &measured[at])),
             );
-            match lenses[feature].1 {
+            match scaled_columns[feature].1 {
                 _ if value.is_nan() || size.is_infinite() => [0.0, f64::INFINITY],
                 Some(scale) => [
                     scale.apply(value),
@@ -184,7 +189,7 @@ impl ErrorBars {
         &self,
         rows: &Matrix,
         scaled: &Matrix,
-        lenses: &[Lens],
+        scaled_columns: &[ScaledColumn],
     ) -> Result<Matrix<'static>> {
         let (own, logs) = (scaled.columns(), self.logs(rows)?);
         let width = own + self.log_scales.len();
@@ -197,13 +202,13 @@ impl ErrorBars {
                 .for_each(|(at, scale)| out[own + at] = scale.apply(logs.get(row, at)));
         }
         for (features, mixture) in &self.mixtures {
-            let mut readings = self.readings(rows, features, lenses);
+            let mut readings = self.readings(rows, features, scaled_columns);
             mixture.shrink(&mut readings);
             for (readings, out) in readings.chunks(features.len()).zip(values.chunks_mut(width)) {
                 features
                     .iter()
                     .zip(readings)
-                    .for_each(|(&feature, reading)| out[lenses[feature].0] = reading[0]);
+                    .for_each(|(&feature, reading)| out[scaled_columns[feature].0] = reading[0]);
             }
         }
         Matrix::dense(values, rows.rows(), width)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::error_bars::Lens;
+use super::error_bars::ScaledColumn;
 use super::precision::blurs_in_f32;
 use super::{
     ColumnScale, Columns, Dataset, Encoder, Encoding, ErrorBars, ErrorsMode, Matrix, Warps,
@@ -111,7 +111,8 @@ impl Scaler {
         );
         let values = rows.select_columns(&Vec::from_iter(0..data.value_columns()));
         let scaler = Self::learn_values(scaling, (&values, &data.encoding), &weights)?;
-        let mut bars = ErrorBars::learn(mode, &data.encoding, (&rows, &weights), &scaler.lenses());
+        let mut bars =
+            ErrorBars::learn(mode, &data.encoding, (&rows, &weights), &scaler.scaled_columns());
         if mode.adds() {
             let kind = if scaling == Scaling::Quantile { scaling } else { Scaling::Standard };
             bars.log_scales = Self::learn_columns(kind, &bars.logs(&rows)?, &weights)?.scales;
@@ -135,10 +136,11 @@ impl Scaler {
     }
 
     /// Where each feature that the encoder knows comes to lie, and its scale.
-    pub fn lenses(&self) -> Vec<Lens<'_>> {
-        let lens = |place: usize| (place, self.columns.slot(place).map(|slot| &self.scales[slot]));
+    pub fn scaled_columns(&self) -> Vec<ScaledColumn<'_>> {
+        let column =
+            |place: usize| (place, self.columns.slot(place).map(|slot| &self.scales[slot]));
         let widths = self.encoder.0.iter().map(|code| code.width());
-        widths.scan(0, |end, width| Some(lens(std::mem::replace(end, *end + width)))).collect()
+        widths.scan(0, |end, width| Some(column(std::mem::replace(end, *end + width)))).collect()
     }
 
     /// The columns that it makes of a feature, other than through an error bar.
@@ -258,7 +260,7 @@ impl Scaler {
             return bars.apply(
                 features,
                 &self.scale(&self.encoder.apply(&values)?)?,
-                &self.lenses(),
+                &self.scaled_columns(),
             );
         }
         let encoded = self.encoder.apply(features)?;

@@ -19,9 +19,9 @@ pub(super) fn deal(
     random: &mut Random,
 ) -> Vec<usize> {
     let rows = groups.codes.len();
-    let (everything, bands) =
-        (Levels::combined(&[], rows), Vec::from_iter(strata.iter().filter_map(Stratum::bands)));
-    let columns = strata.iter().filter_map(Stratum::levels).chain(&bands).chain([&everything]);
+    let (everything, bins) =
+        (Levels::combined(&[], rows), Vec::from_iter(strata.iter().filter_map(Stratum::bins)));
+    let columns = strata.iter().filter_map(Stratum::levels).chain(&bins).chain([&everything]);
     let mut columns: Vec<(Tally, Vec<usize>)> =
         columns.map(|levels| (Tally::new(levels), levels.sizes())).collect();
 

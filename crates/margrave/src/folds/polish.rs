@@ -22,18 +22,18 @@ pub(super) fn polish(
     let categorical: Vec<&Levels> = strata.iter().filter_map(Stratum::levels).collect();
     let (promised, further) = categorical.split_at(categorical.len().min(2));
     let continuous = strata.len() - categorical.len();
-    let has_order = |stratum: &Stratum| stratum.is_categorical() && stratum.bands().is_some();
+    let has_order = |stratum: &Stratum| stratum.is_categorical() && stratum.bins().is_some();
     if further.is_empty() && continuous < 2 && !strata.iter().any(has_order) {
         return;
     }
-    let bands: Vec<Levels> = strata.iter().filter_map(Stratum::bands).collect();
+    let bins: Vec<Levels> = strata.iter().filter_map(Stratum::bins).collect();
     let tally = |levels| {
         let mut tally = Tally::new(levels);
         folds.iter().enumerate().for_each(|(row, &fold)| tally.add(row, fold, 1));
         tally
     };
     let mut kept: Vec<Tally> = promised.iter().copied().chain([cell]).map(tally).collect();
-    let mut wanted: Vec<Tally> = further.iter().copied().chain(&bands).map(tally).collect();
+    let mut wanted: Vec<Tally> = further.iter().copied().chain(&bins).map(tally).collect();
 
     // Left-over rows may swap with any other; those of a full block only among themselves.
     let mut spare: Vec<usize> =

@@ -183,8 +183,8 @@ fn contiguous(
     let mut cell = Levels::combined(&categorical, rows);
     // The rule knows only categories, and a cell of one row would always go to the last fold.
     for values in strata.iter().filter_map(Stratum::continuous_values) {
-        let bands = (rows / (cell.count * sizes.len())).clamp(1, 4);
-        cell = Levels::combined(&[&cell, &Levels::bands(values, bands)], rows);
+        let bins = (rows / (cell.count * sizes.len())).clamp(1, 4);
+        cell = Levels::combined(&[&cell, &Levels::bins(values, bins)], rows);
     }
     let mut ends = sizes.to_vec();
     (1..ends.len()).for_each(|part| ends[part] += ends[part - 1]);

@@ -7,8 +7,8 @@ use crate::data::{Dataset, Labels, Quality};
 
 /// Numbers with more distinct values than this are measurements, unless they are whole.
 const FEW_VALUES: usize = 20;
-/// Where a measurement must count as categories, it is cut into this many bands of equal size.
-const BANDS: usize = 10;
+/// Where a measurement must count as categories, it is cut into this many bins of equal size.
+const BINS: usize = 10;
 
 /// One column to stratify on.
 #[derive(Clone, Debug)]
@@ -91,9 +91,9 @@ impl Stratum {
         self.values.as_deref().filter(|_| self.levels.is_none())
     }
 
-    /// For an ordered column, its bands.
-    pub(super) fn bands(&self) -> Option<Levels> {
-        self.values.as_ref().map(|values| Levels::bands(values, BANDS))
+    /// For an ordered column, its bins.
+    pub(super) fn bins(&self) -> Option<Levels> {
+        self.values.as_ref().map(|values| Levels::bins(values, BINS))
     }
 
     pub(super) fn select(&self, rows: &[usize]) -> Self {
@@ -159,11 +159,11 @@ impl Levels {
         })
     }
 
-    /// At most `count` bands of about equal size. Ties stay together.
-    pub fn bands(values: &[f64], count: usize) -> Self {
+    /// At most `count` bins of about equal size. Ties stay together.
+    pub fn bins(values: &[f64], count: usize) -> Self {
         let mut sorted = values.to_vec();
         sorted.sort_unstable_by(f64::total_cmp);
-        let cuts: Vec<f64> = (1..count).map(|band| sorted[band * sorted.len() / count]).collect();
+        let cuts: Vec<f64> = (1..count).map(|bin| sorted[bin * sorted.len() / count]).collect();
         Self::new(
             values.iter().map(|value| cuts.partition_point(|cut| cut.total_cmp(value).is_le())),
         )

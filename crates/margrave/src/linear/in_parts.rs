@@ -13,10 +13,10 @@ use crate::threads;
 const CAUTION: f64 = 0.01;
 
 impl LinearSvm {
-    /// Its [draft](Streamed), from a sample that has every class, of a table that is not scaled.
+    /// Its [template](Streamed), from a sample that has every class, of a table that is not scaled.
     /// Balanced class weights need the `totals` of the table's weights in each class.
     #[doc(hidden)]
-    pub fn draft(&self, sample: &Dataset, totals: &[f64]) -> Result<LinearModel> {
+    pub fn template(&self, sample: &Dataset, totals: &[f64]) -> Result<LinearModel> {
         self.check()?;
         if self.penalty == Penalty::L1 || self.loss == LinearLoss::CrammerSinger {
             let fault = "the l1 penalty and Crammer and Singer's loss need all rows in one place; use another, or gather the rows";

@@ -32,8 +32,8 @@ impl Perceptron {
 
         let default_steps = (DEFAULT_PASSES * rows.len() as u64).max(FEWEST_DEFAULT_STEPS);
         let planned = self.steps.unwrap_or(default_steps);
-        let lesson = Lesson { features: &features, wanted, rows: &rows, weights: &weights, run };
-        let (status, steps, training_error) = lesson.teach(self, planned, &mut units)?;
+        let problem = Problem { features: &features, wanted, rows: &rows, weights: &weights, run };
+        let (status, steps, training_error) = problem.solve(self, planned, &mut units)?;
         PerceptronModel::from_parts(PerceptronParts {
             settings: self.clone().steps(planned),
             scaler: scaler.clone(),
@@ -67,7 +67,7 @@ fn check_data(data: &Dataset, rows: &[usize]) -> Result<()> {
 }
 
 /// The rows to learn from.
-struct Lesson<'a> {
+struct Problem<'a> {
     features: &'a Matrix<'a>,
     wanted: Wanted<'a>,
     /// Those of positive weight.
@@ -76,9 +76,9 @@ struct Lesson<'a> {
     run: Run<'a>,
 }
 
-impl Lesson<'_> {
+impl Problem<'_> {
     /// Returns the status, the steps taken and the final error.
-    fn teach(
+    fn solve(
         &self,
         rule: &Perceptron,
         planned: u64,

@@ -240,7 +240,7 @@ impl<T: Real> Pass<'_, T> {
 
     /// The upper triangle of Σ weight·v·vᵀ.
     fn hessian(&self, machine: usize, sampled: &[(usize, f64)]) -> Vec<f64> {
-        const BAND: usize = 8 * UPDATED_ROWS;
+        const PANEL: usize = 8 * UPDATED_ROWS;
         let size = self.problem.columns[machine].len() + 1;
         let stride = size.next_multiple_of(PADDING);
         let (mut negated, mut lines) = (
@@ -269,7 +269,7 @@ impl<T: Real> Pass<'_, T> {
                     );
                 },
             );
-            let tasks = negated.chunks_mut(BAND * stride).zip((0..).step_by(BAND));
+            let tasks = negated.chunks_mut(PANEL * stride).zip((0..).step_by(PANEL));
             threads::for_each(sampled.len() * size * size, tasks, |(rows, first)| {
                 linalg::subtract_products(lines, stride, first, rows)
             });

@@ -49,7 +49,7 @@ pub fn pilot_rows(
 impl Svm {
     /// A model on a basis of up to `size` of the pilot's rows, whose coefficients are all 0.
     /// The kernel has its gamma.
-    pub(super) fn draft_parts(
+    pub(super) fn template_parts(
         &self,
         size: usize,
         pilot: &Dataset,

@@ -72,9 +72,13 @@ impl Sigmoid {
             let (mut by_slope, mut by_offset, mut hessian) = (0.0, 0.0, [1e-12, 0.0, 1e-12]);
             for &[f, target, weight] in points {
                 let (p, f) = (self.at(f), if moves_slope { f } else { 0.0 });
-                let (miss, bend) = (weight * (target - p), weight * p * (1.0 - p));
+                let (miss, curvature) = (weight * (target - p), weight * p * (1.0 - p));
                 (by_slope, by_offset) = (by_slope + miss * f, by_offset + miss);
-                hessian = [hessian[0] + bend * f * f, hessian[1] + bend * f, hessian[2] + bend];
+                hessian = [
+                    hessian[0] + curvature * f * f,
+                    hessian[1] + curvature * f,
+                    hessian[2] + curvature,
+                ];
             }
             let determinant = hessian[0] * hessian[2] - hessian[1] * hessian[1];
             let slope = (hessian[2] * by_slope - hessian[1] * by_offset) / determinant;

@@ -14,7 +14,7 @@ use crate::solver::FitReport;
 use crate::streamed::{self, Design, Partition, Problem, Request, Side, Source};
 use crate::threads;
 
-/// A *draft*: a model that says what is to be fitted, and whose coefficients are still 0. It goes to
+/// A *template*: a model that says what is to be fitted, and whose coefficients are still 0. It goes to
 /// wherever the rows lie.
 pub trait Streamed: Sized {
     /// The sums of some rows, which start at the position `first` of the whole table.
@@ -49,24 +49,24 @@ impl Svm {
         let sizes = Vec::from_iter(members.rows.iter().map(Vec::len));
         let pilot = pilot_rows((size, self.seed), &sizes, 0, classes.into_iter());
         let settings = self.clone().kernel(self.kernel.resolve(features, &members.weights)?);
-        let mut draft = settings
-            .draft_parts(size, &data.select(&pilot), scaler, run)
+        let mut template = settings
+            .template_parts(size, &data.select(&pilot), scaler, run)
             .map_err(|error| error.renumbered(&pilot))?;
-        draft.support_rows.iter_mut().for_each(|row| *row = data.source(pilot[*row]));
-        let (terms, weights) = RowSettings::from(self).terms(data, &draft.classes)?;
-        draft.class_weights = weights;
+        template.support_rows.iter_mut().for_each(|row| *row = data.source(pilot[*row]));
+        let (terms, weights) = RowSettings::from(self).terms(data, &template.classes)?;
+        template.class_weights = weights;
         let (problem, partition) =
-            (draft.problem()?, Partition { features, terms: &terms, first: 0 });
+            (template.problem()?, Partition { features, terms: &terms, first: 0 });
         let source = &mut |request: &Request| problem.sums(&partition, request, run);
         let solved =
             streamed::solve(&problem, (data.rows(), 1.0), run.options.tol.powi(2), source, run)?;
-        Ok(draft.with_solution(solved, data.given_rows(), run.options.tol))
+        Ok(template.with_solution(solved, data.given_rows(), run.options.tol))
     }
 
-    /// The draft of a machine with a basis and a value for gamma, from its pilot. Those are the `rows`
+    /// The template of a machine with a basis and a value for gamma, from its pilot. Those are the `rows`
     /// of a table that is not scaled. Balanced class weights need the `totals` of the table's weights in each class.
     #[doc(hidden)]
-    pub fn draft(
+    pub fn template(
         &self,
         pilot: &Dataset,
         (rows, totals): (&[usize], &[f64]),
@@ -78,7 +78,7 @@ impl Svm {
         let scaler = self.learn_scaler(pilot, &pilot.row_weights(), &run)?;
         let size = self.basis.unwrap_or(pilot.rows());
         let mut parts = threads::install(options.threads, usize::MAX, || {
-            self.draft_parts(size, pilot, &scaler, &run)
+            self.template_parts(size, pilot, &scaler, &run)
         })?;
         parts
             .support_rows

@@ -165,7 +165,7 @@ fn shared_table(
 fn families(candidates: &[Svm]) -> Vec<Vec<usize>> {
     let mut families: Vec<Vec<usize>> = Vec::new();
     for (index, candidate) in candidates.iter().enumerate() {
-        let is_kin = |other: &Svm| {
+        let is_same_family = |other: &Svm| {
             (&other.kernel, other.preparation(), other.seed, other.basis, other.probability)
                 == (
                     &candidate.kernel,
@@ -178,7 +178,7 @@ fn families(candidates: &[Svm]) -> Vec<Vec<usize>> {
                     == (candidate.squared_loss, candidate.feature_weights)
                 && discriminant(&other.formulation) == discriminant(&candidate.formulation)
         };
-        match families.iter_mut().find(|family| is_kin(&candidates[family[0]])) {
+        match families.iter_mut().find(|family| is_same_family(&candidates[family[0]])) {
             Some(family) => family.push(index),
             None => families.push(vec![index]),
         }

@@ -45,8 +45,9 @@ impl<L: Learner> Search<L> {
         let mut doubts = match data.targets().labels() {
             Ok(labels) => {
                 let scores = mean_scores::<L>(&found, splits, (labels.classes().len(), &times));
-                let is_telling = self.validation().quality_predicts_errors();
-                let ranks = data.quality().filter(|_| is_telling).map(|quality| quality.ranks());
+                let is_significant = self.validation().quality_predicts_errors();
+                let ranks =
+                    data.quality().filter(|_| is_significant).map(|quality| quality.ranks());
                 of_classes(labels, &rows, &scores, ranks.as_deref())
             }
             Err(_) => of_numbers(data, &rows, self.validation(), (splits, &times)),
@@ -154,7 +155,7 @@ pub(super) fn calibrated<'s>(
 ) -> (f64, Vec<f64>) {
     let (mut slope, mut offsets, mut shares) = (1.0, vec![0.0; classes], vec![0.0; classes]);
     for round in 0..2 * ROUNDS {
-        let (mut rise, mut bend, mut counts) = (0.0, 1.0, vec![[1.0; 2]; classes]);
+        let (mut gradient, mut curvature, mut counts) = (0.0, 1.0, vec![[1.0; 2]; classes]);
         for (scores, class) in rows.clone() {
             shares
                 .iter_mut()
@@ -168,12 +169,15 @@ pub(super) fn calibrated<'s>(
                     .map(|(share, score)| share * score.powi(power))
                     .sum::<f64>()
             };
-            (rise, bend) = (rise + scores[class] - moment(1), bend + moment(2) - moment(1).powi(2));
+            (gradient, curvature) =
+                (gradient + scores[class] - moment(1), curvature + moment(2) - moment(1).powi(2));
             counts[class][0] += 1.0;
             counts.iter_mut().zip(&shares).for_each(|(count, share)| count[1] += share);
         }
         match round % 2 {
-            0 => slope = (slope + (rise / bend).clamp(-0.5 * slope, 0.5 * slope)).min(100.0),
+            0 => {
+                slope = (slope + (gradient / curvature).clamp(-0.5 * slope, 0.5 * slope)).min(100.0)
+            }
             _ => offsets
                 .iter_mut()
                 .zip(counts)

@@ -89,10 +89,10 @@ fn a_column_that_knows_the_noise_is_used_and_one_of_pure_noise_is_not_credited()
             let is_used = tuning.search.candidate().quality_mode != QualityMode::None;
             let found =
                 tuning.search.trials()[tuning.quality_contest.unwrap().0].result.as_ref().unwrap();
-            let is_telling = found.quality_predicts_errors();
-            assert_eq!(is_used, is_telling || verdict(&tuning) == Verdict::Helped);
-            assert_eq!(found.selects_by_weighted, is_telling);
-            tellings.push(is_telling);
+            let is_significant = found.quality_predicts_errors();
+            assert_eq!(is_used, is_significant || verdict(&tuning) == Verdict::Helped);
+            assert_eq!(found.selects_by_weighted, is_significant);
+            tellings.push(is_significant);
             *error += clean_error(&tuning, &data);
             verdicts.push(verdict(&tuning));
         }

@@ -35,7 +35,7 @@ impl<L: Learner> CrossValidation<L> {
             options,
             points: qualities.iter().enumerate().map(point).collect(),
             trials: self.trials(candidates.to_vec(), data, splits, options)?,
-            is_telling: true,
+            is_significant: true,
             walks: false,
         };
         // A search may go without the probabilities that the model is to have.

@@ -100,7 +100,7 @@ impl CrossValidation<Svm> {
             options,
             points: Vec::new(),
             trials: Vec::new(),
-            is_telling: true,
+            is_significant: true,
             walks,
         };
 
@@ -143,7 +143,7 @@ impl CrossValidation<Svm> {
 /// Tries on all rows what did best on the samples.
 fn confirm(scout: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
     let centre = scout.points[scout.best(false)?];
-    whole.is_telling = scout.is_telling;
+    whole.is_significant = scout.is_significant;
     // The best C of a squared loss is set by the noise, whatever the rows. That of the hinge falls.
     if scout.planes[centre.plane].is_for_tables() {
         whole.visit([centre])?;

@@ -14,7 +14,7 @@ const STEP: f64 = 4.0;
 /// Up to this many rows every fit is quick, and the first grid is wider.
 const SMALL_TABLE: usize = 2000;
 
-/// From this many features on, a linear model is a real rival, and every fit is dear. Distances vary
+/// From this many features on, a linear model is a real rival, and every fit is costly. Distances vary
 /// little among such rows, so the best gamma is seldom far from its scale.
 const WIDE: usize = 64;
 

@@ -44,7 +44,7 @@ pub(super) struct Stage<'a, L = Svm> {
     /// One for each point.
     pub trials: Vec<Trial<L>>,
     /// Whether quality predicts the errors of a model that ignores it. Presumed until that is known.
-    pub is_telling: bool,
+    pub is_significant: bool,
     /// Whether it walks to the best point, and compares candidates by their log loss.
     pub walks: bool,
 }
@@ -92,39 +92,40 @@ impl<L> Stage<'_, L> {
     pub fn judge_quality(&mut self) {
         let leader =
             self.best(false).ok().and_then(|trial| self.trials[trial].result.as_ref().ok());
-        self.is_telling = leader.is_none_or(Validation::quality_predicts_errors);
+        self.is_significant = leader.is_none_or(Validation::quality_predicts_errors);
         self.set_selection();
     }
 
     /// Weights that say nothing of the errors would only make the choice noisier.
     fn set_selection(&mut self) {
         for validation in self.trials.iter_mut().flat_map(|trial| &mut trial.result) {
-            validation.selects_by_weighted &= self.is_telling || validation.by_row_weights;
+            validation.selects_by_weighted &= self.is_significant || validation.by_row_weights;
         }
     }
 
     /// Scores on a few hundred rows seldom show what weighting gains, but they do show whether a
-    /// column is telling; and then firm weights are the favourite. Ignoring the column displaces it
+    /// column is significant; and then strong weights are the favourite. Ignoring the column displaces it
     /// with a gain of one standard error. The best of the many other uses needs two.
     pub fn choice(&self) -> Result<usize> {
-        let firm = QualityMode::Weight.default_strength();
-        let is_firm = |&trial: &usize| {
-            let quality = self.points[trial].quality.filter(|_| self.is_telling);
-            quality.is_some_and(|(mode, strength)| mode == QualityMode::Weight && strength >= firm)
+        let strong = QualityMode::Weight.default_strength();
+        let is_strong = |&trial: &usize| {
+            let quality = self.points[trial].quality.filter(|_| self.is_significant);
+            quality
+                .is_some_and(|(mode, strength)| mode == QualityMode::Weight && strength >= strong)
         };
         let all = 0..self.trials.len();
         let leader = best(&self.trials, all.clone())?;
         let plain = self.best(false).unwrap_or(leader);
-        let favourite = best(&self.trials, all.filter(is_firm)).unwrap_or(plain);
+        let favourite = best(&self.trials, all.filter(is_strong)).unwrap_or(plain);
         let favourite = self.winner(favourite, plain, &[Verdict::Inconclusive, Verdict::Helped]);
         Ok(self.winner(favourite, leader, &[Verdict::Helped]))
     }
 
     /// On a large table the scores do show what weighting gains, so it is no longer the favourite. It
     /// must gain two standard errors, or one and be the best with every row counting the same too.
-    /// Otherwise the column counts as not telling, and has no say in the choice of C and gamma either.
+    /// Otherwise the column counts as not significant, and has no say in the choice of C and gamma either.
     pub fn demand_proof(&mut self) {
-        self.is_telling &= !self.weighting_costs();
+        self.is_significant &= !self.weighting_costs();
         self.set_selection();
         if self.splits[0].train.len() + self.splits[0].test.len() < PROVING_ROWS {
             return;
@@ -137,7 +138,7 @@ impl<L> Stage<'_, L> {
         };
         let leads = (0..self.trials.len())
             .all(|trial| self.points[trial].quality.is_some() || error(champion) <= error(trial));
-        self.is_telling &= match self.gain(champion, plain).map(|gain| gain.verdict()) {
+        self.is_significant &= match self.gain(champion, plain).map(|gain| gain.verdict()) {
             Some(Verdict::Helped) => true,
             verdict => leads && verdict == Some(Verdict::Inconclusive),
         };
@@ -248,12 +249,12 @@ impl Stage<'_> {
             }
         }
         let centre = self.points[self.best(false)?];
-        let along_c = planes[centre.plane].along_c(centre.steps, self.is_telling);
+        let along_c = planes[centre.plane].along_c(centre.steps, self.is_significant);
         let near: Vec<Point> = along_c.map(|steps| Point { steps, ..centre }).collect();
         // Where the baseline has not been, quality would be credited with what C did.
         let near: Vec<Point> = near.into_iter().filter(|at| self.points.contains(at)).collect();
         let mut points = with_quality(&near, quality);
-        if self.is_telling {
+        if self.is_significant {
             // Once the doubtful rows count for less, a smoother kernel often does better.
             let smoother =
                 near.iter().map(|at| at.moved((0, -1))).filter(|at| self.points.contains(at));

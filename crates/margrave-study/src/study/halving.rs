@@ -1,4 +1,4 @@
-//! A tuning that ends by a deadline.
+//! Successive halving: a tuning that ends by a deadline.
 //!
 //! The whole search runs on growing samples for as long as it is cheap. Its best candidates then meet
 //! their neighbours on larger ones. What time is left goes to the model, which is scored on rows that
@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use margrave::internal::sample;
 use margrave::{Dataset, Error, Result, RunOptions, Search, Split};
 
-use super::searches::{Field, Searched};
+use super::searches::{SearchSpace, Searched};
 use crate::findings::Candidate;
 
 /// The training rows of the first search, which is never dropped.
@@ -60,8 +60,8 @@ impl Pace {
     }
 }
 
-pub(super) struct Race<'a, F> {
-    pub field: &'a F,
+pub(super) struct SuccessiveHalving<'a, F> {
+    pub space: &'a F,
     pub data: &'a Dataset<'a>,
     pub splits: &'a [Split],
     pub run: &'a RunOptions,
@@ -69,7 +69,7 @@ pub(super) struct Race<'a, F> {
     pub is_forward: bool,
 }
 
-impl<F: Field> Race<'_, F> {
+impl<F: SearchSpace> SuccessiveHalving<'_, F> {
     pub fn run(&self) -> Result<Searched<F::Learner>> {
         let most = self.main().train.len();
         let (unstoppable, fewer) = (&self.run.unstoppable(), self.among_largest_classes());
@@ -93,7 +93,7 @@ impl<F: Field> Race<'_, F> {
             }
             if rows >= most {
                 match self
-                    .attempt(0.8, |run| self.field.search(self.data, self.splits, true, run))?
+                    .attempt(0.8, |run| self.space.search(self.data, self.splits, true, run))?
                 {
                     Some(whole) => {
                         return Ok(Searched {
@@ -235,7 +235,7 @@ impl<F: Field> Race<'_, F> {
     ) -> Result<(Searched<F::Learner>, Pace)> {
         let (data, splits) = self.cut(splits, rows, rows)?;
         let (started, rows) = (Instant::now(), splits[0].train.len());
-        let mut searched = self.field.search(&data, &splits, false, run)?;
+        let mut searched = self.space.search(&data, &splits, false, run)?;
         searched.sample_rows = searched.sample_rows.or(Some(rows));
         let fits = (searched.earlier.len() + searched.search.trials().len()) * splits.len();
         Ok((
@@ -253,16 +253,19 @@ impl<F: Field> Race<'_, F> {
     ) -> Result<(F::Learner, Pace)> {
         let most = self.main().train.len();
         while pace.rows < most {
-            let (rows, mut field) =
+            let (rows, mut survivors) =
                 ((GROWTH * pace.rows).min(most), vec![search.candidate().clone()]);
             let others = search.ranked().into_iter().take(SURVIVORS).map(|trial| trial.0.clone());
-            for other in others.chain(self.field.neighbours(search.candidate())) {
-                field.extend(
-                    field.iter().all(|own| F::setting(own) != F::setting(&other)).then_some(other),
+            for other in others.chain(self.space.neighbours(search.candidate())) {
+                survivors.extend(
+                    survivors
+                        .iter()
+                        .all(|own| F::setting(own) != F::setting(&other))
+                        .then_some(other),
                 );
             }
-            field.truncate((self.left(SHARES[1]) / pace.at(rows)) as usize);
-            if field.len() < 2 {
+            survivors.truncate((self.left(SHARES[1]) / pace.at(rows)) as usize);
+            if survivors.len() < 2 {
                 break;
             }
             let started = Instant::now();
@@ -272,14 +275,14 @@ impl<F: Field> Race<'_, F> {
                 rows.clamp(SCORED_ROWS.0, SCORED_ROWS.1),
             )?;
             let round =
-                |run: &RunOptions| self.field.validation().search(&field, &data, &splits, run);
+                |run: &RunOptions| self.space.validation().search(&survivors, &data, &splits, run);
             let Some(next) = self.attempt(2.0 * SHARES[1], round)? else { break };
             tried.extend(
                 next.trials().iter().map(|trial| Candidate::new(trial, F::setting, Some(rows))),
             );
             (search, pace) = (
                 next,
-                pace.followed_by(rows, started.elapsed().as_secs_f64() / field.len() as f64),
+                pace.followed_by(rows, started.elapsed().as_secs_f64() / survivors.len() as f64),
             );
         }
         Ok((search.candidate().clone(), pace))
@@ -295,8 +298,8 @@ impl<F: Field> Race<'_, F> {
             sample(self.data, &self.main().train, rows),
             self.data.scored_sample(&self.main().test, scored),
         );
-        let (search, model) = self.field.validation().on_sample(
-            &self.field.finished(candidate.clone()),
+        let (search, model) = self.space.validation().on_sample(
+            &self.space.finished(candidate.clone()),
             self.data,
             (&split, &self.main().train),
             run,
