@@ -116,9 +116,8 @@ class Partitions:
     def solve(self, template: _core.Model, run: Run) -> _core.Model:
         import dask
 
-        with kept([dask.delayed(pickle.loads)(pickle.dumps((template, self.classes)))]) as (
-            shared,
-        ):
+        packed = pickle.dumps((template, self.classes))
+        with kept([dask.delayed(pickle.loads)(packed)]) as (shared,):
 
             def sums(request: Any) -> Any:
                 asked = dask.delayed(pickle.loads)(pickle.dumps((request, self._run)))

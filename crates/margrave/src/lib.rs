@@ -70,7 +70,7 @@ pub mod internal {
         Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, check_basis, pilot_rows, sweep,
     };
     pub use crate::validation::{
-        Confidence, Contest, LearningCurve, Novelty, Trained, is_table, sample,
+        Confidence, LearningCurve, Novelty, ResampledChoice, Trained, is_table, sample,
     };
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

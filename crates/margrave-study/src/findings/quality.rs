@@ -1,6 +1,6 @@
 //! What the quality column, the error bars and the soft labels of a search did.
 
-use margrave::internal::{Contest, Named};
+use margrave::internal::{Named, ResampledChoice};
 use margrave::{ErrorsMode, Labels, Learner, QualityMode, Search, Tuning};
 use serde::Serialize;
 
@@ -49,7 +49,8 @@ impl QualityEffect {
         let rivals = trials
             .iter()
             .filter(|trial| setting(&trial.candidate).quality_mode != Some(QualityMode::None));
-        let optimism = Contest::new(with, rivals.flat_map(|trial| &trial.result)).optimism();
+        let optimism =
+            ResampledChoice::new(with, rivals.flat_map(|trial| &trial.result)).optimism();
         Some(Self {
             quality_mode,
             quality_strength,
@@ -75,7 +76,7 @@ pub(crate) fn of_error_bars<L: Learner>(
         let own = Vec::from_iter(own);
         let best =
             own.iter().min_by(|a, b| a.1.selection().error.total_cmp(&b.1.selection().error))?;
-        Some((best.clone(), Contest::new(best.1, own.iter().map(|each| each.1)).optimism()))
+        Some((best.clone(), ResampledChoice::new(best.1, own.iter().map(|each| each.1)).optimism()))
     };
     let (((_, without), luck_without), ((setting, with), luck_with)) = (best(false)?, best(true)?);
     let agent = match setting.errors_mode? {
@@ -104,7 +105,7 @@ pub(crate) fn of_soft_labels<L: Learner>(
             "in place of each row's majority, and judged by the inferred labels, it",
         ),
     };
-    let [hard, soft] = searches.map(|search| search.contest().optimism());
+    let [hard, soft] = searches.map(|search| search.resampled_choice().optimism());
     // Among annotators who are alike, the inferred labels are only the shares of the votes, which favour
     // a model that has learned them.
     let doubt = labels.has_like_annotators().then_some("The annotators do not measurably differ");

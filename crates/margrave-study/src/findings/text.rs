@@ -162,7 +162,7 @@ impl Findings {
     }
 
     /// The least error under each kernel, if several were tried.
-    pub(crate) fn kernel_contest(&self) -> Option<String> {
+    pub(crate) fn best_by_kernel(&self) -> Option<String> {
         let sample_rows = self.candidates.iter().find_map(|candidate| candidate.sample_rows);
         let mut best: Vec<(&str, f64)> = Vec::new();
         for candidate in self.candidates.iter().filter(|each| each.sample_rows == sample_rows) {
@@ -188,7 +188,7 @@ impl Findings {
         let metric = self.title_of(self.metric_name());
         let mut lines = Vec::new();
         lines.extend(self.refit_status.map(|_| ("searched", search_text(&self.candidates))));
-        lines.extend(self.kernel_contest().map(|contest| ("best by kernel", contest)));
+        lines.extend(self.best_by_kernel().map(|best| ("best by kernel", best)));
         lines.push(("setting", self.setting.spelled(self.spelling)));
         lines.extend(self.setting.approximation().map(|text| ("approximate", text)));
         lines.extend(self.time_budget.clone().map(|text| ("time budget", text)));

@@ -86,7 +86,7 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
             p { "The setting is " code { (printable(&findings.setting.spelled(findings.spelling))) } "." }
             @if let Some(text) = findings.setting.approximation() { p { "The model is approximate: " (text) "." } }
                 @if let Some(text) = &findings.time_budget { p { "Within the time budget, " (text) "." } }
-            @if let Some(contest) = findings.kernel_contest() { p { "The best of each kernel: " (contest) "." } }
+            @if let Some(best) = findings.best_by_kernel() { p { "The best of each kernel: " (best) "." } }
             @if let Some(test) = &findings.test {
                 p {
                     "On the " (test.rows) " test rows, the " (metric.title()) " was " (metric.show(test.error))

@@ -1,6 +1,6 @@
 //! From a validated setting to what a user decides by.
 
-use margrave::internal::{Contest, LearningCurve};
+use margrave::internal::{LearningCurve, ResampledChoice};
 use margrave::{
     CrossValidation, Dataset, Learner, Predictions, RunOptions, Split, Svm, Threshold, Validation,
 };
@@ -70,7 +70,11 @@ impl Study {
     pub(super) fn aim<F: SearchSpace>(
         &self,
         (space, measure): (&F, &Measure),
-        (searched, contest, curve): (&Searched<F::Learner>, &Contest, Option<&LearningCurve>),
+        (searched, choice, curve): (
+            &Searched<F::Learner>,
+            &ResampledChoice,
+            Option<&LearningCurve>,
+        ),
         data: &Dataset,
         findings: &mut Findings,
         run: &RunOptions,
@@ -92,7 +96,7 @@ impl Study {
         }
         let aim = (target, &self.training.classes()[positive]);
         let (mut point, estimate) =
-            contest.operating_point(aim, &self.metric, (data, splits), (&predictions, curve))?;
+            choice.operating_point(aim, &self.metric, (data, splits), (&predictions, curve))?;
         findings.operating_point = Some(Operation::new(target, &point));
         point.threshold.by_groups = self.plan.has_groups();
         if !point.is_reached && point.is_kept {

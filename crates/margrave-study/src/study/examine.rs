@@ -111,9 +111,9 @@ impl Study {
         searched.on_hard_labels |=
             options.hard_labels && self.training.dataset.learns_soft_labels();
         let data = &*training_rows(&self.training, searched.on_hard_labels);
-        let (contest, curve) =
-            (searched.search.contest(), searched.learning_curve(space, data, run));
-        let estimate = contest.estimate(&self.metric, (data, &searched.splits), curve.as_ref());
+        let (choice, curve) =
+            (searched.search.resampled_choice(), searched.learning_curve(space, data, run));
+        let estimate = choice.estimate(&self.metric, (data, &searched.splits), curve.as_ref());
         let mut findings =
             Findings::new::<F>(self, &searched, selection, estimate.map_err(locate)?)?;
         if self.scores.nested {
@@ -148,7 +148,7 @@ impl Study {
         let threshold = self
             .aim(
                 (space, selection),
-                (&searched, &contest, curve.as_ref()),
+                (&searched, &choice, curve.as_ref()),
                 data,
                 &mut findings,
                 last,

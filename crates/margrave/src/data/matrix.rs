@@ -88,7 +88,7 @@ impl<'a> Matrix<'a> {
 
     /// A CSR matrix: row `i` holds the entries `row_starts[i]..row_starts[i + 1]`.
     ///
-    /// Indices may be in any order and repeats add up, at the price of a copy.
+    /// Indices may be in any order and repeats add up, at the cost of a copy.
     pub fn sparse(
         row_starts: impl Into<Cow<'a, [usize]>>,
         indices: impl Into<Cow<'a, [u32]>>,

@@ -72,7 +72,7 @@ impl Bootstrap {
 }
 
 /// A choice among candidates, made again on each resample of their held-out rows.
-pub struct Contest<'a> {
+pub struct ResampledChoice<'a> {
     /// The chosen candidate comes first.
     pub(super) candidates: Vec<&'a Validation>,
     pub(super) bootstrap: Bootstrap,
@@ -80,7 +80,7 @@ pub struct Contest<'a> {
     pub(super) winners: Vec<usize>,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> ResampledChoice<'a> {
     /// All are of the same data and splits. A rival that a rule passed over, although its error is
     /// less, counts as level with the chosen one.
     pub fn new(chosen: &'a Validation, rivals: impl IntoIterator<Item = &'a Validation>) -> Self {
@@ -106,7 +106,7 @@ impl<'a> Contest<'a> {
     }
 
     /// No choice was made.
-    pub(super) fn uncontested(data: &Dataset) -> Self {
+    pub(super) fn without_rivals(data: &Dataset) -> Self {
         let bootstrap = Bootstrap::new(data.group_count());
         Self { candidates: Vec::new(), bootstrap, winners: vec![0; RESAMPLES] }
     }

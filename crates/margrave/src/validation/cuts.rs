@@ -3,7 +3,7 @@
 use super::interval::Share;
 use super::pool::Pool;
 use super::threshold::no_scores;
-use super::{Contest, Predictions};
+use super::{Predictions, ResampledChoice};
 use crate::data::Dataset;
 use crate::error::Result;
 
@@ -65,7 +65,7 @@ impl Ranking {
         predictions: &[Predictions],
         class: usize,
         pool: &Pool,
-        contest: &Contest,
+        choice: &ResampledChoice,
     ) -> Result<Self> {
         let (joined, labels) = (pool.join(predictions)?, pool.truth.labels()?);
         let scored = |(at, &row): (usize, &usize)| {
@@ -78,7 +78,7 @@ impl Ranking {
                 score: joined.merit(at, class).ok_or_else(no_scores)?,
                 weights: [(1.0 - share) * weight, share * weight],
                 row,
-                unit: contest.bootstrap.unit_of(pool.data.group(row)),
+                unit: choice.bootstrap.unit_of(pool.data.group(row)),
             })
         };
         let mut rows = pool.rows.iter().enumerate().map(scored).collect::<Result<Vec<_>>>()?;

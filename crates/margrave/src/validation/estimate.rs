@@ -2,7 +2,9 @@
 
 use super::interval::{self, Share};
 use super::pool::Pool;
-use super::{Contest, CrossValidation, Learner, LearningCurve, Metric, Score, Search, Split};
+use super::{
+    CrossValidation, Learner, LearningCurve, Metric, ResampledChoice, Score, Search, Split,
+};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
@@ -44,11 +46,11 @@ impl<L: Learner> CrossValidation<L> {
         options: &RunOptions,
     ) -> Result<Estimate> {
         let curve = self.learning_curve(search, data, splits, options);
-        search.contest().estimate(metric, (data, splits), curve.as_ref())
+        search.resampled_choice().estimate(metric, (data, splits), curve.as_ref())
     }
 }
 
-impl Contest<'_> {
+impl ResampledChoice<'_> {
     /// See [`CrossValidation::estimate`].
     pub fn estimate(
         &self,

@@ -30,7 +30,7 @@ mod threshold;
 mod tune;
 
 use crate::folds::Split;
-pub use bootstrap::Contest;
+pub use bootstrap::ResampledChoice;
 pub use confidence::{Confidence, Trained};
 pub use cross_validation::CrossValidation;
 pub use error_model::{Aggregate, ErrorModel};

@@ -9,7 +9,8 @@ use super::pool::Pool;
 use super::ranking::RocEnd;
 use super::threshold::position;
 use super::{
-    Contest, ErrorModel, Estimate, LearningCurve, Metric, Predictions, Split, Target, Threshold,
+    ErrorModel, Estimate, LearningCurve, Metric, Predictions, ResampledChoice, Split, Target,
+    Threshold,
 };
 use crate::data::{Dataset, Label};
 use crate::error::{Error, Result, require};
@@ -101,9 +102,9 @@ impl Target {
         splits: &[Split],
         predictions: &[Predictions],
     ) -> Result<OperatingPoint> {
-        let contest = Contest::uncontested(data);
+        let choice = ResampledChoice::without_rivals(data);
         Ok(Thresholds::new(
-            &contest,
+            &choice,
             (self, positive),
             &Pool::new(data, splits),
             (predictions, None),
@@ -165,7 +166,7 @@ impl Target {
     }
 }
 
-impl Contest<'_> {
+impl ResampledChoice<'_> {
     /// The operating point of the chosen candidate, whose held-out predictions these are; and if the
     /// target is reached and the metric is of classes, the error to expect with that threshold.
     pub fn operating_point(
@@ -194,14 +195,14 @@ struct Thresholds {
 
 impl Thresholds {
     fn new(
-        contest: &Contest,
+        choice: &ResampledChoice,
         (target, positive): (Target, &Label),
         pool: &Pool,
         (predictions, curve): (&[Predictions], Option<&LearningCurve>),
     ) -> Result<Self> {
         target.check()?;
         let class = position(positive, pool.truth.labels()?)?;
-        let rank = |predictions: &[Predictions]| Ranking::new(predictions, class, pool, contest);
+        let rank = |predictions: &[Predictions]| Ranking::new(predictions, class, pool, choice);
         let chosen = rank(predictions)?;
         let cuts = chosen.cuts(|_| 1.0);
         let limits_alarms =
@@ -213,9 +214,9 @@ impl Thresholds {
                  without outliers takes `target=false-positive-rate=0.01`"
             )));
         }
-        let rivals = contest.of_winners(|rival| rank(&rival.predictions))?.into_iter().skip(1);
+        let rivals = choice.of_winners(|rival| rank(&rival.predictions))?.into_iter().skip(1);
         let rankings = Vec::from_iter([Some(chosen)].into_iter().chain(rivals));
-        let (levels, gaps) = resample(contest, target, &rankings);
+        let (levels, gaps) = resample(choice, target, &rankings);
         let groups = pool.groups_among(0..pool.rows.len());
         let (cut, is_reached) = target.cut(&cuts, gaps[target.rate()], groups);
 
@@ -260,7 +261,7 @@ impl Thresholds {
     }
 
     /// The error with the threshold.
-    fn estimate(&self, contest: &Contest, metric: &Metric, pool: &Pool) -> Result<Estimate> {
+    fn estimate(&self, choice: &ResampledChoice, metric: &Metric, pool: &Pool) -> Result<Estimate> {
         /// Each takes several passes over the rows.
         const RESAMPLES: usize = 50;
         let apply = |joined: &Predictions, level: f64| {
@@ -270,11 +271,11 @@ impl Thresholds {
             apply(&self.rankings[winner].as_ref().expect("every winner is ranked").joined, level)
         };
         let units = Vec::from_iter(
-            pool.rows.iter().map(|&row| contest.bootstrap.unit_of(pool.data.group(row))),
+            pool.rows.iter().map(|&row| choice.bootstrap.unit_of(pool.data.group(row))),
         );
         let mut gaps = Vec::new();
-        let choices = contest.winners.iter().zip(&self.levels);
-        for (times, (&winner, &level)) in contest.bootstrap.resamples().zip(choices).take(RESAMPLES)
+        let choices = choice.winners.iter().zip(&self.levels);
+        for (times, (&winner, &level)) in choice.bootstrap.resamples().zip(choices).take(RESAMPLES)
         {
             let predicted = decided(winner, level)?;
             let error = |weight: fn(f64) -> f64| {
@@ -296,13 +297,13 @@ impl Thresholds {
 /// The level that each resample's winner gets there; and for each rate, its value on the rows that
 /// were left out less that on the resamples.
 fn resample(
-    contest: &Contest,
+    choice: &ResampledChoice,
     target: Target,
     rankings: &[Option<Ranking>],
 ) -> (Vec<f64>, [f64; 3]) {
     let (mut in_bag, mut out_of_bag, mut levels) =
         (Counts::default(), Counts::default(), Vec::new());
-    for (times, &winner) in contest.bootstrap.resamples().zip(&contest.winners) {
+    for (times, &winner) in choice.bootstrap.resamples().zip(&choice.winners) {
         let ranking = rankings[winner].as_ref().expect("every winner is ranked");
         let cuts = ranking.cuts(|unit| times[unit]);
         let level = if cuts.is_empty() {

@@ -1,7 +1,7 @@
 //! Grid search for any learner.
 
 use super::cross_validation::check_splits;
-use super::{Contest, CrossValidation, Learner, Split, Validation, Verdict};
+use super::{CrossValidation, Learner, ResampledChoice, Split, Validation, Verdict};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::run::RunOptions;
@@ -122,9 +122,9 @@ impl<L: Learner> Search<L> {
 
     /// The choice, made again on resamples of the held-out rows.
     #[doc(hidden)]
-    pub fn contest(&self) -> Contest<'_> {
+    pub fn resampled_choice(&self) -> ResampledChoice<'_> {
         let open = self.trials.iter().enumerate().filter(|trial| !self.barred.contains(&trial.0));
-        Contest::new(self.validation(), open.flat_map(|trial| &trial.1.result))
+        ResampledChoice::new(self.validation(), open.flat_map(|trial| &trial.1.result))
     }
 
     /// Trains the chosen candidate on all rows; or on a sample, if [tuning](CrossValidation::tune)

@@ -13,7 +13,7 @@ use crate::linalg::Real;
 /// further and delay Newton steps. Shorter ones spend more on gradient updates.
 const BURST_PER_VARIABLE: usize = 2;
 const SHORTEST_BURST: usize = 8;
-/// After this many bursts the outer loop gets a chance to choose a better set, at the price of a
+/// After this many bursts the outer loop gets a chance to choose a better set, at the cost of a
 /// new block.
 const BURSTS: usize = 64;
 /// A series of Newton steps may overspend its credit this many times. More reaches the optimum

@@ -123,11 +123,11 @@ impl CrossValidation<Svm> {
             return Ok(finish(whole)?.or_else_on_samples(None).noting_interruption(was_cut));
         };
         let fitted = &data.weighted_back(&samples[0].train, &splits[0].train)?;
-        let mut scout = Stage { fitted, ..stage(samples) };
-        let ending = scout.explore(&quality).and_then(|()| confirm(&scout, &mut whole, grid));
+        let mut sampled = Stage { fitted, ..stage(samples) };
+        let ending = sampled.explore(&quality).and_then(|()| confirm(&sampled, &mut whole, grid));
         let (was_cut, sample_trials) =
-            (is_interrupted(ending, !scout.trials.is_empty())?, scout.trials.clone());
-        let mut on_samples = finish(scout)?;
+            (is_interrupted(ending, !sampled.trials.is_empty())?, sampled.trials.clone());
+        let mut on_samples = finish(sampled)?;
         on_samples.search.refit_rows =
             Some(sample::sample(data, rows, sample::size(splits, walks)));
         on_samples.sample_rows = samples.iter().map(|split| split.train.len()).max();
@@ -141,28 +141,28 @@ impl CrossValidation<Svm> {
 }
 
 /// Tries on all rows what did best on the samples.
-fn confirm(scout: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
-    let centre = scout.points[scout.best(false)?];
-    whole.is_significant = scout.is_significant;
+fn confirm(sampled: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
+    let centre = sampled.points[sampled.best(false)?];
+    whole.is_significant = sampled.is_significant;
     // The best C of a squared loss is set by the noise, whatever the rows. That of the hinge falls.
-    if scout.planes[centre.plane].is_for_tables() {
+    if sampled.planes[centre.plane].is_for_tables() {
         whole.visit([centre])?;
     } else {
         whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
     }
     let best = whole.points[whole.best(false)?];
     let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
-    if let Ok(rival) = scout.best_of(!scout.uses_errors(centre)) {
-        whole.visit([scout.points[rival].moved(shift)])?;
+    if let Ok(rival) = sampled.best_of(!sampled.uses_errors(centre)) {
+        whole.visit([sampled.points[rival].moved(shift)])?;
     }
-    match scout.champion_of_quality() {
+    match sampled.best_use_of_quality() {
         Ok(rival) => {
-            if !whole.visit([scout.points[rival].moved(shift)])? {
-                whole.visit([scout.points[rival]])?;
+            if !whole.visit([sampled.points[rival].moved(shift)])? {
+                whole.visit([sampled.points[rival]])?;
             }
             Ok(())
         }
-        Err(error) if !grid.may_ignore_quality() && scout.data.quality().is_some() => Err(error),
+        Err(error) if !grid.may_ignore_quality() && sampled.data.quality().is_some() => Err(error),
         Err(_) => Ok(()),
     }
 }

@@ -41,16 +41,16 @@ impl Tuning {
 
 impl<L: Learner> Tuning<L> {
     pub(super) fn choose(stage: Stage<L>, must_use_quality: bool) -> Result<Self> {
-        let champion = stage.champion_of_quality();
-        let contest = stage.best(false).ok().zip(champion.clone().ok());
-        let chosen = if must_use_quality { champion } else { stage.choice() }?;
+        let with_quality = stage.best_use_of_quality();
+        let compared = stage.best(false).ok().zip(with_quality.clone().ok());
+        let chosen = if must_use_quality { with_quality } else { stage.choice() }?;
         let is_cut_off = |trial: usize| {
             stage.trials[trial].result.as_ref().is_ok_and(|found| found.status.is_cut_off())
         };
         let quality_contest =
-            contest.filter(|&(without, with)| !is_cut_off(without) && !is_cut_off(with));
+            compared.filter(|&(without, with)| !is_cut_off(without) && !is_cut_off(with));
         let unjudged = "whether the quality column helps cannot be judged, since a limit cut off the fits to compare";
-        let warnings = Vec::from_iter((quality_contest != contest).then(|| unjudged.into()));
+        let warnings = Vec::from_iter((quality_contest != compared).then(|| unjudged.into()));
         let mut search = Search::new(stage.trials, chosen);
         if must_use_quality {
             let ignores_quality = |&trial: &usize| stage.points[trial].quality.is_none();
