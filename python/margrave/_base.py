@@ -72,9 +72,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _parameter_rules: ClassVar[Mapping[str, _rules.Rule]]
     _model: _core.Model
     preparation: Preparation | None = None
+    """Set by `tune` and `load`: the scaling and encoding that a refit repeats."""
     classes_: NDArray[Any]
+    """Of a classifier, the classes that it can predict, sorted."""
     n_features_in_: int
+    """The number of features, without their error bars."""
     feature_names_in_: NDArray[np.object_]
+    """The names of the features, if they had any."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `margrave.load` and the command line open.
@@ -322,12 +326,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     # skl2onnx looks for these three on a class that is not registered, such as a user's subclass.
 
     def onnx_parser(self) -> Any:
+        """For skl2onnx: declares the outputs."""
         return _skl2onnx.parser(self)
 
     def onnx_shape_calculator(self) -> Any:
+        """For skl2onnx: gives the types and shapes of the outputs."""
         return _skl2onnx.describe_outputs
 
     def onnx_converter(self) -> Any:
+        """For skl2onnx: adds the graph of the model."""
         return _skl2onnx.convert
 
 

@@ -37,6 +37,7 @@ class SupportVectorClassifier(ClassifierMixin, Probabilities, SupportVectorMachi
 
     @property
     def n_support_(self) -> NDArray[np.int32]:
+        """The number of support vectors of each class."""
         return np.asarray(self._parts.support_counts, dtype=np.int32)
 
     @property
@@ -51,18 +52,22 @@ class SupportVectorClassifier(ClassifierMixin, Probabilities, SupportVectorMachi
 
     @property
     def class_weight_(self) -> Any:
+        """The factor on C of each class."""
         return _arrays.frozen(np.array(self._parts.class_weights))
 
     @property
     def n_iter_(self) -> NDArray[np.int64]:
+        """The steps that each pair of classes took."""
         return np.array(self._parts.iterations)
 
     @property
     def probA_(self) -> Any:
+        """With probabilities, A of each pair's sigmoid, as in LIBSVM."""
         return _arrays.frozen(np.array([-slope for slope, _ in self._parts.sigmoids]))
 
     @property
     def probB_(self) -> Any:
+        """With probabilities, B of each pair's sigmoid, as in LIBSVM."""
         return _arrays.frozen(np.array([offset for _, offset in self._parts.sigmoids]))
 
     @property
@@ -100,7 +105,7 @@ class SVC(SupportVectorClassifier):
         Seconds after which the fit stops with a `ConvergenceWarning`.
     n_jobs : int, default=None
         Threads for fitting and predicting. None uses every core. Results do not depend on it.
-    preparation : default=None
+    preparation : Preparation, default=None
         Set by `tune` and `load`: the scaling and encoding that a refit repeats.
 
     Attributes
@@ -143,6 +148,7 @@ class SVC(SupportVectorClassifier):
 
     @property
     def multipliers_(self) -> Floats:
+        """With two classes, α of every training row."""
         if (multipliers := self._parts.multipliers) is None:
             raise AttributeError("multipliers_ is only available with two classes; see dual_coef_")
         return multipliers

@@ -41,6 +41,7 @@ class LinearMachine(InParts):
 
     @property
     def intercept_(self) -> Any:
+        """The intercept of each output, or 0 if none was fitted."""
         biases = frozen(np.array(self._fitted().weights()[1]))
         # Centred features give an intercept even to a model that was fitted without one.
         is_fitted = self._model.setting["intercept_scaling"] != 0
@@ -48,6 +49,7 @@ class LinearMachine(InParts):
 
     @property
     def n_iter_(self) -> int:
+        """The most steps that an output took."""
         return _core.FitReport(self._fitted()).iterations
 
     def _weights(self) -> MatrixLike:
@@ -131,6 +133,7 @@ class LinearSVC(ClassifierMixin, ProbabilitiesInParts, LinearMachine):  # type: 
 
     @property
     def coef_(self) -> MatrixLike:
+        """The weights, in the units of the input: one row for two classes, else one for each."""
         form = sparse.csr_matrix if self._is_sparsified else _arrays.dense
         return frozen(form(self._weights()))
 
@@ -200,6 +203,7 @@ class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Any:
+        """The weight of each feature, in the units of the input."""
         return frozen(_arrays.dense(self._weights())[0])
 
     def _settings(self, classes: NDArray[Any]) -> "_core.Options":

@@ -97,14 +97,17 @@ class Machine(Estimator):
 
     @property
     def violation_(self) -> float:
+        """How far from optimal the fit ended, on the scale of `tol`."""
         return _core.FitReport(self._fitted()).violation
 
     @property
     def objective_(self) -> float:
+        """The objective at the end of the fit, summed over its problems."""
         return _core.FitReport(self._fitted()).objective
 
     @property
     def duality_gap_(self) -> float | None:
+        """The primal less the dual objective, or None where that is not defined."""
         return _core.FitReport(self._fitted()).duality_gap
 
     def _examples(self, X: MatrixLike, y: Any) -> tuple[MatrixLike, NDArray[Any], Targets]:

@@ -55,6 +55,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
 
     @property
     def offset_(self) -> Floats:
+        """`score_samples` less `decision_function`, which is −`intercept_`."""
         offset: Floats = frozen(-np.array(self._parts.biases))
         return offset
 

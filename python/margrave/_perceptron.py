@@ -34,7 +34,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         Take rows at random instead of in order.
     random_state : int or RandomState, default=None
         Decides the random start, uniform in ±0.1, and the random order.
-    preparation : default=None
+    preparation : Preparation, default=None
         As in `SVC`.
 
     Attributes
@@ -113,18 +113,22 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Any:
+        """A row with the weights w of each unit, in the units of the input."""
         return _arrays.frozen(_arrays.dense(_arrays.unpack(self._fitted().weights()[0])))
 
     @property
     def intercept_(self) -> Any:
+        """−θ of each unit."""
         return _arrays.frozen(np.array(self._fitted().weights()[1]))
 
     @property
     def n_iter_(self) -> int:
+        """The steps taken, of one row each."""
         return _core.PerceptronParts(self._fitted()).steps
 
     @property
     def training_error_(self) -> float:
+        """The mean squared error on the training rows, summed over the units."""
         return _core.PerceptronParts(self._fitted()).training_error
 
     def __sklearn_tags__(self) -> Any:

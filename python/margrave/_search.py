@@ -126,10 +126,15 @@ class GridSearchCV(model_selection.GridSearchCV):  # type: ignore[misc]
         return score[self.refit] if isinstance(score, dict) else score
 
     predict = _taking_errors("predict")
+    """The predictions, from `best_estimator_`. It takes `X`, and any error bars as `errors`."""
     decision_function = _taking_errors("decision_function")
+    """The decision values, from `best_estimator_`. It takes `X`, and any error bars as `errors`."""
     predict_proba = _taking_errors("predict_proba")
+    """The probabilities, from `best_estimator_`. It takes `X`, and any error bars as `errors`."""
     predict_log_proba = _taking_errors("predict_log_proba")
+    """The logarithms of the probabilities, from `best_estimator_`. It takes `X`, and any error bars as `errors`."""
     score_samples = _taking_errors("score_samples")
+    """The scores of the rows, from `best_estimator_`. It takes `X`, and any error bars as `errors`."""
 
     def _fit_one_by_one(self, X: MatrixLike, y: Any, params: Mapping[str, Any]) -> None:
         """Each fit infers its own labels or shrinks its own values, so there is nothing to share."""

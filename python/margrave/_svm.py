@@ -57,29 +57,35 @@ class SupportVectorMachine(Machine):
 
     @property
     def support_(self) -> NDArray[np.int32]:
+        """The training rows that are support vectors."""
         return np.asarray(self._parts.support_rows, dtype=np.int32)
 
     @property
     def n_support_(self) -> NDArray[np.int32]:
+        """The number of support vectors, as an array of one."""
         return np.array([len(self.support_)], dtype=np.int32)
 
     @property
     def support_vectors_(self) -> MatrixLike:
+        """The support vectors, after any encoding and scaling. A precomputed kernel has none."""
         vectors = _arrays.unpack(self._parts.support_vectors)
         return frozen(vectors if vectors.shape[1] else np.empty((0, 0)))
 
     @property
     def dual_coef_(self) -> MatrixLike:
+        """The coefficient of each support vector in the decision function, as one row."""
         return self._like_training_data(self._parts.terms[0][1][np.newaxis])
 
     @property
     def coef_(self) -> MatrixLike:
+        """Under the linear kernel, the weights of each decision function, in the units of the input."""
         if not self._is_linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
         return self._like_training_data(self._sign * _arrays.unpack(self._model.weights()[0]))
 
     @property
     def intercept_(self) -> Floats:
+        """The constant of each decision function."""
         biases = self._fitted().weights()[1] if self._is_linear else self._parts.biases
         intercepts: Floats = frozen(np.array(biases) * self._sign)
         return intercepts
@@ -98,14 +104,17 @@ class SupportVectorMachine(Machine):
 
     @property
     def n_iter_(self) -> Any:
+        """The steps that the solver took."""
         return self._parts.iterations[0]
 
     @property
     def fit_status_(self) -> int:
+        """0 if the fit converged, and 1 if a limit stopped it."""
         return int(self.status_ not in ("converged", "imported"))
 
     @property
     def shape_fit_(self) -> tuple[int, int]:
+        """The rows and the features of the training data."""
         return self._parts.training_rows, self.n_features_in_
 
     def __sklearn_tags__(self) -> Any:

@@ -19,12 +19,22 @@ from margrave._parts import checked_splits, row_count, take
 
 @dataclass(frozen=True)
 class Validation:
-    """What `validate` found. Its errors are unweighted."""
+    """What `validate` found. Its errors are unweighted.
 
-    #: The aggregate of the fold errors that are defined.
+    Attributes
+    ----------
+    error : float
+        The aggregate of the fold errors that are defined.
+    fold_errors : ndarray
+        The error on each split.
+    rows : list of ndarray
+        The held-out rows of each split.
+    predictions : list of ndarray
+        The predictions of those rows.
+    """
+
     error: float
     fold_errors: Floats
-    #: For each split, its held-out rows and their predictions.
     rows: list[Indices]
     predictions: list[NDArray[Any]]
 
@@ -45,6 +55,8 @@ def validate(
 ) -> Validation:
     """For each split, train a copy of `estimator` on one part and score it on the other.
 
+    Whatever has a pandas index is matched to the rows of `X` by it.
+
     Parameters
     ----------
     params, fixed : dict
@@ -58,8 +70,6 @@ def validate(
     **fit_params
         For `fit`. Those with a value for each row are cut to the training part. With `votes` or
         `soft_labels`, `y` only scores; without it, the label that they give each row does.
-
-    Whatever has a pandas index is matched to the rows of `X` by it.
     """
     candidate = clone(estimator).set_params(**{**(params or {}), **(fixed or {})})
     X, fit_params = _lazy.gathered(X, fit_params | {"y": y, "groups": groups, "strata": strata})
