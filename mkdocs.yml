@@ -68,7 +68,6 @@ plugins:
             # It reads the sources and the stub, so the extension need not be built.
             allow_inspection: false
             docstring_style: numpy
-            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
             docstring_section_style: list
             filters: ["!^_"]
             heading_level: 1
