@@ -59,7 +59,10 @@ def test_the_command_line(command, binary, cells, tmp_path):
     flags = "cells.csv --label diagnosis --learner linear-svc"
     assert command(f"train {flags} --probability -o m")["probability"]
     printed = subprocess.run(
-        [binary, "predict", "m", "cells.csv", "--probability"], cwd=tmp_path, capture_output=True
+        [binary, "predict", "m", "cells.csv", "--probability"],
+        cwd=tmp_path,
+        capture_output=True,
+        check=True,
     )
     found = pd.read_csv(io.BytesIO(printed.stdout)).filter(like="probability")
     assert_allclose(found, load(tmp_path / "m").predict_proba(cells), atol=1e-6)

@@ -130,16 +130,15 @@ impl<L> Stage<'_, L> {
         if self.splits[0].train.len() + self.splits[0].test.len() < PROVING_ROWS {
             return;
         }
-        let (Ok(with_quality), Ok(plain)) = (self.best_use_of_quality(), self.best(false)) else {
+        let (Ok(weighted), Ok(plain)) = (self.best_use_of_quality(), self.best(false)) else {
             return;
         };
         let error = |trial: usize| {
             self.trials[trial].result.as_ref().map_or(f64::INFINITY, |found| found.unweighted.error)
         };
-        let leads = (0..self.trials.len()).all(|trial| {
-            self.points[trial].quality.is_some() || error(with_quality) <= error(trial)
-        });
-        self.is_significant &= match self.gain(with_quality, plain).map(|gain| gain.verdict()) {
+        let leads = (0..self.trials.len())
+            .all(|trial| self.points[trial].quality.is_some() || error(weighted) <= error(trial));
+        self.is_significant &= match self.gain(weighted, plain).map(|gain| gain.verdict()) {
             Some(Verdict::Helped) => true,
             verdict => leads && verdict == Some(Verdict::Inconclusive),
         };
@@ -150,17 +149,16 @@ impl<L> Stage<'_, L> {
     /// weighted score only by neglecting them. In regression, noise in the labels would not favour the
     /// unweighted fit, so any loss counts. An error rate is coarser.
     fn weighting_costs(&self) -> bool {
-        let (Ok(with_quality), Ok(plain)) = (self.best_use_of_quality(), self.best(false)) else {
+        let (Ok(weighted), Ok(plain)) = (self.best_use_of_quality(), self.best(false)) else {
             return false;
         };
-        let (Ok(with), Ok(without)) =
-            (&self.trials[with_quality].result, &self.trials[plain].result)
+        let (Ok(with), Ok(without)) = (&self.trials[weighted].result, &self.trials[plain].result)
         else {
             return false;
         };
         let loss = without.unweighted.gain_over(&with.unweighted);
         let helps =
-            self.gain(with_quality, plain).is_some_and(|gain| gain.verdict() == Verdict::Helped);
+            self.gain(weighted, plain).is_some_and(|gain| gain.verdict() == Verdict::Helped);
         !with.by_row_weights
             && match loss.verdict() {
                 _ if self.data.targets().labels().is_err() => loss.amount > 0.0,
