@@ -7,28 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.metaestimators import available_if
 
 from margrave import _arrays, _core, _rules
 from margrave._arrays import Floats, MatrixLike
 from margrave._base import Preparation
 from margrave._in_parts import score
-from margrave._run import seed_of
+from margrave._probabilities import Probabilities
 from margrave._svm import RULES, Kernel, SupportVectorMachine
 
 
-def _wants_probabilities(model: Any) -> bool:
-    return bool(model.probability) and model.probability != "deprecated"
-
-
-def has_probabilities(model: Any) -> bool:
-    if not _wants_probabilities(model):
-        raise AttributeError("predict_proba is not available when probability=False")
-    return True
-
-
-class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: ignore[misc]
+class SupportVectorClassifier(ClassifierMixin, Probabilities, SupportVectorMachine):  # type: ignore[misc]
     score = score
 
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
@@ -47,24 +35,9 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
             return -self._decision_values(X, errors).reshape(-1, classes * (classes - 1) // 2)
         return model.vote_scores(self._query(X, errors), self._run()).reshape(-1, classes)
 
-    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
-        """The probability of each class, in the order of `classes_`."""
-        if "probability" not in self._fitted().setting:
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False"
-            )
-        flat = self._fitted().probabilities(self._query(X, errors), self._run())
-        return flat.reshape(-1, len(self.classes_))
-
-    @available_if(has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: MatrixLike, errors: Any = None) -> Floats:
-        """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(self.predict_proba(X, errors)))
-
     @property
     def n_support_(self) -> NDArray[np.int32]:
+        """The number of support vectors of each class."""
         return np.asarray(self._parts.support_counts, dtype=np.int32)
 
     @property
@@ -79,18 +52,22 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
 
     @property
     def class_weight_(self) -> Any:
+        """The factor on C of each class."""
         return _arrays.frozen(np.array(self._parts.class_weights))
 
     @property
     def n_iter_(self) -> NDArray[np.int64]:
+        """The steps that each pair of classes took."""
         return np.array(self._parts.iterations)
 
     @property
     def probA_(self) -> Any:
+        """With probabilities, A of each pair's sigmoid, as in LIBSVM."""
         return _arrays.frozen(np.array([-slope for slope, _ in self._parts.sigmoids]))
 
     @property
     def probB_(self) -> Any:
+        """With probabilities, B of each pair's sigmoid, as in LIBSVM."""
         return _arrays.frozen(np.array([offset for _, offset in self._parts.sigmoids]))
 
     @property
@@ -107,10 +84,6 @@ class SupportVectorClassifier(ClassifierMixin, SupportVectorMachine):  # type: i
             self._model = self._model.with_readout(*self._readout)
         return self._model
 
-    def _settings(self, classes: NDArray[Any]) -> "_core.Options":
-        seed = seed_of(self.random_state or 0) if (wanted := _wants_probabilities(self)) else 0
-        return super()._settings(classes) | {"probability": wanted, "seed": seed}
-
 
 class SVC(SupportVectorClassifier):
     """C-support vector classification, with a quality for each row.
@@ -120,7 +93,7 @@ class SVC(SupportVectorClassifier):
     Parameters
     ----------
     C : float, default=1.0
-        The price of a margin error. `numpy.inf` is the hard margin.
+        The penalty on a margin error. `numpy.inf` is the hard margin.
     kernel : str or callable, default="rbf"
         Also "laplacian", exp(−gamma·‖u − v‖₁), for which gamma="scale" is 1 / the mean L1
         distance between rows; and "tanimoto", u·v / (‖u‖² + ‖v‖² − u·v).
@@ -137,7 +110,7 @@ class SVC(SupportVectorClassifier):
         Seconds after which the fit stops with a `ConvergenceWarning`.
     n_jobs : int, default=None
         Threads for fitting and predicting. None uses every core. Results do not depend on it.
-    preparation : default=None
+    preparation : Preparation, default=None
         Set by `tune` and `load`: the scaling and encoding that a refit repeats.
 
     Attributes
@@ -183,6 +156,7 @@ class SVC(SupportVectorClassifier):
 
     @property
     def multipliers_(self) -> Floats:
+        """With two classes, α of every training row."""
         if (multipliers := self._parts.multipliers) is None:
             raise AttributeError("multipliers_ is only available with two classes; see dual_coef_")
         return multipliers

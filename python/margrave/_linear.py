@@ -12,6 +12,7 @@ from margrave import _arrays, _core, _dask, _rules
 from margrave._arrays import Floats, MatrixLike, Rows, frozen
 from margrave._base import Preparation
 from margrave._in_parts import InParts, by_partition, score
+from margrave._probabilities import ProbabilitiesInParts
 from margrave._run import Run, progress_printer, thread_count
 from margrave._svm import RULES
 
@@ -34,14 +35,13 @@ class LinearMachine(InParts):
         run = self._run()._replace(progress=progress_printer("classes") if self.verbose else None)
         return _core.fit_linear(self._settings(classes), rows, run)
 
-    def _draft(self, table: _dask.Partitions) -> _core.Model:
-        settings = self._settings(table.classes)
-        if settings.get("class_weight") == "balanced":
-            settings["class_weight"] = table.balanced_weights()
-        return _core.draft_linear(settings, table.pilot(None, 0)[0])
+    def _template(self, table: _dask.Partitions) -> _core.Model:
+        settings, sample = self._settings(table.classes), table.pilot(None, 0)[0]
+        return _core.linear_template(settings, sample, table.weights.tolist())
 
     @property
     def intercept_(self) -> Any:
+        """The intercept of each output, or 0 if none was fitted."""
         biases = frozen(np.array(self._fitted().weights()[1]))
         # Centred features give an intercept even to a model that was fitted without one.
         is_fitted = self._model.setting["intercept_scaling"] != 0
@@ -49,6 +49,7 @@ class LinearMachine(InParts):
 
     @property
     def n_iter_(self) -> int:
+        """The most steps that an output took."""
         return _core.FitReport(self._fitted()).iterations
 
     def _weights(self) -> MatrixLike:
@@ -80,12 +81,13 @@ class LinearMachine(InParts):
         return Run(self.tol, self.max_iter, self.time_limit, threads=thread_count(self.n_jobs))
 
 
-class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
+class LinearSVC(ClassifierMixin, ProbabilitiesInParts, LinearMachine):  # type: ignore[misc]
     """Linear support vector classification: `sklearn.svm.LinearSVC`.
 
-    `tol` bounds each class's duality gap as a share of its objective. `dual` and `random_state`
-    have no effect. `quality_strength`, `time_limit`, `n_jobs` and `preparation` are as in `SVC`,
-    and so are `status_`, `violation_`, `objective_` and `duality_gap_`.
+    `tol` bounds each class's duality gap as a share of its objective, and `dual` has no effect.
+    `probability=True` adds `predict_proba`, fitted on five folds that `random_state` decides.
+    `quality_strength`, `time_limit`, `n_jobs` and `preparation` are as in `SVC`, and so are
+    `status_`, `violation_`, `objective_` and `duality_gap_`.
     """
 
     _learner = "linear-svc"
@@ -110,6 +112,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
         verbose: bool | int = 0,
         random_state: int | np.random.RandomState | None = None,
         max_iter: int = 1000,
+        probability: bool = False,
         quality_strength: float | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
@@ -125,11 +128,12 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
 
     @by_partition
     def predict(self, X: MatrixLike, errors: Any = None) -> NDArray[Any]:
-        """The class of each row."""
+        """The class of each row: with probabilities, the largest probability times class weight."""
         return self._predicted_classes(X, errors, self._run())
 
     @property
     def coef_(self) -> MatrixLike:
+        """The weights, in the units of the input: one row for two classes, else one for each."""
         form = sparse.csr_matrix if self._is_sparsified else _arrays.dense
         return frozen(form(self._weights()))
 
@@ -161,7 +165,10 @@ class LinearSVC(ClassifierMixin, LinearMachine):  # type: ignore[misc]
 
 
 class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
-    """Linear support vector regression: `sklearn.svm.LinearSVR`, with the additions of `LinearSVC`."""
+    """Linear support vector regression: `sklearn.svm.LinearSVR`.
+
+    It has the additions of `LinearSVC`, except probabilities.
+    """
 
     _learner = "linear-svr"
     score = score
@@ -196,6 +203,7 @@ class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Any:
+        """The weight of each feature, in the units of the input."""
         return frozen(_arrays.dense(self._weights())[0])
 
     def _settings(self, classes: NDArray[Any]) -> "_core.Options":

@@ -1,6 +1,6 @@
 //! What the quality column, the error bars and the soft labels of a search did.
 
-use margrave::internal::{Contest, Named};
+use margrave::internal::{Named, ResampledChoice};
 use margrave::{ErrorsMode, Labels, Learner, QualityMode, Search, Tuning};
 use serde::Serialize;
 
@@ -22,11 +22,17 @@ pub struct QualityEffect {
 
 impl QualityEffect {
     /// `is_a_choice` says that the search was free to ignore quality.
-    pub(crate) fn new(tuning: &Tuning, metric: MetricName, is_a_choice: bool) -> Option<Self> {
+    pub(crate) fn new<L: Learner>(
+        tuning: &Tuning<L>,
+        setting: fn(&L) -> Setting,
+        metric: MetricName,
+        is_a_choice: bool,
+    ) -> Option<Self> {
         let (trials, (plain, weighted)) = (tuning.search.trials(), tuning.quality_contest?);
         let without = trials[plain].result.as_ref().ok()?;
-        let (svm, with) = (&trials[weighted].candidate, trials[weighted].result.as_ref().ok()?);
-        let (quality_mode, quality_strength) = (svm.quality_mode.name(), svm.quality_strength?);
+        let (own, with) =
+            (setting(&trials[weighted].candidate), trials[weighted].result.as_ref().ok()?);
+        let (quality_mode, quality_strength) = (own.quality_mode?.name(), own.quality_strength?);
         let is_a_bet = tuning.search.chosen() == weighted
             && without.quality_predicts_errors()
             && with.selects_by_weighted
@@ -40,9 +46,11 @@ impl QualityEffect {
             doubt: None,
         };
         // These candidates start from the best that ignores quality, and so share its luck.
-        let rivals =
-            trials.iter().filter(|trial| trial.candidate.quality_mode != QualityMode::None);
-        let optimism = Contest::new(with, rivals.flat_map(|trial| &trial.result)).optimism();
+        let rivals = trials
+            .iter()
+            .filter(|trial| setting(&trial.candidate).quality_mode != Some(QualityMode::None));
+        let optimism =
+            ResampledChoice::new(with, rivals.flat_map(|trial| &trial.result)).optimism();
         Some(Self {
             quality_mode,
             quality_strength,
@@ -68,7 +76,7 @@ pub(crate) fn of_error_bars<L: Learner>(
         let own = Vec::from_iter(own);
         let best =
             own.iter().min_by(|a, b| a.1.selection().error.total_cmp(&b.1.selection().error))?;
-        Some((best.clone(), Contest::new(best.1, own.iter().map(|each| each.1)).optimism()))
+        Some((best.clone(), ResampledChoice::new(best.1, own.iter().map(|each| each.1)).optimism()))
     };
     let (((_, without), luck_without), ((setting, with), luck_with)) = (best(false)?, best(true)?);
     let agent = match setting.errors_mode? {
@@ -97,7 +105,7 @@ pub(crate) fn of_soft_labels<L: Learner>(
             "in place of each row's majority, and judged by the inferred labels, it",
         ),
     };
-    let [hard, soft] = searches.map(|search| search.contest().optimism());
+    let [hard, soft] = searches.map(|search| search.resampled_choice().optimism());
     // Among annotators who are alike, the inferred labels are only the shares of the votes, which favour
     // a model that has learned them.
     let doubt = labels.has_like_annotators().then_some("The annotators do not measurably differ");

@@ -24,7 +24,7 @@ impl Study {
             search::heat_map(findings),
             search::errors_modes(findings),
             search::quality_modes(findings),
-            rows::quality_bands(&held_out),
+            rows::quality_bins(&held_out),
             (findings.splits == self.splits && self.holds_out_each_row())
                 .then(|| rows::fold_balance(self, findings)),
             held_out.confusion(),
@@ -87,7 +87,7 @@ fn verdict(study: &Study, findings: &Findings) -> Markup {
             p { "The setting is " code { (printable(&findings.setting.spelled(findings.spelling))) } "." }
             @if let Some(text) = findings.setting.approximation() { p { "The model is approximate: " (text) "." } }
                 @if let Some(text) = &findings.time_budget { p { "Within the time budget, " (text) "." } }
-            @if let Some(contest) = findings.kernel_contest() { p { "The best of each kernel: " (contest) "." } }
+            @if let Some(best) = findings.best_by_kernel() { p { "The best of each kernel: " (best) "." } }
             @if let Some(test) = &findings.test {
                 p {
                     "On the " (test.rows) " test rows, the " (metric.title()) " was " (metric.show(test.error))

@@ -1,6 +1,6 @@
 //! From a validated setting to what a user decides by.
 
-use margrave::internal::{Contest, LearningCurve};
+use margrave::internal::{LearningCurve, ResampledChoice};
 use margrave::{
     CrossValidation, Dataset, Learner, Predictions, RunOptions, Split, Svm, Threshold, Validation,
 };
@@ -9,12 +9,12 @@ use margrave_table::Result;
 
 use super::Study;
 use super::guess::{guess, repeated};
-use super::searches::{Field, Measure, Searched};
+use super::searches::{Measure, SearchSpace, Searched};
 use crate::findings::{Baseline, ColumnWeights, Expected, Findings, Importance, Operation, Scores};
 
 impl Study {
     /// A search goes without probabilities, so they take a validation of their own.
-    pub(super) fn add_probabilities<F: Field>(
+    pub(super) fn add_probabilities<F: SearchSpace>(
         &self,
         chosen: &F::Learner,
         data: &Dataset,
@@ -41,9 +41,9 @@ impl Study {
     }
 
     /// Repeats the search on shuffled labels, on the folds of one repeat.
-    pub(super) fn add_p_value<F: Field>(
+    pub(super) fn add_p_value<F: SearchSpace>(
         &self,
-        field: &F,
+        space: &F,
         (data, seed): (&Dataset, u64),
         findings: &mut Findings,
         run: &RunOptions,
@@ -54,11 +54,11 @@ impl Study {
         }
         let search = |validation: &CrossValidation<F::Learner>, data: &Dataset| {
             let found =
-                field.choose(validation, (data, splits), run)?.validation().unweighted.clone();
+                space.tune(validation, (data, splits), run)?.search.validation().unweighted.clone();
             // A search that was cut short would lose to the true one unfairly.
             if run.winding_up().is_some() { Err(margrave::Error::Cancelled) } else { Ok(found) }
         };
-        match field.validation().p_value(search, (data, splits), (permutations, seed)) {
+        match space.validation().p_value(search, (data, splits), (permutations, seed)) {
             Err(_) if run.winding_up().is_some() => findings
                 .warnings
                 .push("the permutations were interrupted, so there is no p-value".into()),
@@ -68,10 +68,14 @@ impl Study {
     }
 
     /// Chooses the threshold, and makes the predictions, the scores and the estimate those with it.
-    pub(super) fn aim<F: Field>(
+    pub(super) fn aim<F: SearchSpace>(
         &self,
-        (field, measure): (&F, &Measure),
-        (searched, contest, curve): (&Searched<F::Learner>, &Contest, Option<&LearningCurve>),
+        (space, measure): (&F, &Measure),
+        (searched, choice, curve): (
+            &Searched<F::Learner>,
+            &ResampledChoice,
+            Option<&LearningCurve>,
+        ),
         data: &Dataset,
         findings: &mut Findings,
         run: &RunOptions,
@@ -84,7 +88,7 @@ impl Study {
         // A time budget that holds out one part has scored the model itself, or one of nearly its size.
         if let Some(model) = model.as_ref().filter(|_| self.deadline.is_none() || splits.len() > 1)
         {
-            field.validation().to_scale_of(
+            space.validation().to_scale_of(
                 (search.candidate(), model),
                 (data, splits),
                 &mut predictions,
@@ -93,7 +97,7 @@ impl Study {
         }
         let aim = (target, &self.training.classes()[positive]);
         let (mut point, estimate) =
-            contest.operating_point(aim, &self.metric, (data, splits), (&predictions, curve))?;
+            choice.operating_point(aim, &self.metric, (data, splits), (&predictions, curve))?;
         findings.operating_point = Some(Operation::new(target, &point));
         point.threshold.by_groups = self.plan.has_groups();
         if !point.is_reached && point.is_kept {
@@ -163,9 +167,9 @@ impl Study {
         })
     }
 
-    pub(super) fn add_importance<F: Field>(
+    pub(super) fn add_importance<F: SearchSpace>(
         &self,
-        field: &F,
+        space: &F,
         (chosen, seed): (&F::Learner, u64),
         data: &Dataset,
         findings: &mut Findings,
@@ -176,7 +180,7 @@ impl Study {
         }
         let (names, groups) = self.own_columns();
         let gains =
-            field.validation().importance(chosen, (data, &findings.splits), &groups, seed, run);
+            space.validation().importance(chosen, (data, &findings.splits), &groups, seed, run);
         let gains = gains.map_err(|error| self.training.origin.locate(error))?;
         let each = names.into_iter().zip(gains);
         let mut all = Vec::from_iter(each.map(|(column, gain)| Importance {
