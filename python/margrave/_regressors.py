@@ -28,7 +28,9 @@ class SVR(SupportVectorRegressor):
     """
 
     _learner = "svr"
-    _parameter_rules: ClassVar = RULES | {"loss": _rules.words("epsilon_insensitive", "squared_epsilon_insensitive")}
+    _parameter_rules: ClassVar = RULES | {
+        "loss": _rules.words("epsilon_insensitive", "squared_epsilon_insensitive")
+    }
 
     def __init__(
         self,

@@ -2,8 +2,11 @@
 
 import subprocess
 
+import numpy as np
+import onnxruntime
 import pytest
 
+TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(string)": object}
 may_stop_short = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
@@ -13,3 +16,13 @@ def fails(binary, folder, arguments):
     )
     assert done.returncode in (1, 2)
     return done.stderr
+
+
+def served(path, frame):
+    """What the graph predicts, with its scores, from inputs of the types that it asks for."""
+    session = onnxruntime.InferenceSession(path)
+    inputs = {
+        each.name: (frame if each.name == "X" else frame[[each.name]]).to_numpy(TYPES[each.type])
+        for each in session.get_inputs()
+    }
+    return session.run(None, inputs)[:2]

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.base import clone, is_regressor
@@ -13,19 +12,9 @@ from sklearn.model_selection import cross_val_score
 
 import margrave
 from margrave import SVC, LinearSVC, load, tune
+from support import served
 
 FIXTURES = Path(__file__).parents[2] / "crates/margrave-model/tests/fixtures"
-TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(string)": object}
-
-
-def served(path, frame):
-    """What the graph predicts, with its scores, from inputs of the types that it asks for."""
-    session = onnxruntime.InferenceSession(path)
-    inputs = {
-        each.name: (frame if each.name == "X" else frame[[each.name]]).to_numpy(TYPES[each.type])
-        for each in session.get_inputs()
-    }
-    return session.run(None, inputs)[:2]
 
 
 def random_table(random, rows):

@@ -133,7 +133,7 @@ impl Findings {
         let Some(ColumnWeights(all)) = &self.feature_weights else { return Ok(()) };
         writeln!(f, "\n{:<19}share of the distance between rows", "feature weights")?;
         for (column, share) in all.iter().take(LISTED) {
-            writeln!(f, "  {:<16} {:5.1}%", printable(column), 100.0 * share)?;
+            writeln!(f, "  {:>15.1}% {}", 100.0 * share, printable(column))?;
         }
         write_rest(all.len(), LISTED, f)
     }

@@ -87,6 +87,10 @@ impl Study {
             roles.reserved.extend(scores.truth.clone());
         }
         let mut training = roles.apply(&mut data, precomputed)?;
+        if roles.target == Target::Either {
+            roles.target =
+                if training.classes().is_empty() { Target::Numbers } else { Target::Classes };
+        }
         scores.metric = Some(scores.name(training.classes().is_empty())?);
         if is_one_class {
             training.dataset = training.dataset.learning_inliers();
