@@ -122,8 +122,14 @@ class LinearSVC(ClassifierMixin, ProbabilitiesInParts, LinearMachine):  # type: 
 
     @by_partition
     def decision_function(self, X: MatrixLike, errors: Any = None) -> Floats:
-        """One value for two classes, positive for the second; else one for each class."""
-        values, classes = self._decision_values(X, errors), len(self.classes_)
+        """One value for two classes, positive for the second; else one for each class.
+
+        Among over two classes, a model that has probabilities predicts by them, and gives them here.
+        """
+        model, classes = self._fitted(), len(self.classes_)
+        is_calibrated = classes > 2 and "probability" in model.setting
+        evaluate = model.probabilities if is_calibrated else model.decision_values
+        values = evaluate(self._query(X, errors), self._run())
         return values if classes == 2 else values.reshape(-1, classes)
 
     @by_partition

@@ -26,6 +26,7 @@ def test_probabilities_are_as_good_as_scikit_learns_calibration(table, classes, 
     assert log_loss(truth, shares) < 1.03 * log_loss(truth, theirs.predict_proba(new))
     assert_allclose(shares.sum(axis=1), 1)
     assert_array_equal(ours.predict(new), shares.argmax(axis=1))
+    assert classes == 2 or np.array_equal(ours.decision_function(new), shares)
     plain = LinearSVC(C=0.1, multi_class=multi_class).fit(known, labels)
     assert_array_equal(ours.coef_, plain.coef_)
     assert not hasattr(plain, "predict_proba")
@@ -35,7 +36,7 @@ def test_probabilities_are_as_good_as_scikit_learns_calibration(table, classes, 
 
 def test_weights_the_seed_and_the_file(table, tmp_path):
     X, y = table(3, rows=300)
-    model = LinearSVC(probability=True, random_state=5, class_weight={1: 4}).fit(X, y)
+    model = LinearSVC(probability=True, random_state=5, class_weight={0: 1, 1: 4, 2: 1}).fit(X, y)
     shares = model.predict_proba(X)
     assert_array_equal(model.predict(X), (shares * [1, 4, 1]).argmax(axis=1))
     model.save(tmp_path / "m")
@@ -45,7 +46,7 @@ def test_weights_the_seed_and_the_file(table, tmp_path):
     assert_array_equal(loaded.predict(X), model.predict(X))
     assert (model.set_params(random_state=6).fit(X, y).predict_proba(X) != shares).any()
     with pytest.warns(UserWarning, match="one or two rows"):
-        model.fit(X, np.r_[3, y[1:]])
+        LinearSVC(probability=True).fit(X, np.r_[3, y[1:]])
 
 
 def test_soft_labels(table):

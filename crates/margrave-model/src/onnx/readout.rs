@@ -138,7 +138,8 @@ pub(super) fn of_classes<'g>(values: Tensor<'g>, calibration: Calibration, rule:
     }
     let pairs = values.reshape(&[ROWS, classes, 1]) - values.reshape(&[ROWS, 1, classes]);
     let probabilities = coupled(pairs, calibration.0, classes);
-    with_probabilities((calibration.1, rule), (values, &[ROWS, classes]), probabilities);
+    // The probabilities choose the class, so they are the scores too.
+    with_probabilities((calibration.1, rule), (probabilities, &[ROWS, classes]), probabilities);
 }
 
 /// For a model with one output.
