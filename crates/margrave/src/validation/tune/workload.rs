@@ -8,7 +8,7 @@ use crate::folds::Split;
 use crate::svm::Svm;
 
 /// A walk tries about this many times the points that it starts from.
-const WALK_GROWTH: usize = 2;
+const WALK_GROWTH: usize = 3;
 
 impl SvmGrid {
     /// For each stage of its tuning, about how many candidates are trained, and on how many rows.
