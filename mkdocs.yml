@@ -15,6 +15,7 @@ nav:
       - rust.md
       - examples/index.md
   - Guides:
+      - tables.md
       - quality.md
       - texts.md
       - large-tables.md

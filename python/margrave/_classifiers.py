@@ -33,7 +33,7 @@ class SupportVectorClassifier(ClassifierMixin, Probabilities, SupportVectorMachi
             return self._decision_values(X, errors)
         if self.decision_function_shape == "ovo":
             return -self._decision_values(X, errors).reshape(-1, classes * (classes - 1) // 2)
-        return model.vote_scores(self._query(X, errors), self._run()).reshape(-1, classes)
+        return model.class_scores(self._query(X, errors), self._run()).reshape(-1, classes)
 
     @property
     def n_support_(self) -> NDArray[np.int32]:

@@ -106,7 +106,7 @@ def test_an_empty_string_and_raw_bytes_are_categories(run, command, tmp_path):
         assert command("predict m t.csv")["accuracy"] == 1
         assert load(tmp_path / "m").score(table.to_pandas(), SIDE) == 1
     pq.write_table(pa.table({"c": ["", None, "a"], "label": [0, 1, 1]}), tmp_path / "t")
-    assert 'row 2, column "c": the value is missing' in run("train t -o m").stderr
+    assert 'row 2, column "c": the value is missing' in run("train t -o m --missing error").stderr
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])
@@ -147,7 +147,7 @@ def test_durations_have_one_unit(run, command, scores, tmp_path):
     assert scores("q.csv") == scores("q.jsonl") == wanted
     assert "has no unit" in run("predict m days").stderr
     assert "learned plain numbers" in run("predict plain t").stderr
-    assert 'row 4, column "d": the value is missing' in run("train t -o other").stderr
+    assert 'row 4, column "d": the value is missing' in run("train t -o other --missing error").stderr
     whole = frame.dropna()
     fitted = SVC().fit(whole[["d", "z"]], whole["label"])
     assert fitted.score(whole[["d", "z"]].astype({"d": "m8[s]"}), whole["label"]) == 1

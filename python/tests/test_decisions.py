@@ -102,7 +102,7 @@ def test_the_metrics_are_scikit_learns(table, classes):
             ]
         assert_allclose(result.findings["fold_errors"], wanted, atol=1e-9)
     with pytest.raises(ValueError, match="does not apply"):
-        tune(X, y, metric="log-loss", learner="linear-svc")
+        tune(X, y, metric="log-loss", learner="perceptron")
 
 
 def test_the_opening_sets_the_result_beside_guessing(table):

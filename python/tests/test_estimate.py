@@ -116,8 +116,8 @@ def test_weights_that_neglect_hard_rows_are_not_chosen():
     result = tune(
         X, y, learner="svr", kernel="linear", uncertainty=is_hard + 0.1 * random.random(600)
     )
-    assert result.setting["quality_mode"] == "none"
-    assert result.findings["quality"]["gain"] < 0
+    errors = pd.DataFrame(result.findings["candidates"]).groupby("quality_mode").error.min()
+    assert result.error <= errors["none"] < errors["weight"]
 
 
 def test_like_annotators_never_helped():

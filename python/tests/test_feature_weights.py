@@ -104,7 +104,7 @@ def test_the_printed_setting_refits_the_model(command, binary, tmp_path):
     X.assign(label=y).to_csv(tmp_path / "steps.csv", index=False)
     found = command("tune steps.csv -o tuned.model --report report.html")
     assert found["setting"]["feature_weights"] == "learn"
-    assert "Feature weights" in (tmp_path / "report.html").read_text()
+    assert "The learned weights" in (tmp_path / "report.html").read_text()
     flags = "--kernel {kernel} -C {C} --gamma {gamma} --feature-weights learn --loss {loss}"
     command("train steps.csv -o again.model " + flags.format(**found["setting"]))
     tuned, again = (

@@ -169,7 +169,7 @@ def test_fingerprints_are_not_scaled_by_default():
 
 def test_tune_centres_the_laplacian_grid_on_its_own_scale():
     X, y = rows(30, 1, 200)
-    result = margrave.tune(X * 100, y > 0, kernel="laplacian", scale="none")
+    result = margrave.tune(X * 100, y > 0, kernel="laplacian", scale="none", feature_weights="none")
     scale = 1 / manhattan_distances(X * 100).mean()
     assert scale / 2**15 < result.model.gamma_ < scale * 2**5
     assert result.model.score(X * 100, y > 0) > 0.85

@@ -32,11 +32,11 @@ def test_warnings_and_the_summary_name_arguments(cells, tmp_path):
     cells = cells.assign(
         patient_id=np.arange(len(cells)), gap=np.r_[np.nan, np.ones(len(cells) - 1)]
     )
-    with pytest.raises(ValueError, match='missing="median"'):
-        tune(cells, "diagnosis")
+    with pytest.raises(ValueError, match='missing="mark"'):
+        tune(cells, "diagnosis", missing="error")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        result = tune(cells, "diagnosis", missing="drop", degree=2, report=tmp_path / "r.html")
+        result = tune(cells, "diagnosis", missing="drop", kernel="rbf", degree=2, report=tmp_path / "r.html")
     said = f"{[str(w.message) for w in caught]}{result}{result.findings}"
     assert "degree has no effect" in said and 'kernel="rbf", C=' in said
     assert not re.search("--[a-z]|`", said + (tmp_path / "r.html").read_text())

@@ -94,6 +94,6 @@ def test_regression_from_python(cells, opened, tmp_path):
         report=tmp_path / "r.html",
     )
     page = opened()
-    assert sections(page) == "verdict grid folds residuals suspects command"
+    assert sections(page) == "verdict feature-weights grid folds residuals suspects command"
     assert page.locator("#residuals circle").count() == 2 * 569
     assert "learner='svr'" in page.inner_text("#command")

@@ -73,10 +73,7 @@ def test_a_workbook_of_several_sheets_needs_a_choice(cells, command, binary, tmp
     refused = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert refused.returncode == 2 and '"few", "all"; choose one with --sheet' in refused.stderr
     found = command("train two.xlsx --label diagnosis --sheet all -o m")
-    assert (found["rows"], found["left_out"][1]) == (
-        569,
-        {"column": "seen", "reason": "looks like a date"},
-    )
+    assert (found["rows"], found["dates"]) == (569, ["seen"])
     assert command("train two.xlsx --label diagnosis --sheet 1 -o m")["rows"] == 100
 
 

@@ -156,12 +156,13 @@ def test_a_label_is_one_class_in_either_unicode_form(write, command):
 
 
 @pytest.mark.parametrize("unit", ["ns", "us", "ms"])
-def test_timestamps_and_indexes_are_left_out(tmp_path, model, plain, unit):
+def test_an_index_is_left_out_and_a_timestamp_is_a_date(tmp_path, model, plain, said, unit):
     seen = pd.date_range("2024-01-01", periods=ROWS, freq="37min").astype(f"datetime64[{unit}]")
     index = pd.Index(np.random.default_rng(2).permutation(ROWS) * 7, name="key")
     frame = pd.DataFrame({"x": X, "seen": seen, "z": Z, "label": WORDS}, index=index)
     frame.to_parquet(tmp_path / "t")
-    assert model() == plain
+    assert model(flags="--ignore seen") == plain
+    assert "seen: as a time" in said("train t -o m")
 
 
 def test_truth_is_the_same_in_every_format(tmp_path, command):
@@ -202,7 +203,7 @@ def test_a_faulty_cell_is_no_value(tmp_path, said, column, fault):
     rows = sheet_rows()
     rows[5][column] = rows[7][column] = fault
     workbook(tmp_path / "t", ("Data", rows))
-    assert all(part in said("train t -o m") for part in ["error", "row 6"])
+    assert all(part in said("train t -o m --missing error") for part in ["error", "row 6"])
 
 
 def test_durations_are_numbers_and_merged_cells_share_a_value(tmp_path, command):

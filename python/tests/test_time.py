@@ -16,11 +16,11 @@ from sklearn.model_selection import (
 from margrave import SVC, TimeFolds, tune
 
 
-def bookings(rows=900, turn=1.2, seed=0):
+def bookings(rows=900, turn=1.2, seed=0, path=lambda days: np.sin(days / 60)):
     """The boundary swings with time, which the feature `price` gives away. The rows are in no order."""
     random = np.random.default_rng(seed)
     days = random.integers(700, size=rows)
-    a, b, angle = *random.normal(size=(2, rows)), turn * np.sin(days / 60)
+    a, b, angle = *random.normal(size=(2, rows)), turn * path(days)
     dates = pd.Timestamp("2023-01-01") + pd.to_timedelta(days, "D")
     label = a * np.cos(angle) + b * np.sin(angle) > 0.3 * random.normal(size=rows)
     price = turn * days / 100 + 0.1 * random.normal(size=rows)
@@ -65,7 +65,7 @@ def test_later_labels_do_not_reach_earlier_folds():
 
 
 def test_the_estimate_holds_later_where_shuffled_folds_flatter():
-    frame = bookings(1500)
+    frame = bookings(1500, path=lambda days: days / 150)
     is_past = frame.booked < "2024-08-01"
     with pytest.warns(UserWarning, match=r"drift.*time=.booked"):
         shuffled = tune(frame[is_past], "label", ignore="booked")

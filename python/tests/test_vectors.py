@@ -145,8 +145,8 @@ def test_a_vector_keeps_its_geometry_unless_asked(frame):
 
 def test_tune_compares_linear_and_rbf_on_wide_rows():
     random = np.random.default_rng(0)
-    X = random.standard_normal((300, 70))
-    X[:, :2] *= 6
+    X = random.standard_normal((300, 130))
+    X[:, :2] *= 8
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     curved = margrave.tune(X, X[:, 0] * X[:, 1] > 0)
     assert {each["kernel"] for each in curved.findings["candidates"]} == {"linear", "rbf"}

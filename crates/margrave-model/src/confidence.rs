@@ -75,7 +75,7 @@ impl Model {
         if said.probabilities.is_some() && self.classes().len() > 2 && !confidence.of_probabilities
         {
             said = Predictions::new(said.targets).with_scores(match self.svm() {
-                Some(svm) => svm.vote_scores(rows, run)?,
+                Some(svm) => svm.class_scores(rows, run)?,
                 None => self.fitted.decision_values(rows, run)?,
             });
         }

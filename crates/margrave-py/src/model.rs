@@ -230,7 +230,7 @@ impl Model {
         Ok(self.evaluate(py, rows, run, |rows, run| self.0.novelties(rows, run))?.into_pyarray(py))
     }
 
-    fn vote_scores<'py>(
+    fn class_scores<'py>(
         &self,
         py: Python<'py>,
         rows: PackedMatrix,
@@ -241,7 +241,9 @@ impl Model {
             .fitted
             .as_svm()
             .ok_or_else(|| PyTypeError::new_err("this kind of model has no votes"))?;
-        Ok(self.evaluate(py, rows, run, |rows, run| model.vote_scores(rows, run))?.into_pyarray(py))
+        Ok(self
+            .evaluate(py, rows, run, |rows, run| model.class_scores(rows, run))?
+            .into_pyarray(py))
     }
 
     #[getter]

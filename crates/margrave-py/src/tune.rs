@@ -76,6 +76,7 @@ impl Arguments {
             target: model.target(positive.as_deref()),
             categorical: self.categorical,
             missing: named("missing", &self.missing)?,
+            expects_gaps: model.is_open(),
             classes: known.unwrap_or_else(|| self.classes.into_iter().map(Into::into).collect()),
             features: self.features,
             ignore: self.ignore,

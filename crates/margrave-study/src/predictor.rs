@@ -111,6 +111,7 @@ impl<'a> Predictor<'a> {
     pub fn predict(&mut self, mut data: Data, run: &RunOptions) -> Result<Batch> {
         let mut expected = Expected { input: self.file.input(), others: &self.options.ids };
         expected.input.schema = &self.schema;
+        expected.input.imputes &= self.options.missing != Missing::Error;
         let (label, rows) = (self.options.label.as_deref(), data.rows());
         let (mut names, mut ids, mut gaps) = (Vec::new(), Vec::new(), vec![false; rows]);
         let mut first_index = None;

@@ -153,6 +153,12 @@ impl Tuner {
         self
     }
 
+    /// Tries only the RBF kernel, on the features as they are scaled, which LIBSVM's format can hold.
+    pub fn plain_rbf(mut self) -> Self {
+        self.model.kernel = vec![margrave::internal::KernelName::Rbf];
+        self
+    }
+
     /// Fits approximate models on a reduced basis of so many rows, in time that grows only as the rows do.
     pub fn basis(mut self, rows: usize) -> Self {
         self.model.basis = Some(rows);
@@ -190,6 +196,7 @@ impl Tuner {
         let data = Reader::open(path.as_ref(), &options.reading(ReadOptions::default()))?.all()?;
         options.roles.label.take_if(|_| matches!(data, Data::Sparse(_)));
         options.roles.target = self.model.target(None);
+        options.roles.expects_gaps = self.model.is_open();
         self.model.check(true)?;
         let study = Study::new(data, None, options)?;
         let (model, findings) = study.tune(&self.model, &self.run)?;

@@ -33,7 +33,7 @@ pub fn read_with_target(path: impl AsRef<Path>, target: &str) -> Result<Labelled
 
 /// Reads the features that a model takes, by their names if it knows them.
 pub fn read_features(path: impl AsRef<Path>, input: Input) -> Result<Matrix<'static>> {
-    let blank_rows = if input.imputes { BlankRows::Kept } else { BlankRows::Inner };
+    let blank_rows = if input.takes_trailing_blanks() { BlankRows::Kept } else { BlankRows::Inner };
     let options = ReadOptions { blank_rows, ..ReadOptions::default() };
     let options = options.expecting(input.schema).keeping([input.schema.label_name()]);
     Ok(Query::new(Reader::open(path.as_ref(), &options)?.all()?, input.into(), None)?.features)

@@ -40,7 +40,7 @@ pub mod internal {
     pub use crate::read::{BlankRows, Delimiter, Format, GUARDED_THREAD, ReadOptions, Reader};
     pub use crate::roles::{
         Ballots, Crowd, CrowdSource, ErrorColumns, Expected, Intake, Missing, Query, Roles, Target,
-        Training, combined_quality, find_class, has_unit_rows,
+        Training, combined_quality, find_class,
     };
     pub use crate::rows::{Condition, Data, Table, no_named_columns};
 }

@@ -70,7 +70,8 @@ pub mod internal {
         Machine, Sigmoid, Streamed, SvmParts, SweepFit, Wanted, check_basis, pilot_rows, sweep,
     };
     pub use crate::validation::{
-        Confidence, LearningCurve, Novelty, ResampledChoice, Trained, is_table, sample,
+        Confidence, LearningCurve, Novelty, ResampledChoice, Trained, has_unit_rows, is_table,
+        sample,
     };
     pub use crate::words::{Spelling, abridged, printable, quoted, rounded};
 }

@@ -49,7 +49,7 @@ pub struct Predict {
     /// Add how unlike the training rows each row is, from 0 to 1; the model must be from tune
     #[arg(long)]
     novelty: bool,
-    /// With drop, a row that lacks a feature gets an empty prediction [default: as in training]
+    /// With drop, a row that lacks a feature gets an empty prediction; error refuses it [default: as in training]
     #[arg(long, value_name = "ACTION", value_parser = choice::<Missing>())]
     missing: Option<Missing>,
     #[command(flatten)]
@@ -66,7 +66,10 @@ impl Predict {
         let Self { label, id, decision_values, probability, missing, data, console, .. } = self;
         let kept = id.iter().flat_map(|entry| entry.split(',').chain([&**entry]));
         let mut reading = data.file.options().expecting(&file.schema).keeping(kept);
-        let takes_gaps = file.input().imputes || missing == Some(Missing::Drop);
+        let takes_gaps = match missing.unwrap_or_default() {
+            Missing::Auto => file.input().takes_trailing_blanks(),
+            other => other != Missing::Error,
+        };
         reading.blank_rows = if takes_gaps { BlankRows::Kept } else { BlankRows::Inner };
         // The keys that JSON Lines may bring only in a later batch.
         let ids = id.iter().flat_map(|entry| entry.split(',')).map(|name| name.trim().to_string());

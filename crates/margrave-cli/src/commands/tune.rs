@@ -46,11 +46,9 @@ impl Tune {
         let model = args.model(true)?;
         let budget = self.time_budget.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let deadline = budget.and_then(|budget| Instant::now().checked_add(budget));
-        let study = args.prepare(
-            StudyOptions { deadline, ..args.options(&model)? },
-            &model,
-            Some(&self.output),
-        )?;
+        let mut options = StudyOptions { deadline, ..args.options(&model)? };
+        options.roles.expects_gaps = model.is_open();
+        let study = args.prepare(options, &model, Some(&self.output))?;
         let interrupt = wind_up_on_interrupt();
         study
             .forecast(&model, &args.quiet_options())

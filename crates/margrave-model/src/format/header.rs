@@ -72,6 +72,8 @@ pub(super) struct Input {
     /// The name of each, its first feature, and the one after its last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vectors: Vec<(String, usize, usize)>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fills_by_default: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -31,6 +31,7 @@ pub(crate) fn encode(model: &Model) -> Result<Vec<u8>, Fault> {
             categories: schema.categories.into_iter().collect(),
             spellings: schema.spellings.into_iter().collect(),
             times: schema.times,
+            fills_by_default: schema.fills_by_default,
             dates: schema.dates.into_iter().collect(),
             vectors: schema
                 .vectors
@@ -86,6 +87,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Model, Fault> {
     (schema.first_index, schema.categories) =
         (input.first_index, input.categories.into_iter().collect());
     (schema.spellings, schema.times) = (input.spellings.into_iter().collect(), input.times);
+    schema.fills_by_default = input.fills_by_default;
     schema.dates = input.dates.into_iter().collect();
     schema.vectors =
         input.vectors.into_iter().map(|(name, start, end)| (name, start..end)).collect();

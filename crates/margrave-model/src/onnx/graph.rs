@@ -298,12 +298,22 @@ impl<'g> Tensor<'g> {
         self.sums(2, false)
     }
 
+    /// The least of each line of each row's square.
+    pub fn line_minima(self) -> Self {
+        self.reduce(("ReduceMin", 18), 2, false)
+    }
+
     fn sums(self, axis: i64, keeps_axis: bool) -> Self {
+        self.reduce(("ReduceSum", AXES_AS_INPUT), axis, keeps_axis)
+    }
+
+    /// The operator takes its axes as an input from the operator set `since` on.
+    fn reduce(self, (operator, since): (&str, i64), axis: i64, keeps_axis: bool) -> Self {
         let (graph, keep) = (self.graph, Attribute::integer("keepdims", keeps_axis.into()));
-        match graph.operator_set >= AXES_AS_INPUT {
-            true => graph.apply("ReduceSum", &[self, graph.integers([axis])], vec![keep]),
+        match graph.operator_set >= since {
+            true => graph.apply(operator, &[self, graph.integers([axis])], vec![keep]),
             false => {
-                graph.apply("ReduceSum", &[self], vec![Attribute::integers("axes", &[axis]), keep])
+                graph.apply(operator, &[self], vec![Attribute::integers("axes", &[axis]), keep])
             }
         }
     }

@@ -161,7 +161,17 @@ pub(super) fn of_pairs<'g>(values: Tensor<'g>, svm: &SvmModel, rule: Rule<'g>) {
     // A tie goes to the later class of its pair.
     let votes = values.exceeds(graph.reals(Element::Double, &[classes, classes], ties)).line_sums();
     let sums = values.line_sums();
-    let (merits, rule) = (votes + sums / ((sums.map("Abs") + 1.0) * 3.0), rule.checking(sums));
+    let squeezed = |own: Tensor<'g>| own / ((own.map("Abs") + 1.0) * 3.0);
+    let merits = if svm.settings().squared_loss {
+        let diagonal =
+            (0..classes * classes).map(|at| f64::from(at % (classes + 1) == 0) * f64::MAX);
+        squeezed(
+            (values + graph.reals(Element::Double, &[classes, classes], diagonal)).line_minima(),
+        )
+    } else {
+        votes + squeezed(sums)
+    };
+    let rule = rule.checking(sums);
     let (scores, width) = if rule.model.scores_pairs {
         let above_diagonal = (0..classes * classes).filter(|at| at / classes < at % classes);
         (values.reshape(&[ROWS, classes * classes]).columns(above_diagonal), parts.machines.len())

@@ -329,7 +329,7 @@ fn search_text(candidates: &[Candidate]) -> String {
             format!("{} candidates trained on samples of {rows} rows", candidates.len())
         }
         Some(rows) => format!(
-            "{} candidates trained on samples of {rows} rows, then {whole} on all rows",
+            "{} candidates screened on samples of {rows} rows, then {whole} on all rows",
             candidates.len() - whole
         ),
         None if whole == 1 => "1 candidate".into(),

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::ops::{Deref, DerefMut};
 
-use margrave::internal::{KernelName, LearnerName, Named, abridged, check_basis};
+use margrave::internal::{KernelName, LearnerName, Named, abridged, check_basis, has_unit_rows};
 use margrave_model::internal::OptionValues;
-use margrave_table::internal::{Target, Training, find_class, has_unit_rows};
+use margrave_table::internal::{Target, Training, find_class};
 use margrave_table::{Error, Result};
 
 use margrave::{
@@ -77,6 +77,15 @@ impl ModelOptions {
             _ if self.learner.is_some() || self.regressing().refused().is_some() => Target::Classes,
             _ => Target::Either,
         }
+    }
+
+    /// Whether `tune` is left to choose the kernel for a table. Such a model fills in any gaps of new
+    /// rows, as those of trees do.
+    pub fn is_open(&self) -> bool {
+        matches!(self.learner(), LearnerName::Svc | LearnerName::Svr)
+            && self.kernel.is_empty()
+            && self.c.is_empty()
+            && self.gamma.is_empty()
     }
 
     fn regressing(&self) -> Self {

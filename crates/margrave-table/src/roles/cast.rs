@@ -9,7 +9,7 @@ use super::crowd::Crowd;
 use super::error_bars::{self, ErrorColumns, Tie};
 use super::features::{Features, Missing, any_of, gaps_in};
 use super::labels::Target;
-use super::training::{Intake, LeftOut, Training, has_unit_rows};
+use super::training::{Intake, LeftOut, Training};
 use crate::column::Kind;
 use crate::column::{Cells, Column};
 use crate::error::{Error, Result, quoted};
@@ -17,6 +17,7 @@ use crate::rows::Data;
 use crate::rows::Table;
 use crate::rows::no_named_columns;
 use margrave::Schema;
+use margrave::internal::{has_unit_rows, is_table};
 
 const REMEDIES: (&str, &str) = (
     "fill it in, or choose `missing=drop` or `missing=mark`",
@@ -45,6 +46,8 @@ pub struct Roles {
     pub categorical: Vec<String>,
     /// What is done about missing features.
     pub missing: Missing,
+    /// Whether `Missing::Auto` prepares for gaps in an ordinary table that has none yet.
+    pub expects_gaps: bool,
     /// The error bars of features.
     pub errors: ErrorColumns,
     /// Columns that name the rows. The first is what a file of votes knows them by.
@@ -170,17 +173,19 @@ impl Roles {
         let features = Features { columns, schema: &schema, may_be_missing, remedies: REMEDIES };
         let features = table.matrix(&features, &mut warnings)?;
         let gaps = if may_be_missing { columns_with_gaps(&features, &schema) } else { Vec::new() };
-        let is_needless =
-            self.missing == Missing::Auto && gaps.is_empty() && schema.errors.is_empty();
-        let imputes = may_be_missing && !is_needless;
-        let marks =
-            self.missing == Missing::Mark || self.missing == Missing::Auto && !gaps.is_empty();
+        // Error bars have their own way to tell of a missing value.
+        let is_unasked = self.missing == Missing::Auto && schema.errors.is_empty();
+        let marks = self.missing == Missing::Mark || is_unasked && !gaps.is_empty();
         let target = self.target.settled(label, &features);
         let targets = match &self.crowd {
             Some(crowd) => crowd.labels(table, &self.ids, &self.classes)?.into(),
             None => target.read(label, &self.classes, &origin, table.rows(), &mut warnings)?,
         };
-        let mut dataset = Dataset::new(features, targets)?
+        let dataset = Dataset::new(features, targets)?.with_encoding(schema.encoding(false));
+        let is_expected = || self.expects_gaps && is_table(&dataset);
+        let imputes = may_be_missing && (!is_unasked || !gaps.is_empty() || is_expected());
+        schema.fills_by_default = imputes && is_unasked;
+        let mut dataset = dataset
             .with_encoding(schema.encoding(imputes).marking(marks))
             .with_errors(schema.errors.clone())?;
 

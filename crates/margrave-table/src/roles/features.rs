@@ -14,7 +14,7 @@ use margrave::internal::{Named, with_room};
 /// What is done about a missing feature.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Missing {
-    /// As `Mark` if the training rows lack any, and else as `Error`.
+    /// As `Mark` if the training rows lack any, and else as `Error`, unless gaps are expected.
     #[default]
     Auto,
     /// A number becomes the training rows' median, and the kernel is told that it was missing. Among

@@ -21,4 +21,4 @@ pub use error_bars::ErrorColumns;
 pub use features::Missing;
 pub use labels::{Target, find_class};
 pub use query::{Expected, Query};
-pub use training::{Intake, Training, has_unit_rows};
+pub use training::{Intake, Training};

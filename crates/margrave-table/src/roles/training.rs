@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use margrave::{Dataset, Label, Matrix, Scaling};
+use margrave::{Dataset, Label, Scaling};
 use serde::Serialize;
 
 use super::crowd::Crowd;
@@ -170,14 +170,4 @@ impl Training {
     pub fn classes(&self) -> &[Label] {
         self.dataset.targets().labels().map_or(&[], |labels| labels.classes())
     }
-}
-
-/// Whether the rows are dense and of length 1, as those of embeddings are: scaled as a whole already.
-pub fn has_unit_rows(features: &Matrix) -> bool {
-    /// Enough for numbers that were written with three decimals.
-    const SLACK: f64 = 0.02;
-    let square =
-        |row: usize| (0..features.columns()).map(|at| features.get(row, at).powi(2)).sum::<f64>();
-    features.sparsity().is_none()
-        && (0..features.rows()).all(|row| (square(row) - 1.0).abs() <= SLACK)
 }

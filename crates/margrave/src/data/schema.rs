@@ -32,6 +32,8 @@ pub struct Schema {
     pub vectors: Vec<(String, Range<usize>)>,
     /// The last features are error bars, each of the feature at this position.
     pub errors: Vec<usize>,
+    /// Whether missing values are filled in by default, and not because the user asked for that.
+    pub fills_by_default: bool,
 }
 
 impl Schema {
@@ -117,5 +119,13 @@ impl<'a> Input<'a> {
     #[doc(hidden)]
     pub fn new(schema: &'a Schema, width: usize, is_precomputed: bool, imputes: bool) -> Self {
         Self { schema, width, is_precomputed, imputes }
+    }
+
+    /// Whether rows of empty cells below a table are to be predicted. Spreadsheets leave such rows,
+    /// and among many features they are far likelier than a row that lacks every one.
+    #[doc(hidden)]
+    pub fn takes_trailing_blanks(&self) -> bool {
+        const FEW_FEATURES: usize = 4;
+        self.imputes && (!self.schema.fills_by_default || self.width <= FEW_FEATURES)
     }
 }

@@ -139,7 +139,8 @@ impl LinearModel {
             };
             return (rows.map(class).collect(), Vec::new());
         }
-        let readout = Readout { classes, sigmoids, class_weights, break_ties: false };
+        let readout =
+            Readout { classes, sigmoids, class_weights, break_ties: false, by_margin: false };
         let mut probabilities = vec![0.0; rows.len() * classes];
         let winners = rows.zip(probabilities.chunks_mut(classes)).map(|(row, own)| {
             let pairs = class_pairs(classes).map(|pair| pair_value(row, pair));

@@ -16,7 +16,7 @@ use crate::backend::TableRows;
 use crate::data::{Dataset, Matrix};
 use crate::error::{Error, Result, require};
 use crate::run::{Progress, Run};
-use crate::solver::{Budget, Objective, Status};
+use crate::solver::{Objective, Status};
 use crate::threads;
 
 /// Beyond this many classes, the state of all pairs is too large to keep for a warm start.
@@ -121,9 +121,7 @@ impl<'a> Family<'a> {
         let gram = &self.training.gram;
         let total = run.cache_bytes() - gram.shared_bytes();
         let budget = |index: usize| {
-            let (variables, wanted) =
-                (size(index) << usize::from(is_regression), gram.cache_bytes(size(index)));
-            Budget::new(total, members.len(), variables, wanted)
+            settings.budget((total, members.len()), size(index), gram.cache_bytes(size(index)))
         };
         let at_once = total / budget(order[0]).bytes();
         // Caches outlive their fit only if all pairs could run at once.

@@ -299,7 +299,9 @@ impl Job<'_> {
         let (classes, class_weights) = (done.classes.len(), &done.fitted.class_weights);
         if self.wanted != Wanted::OwnPairs {
             let (sigmoids, break_ties) = (&done.calibration.0, done.break_ties);
-            return Readout { classes, sigmoids, class_weights, break_ties }.summarise(values, out);
+            let by_margin = self.settings[0].squared_loss;
+            let readout = Readout { classes, sigmoids, class_weights, break_ties, by_margin };
+            return readout.summarise(values, out);
         }
         own_pairs(&done.classes, (data, row), values, out);
     }

@@ -40,7 +40,7 @@ pub use job::{SweepFit, Wanted};
 pub(crate) use members::Members;
 pub(crate) use pairs::class_pairs;
 pub(crate) use probability::{Calibration, rare_class_warning, share_of_time};
-pub(crate) use readout::{Readout, summary_width, summed_values};
+pub(crate) use readout::{Readout, summary_width, unsqueezed};
 pub(crate) use row_terms::{RowSettings, RowTerms, balanced};
 pub(crate) use shuffled::{Shuffle, shuffled_linear};
 pub use sweep::sweep;

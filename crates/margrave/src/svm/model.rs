@@ -2,7 +2,7 @@
 
 use super::decision::{Evaluator, linear_weights};
 use super::probability::couple;
-use super::readout::{Readout, summary_width, vote_scores};
+use super::readout::{Readout, summary_width};
 use super::{Formulation, Machine, Svm, SvmParts};
 use crate::backend::Need;
 use crate::data::{Label, Matrix};
@@ -144,10 +144,11 @@ impl SvmModel {
         })
     }
 
-    /// For each row of a classifier, each class's votes, with ties broken by the decision values.
+    /// For each row of a classifier, each class's score without any probabilities.
     #[doc(hidden)]
-    pub fn vote_scores(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
-        self.read_out(rows, options, self.parts.support_counts.len(), vote_scores)
+    pub fn class_scores(&self, rows: &Matrix, options: &RunOptions) -> Result<Vec<f64>> {
+        let (readout, classes) = (self.readout(), self.parts.support_counts.len());
+        self.read_out(rows, options, classes, |values, out| readout.scores(values, out))
     }
 
     /// Each row's [summary](Readout::summarise).
@@ -174,7 +175,8 @@ impl SvmModel {
 
     pub(super) fn readout(&self) -> Readout<'_> {
         let SvmParts { classes, sigmoids, class_weights, .. } = &self.parts;
-        Readout { classes: classes.len(), sigmoids, class_weights, break_ties: self.breaks_ties() }
+        let (break_ties, by_margin) = (self.breaks_ties(), self.settings().squared_loss);
+        Readout { classes: classes.len(), sigmoids, class_weights, break_ties, by_margin }
     }
 
     /// Whether [`break_ties`](Svm#structfield.break_ties) bears on its labels: only votes among

@@ -12,6 +12,8 @@ pub(crate) struct Readout<'a> {
     pub sigmoids: &'a [Sigmoid],
     pub class_weights: &'a [f64],
     pub break_ties: bool,
+    /// Whether a class's score is its least margin, as under a squared loss, and not its votes.
+    pub by_margin: bool,
 }
 
 /// The numbers in a row's summary.
@@ -24,7 +26,7 @@ impl Readout<'_> {
     /// times class weight. Of equals, the earliest. `merits` is left with the votes or probabilities.
     pub fn winner(self, values: &[f64], merits: &mut [f64]) -> usize {
         match self.sigmoids {
-            [] if self.break_ties => vote_scores(values, merits),
+            [] if self.break_ties => self.scores(values, merits),
             [] => count_votes(values, merits),
             sigmoids => couple(sigmoids, values, merits),
         }
@@ -36,7 +38,7 @@ impl Readout<'_> {
     }
 
     /// In regression, the prediction. Otherwise the position of the winner, followed by the decision
-    /// value of two classes, or by each class's probability, or by its [`vote_scores`].
+    /// value of two classes, or by each class's probability, or by its [score](Self::scores).
     pub fn summarise(self, values: &[f64], summary: &mut [f64]) {
         match self.classes {
             0 => summary[0] = values[0],
@@ -44,33 +46,36 @@ impl Readout<'_> {
             _ => {
                 summary[0] = self.winner(values, &mut summary[1..]) as f64;
                 if self.sigmoids.is_empty() && !self.break_ties {
-                    break_ties(values, &mut summary[1..]);
+                    self.scores(values, &mut summary[1..]);
                 }
             }
         }
     }
+
+    /// Each class's votes, with ties broken by its summed decision values; or its decision value
+    /// against its closest rival, which ranks rows far better.
+    pub fn scores(self, values: &[f64], scores: &mut [f64]) {
+        let mut own = vec![if self.by_margin { f64::INFINITY } else { 0.0 }; scores.len()];
+        let join = |a: f64, b: f64| if self.by_margin { a.min(b) } else { a + b };
+        for ((first, second), &value) in class_pairs(scores.len()).zip(values) {
+            (own[first], own[second]) = (join(own[first], -value), join(own[second], value));
+        }
+        match self.by_margin {
+            true => scores.fill(0.0),
+            false => count_votes(values, scores),
+        }
+        // Squeezed into ±⅓, a sum cannot outweigh a vote.
+        scores
+            .iter_mut()
+            .zip(own)
+            .for_each(|(score, own)| *score += own / (3.0 * (own.abs() + 1.0)));
+    }
 }
 
-/// Each class's votes, with ties broken by its summed decision values.
-pub(super) fn vote_scores(values: &[f64], scores: &mut [f64]) {
-    count_votes(values, scores);
-    break_ties(values, scores);
-}
-
-/// The summed decision values that are squeezed into one of those scores.
-pub(crate) fn summed_values(score: f64) -> f64 {
+/// The sum or the least of the decision values that is squeezed into one of those scores.
+pub(crate) fn unsqueezed(score: f64) -> f64 {
     let squeezed = 3.0 * (score - score.round());
     squeezed / (1.0 - squeezed.abs()).max(f64::EPSILON)
-}
-
-fn break_ties(values: &[f64], votes: &mut [f64]) {
-    let mut sums = vec![0.0; votes.len()];
-    for ((first, second), value) in class_pairs(votes.len()).zip(values) {
-        sums[first] -= value;
-        sums[second] += value;
-    }
-    // Squeezed into ±⅓, a sum cannot outweigh a vote.
-    votes.iter_mut().zip(&sums).for_each(|(vote, sum)| *vote += sum / (3.0 * (sum.abs() + 1.0)));
 }
 
 fn count_votes(mut values: &[f64], votes: &mut [f64]) {

@@ -67,7 +67,8 @@ pub(crate) fn sweep_sharing<T: Send + Sync>(
         let budget =
             run.cache_bytes() - if tables.is_some() || table.is_some() { taken } else { 0 };
         let rows = splits.iter().map(|split| split.0.len()).max().unwrap_or_default();
-        let share = share_of_budget(data, rows, count, budget).max(1);
+        let shares = firsts.iter().map(|&own| share_of_budget((own, data), rows, count, budget));
+        let share = shares.fold(1, usize::max);
         let cache_mb = share as f64 / f64::from(1 << 20);
         let quiet = RunOptions { progress: None, cache_mb, ..options.clone() };
         let basis = firsts.iter().filter_map(|svm| svm.basis).max();

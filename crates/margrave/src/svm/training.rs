@@ -67,7 +67,7 @@ impl<'a> Training<'a> {
 
 /// The bytes for one of so many trainings on up to `rows` of the data, out of `total`.
 pub(super) fn share_of_budget(
-    data: &Dataset,
+    (settings, data): (&Svm, &Dataset),
     rows: usize,
     trainings: usize,
     total: usize,
@@ -76,8 +76,22 @@ pub(super) fn share_of_budget(
     const NARROWEST_CACHED: usize = 18;
     let is_narrow = data.features().stored() < NARROWEST_CACHED * data.rows();
     let wanted = if is_narrow { 0 } else { whole_cache_bytes::<f32>(rows) };
-    let variables = rows * if data.targets().labels().is_ok() { 1 } else { 2 };
-    Budget::new(total, trainings, variables, wanted).bytes().min(total)
+    settings.budget((total, trainings), rows, wanted).bytes().min(total)
+}
+
+impl Svm {
+    /// The budget of one of so many problems, whose cache could use `wanted` bytes.
+    pub(super) fn budget(
+        &self,
+        (total, problems): (usize, usize),
+        rows: usize,
+        wanted: usize,
+    ) -> Budget {
+        let has_tube = !self.squared_loss || self.formulation != Formulation::Svr(0.0);
+        let variables = rows << usize::from(self.formulation.is_regression() && has_tube);
+        let budget = Budget::new(total, problems, variables, wanted);
+        if self.squared_loss { budget.whole(total, variables) } else { budget }
+    }
 }
 
 /// The values of a precomputed kernel are left to [`Trainable`], which reads them anyway.

@@ -4,7 +4,7 @@
 //! interval or set is everything whose nonconformity is below the wanted quantile of those. Unfamiliar
 //! rows are harder, so each range of novelty has a quantile of its own.
 
-use super::review::calibrated;
+use super::calibration::calibrated;
 use super::{Learner, Novelty, Predictions, Search, Split};
 use crate::data::{Dataset, Label, Scaler, centre_and_spread, largest, softmax};
 use crate::error::{Error, Result, require};

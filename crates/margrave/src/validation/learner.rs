@@ -7,7 +7,7 @@ use crate::run::RunOptions;
 use crate::solver::Status;
 use crate::svm::{
     Formulation, Shuffle, Sigmoid, Svm, SvmModel, Tables, Wanted, rare_class_warning,
-    summary_width, summed_values, sweep_sharing,
+    summary_width, sweep_sharing, unsqueezed,
 };
 
 /// A learning method together with its parameters.
@@ -173,7 +173,7 @@ impl Learner for Svm {
     }
 
     fn evidence(score: f64, classes: usize) -> f64 {
-        if classes > 2 && score > f64::MIN { summed_values(score) } else { score }
+        if classes > 2 && score > f64::MIN { unsqueezed(score) } else { score }
     }
 
     fn predict_shuffled(

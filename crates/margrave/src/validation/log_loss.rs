@@ -3,7 +3,7 @@
 //! An error rate moves only when a row changes its class, so among close candidates it chooses
 //! mostly by luck. The log loss sees how far every row is from the boundary.
 
-use super::review::calibrated;
+use super::calibration::calibrated;
 use super::{Learner, Predictions, Split};
 use crate::data::{Dataset, softmax};
 

@@ -2,6 +2,7 @@
 
 mod aligned;
 mod bootstrap;
+mod calibration;
 mod common_scale;
 mod confidence;
 mod cross_validation;
@@ -45,4 +46,4 @@ pub use ranking::RocEnd;
 pub use review::Doubt;
 pub use search::{Search, Trial};
 pub use threshold::{Target, Threshold};
-pub use tune::{SvmGrid, Tuning, is_table, sample};
+pub use tune::{SvmGrid, Tuning, has_unit_rows, is_table, sample};

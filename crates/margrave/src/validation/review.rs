@@ -4,6 +4,7 @@
 //! of them and takes no further fit. P(class c) ∝ exp(t·s_c + b_c) is fitted to the labels, and then
 //! joined with what the votes or the quality say of each row.
 
+use super::calibration::calibrated;
 use super::{Learner, Search, Split, Validation};
 use crate::data::{Dataset, Label, Labels, centre_and_spread, largest, softmax};
 
@@ -11,8 +12,7 @@ use crate::data::{Dataset, Label, Labels, centre_and_spread, largest, softmax};
 const AVERAGED: (usize, usize) = (3, 12);
 /// A label of the lowest quality has e to this power times the odds of being wrong that the highest has.
 const QUALITY_LOG_ODDS: f64 = 3.0;
-/// t and b are fitted in so many rounds, to about so many scores.
-const ROUNDS: usize = 20;
+/// t and b are fitted to about so many scores.
 const MOST_SCORES: usize = 1 << 18;
 
 /// How doubtful one row's label is.
@@ -146,43 +146,4 @@ fn of_classes(
         Doubt { row, label, suggested, score: others.map(|(_, share)| share).sum::<f64>().min(1.0) }
     };
     rows.iter().map(doubt).collect()
-}
-
-/// t and b, from each row's scores and class. They take turns, with steps that are held short.
-pub(super) fn calibrated<'s>(
-    rows: impl Iterator<Item = (&'s [f64], usize)> + Clone,
-    classes: usize,
-) -> (f64, Vec<f64>) {
-    let (mut slope, mut offsets, mut shares) = (1.0, vec![0.0; classes], vec![0.0; classes]);
-    for round in 0..2 * ROUNDS {
-        let (mut gradient, mut curvature, mut counts) = (0.0, 1.0, vec![[1.0; 2]; classes]);
-        for (scores, class) in rows.clone() {
-            shares
-                .iter_mut()
-                .zip(scores.iter().zip(&offsets))
-                .for_each(|(share, (score, offset))| *share = slope * score + offset);
-            softmax(&mut shares);
-            let moment = |power: i32| {
-                shares
-                    .iter()
-                    .zip(scores)
-                    .map(|(share, score)| share * score.powi(power))
-                    .sum::<f64>()
-            };
-            (gradient, curvature) =
-                (gradient + scores[class] - moment(1), curvature + moment(2) - moment(1).powi(2));
-            counts[class][0] += 1.0;
-            counts.iter_mut().zip(&shares).for_each(|(count, share)| count[1] += share);
-        }
-        match round % 2 {
-            0 => {
-                slope = (slope + (gradient / curvature).clamp(-0.5 * slope, 0.5 * slope)).min(100.0)
-            }
-            _ => offsets
-                .iter_mut()
-                .zip(counts)
-                .for_each(|(offset, [seen, expected])| *offset += f64::ln(seen / expected)),
-        }
-    }
-    (slope, offsets)
 }

@@ -24,6 +24,12 @@ impl Budget {
         Self { cache, blocks: working_set::peak_bytes(variables, share.min(total - cache)) }
     }
 
+    /// For a squared loss: with room for one block of all the variables, if the total has that.
+    pub fn whole(self, total: usize, variables: usize) -> Self {
+        let whole = working_set::whole_bytes(variables).filter(|own| own + self.cache <= total);
+        Self { blocks: self.blocks.max(whole.unwrap_or(0)), ..self }
+    }
+
     pub fn bytes(self) -> usize {
         self.cache + self.blocks
     }

@@ -51,7 +51,7 @@ pub(super) struct Planner {
 impl Planner {
     pub fn new(problem: &Problem, variables: &Variables, matrix: &dyn KernelMatrix) -> Self {
         let is_stored = matrix.profile().is_stored;
-        let working_sets = WorkingSets::new(variables.len(), is_stored, problem.budget.blocks);
+        let working_sets = WorkingSets::new(variables, is_stored, problem.budget.blocks);
         let steps_on_cache = problem.objective == Objective::Standard;
         Self { working_sets, steps_on_cache, margin: margin(problem, variables) }
     }

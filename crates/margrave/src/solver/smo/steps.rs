@@ -91,7 +91,8 @@ impl<T: Real> BlockSolver<'_, T> {
             }
             if self.variables.has_ridge() {
                 for (index, change) in [(i, step.into()), (j, -step.into())] {
-                    values[index] = values[index] - T::of(change * self.variables.ridge(index));
+                    let own = values[index];
+                    values[index] = own - T::of(change * self.variables.ridge(index));
                 }
             }
             masks[own].update(self.variables, i);

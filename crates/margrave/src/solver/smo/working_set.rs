@@ -6,6 +6,9 @@ use crate::linalg::{self, PADDING};
 
 /// Past this the block leaves the processor's caches, and SMO steps slow down more than they gain.
 const LARGEST: usize = 4096;
+/// Under a squared loss most variables are free, and smaller blocks would go over all of them many
+/// times. So one block may have them all, up to this many.
+const LARGEST_WHOLE: usize = 8192;
 /// Room for the maximal violating pair of each group and a few more, whatever the budget.
 const SMALLEST: usize = 8;
 /// A well-conditioned block costs more to make than to solve, so blocks start no larger than this,
@@ -41,6 +44,13 @@ pub(super) fn peak_bytes(variables: usize, budget: usize) -> usize {
     BYTES_PER_ENTRY * size * size
 }
 
+/// The memory for one block of all these variables, if a squared loss would have one.
+pub(super) fn whole_bytes(variables: usize) -> Option<usize> {
+    let size = variables.next_multiple_of(2 * PADDING);
+    (size <= crate::weighting::knob("WHOLE", LARGEST_WHOLE as f64) as usize)
+        .then(|| BYTES_PER_ENTRY * size * size)
+}
+
 fn largest_size(budget: usize) -> usize {
     let size = (budget / BYTES_PER_ENTRY).isqrt().clamp(SMALLEST, LARGEST);
     if size < 2 * PADDING { size } else { size - size % (2 * PADDING) }
@@ -54,7 +64,11 @@ pub(super) struct WorkingSets {
 }
 
 impl WorkingSets {
-    pub fn new(variables: usize, is_stored: bool, budget: usize) -> Self {
+    pub fn new(variables: &Variables, is_stored: bool, budget: usize) -> Self {
+        let has_room = whole_bytes(variables.len()).is_some_and(|bytes| bytes <= budget);
+        let whole =
+            if variables.has_ridge() && has_room && !is_stored { variables.len() } else { 0 };
+        let variables = variables.len();
         let first_cap = match is_stored {
             true => FIRST_CAPS.1,
             // One block can then be the whole active set, which saves rounds.
@@ -64,8 +78,8 @@ impl WorkingSets {
         let newcomers = (NEWCOMERS * (variables as f64).sqrt()) as usize;
         Self {
             newcomers: newcomers.clamp(NEWCOMER_RANGE.0, NEWCOMER_RANGE.1),
-            cap: largest_size(budget).min(first_cap),
-            largest: largest_size(budget),
+            cap: largest_size(budget).min(first_cap).max(whole),
+            largest: largest_size(budget).max(whole),
             surplus: 0.0,
         }
     }

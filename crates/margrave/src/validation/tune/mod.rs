@@ -5,6 +5,7 @@ mod list;
 mod one_class;
 mod plane;
 mod sample;
+mod screening;
 mod stage;
 mod tuning;
 mod usual;
@@ -17,7 +18,7 @@ pub(crate) use self::plane::{power_of_two, scale_gamma};
 pub use self::sample::sample;
 use self::stage::Stage;
 pub use self::tuning::Tuning;
-pub use self::usual::is_table;
+pub use self::usual::{has_unit_rows, is_table};
 use super::cross_validation::check_splits;
 use super::scorer::rows_in_use;
 use super::{CrossValidation, Split};
@@ -89,7 +90,7 @@ impl CrossValidation<Svm> {
         let quality = if data.quality().is_some() { grid.quality_settings() } else { Vec::new() };
         let is_open = planes.iter().any(Plane::is_open);
         let walks = is_open && planes.iter().any(Plane::is_for_tables);
-        let samples = sample::sampled(data, splits, walks).filter(|_| is_open);
+        let samples = screening::splits(data, splits, walks).filter(|_| is_open);
         let stage = |splits| Stage {
             validation: self,
             planes: &planes,
@@ -122,14 +123,16 @@ impl CrossValidation<Svm> {
             let was_cut = is_interrupted(whole.explore(&quality), !whole.trials.is_empty())?;
             return Ok(finish(whole)?.or_else_on_samples(None).noting_interruption(was_cut));
         };
-        let fitted = &data.weighted_back(&samples[0].train, &splits[0].train)?;
-        let mut sampled = Stage { fitted, ..stage(samples) };
+        let cut_from = &splits[splits.len() - samples.len()];
+        let fitted = &data.weighted_back(&samples[0].train, &cut_from.train)?;
+        let rough = &screening::options(options, walks);
+        let mut sampled = Stage { fitted, options: rough, ..stage(samples) };
         let ending = sampled.explore(&quality).and_then(|()| confirm(&sampled, &mut whole, grid));
         let (was_cut, sample_trials) =
             (is_interrupted(ending, !sampled.trials.is_empty())?, sampled.trials.clone());
         let mut on_samples = finish(sampled)?;
         on_samples.search.refit_rows =
-            Some(sample::sample(data, rows, sample::size(splits, walks)));
+            Some(sample::sample(data, rows, screening::sample_size(splits, walks).0));
         on_samples.sample_rows = samples.iter().map(|split| split.train.len()).max();
         if was_cut {
             return Ok(on_samples.noting_interruption(true));
@@ -145,8 +148,8 @@ fn confirm(sampled: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
     let centre = sampled.points[sampled.best(false)?];
     whole.is_significant = sampled.is_significant;
     // The best C of a squared loss is set by the noise, whatever the rows. That of the hinge falls.
-    if sampled.planes[centre.plane].is_for_tables() {
-        whole.visit([centre])?;
+    if sampled.walks {
+        whole.visit([centre].into_iter().chain(sampled.close_rival()))?;
     } else {
         whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
     }

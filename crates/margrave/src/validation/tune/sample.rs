@@ -10,37 +10,12 @@ use crate::run::RunOptions;
 use crate::validation::scorer::by_class;
 use crate::validation::{CrossValidation, HeldOut, Learner, Search, Trial};
 
-/// The size to which a training part is cut, if it is over twice as large.
-const SAMPLE_ROWS: usize = 5000;
-/// A walk on a smaller table cuts it to this size, if it is over twice as large.
-const WALKED_ROWS: usize = 1500;
-
 /// A rare class keeps so many of its rows, as long as that no more than doubles the sample.
 const ENOUGH_OF_A_CLASS: usize = 25;
 /// With fewer, a class could not be both trained on and calibrated.
 const FEWEST_OF_A_CLASS: usize = 3;
 /// For a rare class's sake a sample to score on grows by up to this factor, divided by the classes.
 const MOST_GROWTH: usize = 50;
-
-/// The size of the samples that would stand for these splits' training parts.
-pub(super) fn size(splits: &[Split], walks: bool) -> usize {
-    let is_large = splits.iter().any(|split| split.train.len() > 2 * SAMPLE_ROWS);
-    if walks && !is_large {
-        crate::weighting::knob("WALKED", WALKED_ROWS as f64) as usize
-    } else {
-        SAMPLE_ROWS
-    }
-}
-
-/// The same splits with samples of their training rows, or `None` if they are small enough.
-/// Predicting is cheap and makes the comparison sharper, so all held-out rows stay.
-pub(super) fn sampled(data: &Dataset, splits: &[Split], walks: bool) -> Option<Vec<Split>> {
-    let size = size(splits, walks);
-    let is_large = splits.iter().any(|split| split.train.len() > 2 * size);
-    let cut = |split: &Split| Split::new(sample(data, &split.train, size), split.test.clone());
-    let cut: Vec<Split> = is_large.then(|| splits.iter().map(cut).collect())?;
-    cut.iter().all(|split| !split.train.is_empty()).then_some(cut)
-}
 
 /// About `size` of these rows to train on, once they are [weighted back](Dataset::sampling_weights). A larger
 /// sample includes a smaller one.

@@ -2,7 +2,7 @@
 
 use super::SvmGrid;
 use super::plane::is_wide;
-use crate::data::{Dataset, centre_and_spread};
+use crate::data::{Dataset, Matrix, centre_and_spread};
 use crate::kernel::{Gamma, Kernel};
 use crate::svm::{ClassWeight, FeatureWeights, Formulation};
 use crate::validation::Metric;
@@ -21,14 +21,18 @@ const WIDEST_TABLE: usize = 128;
 
 /// Whether the columns each have a meaning of their own, so that weights for them are worth learning.
 pub fn is_table(data: &Dataset) -> bool {
-    let (encoding, features) = (&data.encoding, data.features());
-    let is_unit = |row: usize| {
-        let mut square = 0.0;
-        features.for_each_entry(row, |_, value| square += value * value);
-        (square - 1.0).abs() <= 0.02
-    };
-    let is_narrow = || data.value_columns() <= WIDEST_TABLE && !(0..data.rows()).all(is_unit);
-    encoding.vectors.is_empty() && (!encoding.categorical.is_empty() || is_narrow())
+    let is_narrow = || data.value_columns() <= WIDEST_TABLE && !has_unit_rows(data.features());
+    data.encoding.vectors.is_empty() && (!data.encoding.categorical.is_empty() || is_narrow())
+}
+
+/// Whether the rows are dense and of length 1, as those of embeddings are: scaled as a whole already.
+pub fn has_unit_rows(features: &Matrix) -> bool {
+    /// Enough for numbers that were written with three decimals.
+    const SLACK: f64 = 0.02;
+    let square =
+        |row: usize| (0..features.columns()).map(|at| features.get(row, at).powi(2)).sum::<f64>();
+    features.sparsity().is_none()
+        && (0..features.rows()).all(|row| (square(row) - 1.0).abs() <= SLACK)
 }
 
 impl SvmGrid {
@@ -55,13 +59,13 @@ impl SvmGrid {
         self.is_tube_open = true;
     }
 
-    /// Adds the Laplacian kernel for an ordinary table, if C and gamma are left open. Else it adds the
-    /// linear kernel, if the rows are wide or have a vector, and gamma is left open. Either comes first,
-    /// so that it wins a tie.
+    /// Adds the Laplacian kernel for an ordinary table, if C and gamma are left open; and the
+    /// linear kernel, if the rows are wide or have a vector, and gamma is left open. They come first,
+    /// so that they win a tie.
     pub fn choose_kernels(&mut self, data: &Dataset) {
         let is_open = self.c.is_none() && self.gamma.is_none();
         if is_open && is_table(data) && self.formulations.iter().all(|&own| self.may_square(own)) {
-            return self.kernels.insert(0, Kernel::laplacian(Gamma::Scale));
+            self.kernels.insert(0, Kernel::laplacian(Gamma::Scale));
         }
         let suits = self
             .formulations
@@ -85,7 +89,10 @@ impl SvmGrid {
     pub fn choose_class_weights(&mut self, data: &Dataset, metric: &Metric) {
         let (least, most) = extremes(data);
         let is_open = self.c.is_none() && self.formulations == [Formulation::Svc];
-        if is_open && metric.weighs_classes_alike() && most > IMBALANCE * least {
+        // Under a squared loss, weights hardly change how rows rank.
+        let is_squared = self.kernels.iter().any(|own| matches!(own, Kernel::Laplacian { .. }));
+        let is_idle = is_squared && metric.is_of_ranks();
+        if is_open && !is_idle && metric.weighs_classes_alike() && most > IMBALANCE * least {
             self.class_weights.push(ClassWeight::Balanced);
         }
     }

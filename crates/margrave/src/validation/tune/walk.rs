@@ -2,6 +2,7 @@
 
 use super::stage::{Point, Stage};
 use crate::error::Result;
+use crate::validation::Validation;
 use crate::validation::search::best;
 use crate::weighting::knob;
 
@@ -56,7 +57,28 @@ impl Stage<'_> {
         }
         // A smoother kernel varies less, so it takes a larger C to fit as closely.
         let has_new_gamma = |own: &Point| tried().all(|other| other.steps.1 != own.steps.1);
-        [(1, -1), (0, 1)].map(|steps| best.moved(steps)).into_iter().filter(has_new_gamma).collect()
+        let sides = knob("SIDES", 2.0) as usize;
+        [(1, -1), (0, 1)]
+            .map(|steps| best.moved(steps))
+            .into_iter()
+            .take(sides)
+            .filter(has_new_gamma)
+            .collect()
+    }
+
+    /// The best point of another plane than the leader's, if it is within a standard error of that.
+    pub fn close_rival(&self) -> Option<Point> {
+        let leader = self.best(false).ok()?;
+        let is_rival = |&trial: &usize| {
+            let (own, other) = (self.points[trial], self.points[leader]);
+            own.quality.is_none()
+                && own.plane != other.plane
+                && self.uses_errors(own) == self.uses_errors(other)
+        };
+        let rival = best(&self.trials, (0..self.trials.len()).filter(is_rival)).ok()?;
+        let score = |trial: usize| self.trials[trial].result.as_ref().ok().map(Validation::ranking);
+        let gain = score(leader)?.gain_over(score(rival)?);
+        (gain.amount < knob("RIVAL", 1.0) * gain.standard_error).then_some(self.points[rival])
     }
 
     fn loss(&self, trial: usize) -> f64 {

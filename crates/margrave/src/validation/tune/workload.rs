@@ -1,7 +1,7 @@
 //! How many fits a tuning is likely to make.
 
 use super::plane::Plane;
-use super::{FINALISTS, SvmGrid, sample};
+use super::{FINALISTS, SvmGrid, sample, screening};
 use crate::data::{Dataset, ErrorsMode, Scaling};
 use crate::error::Result;
 use crate::folds::Split;
@@ -16,7 +16,7 @@ impl SvmGrid {
     pub fn workload(&self, data: &Dataset, splits: &[Split]) -> Result<Vec<(usize, usize)>> {
         let whole = &splits[0].train;
         // Only the lengths of the axes matter, so a sample of unscaled rows may centre them.
-        let rows = sample::sample(data, whole, sample::size(splits, false));
+        let rows = sample::sample(data, whole, screening::sample_size(splits, false).0);
         let plane = |base: Svm| {
             Plane::new(base.scaling(Scaling::None).errors_mode(ErrorsMode::None), self, data, &rows)
         };
@@ -27,11 +27,14 @@ impl SvmGrid {
             true => WALK_GROWTH * plane.start().count(),
             false => plane.first().count(),
         };
-        let candidates = planes.iter().map(points).sum();
-        Ok(match sample::sampled(data, splits, walks).filter(|_| is_open) {
+        let candidates: usize = planes.iter().map(points).sum();
+        Ok(match screening::splits(data, splits, walks).filter(|_| is_open) {
             Some(samples) => {
                 let finalists = if walks { 1 } else { FINALISTS.len() };
-                vec![(candidates, samples[0].train.len()), (finalists, whole.len())]
+                vec![
+                    ((candidates * samples.len()).div_ceil(splits.len()), samples[0].train.len()),
+                    (finalists, whole.len()),
+                ]
             }
             None => vec![(candidates, whole.len())],
         })
