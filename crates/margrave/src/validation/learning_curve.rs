@@ -1,16 +1,19 @@
 //! What the final model gains from the rows that each fold holds out.
 
-use super::{CrossValidation, Learner, Predictions, Search, Split};
+use super::{CrossValidation, HeldOut, Learner, Predictions, Search, Split};
 use crate::data::Dataset;
 use crate::folds::{Splitter, Stratum};
 use crate::run::RunOptions;
 
 /// The error above the least possible is taken to fall as the rows to this power.
 const POWER: f64 = -0.75;
+/// The halves are fitted on the fewest splits that score so many rows.
+const FEWEST_SPLITS: usize = 2;
+const SCORED_ROWS: usize = 600;
 
 /// A second point on the chosen candidate's learning curve.
 pub struct LearningCurve {
-    /// For each split, those of a fit on half of its training rows.
+    /// For each split, those of a fit on half of its training rows; past the first few, of that on all.
     pub(super) predictions: Vec<Predictions>,
     /// From a training part to the final model, the error falls by this share of its fall from the half.
     pub(super) share: f64,
@@ -48,11 +51,18 @@ impl<L: Learner> CrossValidation<L> {
                 .ok()?;
             Some(Split::new(halves.swap_remove(0).train, split.test.clone()))
         };
-        let halves = (0..).zip(splits).map(halve).collect::<Option<Vec<Split>>>()?;
-        let held_out = self.held_out(search.candidate().clone(), data, &halves, options).ok()?;
+        let scored = |count: usize| splits[..count].iter().map(|own| own.test.len()).sum::<usize>();
+        let count = (FEWEST_SPLITS..splits.len()).find(|&count| scored(count) >= SCORED_ROWS);
+        let (count, chosen) = (count.unwrap_or(splits.len()), search.validation());
+        let halves = (0..).zip(&splits[..count]).map(halve).collect::<Option<Vec<Split>>>()?;
+        let mut held_out =
+            self.held_out(search.candidate().clone(), data, &halves, options).ok()?;
+        let unchanged = |own: &Predictions| Ok(HeldOut::new(own.clone(), chosen.status));
+        held_out.extend(chosen.predictions.iter().skip(count).map(unchanged));
         let found = self.scorer(data, splits).score(held_out).ok()?;
         let share = (1.0 - growth.powf(POWER)) / (0.5f64.powf(POWER) - 1.0);
-        (found.status <= search.validation().status)
+        let share = share * scored(splits.len()) as f64 / scored(count) as f64;
+        (found.status <= chosen.status)
             .then_some(LearningCurve { predictions: found.predictions, share })
     }
 }

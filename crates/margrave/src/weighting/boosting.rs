@@ -4,13 +4,15 @@
 
 use std::ops::Range;
 
-use super::knob;
 use super::segments::Segments;
 use super::targets::{MOST_OUTPUTS, Responses};
 use crate::error::Result;
 use crate::folds::Random;
 use crate::run::Run;
 
+const TREES: usize = 250;
+const MOST_LEAVES: usize = 8;
+const LEARNING_RATE: f32 = 0.1;
 /// A leaf has at least this much weight, which is about as many rows.
 const SMALLEST_LEAF: f32 = 5.0;
 /// Added to a leaf's weight, which draws the value of a small one towards 0.
@@ -112,12 +114,11 @@ impl<'a, const N: usize> Booster<'a, N> {
     fn boost(mut self, run: &Run) -> Result<Vec<Vec<f64>>> {
         let mut gains = Vec::from_iter(self.columns.iter().map(|own| vec![0.0; own.lengths.len()]));
         let all = 0..self.order.len();
-        let (most_leaves, rate) = (knob("LEAVES", 16.0) as usize, knob("RATE", 0.15) as f32);
         self.step(all.clone(), self.sums(all.clone()).0, 1.0);
-        for _ in 0..knob("TREES", 60.0) as usize {
+        for _ in 0..TREES {
             run.check_cancelled()?;
             let mut leaves = vec![self.leaf(all.clone(), self.sums(all.clone()))];
-            while leaves.len() < most_leaves {
+            while leaves.len() < MOST_LEAVES {
                 let gain = |at: &usize| leaves[*at].split.gain;
                 let best = (0..leaves.len()).max_by(|a, b| gain(a).total_cmp(&gain(b)));
                 let Some(best) = best.filter(|at| gain(at) > 0.0) else { break };
@@ -125,7 +126,7 @@ impl<'a, const N: usize> Booster<'a, N> {
                 gains[parent.split.column][parent.split.segment] += f64::from(parent.split.gain);
                 leaves.extend(self.children(parent));
             }
-            leaves.into_iter().for_each(|leaf| self.step(leaf.rows, leaf.total, rate));
+            leaves.into_iter().for_each(|leaf| self.step(leaf.rows, leaf.total, LEARNING_RATE));
         }
         Ok(gains)
     }

@@ -7,7 +7,6 @@
 //!
 //! The rows are taken in independent blocks of neighbours, so the time grows only as the rows do.
 
-use super::knob;
 use super::segments::Segments;
 use super::targets::Responses;
 use crate::data::Matrix;
@@ -26,21 +25,28 @@ const NOISE_RANGE: (f64, f64) = (0.005, 10.0);
 const LARGEST_STEP: f64 = 5.0;
 /// Added to every kernel value, it stands for the intercept.
 const INTERCEPT: f64 = 4.0;
-/// A block of classes keeps all its rows if fewer than this lie within the margin.
-const FEWEST_WITHIN_MARGIN: usize = 20;
+/// A third round pays from so many rows on. With fewer it mostly fits their noise.
+const ROWS_FOR_THREE_ROUNDS: usize = 3000;
+const BLOCK_ROWS: usize = 320;
+/// The random vectors that estimate the traces.
+const PROBES: usize = 16;
+/// In parameters that the rows determine: how firmly a column holds to its length, and a segment to
+/// its column.
+const COLUMN_PRIOR: f64 = 1.0;
+const SEGMENT_PRIOR: f64 = 3.0;
 
 pub(super) fn refine(columns: &mut [Segments], responses: &Responses, run: &Run) -> Result<()> {
     let (mut noise, mut random) = (FIRST_NOISE, Random::new(Some(0), 0));
-    let size = knob("BLOCK", 320.0) as usize;
-    for round in 0..if columns.is_empty() { 0 } else { knob("ROUNDS", 2.0) as u64 } {
+    let rounds = if responses.rows() < ROWS_FOR_THREE_ROUNDS { 2 } else { 3 };
+    for round in 0..if columns.is_empty() { 0 } else { rounds } {
         let warped = Vec::from_iter(columns.iter().map(Segments::warped));
         let (mut blocks, rows) = (Vec::new(), responses.rows());
-        divide((0..rows).collect(), rows.div_ceil(size), &warped, &mut random, &mut blocks);
+        divide((0..rows).collect(), rows.div_ceil(BLOCK_ROWS), &warped, &mut random, &mut blocks);
         let of_block = |at: usize| {
             let block = Block::new(blocks[at].clone(), &warped)?;
             block.evidence((columns, responses), (noise, Random::new(Some(round), at as u64)), run)
         };
-        let found = threads::collect(rows * size * size, blocks.len(), of_block);
+        let found = threads::collect(rows * BLOCK_ROWS * BLOCK_ROWS, blocks.len(), of_block);
         run.check_cancelled()?;
         let Some(sums) = found.into_iter().flatten().reduce(Evidence::plus) else { break };
         let variance = sums.misfit / sums.rows;
@@ -61,12 +67,11 @@ pub(super) fn refine(columns: &mut [Segments], responses: &Responses, run: &Run)
 /// A trace counts the parameters that the rows determine. Where those are few, a segment follows its
 /// column, and a column stays as it is.
 fn update(lengths: &mut [f64], terms: &[[f64; 2]]) {
-    let (prior, local, eta) = (knob("PRIOR", 1.0), knob("LOCAL", 3.0), knob("ETA", 1.0));
     let [fit, trace] = [0, 1].map(|part| terms.iter().map(|own| own[part]).sum::<f64>());
-    let of_column = (fit + prior) / (trace + prior);
+    let of_column = (fit + COLUMN_PRIOR) / (trace + COLUMN_PRIOR);
     for (length, [fit, trace]) in lengths.iter_mut().zip(terms) {
-        let ratio = (fit + local * of_column) / (trace + local);
-        *length *= ratio.powf(eta).clamp(LARGEST_STEP.recip(), LARGEST_STEP);
+        let ratio = (fit + SEGMENT_PRIOR * of_column) / (trace + SEGMENT_PRIOR);
+        *length *= ratio.clamp(LARGEST_STEP.recip(), LARGEST_STEP);
     }
 }
 
@@ -151,41 +156,19 @@ impl Block {
         Some((factor, alphas))
     }
 
-    /// Without the rows that lie beyond the margin, which cost a classifier nothing.
-    fn within_margin(self, responses: &Responses, noise: f64, run: &Run) -> Option<Self> {
-        let (_, alphas) = self.solve(responses, noise, run)?;
-        let falls_short = |&at: &usize| {
-            let targets = responses.of(self.rows[at]);
-            alphas.iter().zip(targets).map(|(alpha, y)| alpha[at] * y).sum::<f64>() > 0.0
-        };
-        let kept = Vec::from_iter((0..self.rows.len()).filter(falls_short));
-        if kept.len() < FEWEST_WITHIN_MARGIN {
-            return Some(self);
-        }
-        let line = |&at: &usize| {
-            kept.iter().zip(std::iter::repeat(self.line(at))).map(|(&to, line)| line[to])
-        };
-        let kernel = kept.iter().flat_map(line).collect();
-        Some(Self { rows: kept.iter().map(|&at| self.rows[at]).collect(), kernel })
-    }
-
     fn evidence(
-        mut self,
+        &self,
         (columns, responses): (&[Segments], &Responses),
         (noise, mut random): (f64, Random),
         run: &Run,
     ) -> Option<Evidence> {
-        if responses.are_classes && knob("HINGE", 1.0) > 0.0 {
-            self = self.within_margin(responses, noise, run)?;
-        }
         let (factor, alphas) = self.solve(responses, noise, run)?;
-        let count = knob("PROBES", 16.0) as usize;
-        let (mut coins, size) = (random.coins(), (count as f64).sqrt().recip());
+        let (mut coins, size) = (random.coins(), (PROBES as f64).sqrt().recip());
         let mut probe = |_| {
             let signs = coins.by_ref().take(self.rows.len());
             signs.map(|is_up| if is_up { size } else { -size }).collect()
         };
-        let mut probes = Vec::from_iter((0..count).map(&mut probe));
+        let mut probes = Vec::from_iter((0..PROBES).map(&mut probe));
         factor.substitute_back(&mut probes);
         let of_noise = |vectors: &Vec<Vec<f64>>| {
             let term = |(value, &row): (&f64, &usize)| {

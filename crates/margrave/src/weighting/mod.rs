@@ -19,12 +19,12 @@ use crate::error::{Error, Result};
 use crate::kernel::Metric;
 use crate::run::Run;
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(format!("K_{name}")).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
-
 /// The weights are learned from at most so many rows.
 const MOST_ROWS: usize = 8000;
+/// A category's length is drawn this share of the way to the mean of its column's.
+const POOLING: f64 = 0.3;
+/// A column that adds less than this share to the distance is left out.
+const LEAST_SHARE: f64 = 0.002;
 
 /// The encoding and scaling of the rows, followed by their weights. Those are such that two rows are
 /// about 1 apart on average under the L1 `metric`, and 2 under the squared Euclidean one.
@@ -83,14 +83,12 @@ fn start_lengths(columns: &mut [Segments], gains: &[Vec<f64>], scaler: &Scaler) 
     if gains.iter().flatten().all(|&gain| gain == 0.0) {
         return;
     }
-    let mix = knob("MIX", 0.5);
     for (column, gains) in columns.iter_mut().zip(gains) {
         let (width, roots) = (column.length(), gains.iter().map(|gain| gain.sqrt()).sum::<f64>());
         // Two rows differ by far less than a column's range, unless it has only two values.
         let length = gains.iter().sum::<f64>().sqrt() * if gains.len() == 1 { 1.0 } else { 2.0 };
         for (own, gain) in column.lengths.iter_mut().zip(gains) {
-            *own = length
-                * ((1.0 - mix) * *own / width + mix * gain.sqrt() / roots.max(f64::MIN_POSITIVE));
+            *own = length * (*own / width).midpoint(gain.sqrt() / roots.max(f64::MIN_POSITIVE));
         }
     }
     // Trees pass over a rare category, which may matter as much as the others of its column.
@@ -102,10 +100,9 @@ fn start_lengths(columns: &mut [Segments], gains: &[Vec<f64>], scaler: &Scaler) 
         if code.categories.is_some() && end - start > 2 {
             let own = &mut columns[start..end];
             let mean = own.iter().map(Segments::length).sum::<f64>() / own.len() as f64;
-            let share = knob("GROUP", 0.3);
             own.iter_mut()
                 .flat_map(|own| &mut own.lengths)
-                .for_each(|own| *own += share * (mean - *own));
+                .for_each(|own| *own += POOLING * (mean - *own));
         }
     }
 }
@@ -115,7 +112,7 @@ fn start_lengths(columns: &mut [Segments], gains: &[Vec<f64>], scaler: &Scaler) 
 fn prune(columns: &mut Vec<Segments>) {
     let distance: f64 = columns.iter().map(Segments::mean_distance).sum();
     let longest = columns.iter().map(Segments::length).fold(0.0, f64::max);
-    let least = (knob("PRUNE", 0.002) * distance).min(0.1 * longest);
+    let least = (LEAST_SHARE * distance).min(0.1 * longest);
     columns.retain(|column| column.length() > least);
     let distance: f64 = columns.iter().map(Segments::mean_distance).sum();
     columns.iter_mut().flat_map(|own| &mut own.lengths).for_each(|length| *length /= distance);

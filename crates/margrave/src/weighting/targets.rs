@@ -13,7 +13,6 @@ pub(super) struct Responses {
     pub values: Vec<f64>,
     /// Their mean is 1.
     pub weights: Vec<f64>,
-    pub are_classes: bool,
 }
 
 impl Responses {
@@ -27,12 +26,7 @@ impl Responses {
             let own = || rows.iter().map(|&row| numbers.get(row).copied().unwrap_or(0.0));
             let (centre, spread) = centre_and_spread(own().zip(weights.iter().copied()));
             let scaled = |value| if spread.is_normal() { (value - centre) / spread } else { 0.0 };
-            return Self {
-                outputs: 1,
-                values: own().map(scaled).collect(),
-                weights,
-                are_classes: false,
-            };
+            return Self { outputs: 1, values: own().map(scaled).collect(), weights };
         };
         let (classes, mut random) = (labels.classes().len(), Random::new(Some(0), 0));
         let outputs = if classes == 2 { 1 } else { classes.min(MOST_OUTPUTS) };
@@ -45,12 +39,7 @@ impl Responses {
         };
         let codes = Vec::from_iter((0..classes * outputs).map(&mut sign));
         let code = |&row: &usize| &codes[labels.indices()[row] * outputs..][..outputs];
-        Self {
-            outputs,
-            values: rows.iter().flat_map(code).copied().collect(),
-            weights,
-            are_classes: true,
-        }
+        Self { outputs, values: rows.iter().flat_map(code).copied().collect(), weights }
     }
 
     pub fn rows(&self) -> usize {

@@ -47,8 +47,7 @@ pub(super) fn peak_bytes(variables: usize, budget: usize) -> usize {
 /// The memory for one block of all these variables, if a squared loss would have one.
 pub(super) fn whole_bytes(variables: usize) -> Option<usize> {
     let size = variables.next_multiple_of(2 * PADDING);
-    (size <= crate::weighting::knob("WHOLE", LARGEST_WHOLE as f64) as usize)
-        .then(|| BYTES_PER_ENTRY * size * size)
+    (size <= LARGEST_WHOLE).then(|| BYTES_PER_ENTRY * size * size)
 }
 
 fn largest_size(budget: usize) -> usize {

@@ -147,9 +147,9 @@ impl CrossValidation<Svm> {
 fn confirm(sampled: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
     let centre = sampled.points[sampled.best(false)?];
     whole.is_significant = sampled.is_significant;
-    // The best C of a squared loss is set by the noise, whatever the rows. That of the hinge falls.
+    // The best C of a squared loss is set by the noise, whatever the rows, so a walk keeps its own.
     if sampled.walks {
-        whole.visit([centre].into_iter().chain(sampled.close_rival()))?;
+        whole.visit(sampled.finalists()?)?;
     } else {
         whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
     }

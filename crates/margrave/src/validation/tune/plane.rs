@@ -150,17 +150,19 @@ impl Plane {
 
     /// Where a walk starts: at the likeliest gamma, with two values of C, the second of which costs little.
     pub fn start(&self) -> impl Iterator<Item = (i32, i32)> {
-        let is_laplacian = matches!(self.base.kernel, Kernel::Laplacian { .. });
+        let is_laplacian = self.is_laplacian();
         let least = match (self.base.squared_loss, is_laplacian) {
             (true, true) => -i32::from(self.base.formulation.is_classifier()),
             (true, false) => -1,
             (false, _) => 0,
         };
         let gamma = -i32::from(!is_laplacian);
-        let least =
-            least + if is_laplacian { 0 } else { crate::weighting::knob("RSTART", 0.0) as i32 };
         let c = if self.c.is_chosen() { least..=least + 1 } else { self.c.first() };
         product(c, if self.gamma.is_chosen() { gamma..=gamma } else { self.gamma.first() })
+    }
+
+    pub fn is_laplacian(&self) -> bool {
+        matches!(self.base.kernel, Kernel::Laplacian { .. })
     }
 
     /// Whether it has learned feature weights or a squared loss, as the planes of tables do.

@@ -5,25 +5,23 @@ use crate::data::Dataset;
 use crate::folds::Split;
 use crate::run::RunOptions;
 use crate::validation::scorer::by_class;
-use crate::weighting::knob;
 
 /// The size to which a training part is cut, if it is over twice as large.
 const SAMPLE_ROWS: usize = 5000;
 /// A walk cuts a smaller one to this size, if it is half as large again.
 const WALKED_ROWS: usize = 2000;
-/// A walk takes the fewest splits that score so many rows, and so many of each class.
+/// A walk takes the fewest splits that score so many rows, and so many outside the largest class.
 const FEWEST_SPLITS: usize = 2;
 const SCORED_ROWS: usize = 600;
-const SCORED_OF_A_CLASS: usize = 30;
+const SCORED_MINORITY: usize = 200;
 /// Its fits stop at this KKT violation, which moves a score by far less than its standard error.
 const ROUGH_TOL: f64 = 0.03;
 
 /// The size of the samples that would stand for these splits' training parts, and whether they do.
 pub(super) fn sample_size(splits: &[Split], walks: bool) -> (usize, bool) {
     let largest = splits.iter().map(|split| split.train.len()).max().unwrap_or(0);
-    let walked = knob("WALKED", WALKED_ROWS as f64) as usize;
     match walks && largest <= 2 * SAMPLE_ROWS {
-        true => (walked, 2 * largest > 3 * walked),
+        true => (WALKED_ROWS, 2 * largest > 3 * WALKED_ROWS),
         false => (SAMPLE_ROWS, largest > 2 * SAMPLE_ROWS),
     }
 }
@@ -47,11 +45,10 @@ pub(super) fn splits(data: &Dataset, splits: &[Split], walks: bool) -> Option<Ve
 fn enough<'s>(data: &Dataset, splits: &'s [Split]) -> &'s [Split] {
     let scores_enough = |last: &&[Split]| {
         let rows = Vec::from_iter(last.iter().flat_map(|split| &split.test).copied());
-        let classes = by_class(data.targets(), &rows);
-        // Among many classes, one that is rare has little say.
-        let needed = if classes.len() == 2 { SCORED_OF_A_CLASS } else { 0 };
-        rows.len() >= knob("SCORED", SCORED_ROWS as f64) as usize
-            && classes.iter().all(|own| own.len() >= needed)
+        let largest = by_class(data.targets(), &rows).iter().map(Vec::len).max().unwrap_or(0);
+        let minority =
+            if data.targets().labels().is_ok() { rows.len() - largest } else { usize::MAX };
+        rows.len() >= SCORED_ROWS && minority >= SCORED_MINORITY
     };
     let is_plain = data.quality().is_none() && data.encoding.errors.is_empty();
     let mut lasts = (FEWEST_SPLITS..splits.len()).map(|count| &splits[splits.len() - count..]);
@@ -59,6 +56,6 @@ fn enough<'s>(data: &Dataset, splits: &'s [Split]) -> &'s [Split] {
 }
 
 pub(super) fn options(options: &RunOptions, walks: bool) -> RunOptions {
-    let tol = if walks { options.tol.max(knob("ROUGH", ROUGH_TOL)) } else { options.tol };
+    let tol = if walks { options.tol.max(ROUGH_TOL) } else { options.tol };
     RunOptions { tol, ..options.clone() }
 }

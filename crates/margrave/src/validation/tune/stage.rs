@@ -203,7 +203,7 @@ impl<L> Stage<'_, L> {
         self.best_where(|point| point.quality.is_none() && self.uses_errors(point) == uses_errors)
     }
 
-    fn best_where(&self, is_among: impl Fn(Point) -> bool) -> Result<usize> {
+    pub fn best_where(&self, is_among: impl Fn(Point) -> bool) -> Result<usize> {
         best(&self.trials, (0..self.trials.len()).filter(|&trial| is_among(self.points[trial])))
     }
 

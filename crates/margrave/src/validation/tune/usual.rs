@@ -60,12 +60,15 @@ impl SvmGrid {
     }
 
     /// Adds the Laplacian kernel for an ordinary table, if C and gamma are left open; and the
-    /// linear kernel, if the rows are wide or have a vector, and gamma is left open. They come first,
+    /// linear kernel, if the rows are wide numbers or have a vector, and gamma is left open. They come first,
     /// so that they win a tie.
     pub fn choose_kernels(&mut self, data: &Dataset) {
         let is_open = self.c.is_none() && self.gamma.is_none();
         if is_open && is_table(data) && self.formulations.iter().all(|&own| self.may_square(own)) {
             self.kernels.insert(0, Kernel::laplacian(Gamma::Scale));
+            if !data.encoding.categorical.is_empty() {
+                return;
+            }
         }
         let suits = self
             .formulations

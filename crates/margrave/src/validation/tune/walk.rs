@@ -2,12 +2,15 @@
 
 use super::stage::{Point, Stage};
 use crate::error::Result;
-use crate::validation::Validation;
 use crate::validation::search::best;
-use crate::weighting::knob;
+use crate::validation::{Validation, Verdict};
 
 /// Every step changes C or gamma, so this is far more than the axes allow in one direction.
 const MOST_STEPS: usize = 12;
+/// A step that gains less than this share of the loss ends the walk in its direction.
+const LEAST_GAIN: f64 = 0.005;
+/// A plane goes on while this many steps like its last would catch the leader.
+const REACH: f64 = 2.0;
 
 impl Stage<'_> {
     /// Goes on from the points that have been tried.
@@ -22,7 +25,7 @@ impl Stage<'_> {
                 let Ok(best) = best(&self.trials, own) else { continue };
                 let (point, loss) = (self.points[best], self.loss(best));
                 let leader = self.best_of(self.uses_errors(point))?;
-                let reach = knob("REACH", 2.0) * (*before - loss) + knob("NEAR", 0.0) * loss;
+                let reach = REACH * (*before - loss);
                 if loss > 0.0 && (leader == best || loss - self.loss(leader) <= reach) {
                     let gain = (std::mem::replace(before, loss) - loss) / loss;
                     points.extend(self.next_steps(point, gain));
@@ -48,37 +51,34 @@ impl Stage<'_> {
             tried().max_by_key(|own| own.steps).filter(|_| losses.first() == losses.last());
         let along_c = match boldest {
             Some(boldest) => vec![boldest.moved((1, 0))],
-            None if gain >= knob("LEAST", 0.005) => vec![best.moved((-1, 0)), best.moved((1, 0))],
+            None if gain >= LEAST_GAIN => vec![best.moved((-1, 0)), best.moved((1, 0))],
             None => Vec::new(),
         };
         let along_c = Vec::from_iter(along_c.into_iter().filter(is_new));
-        if !along_c.is_empty() || has_left_start && gain > 0.0 && gain < knob("LEAST", 0.005) {
+        if !along_c.is_empty() || has_left_start && gain > 0.0 && gain < LEAST_GAIN {
             return along_c;
         }
         // A smoother kernel varies less, so it takes a larger C to fit as closely.
         let has_new_gamma = |own: &Point| tried().all(|other| other.steps.1 != own.steps.1);
-        let sides = knob("SIDES", 2.0) as usize;
-        [(1, -1), (0, 1)]
-            .map(|steps| best.moved(steps))
-            .into_iter()
-            .take(sides)
-            .filter(has_new_gamma)
-            .collect()
+        [(1, -1), (0, 1)].map(|steps| best.moved(steps)).into_iter().filter(has_new_gamma).collect()
     }
 
-    /// The best point of another plane than the leader's, if it is within a standard error of that.
-    pub fn close_rival(&self) -> Option<Point> {
-        let leader = self.best(false).ok()?;
-        let is_rival = |&trial: &usize| {
-            let (own, other) = (self.points[trial], self.points[leader]);
-            own.quality.is_none()
-                && own.plane != other.plane
-                && self.uses_errors(own) == self.uses_errors(other)
-        };
-        let rival = best(&self.trials, (0..self.trials.len()).filter(is_rival)).ok()?;
+    /// The best point. The Laplacian kernel suits most tables and gains most from more rows, so its
+    /// best goes on too, unless that clearly trails.
+    pub fn finalists(&self) -> Result<Vec<Point>> {
+        let leader = self.best(false)?;
+        let uses_errors = self.uses_errors(self.points[leader]);
+        let rival = self.best_where(|point| {
+            let is_alike = point.quality.is_none() && self.uses_errors(point) == uses_errors;
+            is_alike && self.planes[point.plane].is_laplacian()
+        });
         let score = |trial: usize| self.trials[trial].result.as_ref().ok().map(Validation::ranking);
-        let gain = score(leader)?.gain_over(score(rival)?);
-        (gain.amount < knob("RIVAL", 1.0) * gain.standard_error).then_some(self.points[rival])
+        let is_close = |&rival: &usize| {
+            let gain = score(leader).zip(score(rival)).map(|(own, other)| own.gain_over(other));
+            gain.is_some_and(|gain| gain.verdict() != Verdict::Helped)
+        };
+        let finalists = rival.ok().filter(is_close).into_iter().chain([leader]);
+        Ok(finalists.map(|trial| self.points[trial]).collect())
     }
 
     fn loss(&self, trial: usize) -> f64 {
