@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
 
+import margrave
 from accuracy.learners import LEARNERS, Split
 from quality.coverage import MOST_CLASSES
+from speed.large import simulated
+from speed.tools import timed
 
 SMALL, LARGE, MOST_TEST_ROWS = 2000, 5000, 3000
 #: A table is also run with `LARGE` training rows if that leaves so many to test on.
@@ -51,6 +55,21 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
     return cells.replace("nan", "")
 
 
+def million() -> str:
+    """Simulated rows with 14 idle features, on which `tune` has a basis."""
+    parts = [simulated(rows, seed) for seed, rows in enumerate([1_000_000, 100_000])]
+    (X, y), (new, truth) = ((pd.DataFrame(X).add_prefix("x"), y) for X, y in parts)
+    learners = {
+        "margrave": lambda: margrave.tune(X, y, basis=1000).model,
+        "HistGradientBoostingClassifier": lambda: HistGradientBoostingClassifier().fit(X, y),
+    }
+    lines = []
+    for name, learn in learners.items():
+        seconds, model = timed(learn)
+        lines.append(f"- a million rows, {name}: {model.score(new, truth):.2%} in {seconds:.0f} s")
+    return "\n".join(lines)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run accuracy", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder that holds tables/")
@@ -66,6 +85,7 @@ def main() -> None:
             lines = [[title, *table], ["---"] * (1 + table.shape[1])]
             lines += [[name, *cells] for name, cells in table.iterrows()]
             print(*(f"| {' | '.join(cells)} |" for cells in lines), "", sep="\n", flush=True)
+    print(million())
 
 
 if __name__ == "__main__":

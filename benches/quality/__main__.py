@@ -40,7 +40,11 @@ def run(kind: str, table: str, seed: int, arguments: argparse.Namespace) -> dict
     if kind == "review":
         found = review.precisions(table, seed, folder)
     elif kind == "real knowledge":
-        found = knowledge.errors(knowledge.real(table, seed, folder), seed)
+        case = knowledge.real(table, seed, folder)
+        found = knowledge.errors(case, seed)
+        # The crowd sets have one split, and CatBoost has no folds for the seed to change.
+        if "errors" in case.given or seed == arguments.first_seed:
+            found["CatBoost"] = knowledge.catboost_error(case)
     elif kind in PARTS[:2]:
         found = knowledge.errors(knowledge.simulated(table, kind, seed, folder), seed)
     else:
@@ -92,6 +96,8 @@ def report(kind: str, results: pd.DataFrame) -> None:
     lines = [line(table, rows, names) for table, rows in results.groupby("table", sort=False)]
     lines += [] if kind.startswith("real") else [line("**mean**", results, names)]
     show([kind, *names, 'cut by "with"', 'verdict "helped"'], lines)
+    if "CatBoost" in results:
+        show_means("test error with the knowledge", results, ["with", "CatBoost"], 2)
     if "inferred" in results:
         show_means(
             "labels that are right, in percent", results, ["majority", "crowd-kit", "inferred"], 2

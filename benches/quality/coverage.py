@@ -70,8 +70,7 @@ def trial(path: Path, seed: int) -> dict[str, Any]:
     y = y if is_regression else np.unique(y, return_inverse=True)[1]
     order = np.random.default_rng(seed).permutation(len(y))
     train, test = np.split(order, [min(TRAINING_ROWS, len(y) * 2 // 3)])
-    test, learner = test[:TEST_ROWS], "svr" if is_regression else "svc"
-    result = tune(X.iloc[train], y[train], learner=learner, missing="median", n_jobs=1)
+    test, result = test[:TEST_ROWS], tune(X.iloc[train], y[train], n_jobs=1)
     new, truth = X.iloc[test], y[test]
     if is_regression:
         lower, upper = result.predict_interval(new, COVERAGE).T

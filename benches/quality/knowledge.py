@@ -144,6 +144,25 @@ def errors(case: Case, seed: int) -> dict[str, Any]:
     return found
 
 
+def catboost_error(case: Case) -> float:
+    """CatBoost's defaults, with error bars as features, crowd-kit's labels, or soft labels."""
+    from catboost import CatBoostClassifier
+
+    X, y, new, options = np.asarray(case.X), case.y, np.asarray(case.new), {}
+    if "errors" in case.given:
+        bars = case.given["errors"], case.new_errors
+        X, new = (
+            np.hstack([own, *errors.values()]) for own, errors in zip((X, new), bars, strict=True)
+        )
+    elif "votes" in case.given:
+        y = _dawid_skene(case.given["votes"])
+    else:
+        y, options = case.given["soft_labels"][1], {"loss_function": "CrossEntropy"}
+    model = CatBoostClassifier(verbose=False, allow_writing_files=False, thread_count=1, **options)
+    predicted = model.fit(X, y).predict(new).ravel()
+    return float(100 * np.mean((2 * predicted - 1 if options else predicted) != case.truth))
+
+
 def _dawid_skene(votes: pd.DataFrame) -> Any:
     from crowdkit.aggregation import DawidSkene
 

@@ -57,6 +57,8 @@ def million(_: Path | None) -> Iterator[str]:
         ("NystroemSVC", margrave.NystroemSVC(BASIS, **SETTING), rows)
         for rows in (100_000, PEER_ROWS, 400_000, len(y))
     ]
+    weighted = margrave.NystroemSVC(BASIS, kernel="laplacian", feature_weights="learn")
+    tools += [("NystroemSVC, Laplacian with learned weights", weighted, len(y))]
     tools += [
         (
             "Nystroem and LinearSVC",
@@ -88,7 +90,6 @@ def against_exact(folder: Path | None) -> Iterator[str]:
 
 
 def time_budget(_: Path | None) -> Iterator[str]:
-    """The best setting is that of a grid around the chosen one, by its accuracy on the test rows."""
     (X, y), (new, truth) = simulated(1_000_000), simulated(200_000, 1)
     with tempfile.TemporaryDirectory() as folder:
         pd.DataFrame(X).add_prefix("x").assign(label=y).to_parquet(f"{folder}/rows.parquet")
@@ -107,12 +108,8 @@ def time_budget(_: Path | None) -> Iterator[str]:
             check=True,
         )
         seconds, found = time.perf_counter() - started, json.loads(done.stdout)
-        accuracy = margrave.load(f"{folder}/m.model").score(
-            pd.DataFrame(new).add_prefix("x"), truth
-        )
+        model = margrave.load(f"{folder}/m.model")
+    accuracy = model.score(pd.DataFrame(new).add_prefix("x"), truth)
     C, gamma = found["setting"]["C"], found["setting"]["gamma"]
-    yield f"{seconds:.0f} s; C = {C}, gamma = {gamma}; {found['time_budget']}"
+    yield f"{seconds:.0f} s; {model.kernel}, C = {C}, gamma = {gamma}; {found['time_budget']}"
     yield f"it expected {1 - found['error']:.2%}, and got {accuracy:.2%} on the test rows"
-    for price, width in [(1, 1), (16, 1), (1 / 16, 1), (1, 2), (1 / 16, 4), (16, 0.5), (64, 0.25)]:
-        model = margrave.NystroemSVC(1000, C=C * price, gamma=gamma * width).fit(X, y)
-        yield f"C = {model.C}, gamma = {model.gamma}: {model.score(new, truth):.2%}"

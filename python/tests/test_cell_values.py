@@ -147,7 +147,9 @@ def test_durations_have_one_unit(run, command, scores, tmp_path):
     assert scores("q.csv") == scores("q.jsonl") == wanted
     assert "has no unit" in run("predict m days").stderr
     assert "learned plain numbers" in run("predict plain t").stderr
-    assert 'row 4, column "d": the value is missing' in run("train t -o other --missing error").stderr
+    assert (
+        'row 4, column "d": the value is missing' in run("train t -o other --missing error").stderr
+    )
     whole = frame.dropna()
     fitted = SVC().fit(whole[["d", "z"]], whole["label"])
     assert fitted.score(whole[["d", "z"]].astype({"d": "m8[s]"}), whole["label"]) == 1

@@ -36,7 +36,9 @@ def test_warnings_and_the_summary_name_arguments(cells, tmp_path):
         tune(cells, "diagnosis", missing="error")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        result = tune(cells, "diagnosis", missing="drop", kernel="rbf", degree=2, report=tmp_path / "r.html")
+        result = tune(
+            cells, "diagnosis", missing="drop", kernel="rbf", degree=2, report=tmp_path / "r.html"
+        )
     said = f"{[str(w.message) for w in caught]}{result}{result.findings}"
     assert "degree has no effect" in said and 'kernel="rbf", C=' in said
     assert not re.search("--[a-z]|`", said + (tmp_path / "r.html").read_text())
