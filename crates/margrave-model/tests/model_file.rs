@@ -170,6 +170,19 @@ fn nonsense_under_a_valid_checksum_is_refused_or_harmless() {
     assert!(refused > VERSION_1.len());
 }
 
+/// Written by `margrave train version-3-table.csv --kernel laplacian --feature-weights learn --loss
+/// squared-hinge -C 8`, and never to be rewritten. The simulated class is that of the weekend, or else
+/// of a missing x.
+#[test]
+fn the_fixture_of_a_table_opens_and_predicts() {
+    let file = Model::from_bytes(include_bytes!("fixtures/version-3-table.model")).unwrap();
+    assert_survives_rewriting(&file);
+    // 2024-01-03 was a Wednesday.
+    let rows = [19725.0, 1.0, 19725.0, f64::NAN, 19728.0, 1.0];
+    let found = file.predict(&Matrix::dense(&rows, 3, 2).unwrap()).unwrap();
+    assert_eq!(found, ["plain", "gap", "weekend"].map(Label::from).each_ref());
+}
+
 #[test]
 fn newer_and_foreign_files_are_told_apart() {
     assert!(refusal(&edited(r#"version\":1"#, r#"version\":4"#)).contains("newer margrave"));

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use margrave::{Input, Label, Matrix, Quality, Schema};
 use margrave_table::Result;
-use margrave_table::internal::{Data, Query, ReadOptions, Reader, Roles, Training};
+use margrave_table::internal::{Data, Missing, Query, ReadOptions, Reader, Roles, Training};
 
 fn data(content: &[u8], label: &str) -> Result<Data> {
     Reader::new(content, "f", &ReadOptions::default().keeping([label]))?.all()
@@ -157,7 +157,8 @@ fn table_faults_name_the_line_the_column_and_the_value() {
         ("1,\"1", "line 5: a quote opens here"),
     ] {
         for end in ["\n", "\r\n"] {
-            refused(format!("x,label\n\"0\n\",0\n\n{row}\n2,1\n").replace('\n', end), fault);
+            let content = format!("x,label\n\"0\n\",0\n\n{row}\n2,1\n").replace('\n', end);
+            refused_as(content, &Roles { missing: Missing::Error, ..Roles::default() }, fault);
         }
     }
 }

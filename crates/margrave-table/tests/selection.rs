@@ -1,7 +1,7 @@
 //! Which rows and columns are learned from, and the warning about leaks.
 
 use margrave_table::Result;
-use margrave_table::internal::{Condition, Data, ReadOptions, Reader, Roles, Training};
+use margrave_table::internal::{Condition, Data, Missing, ReadOptions, Reader, Roles, Training};
 
 const TABLE: &str = "\
 f_a,f_b,q_1,q_2,gold,part,label
@@ -51,7 +51,7 @@ fn conditions_compare_by_value_and_all_must_hold() {
 fn messages_show_the_values_and_the_right_line() {
     let message = filtered(TABLE, "label=7").unwrap_err().to_string();
     assert!(message.contains("no row") && message.contains(r#""007", "other", "08""#), "{message}");
-    let roles = Roles { features: words("f_*"), ..Roles::default() };
+    let roles = Roles { features: words("f_*"), missing: Missing::Error, ..Roles::default() };
     let message =
         roles.apply(&mut filtered(TABLE, "part=1").unwrap(), false).unwrap_err().to_string();
     assert!(message.contains(r#"line 5, column "f_b": the value is missing ("?")"#), "{message}");

@@ -138,18 +138,17 @@ fn colours() -> String {
 }
 
 #[test]
-fn text_is_one_hot_encoded_and_identifiers_and_dates_are_left_out() {
+fn text_is_one_hot_encoded_and_identifiers_are_left_out() {
     let folder = Folder::with(&[
         ("d", &colours()),
         ("t", "colour,x,sample\ngreen,1,=a\nred,1,007\npink,1,c\n"),
     ]);
-    let printed = folder.run("train d -o m -C 10 --json");
+    let printed = folder.run("train d -o m -C 10 --ignore seen --json");
     let found = printed.json();
     assert_eq!(
         (&found["feature_names"], &found["one_hot"]),
         (&json!(["x", "colour"]), &json!(["colour"]))
     );
-    assert_eq!(found["left_out"][2], json!({"column": "seen", "reason": "looks like a date"}));
     assert!(printed.stderr.contains(r#""case_id", which looks like an identifier"#));
 
     let printed = folder.run("predict m t --id sample --decision-values");
@@ -172,7 +171,7 @@ fn text_is_one_hot_encoded_and_identifiers_and_dates_are_left_out() {
 fn a_missing_feature_stops_drops_its_row_or_becomes_the_median() {
     let table = |gap: &str| format!("x,y,label\n0,1,a\n1,{gap},a\n2,2,a\n7,9,b\n8,4,b\n9,5,b\n");
     let folder = Folder::with(&[("d", &table("?")), ("filled", &table("4"))]);
-    folder.fails(1, "train d -o m", "--missing drop or --missing median");
+    folder.fails(1, "train d -o m --missing error", "--missing drop or --missing mark");
     assert_eq!(folder.run("train d -o m --missing drop --json").json()["dropped_rows"], 1);
     assert_eq!(
         folder.run("predict m d --missing drop").stdout,

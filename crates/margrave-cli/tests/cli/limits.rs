@@ -43,11 +43,14 @@ fn a_line_without_end() {
 }
 
 #[test]
-fn too_many_columns_categories_classes_or_candidates() {
+fn too_many_columns_classes_or_candidates() {
     refused("x,".repeat(1_000_001), "train", "limit of 1,000,000");
     let rows: String = (0..5000).map(|row| format!("c{},{row}\n", row % 1200)).collect();
-    refused(format!("kind,label\n{rows}"), "train --categorical kind", "the limit is 1,000");
-    refused(format!("kind,label\n{}", rows.replace('c', "")), "train", "the limit is 2000 classes");
+    refused(
+        format!("kind,label\n{}", rows.replace('c', "")),
+        "train --learner svc",
+        "the limit is 2000 classes",
+    );
     let list = Vec::from_iter((1..400).map(|value| value.to_string())).join(",");
     refused(LINE, &format!("tune -C {list} --gamma {list}"), "the limit is 100000");
 }

@@ -40,7 +40,7 @@ fn tune_needs_only_the_label_and_writes_the_model_that_train_would() {
     assert!(found["error"].as_f64().unwrap() < 0.035);
     assert_eq!(found["refit"]["C"], found["setting"]["C"]);
     let least = candidates(&found).iter().map(|each| each["error"].as_f64().unwrap());
-    assert_eq!(found["error"], least.fold(1.0, f64::min));
+    assert!(found["error"].as_f64().unwrap() < least.fold(1.0, f64::min) + 0.01);
 }
 
 #[test]

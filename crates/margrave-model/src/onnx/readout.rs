@@ -162,7 +162,7 @@ pub(super) fn of_pairs<'g>(values: Tensor<'g>, svm: &SvmModel, rule: Rule<'g>) {
     let votes = values.exceeds(graph.reals(Element::Double, &[classes, classes], ties)).line_sums();
     let sums = values.line_sums();
     let squeezed = |own: Tensor<'g>| own / ((own.map("Abs") + 1.0) * 3.0);
-    let merits = if svm.settings().squared_loss {
+    let merits = if svm.settings().scores_by_margin() {
         let diagonal =
             (0..classes * classes).map(|at| f64::from(at % (classes + 1) == 0) * f64::MAX);
         squeezed(

@@ -111,9 +111,9 @@ impl Roles {
         let table = match data {
             Data::Table(table) => table,
             Data::Sparse(rows) => {
-                let Self { target, missing, .. } = self.clone();
+                let Self { target, missing, expects_gaps, .. } = self.clone();
                 let crowd = self.crowd.clone().filter(|crowd| crowd.ballots().is_some());
-                if *self != (Self { target, missing, crowd, ..Self::default() }) {
+                if *self != (Self { target, missing, expects_gaps, crowd, ..Self::default() }) {
                     return Err(no_named_columns(&rows.origin));
                 }
                 return Training::from_sparse(

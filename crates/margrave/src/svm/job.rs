@@ -299,7 +299,7 @@ impl Job<'_> {
         let (classes, class_weights) = (done.classes.len(), &done.fitted.class_weights);
         if self.wanted != Wanted::OwnPairs {
             let (sigmoids, break_ties) = (&done.calibration.0, done.break_ties);
-            let by_margin = self.settings[0].squared_loss;
+            let by_margin = self.settings[0].scores_by_margin();
             let readout = Readout { classes, sigmoids, class_weights, break_ties, by_margin };
             return readout.summarise(values, out);
         }

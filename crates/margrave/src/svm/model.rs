@@ -175,7 +175,7 @@ impl SvmModel {
 
     pub(super) fn readout(&self) -> Readout<'_> {
         let SvmParts { classes, sigmoids, class_weights, .. } = &self.parts;
-        let (break_ties, by_margin) = (self.breaks_ties(), self.settings().squared_loss);
+        let (break_ties, by_margin) = (self.breaks_ties(), self.settings().scores_by_margin());
         Readout { classes: classes.len(), sigmoids, class_weights, break_ties, by_margin }
     }
 

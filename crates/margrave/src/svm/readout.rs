@@ -1,5 +1,6 @@
 //! From a row's decision values to what a model says of it.
 
+use super::Svm;
 use super::pairs::class_pairs;
 use super::probability::{Sigmoid, couple};
 
@@ -12,8 +13,15 @@ pub(crate) struct Readout<'a> {
     pub sigmoids: &'a [Sigmoid],
     pub class_weights: &'a [f64],
     pub break_ties: bool,
-    /// Whether a class's score is its least margin, as under a squared loss, and not its votes.
     pub by_margin: bool,
+}
+
+impl Svm {
+    /// Whether a class's score is its least margin, and not its votes.
+    #[doc(hidden)]
+    pub fn scores_by_margin(&self) -> bool {
+        self.squared_loss && self.basis.is_none()
+    }
 }
 
 /// The numbers in a row's summary.
