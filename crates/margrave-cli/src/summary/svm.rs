@@ -74,6 +74,12 @@ impl fmt::Display for SvmSummary<'_> {
         for (name, value) in [("C", setting.c), ("nu", setting.nu), ("epsilon", setting.epsilon)] {
             value.into_iter().try_for_each(|value| line(f, name, &rounded(value, 6)))?;
         }
+        for (title, option) in [("feature weights", "feature_weights"), ("loss", "loss")] {
+            setting
+                .value(option)
+                .iter()
+                .try_for_each(|value| line(f, title, &value.to_string()))?;
+        }
         line(f, "scale", setting.scale.map_or("", Named::name))?;
         if let Some((mode, strength)) =
             setting.quality_mode.map(Named::name).zip(setting.quality_strength)

@@ -90,8 +90,10 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
     } else {
         ""
     };
+    let is_smooth = findings.candidates.iter().any(|each| each.chosen && each.log_loss.is_some());
+    let smooth = if is_smooth { " Among close ones, the log loss decided." } else { "" };
     let note = format!(
-        "The {} of each setting{ignoring}. Darker is better, and the chosen point is outlined.{sampled}",
+        "The {} of each setting{ignoring}. Darker is better, and the chosen point is outlined.{smooth}{sampled}",
         score_title(findings)
     );
     let chart = grid(

@@ -150,13 +150,15 @@ impl Plane {
 
     /// Where a walk starts: at the likeliest gamma, with two values of C, the second of which costs little.
     pub fn start(&self) -> impl Iterator<Item = (i32, i32)> {
-        let is_laplacian = self.is_laplacian();
-        let least = match (self.base.squared_loss, is_laplacian) {
-            (true, true) => -i32::from(self.base.formulation.is_classifier()),
-            (true, false) => -1,
-            (false, _) => 0,
+        let is_classifier = self.base.formulation.is_classifier();
+        let (least, gamma) = match (self.base.squared_loss, self.is_laplacian()) {
+            (true, true) => (-i32::from(is_classifier), 0),
+            (true, false) => (-1, -1),
+            (false, true) => (0, 0),
+            // The plain RBF kernel wins only where classes hardly overlap, and there a close fit is best.
+            (false, false) if is_classifier && self.base.kernel != Kernel::Linear => (1, 0),
+            (false, false) => (0, -1),
         };
-        let gamma = -i32::from(!is_laplacian);
         let c = if self.c.is_chosen() { least..=least + 1 } else { self.c.first() };
         product(c, if self.gamma.is_chosen() { gamma..=gamma } else { self.gamma.first() })
     }
