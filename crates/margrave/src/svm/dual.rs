@@ -28,6 +28,7 @@ pub(super) struct Task<'a> {
     /// Whether the loss is squared. A row's bound is then the factor on its loss.
     pub is_squared: bool,
     /// The rows on the negative and the positive side. Without classes, the second has them all.
+    /// The later class of a pair is the positive one, where LIBSVM takes the earlier.
     pub rows: [&'a [usize]; 2],
     /// For regression, the target of each row of the data.
     pub values: &'a [f64],
@@ -80,6 +81,7 @@ impl Dual {
         target: impl Fn(usize, Side) -> f64,
     ) -> Self {
         let Task { training, terms, .. } = task;
+        // Keys sort by (first identical row, side, row), so the rows to merge become neighbours.
         let keyed = |side: usize| {
             let active = sides[side].iter().filter(|&&row| terms.rows[row].bound > 0.0);
             active.map(move |&row| {

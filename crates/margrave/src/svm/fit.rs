@@ -1,4 +1,7 @@
 //! From settings and data to a model.
+//!
+//! `single` scales the rows, and `family` makes a task of each pair of classes. `adapters` states its dual
+//! problem, `dual` hands that to the SMO solver, and `support` collects the support vectors.
 
 use super::members::Members;
 use super::sweep::calibrate;
@@ -37,7 +40,7 @@ impl Svm {
         })
     }
 
-    /// Fits once, and again with damped features if rounding has spoilt that.
+    /// Fits once. Only a linear kernel's fit that rounding has spoilt is tried again: see [`damping`].
     fn fit_damping(&self, (data, members): (&Dataset, &Members), run: &Run) -> Result<SvmParts> {
         let attempt = |scaler: &Scaler| self.fit_scaled((data, members), scaler, run);
         let first = attempt(&self.learn_scaler(data, &members.weights, run)?);

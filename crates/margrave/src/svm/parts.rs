@@ -44,7 +44,7 @@ pub struct Machine {
     pub support: Vec<u32>,
     /// β for each of them, which in classification is α·y.
     pub multipliers: Vec<f64>,
-    /// b.
+    /// b, which is LIBSVM's −rho.
     pub bias: f64,
     /// D = 1 + Σ r·α in the variable-quality problems, and 1 in the standard one. Otherwise what
     /// takes the solver's units to those of the outputs.

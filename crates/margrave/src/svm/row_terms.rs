@@ -33,8 +33,9 @@ impl<'a> From<&'a Svm> for RowSettings<'a> {
 pub(crate) struct RowTerm {
     /// C_i. A row with 0 takes no part.
     pub bound: f64,
-    /// In regression, the factor on ε.
+    /// The y·f(x) that the row must reach, usually 1. In regression, the factor on ε.
     pub margin: f64,
+    /// Its quality in the variable-quality problems, and 0 in all others.
     pub r: f64,
 }
 

@@ -31,7 +31,7 @@ impl Family<'_> {
         })
     }
 
-    /// They lack their sigmoids.
+    /// The model of a fit, without the Platt sigmoids, which take further fits.
     pub fn parts(
         &self,
         settings: &Svm,

@@ -48,7 +48,7 @@ impl KernelInfo<'_> {
 pub(crate) struct Rows<'a> {
     /// They are finite.
     pub features: &'a Matrix<'a>,
-    /// Divides the rows that take part.
+    /// The distinct rows that take part, by class.
     pub classes: Vec<Vec<u32>>,
     /// Where the same rows lie in a table of their products, if there is one.
     pub table: Option<TableRows<'a>>,
@@ -70,8 +70,8 @@ pub(crate) struct Gram<'a> {
     plain: PlainRows<'a>,
     /// Under the linear kernel, the centred rows.
     linear: Option<Arc<Points<f64>>>,
-    /// Made at first need, which a sound f32 fit may never have.
     frame: OnceLock<Frame>,
+    /// The f64 sources. They are made at first need, which a sound f32 fit may never have.
     exact: OnceLock<Option<Tiles<f64>>>,
     expanded: OnceLock<Option<Tiles<f64>>>,
     /// For the blocks of working sets.
@@ -79,7 +79,7 @@ pub(crate) struct Gram<'a> {
 }
 
 impl<'a> Gram<'a> {
-    /// `kernel` is resolved.
+    /// `kernel` is resolved: its gamma, if it has one, is a number.
     pub fn new(kernel: &Kernel, given: Rows<'a>, run: &Run) -> Result<Self> {
         let Rows { features, classes, table, wants_single } = given;
         let mut rows = classes.concat();
@@ -114,6 +114,8 @@ impl<'a> Gram<'a> {
         Ok(gram)
     }
 
+    /// Picks the f32 source: a search's table, fixed-point tiles for wide rows, or plain tiles for narrow
+    /// ones. If f32 would round too much there is none, and the fit runs in f64.
     fn choose_single(
         &mut self,
         placement: Placement,

@@ -202,6 +202,7 @@ impl<'a> CachedMatrix<'a> {
         Self { gram, run, budget: demand.cache_bytes, is_single, memory, single, double }
     }
 
+    /// Unlike LIBSVM, it caches nothing for rows of few features: computing a value beats fetching it.
     fn policy(&self) -> CachePolicy {
         if self.side() < FEWEST_CACHED || self.gram.linear().is_some() {
             return CachePolicy::Never;

@@ -3,6 +3,9 @@
 //! A [`source`] computes values, mostly by [`tile`]s. The [`Gram`] of some training rows picks a source
 //! for each precision. A [`matrix`] puts a [`cache`] in front of that, for the solver of one problem.
 //! An [`expansion`] predicts, and [`basis`] serves a reduced basis.
+//!
+//! A tile is the micro-kernel of a matrix product, followed by the kernel's formula, such as exp.
+//! *Single* and *double* mean f32 and f64 kernel values. The solver keeps β and its gradients in f64.
 
 // Indexing small arrays by constants is what lets the compiler keep them in registers.
 #![allow(clippy::needless_range_loop)]

@@ -1,4 +1,4 @@
-//! SMO steps among all cached variables, straight on the cached rows, as LIBSVM takes them.
+//! SMO steps among all cached variables, straight on the cached rows as in LIBSVM, but over-relaxed.
 //!
 //! On wide rows, most variables move only once or twice while the violation falls fourfold. Gathering a
 //! block would then cost more than it saves, so each step streams its two rows instead. This is for the

@@ -21,7 +21,8 @@ const RATIO: f64 = 4.0;
 /// The violation that is left on a stage, unless `tol` is larger. Less is lost at the next.
 const STAGE_TOLERANCE: f64 = 0.01;
 
-/// Brings the variables near their optimum, or says what stopped it.
+/// Brings the variables near their optimum, or says what stopped it. It leaves them as they are unless
+/// the problem is hard or its kernel linear.
 pub(super) fn warm_up(
     problem: &Problem,
     (variables, matrix): (&mut Variables, &mut dyn KernelMatrix),

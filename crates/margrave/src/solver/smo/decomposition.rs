@@ -2,6 +2,8 @@
 //!
 //! A subproblem is a working set, or else an active set, which runs this same loop. So shrinking is
 //! nested. A variable that moves ten times in the active set costs each shrunk one a single kernel value.
+//! A working set has up to thousands of variables, and not LIBSVM's two, so that kernel values are computed
+//! in bulk. Pairs are chosen within it, in [`super::steps`].
 
 use super::block::{BlockSolver, Limits};
 use super::kkt::KktState;
@@ -16,7 +18,7 @@ use crate::path::Path;
 use crate::run::Run;
 
 /// A subproblem is solved to this share of the outer violation. Less would polish what the next one
-/// undoes, and more would take more rounds.
+/// undoes, and more would take more rounds. An active set left by shrinking keeps the outer tolerance.
 const PART_ACCURACY: f64 = 0.25;
 /// The same for a block that is the whole active set, which would only be computed again.
 const WHOLE_SET_ACCURACY: f64 = 0.001;
@@ -45,6 +47,7 @@ pub(super) struct Decomposition<'a> {
     scratch: Aligned<f64>,
     /// In multiply-adds, or the like of their cost.
     work: f64,
+    /// The work that Newton steps may spend, carried from block to block: see [`super::bursts`].
     credit: f64,
 }
 

@@ -2,7 +2,8 @@
 //!
 //! The *slope* of a variable is v_i = t_i + τ·ρ_i − gradient_i/D, which is LIBSVM's −y_i·G_i. It is the
 //! bias at which the row would lie on its margin. I_up has the variables that can increase, and I_low
-//! those that can decrease. At the optimum, no slope in I_up exceeds one in I_low.
+//! those that can decrease. At the optimum, no slope in I_up exceeds one in I_low. The *violation* is the
+//! largest such excess, LIBSVM's m − M. Only the variable-quality problems have a τ: see [`Totals`].
 
 use super::{Totals, Variables};
 use crate::linalg;

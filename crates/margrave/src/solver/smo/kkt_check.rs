@@ -13,7 +13,8 @@ use crate::linalg;
 use crate::path::Path;
 use crate::run::Run;
 
-/// In tolerances, what the violation shown and the two errors may add up to. The promise is 2.
+/// In tolerances, what the violation shown and the two errors may add up to. `Status::Converged`
+/// promises 2.
 const ALLOWED: f64 = 1.9;
 /// The error that goes with a violation of one tolerance …
 const USUAL_ERROR: f64 = (ALLOWED - 1.0) / 2.0;

@@ -13,6 +13,9 @@
 //! Σ_j β_j·k(x_i, x_j). Under a squared loss no bound is finite, and each variable has a *ridge*,
 //! 1/(2C_i), on its diagonal entry of the kernel. That is part of q and of the gradient.
 //!
+//! In plain C-SVC, t_i = y_i, ρ_i = 0 and D = 1, and β_i lies in [0, C_i] or [−C_i, 0]. The gradient is
+//! then f(x_i) − b, and LIBSVM's G_i is y_i·gradient_i − 1.
+//!
 //! [`decomposition`] is the main loop. It selects a working set, fetches its block of the kernel, solves
 //! that subproblem, and updates the other gradients. A subproblem is solved by SMO steps with
 //! second-order selection (Fan, Chen and Lin, JMLR 2005), and by Newton steps where those are slow.

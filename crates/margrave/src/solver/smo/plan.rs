@@ -24,7 +24,7 @@ pub(super) struct Goal {
 }
 
 pub(super) enum Part {
-    /// SMO steps among all variables, on the cached rows.
+    /// SMO steps among all variables of this set, on the cached rows.
     Steps,
     /// Some variables, to be solved on their own.
     Apart(Kind, Vec<u32>),

@@ -26,7 +26,7 @@ impl Problem<'_> {
 /// What the tolerance is a share of.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Unit {
-    /// 1, or the spread of the decision values if that is less.
+    /// 1, as in LIBSVM. Under a C so small that the decision values vary by less, half their range.
     Margin,
     /// The same, where even a large bound may leave that spread far below 1.
     Spread,

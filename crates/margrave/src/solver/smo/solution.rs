@@ -91,6 +91,7 @@ pub(super) struct Ending {
     pub scale: f64,
 }
 
+/// A fit that did not converge may have its β scaled down: see [`super::rescaling`].
 pub(super) fn solution(
     problem: &Problem,
     variables: &Variables,

@@ -8,10 +8,10 @@ use crate::backend::{CHECK_ERROR, KernelMatrix, Precision};
 use crate::error::{NoSolution, Result};
 use crate::run::Run;
 
-/// Each check in f64 corrects the gradients that it looks at. If f32 has not got there after this many,
-/// it is not going to.
+/// Each check corrects the gradients that it doubts. If f32 kernel values have not reached the tolerance
+/// after this many, the solver switches to f64.
 const CHECKS_IN_SINGLE: usize = 4;
-/// The same in f64. More would only prolong a fit that rounding has stopped.
+/// The most checks in all, those in f32 included. More would only prolong a fit that rounding has stopped.
 const CHECKS: usize = 24;
 /// f32 is not asked for a smaller violation than this, where it would mostly chase its own
 /// rounding.
@@ -51,12 +51,14 @@ pub(crate) fn solve(
         };
         scale = next;
         let wanted = scale * if problem.exact_finish { 10.0 * aim } else { tol };
+        // The faster f64 formula will do if its error, at most Σ|β|·CHECK_ERROR, is far below the tolerance.
         let is_modest = decomposition.totals.length * CHECK_ERROR <= 0.05 * wanted;
         let precision = if in_single && is_modest { Precision::Check } else { Precision::Double };
         let can_tighten = in_single && halt.is_none() && aim >= ROOMIEST_AIM;
         let terms = Terms { tolerance: wanted, precision, can_tighten };
         let violation = kkt_check.run(variables, &mut decomposition.totals, matrix, terms)?;
         let wanted = wanted * kkt_check.share();
+        // Nothing is more precise than f64, so there a halt or a violation within rounding is final.
         let at_its_best =
             !in_single && (halt.is_some() || violation <= decomposition.totals.noise());
         let is_settled = problem.unit != Unit::Gap

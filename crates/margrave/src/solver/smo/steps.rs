@@ -58,11 +58,13 @@ impl<T: Real> BlockSolver<'_, T> {
         (0..count)
             .for_each(|index| masks[self.variables.group(index)].update(self.variables, index));
         let largest = diagonal.iter().map(|&value| value.into().abs()).fold(0.0, f64::max);
+        // LIBSVM's TAU, scaled to the kernel: the choice of j divides by a curvature that may be 0.
         let least_curvature = T::of(T::ROUNDING * if largest > 0.0 { largest } else { 1.0 });
         let tolerance = self.limits.tolerance.max(self.totals.noise());
         let cost = (COST_PER_VARIABLE * (size_of::<T>() / 4 * count) as f64) + FIXED_COST;
 
         let (mut group, mut solved_groups, mut taken) = (0, 0, 0);
+        // Second-order selection: i has the largest slope in I_up, and j in I_low gains most with it.
         let (mut top, mut i) = linalg::update_and_find_top(&mut values, [], &masks[0].up);
         while taken < steps && solved_groups < masks.len() {
             let first = Top {

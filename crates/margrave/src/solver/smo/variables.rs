@@ -43,7 +43,7 @@ pub(crate) struct Variables {
     pub(super) beta: Vec<f64>,
     /// Σ_j β_j·k(row, row_j) + ridge·β.
     pub(super) gradient: Vec<f64>,
-    /// A bound on the distance from `sum` to a fresh f64 evaluation.
+    /// A bound on the distance from `gradient` to a fresh f64 evaluation.
     pub(super) error: Vec<f64>,
 }
 
@@ -87,6 +87,7 @@ impl Variables {
         matrix.update_gradient(&moves, self.targets()).map(drop)
     }
 
+    /// The length of each variable's interval, which in C-SVC is C_i.
     pub(super) fn widths(&self) -> impl Iterator<Item = f64> {
         self.upper.iter().zip(&self.lower).map(|(upper, lower)| upper - lower)
     }
@@ -212,6 +213,7 @@ impl Variables {
             merge_rows(places().map(|(at, i)| (subset.row[at], subset.beta[at] - self.beta[i])));
         let mut cost = 0;
         if subset.len() < self.len() {
+            // The subset's own gradients are up to date, so its rows are masked until they are copied back.
             places().for_each(|(_, index)| self.row[index] = SKIP);
             cost = matrix.update_gradient(&moves, self.targets())?;
         }
