@@ -8,7 +8,7 @@ use std::fmt::Debug;
 use std::ops::Range;
 
 use super::Block;
-use super::cpu::{CachedRows, Demand, Gram, Memory, Output, RoundingBound};
+use super::cpu::{CachedRows, Demand, Gram, KernelCaches, Output, RoundingBound};
 use crate::data::Matrix;
 use crate::error::Result;
 use crate::kernel::Kernel;
@@ -20,7 +20,7 @@ pub(crate) trait Backend: Sync {
         &self,
         gram: &'a Gram<'a>,
         demand: Demand,
-        memory: &'a mut Memory,
+        memory: &'a mut KernelCaches,
         run: &'a Run<'a>,
     ) -> Box<dyn KernelMatrix + 'a>;
 

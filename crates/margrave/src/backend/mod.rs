@@ -7,7 +7,7 @@ mod interface;
 
 pub(crate) use block::{Block, SKIP};
 pub(crate) use cpu::{
-    CHECK_ERROR, CachedRow, CachedRows, Demand, Gram, KernelInfo, LinearRows, Memory, Output,
+    CHECK_ERROR, CachedRow, CachedRows, Demand, Gram, KernelCaches, KernelInfo, LinearRows, Output,
     Piece, RoundingBound, Rows, Table, TableRows, apply_formula, linear_predictor,
     whole_cache_bytes,
 };

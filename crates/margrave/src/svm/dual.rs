@@ -2,7 +2,7 @@
 
 use super::row_terms::RowTerms;
 use super::training::Training;
-use crate::backend::{self, Gram, Memory};
+use crate::backend::{self, Gram, KernelCaches};
 use crate::error::{Error, NoSolution, Result};
 use crate::run::Run;
 use crate::solver::{
@@ -52,7 +52,7 @@ pub(super) struct Dual {
 /// Where a solver ended, and the kernel values that it had stored.
 pub(super) struct State {
     pub variables: Variables,
-    pub memory: Option<Memory>,
+    pub memory: Option<KernelCaches>,
 }
 
 pub(super) struct Solved {
@@ -195,7 +195,7 @@ impl Dual {
         &self,
         reason: NoSolution,
         problem: &Problem,
-        (gram, mut memory): (&Gram, Memory),
+        (gram, mut memory): (&Gram, KernelCaches),
         run: &Run,
     ) -> Error {
         if reason == NoSolution::MarginsTooWide {

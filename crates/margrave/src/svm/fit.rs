@@ -1,6 +1,6 @@
 //! From settings and data to a model.
 //!
-//! `single` scales the rows, and `family` makes a task of each pair of classes. `adapters` states its dual
+//! `one_fit` scales the rows, and `family` makes a task of each pair of classes. `formulations` states its dual
 //! problem, `dual` hands that to the SMO solver, and `support` collects the support vectors.
 
 use super::members::Members;
@@ -32,7 +32,7 @@ impl Svm {
             let members = Members::new(data, self.formulation)?;
             let own_run = run.with_share_of_time(self.share_of_time());
             let parts = self
-                .fit_damping((data, &members), &own_run)
+                .fit_with_retry((data, &members), &own_run)
                 .map_err(|error| data.at_source(error))?;
             let model = self.finish(parts, data, &run, calibrate)?;
             Ok(model
@@ -41,7 +41,7 @@ impl Svm {
     }
 
     /// Fits once. Only a linear kernel's fit that rounding has spoilt is tried again: see [`damping`].
-    fn fit_damping(&self, (data, members): (&Dataset, &Members), run: &Run) -> Result<SvmParts> {
+    fn fit_with_retry(&self, (data, members): (&Dataset, &Members), run: &Run) -> Result<SvmParts> {
         let attempt = |scaler: &Scaler| self.fit_scaled((data, members), scaler, run);
         let first = attempt(&self.learn_scaler(data, &members.weights, run)?);
         let damped = damping::scaler(self, data, first.as_ref().map(SvmParts::status));

@@ -1,7 +1,6 @@
 //! Support vector machines: from settings and data to dual problems, and from their solutions to
 //! a model.
 
-mod adapters;
 mod basis;
 mod calibration;
 mod damping;
@@ -10,9 +9,11 @@ mod dual;
 mod family;
 mod fit;
 mod formulation;
+mod formulations;
 mod job;
 mod members;
 mod model;
+mod one_fit;
 mod pairs;
 mod params;
 mod parts;
@@ -21,7 +22,6 @@ mod readout;
 mod reduced;
 mod row_terms;
 mod shuffled;
-mod single;
 mod support;
 mod sweep;
 mod tables;

@@ -3,7 +3,7 @@
 use super::basis::BasisTiles;
 use super::expansion::Expansion;
 use super::matrix::CachedMatrix;
-use super::{Demand, Gram, Memory, Output};
+use super::{Demand, Gram, KernelCaches, Output};
 use crate::backend::{Backend, Basis, KernelMatrix, Predictor};
 use crate::data::Matrix;
 use crate::kernel::Kernel;
@@ -16,7 +16,7 @@ impl Backend for Cpu {
         &self,
         gram: &'a Gram<'a>,
         demand: Demand,
-        memory: &'a mut Memory,
+        memory: &'a mut KernelCaches,
         run: &'a Run<'a>,
     ) -> Box<dyn KernelMatrix + 'a> {
         Box::new(CachedMatrix::new(gram, demand, memory, run))

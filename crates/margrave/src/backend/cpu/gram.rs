@@ -14,7 +14,7 @@ use super::rounding::RoundingBound;
 use super::source::{CHEAPEST_KEPT, Source};
 use super::table::Tabled;
 use super::tiles::{SUMMED_AT_ONCE, Tiles};
-use super::{Memory, TableRows, magnitudes, whole_cache_bytes};
+use super::{KernelCaches, TableRows, magnitudes, whole_cache_bytes};
 use crate::data::Matrix;
 use crate::error::Result;
 use crate::kernel::{Definiteness, Kernel};
@@ -217,7 +217,7 @@ impl<'a> Gram<'a> {
     }
 
     /// Takes back the memory of a problem, which a later one may reuse.
-    pub fn recycle(&self, memory: Memory) {
+    pub fn recycle(&self, memory: KernelCaches) {
         if let Some(table) = &self.table {
             table.pool().put(memory.single.into_storage());
         }

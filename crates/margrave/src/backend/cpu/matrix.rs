@@ -5,7 +5,7 @@ use super::SKIP;
 use super::cache::{Cache, RowState, STREAM_COST};
 use super::memory::FEWEST_CACHED;
 use super::source::{CHEAPEST_KEPT, CachePolicy, Source, fill, square};
-use super::{Block, CachedRows, Demand, Gram, Memory, RoundingBound, mutual, precision};
+use super::{Block, CachedRows, Demand, Gram, KernelCaches, RoundingBound, mutual, precision};
 use crate::backend::{KernelMatrix, Precision, Profile, RowCache, Square, Targets, Violators};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -32,7 +32,7 @@ pub(super) struct CachedMatrix<'a> {
     /// The bytes that the cache may take.
     budget: usize,
     is_single: bool,
-    memory: &'a mut Memory,
+    memory: &'a mut KernelCaches,
     /// The storage of the last block, in each precision.
     single: Block<f32>,
     double: Block<f64>,
@@ -189,7 +189,12 @@ impl Drop for CachedMatrix<'_> {
 }
 
 impl<'a> CachedMatrix<'a> {
-    pub fn new(gram: &'a Gram<'a>, demand: Demand, memory: &'a mut Memory, run: &'a Run) -> Self {
+    pub fn new(
+        gram: &'a Gram<'a>,
+        demand: Demand,
+        memory: &'a mut KernelCaches,
+        run: &'a Run,
+    ) -> Self {
         let is_single = gram.single().is_some() && precision::trains_in_single(demand);
         match is_single {
             true => memory.double = Cache::default(),

@@ -8,7 +8,7 @@ pub(super) const FEWEST_CACHED: usize = 512;
 
 /// What a kernel matrix has stored, which can serve a later problem on the same rows.
 #[derive(Default)]
-pub(crate) struct Memory {
+pub(crate) struct KernelCaches {
     pub(super) single: Cache<f32>,
     pub(super) double: Cache<f64>,
 }

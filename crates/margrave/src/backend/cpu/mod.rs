@@ -45,7 +45,7 @@ pub(crate) use device::Cpu;
 pub(crate) use expansion::linear_predictor;
 pub(crate) use gram::{Gram, KernelInfo, Rows};
 pub(crate) use linear::LinearRows;
-pub(crate) use memory::{Memory, whole_cache_bytes};
+pub(crate) use memory::{KernelCaches, whole_cache_bytes};
 pub(crate) use outputs::Output;
 pub(crate) use precision::Demand;
 pub(crate) use rounding::{CHECK_ERROR, RoundingBound};

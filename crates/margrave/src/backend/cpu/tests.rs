@@ -72,7 +72,7 @@ fn a_cache_gives_the_same_sums_whatever_it_holds() {
     for (classes, is_single) in [(2, true), (5, true), (2, false)] {
         let gram = gram(&features, &Kernel::rbf(1.0), classes, &run);
         let demand = Demand { cache_bytes: 600_000, magnification: 1.0, is_delicate: !is_single };
-        let mut memory = Memory::default();
+        let mut memory = KernelCaches::default();
         let mut matrix = CachedMatrix::new(&gram, demand, &mut memory, &run);
         assert_eq!(matrix.profile().is_single, is_single);
         for round in 0..12 {

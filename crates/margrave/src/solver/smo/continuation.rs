@@ -23,7 +23,7 @@ const STAGE_TOLERANCE: f64 = 0.01;
 
 /// Brings the variables near their optimum, or says what stopped it. It leaves them as they are unless
 /// the problem is hard or its kernel linear.
-pub(super) fn warm_up(
+pub(super) fn solve_in_stages(
     problem: &Problem,
     (variables, matrix): (&mut Variables, &mut dyn KernelMatrix),
     decomposition: &mut Decomposition,

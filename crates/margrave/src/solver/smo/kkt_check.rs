@@ -36,7 +36,7 @@ pub(super) struct KktCheck<'a> {
 
 /// What a check is to establish.
 #[derive(Clone, Copy)]
-pub(super) struct Terms {
+pub(super) struct CheckGoal {
     pub tolerance: f64,
     pub precision: Precision,
     /// Whether the solver could go on to a smaller violation.
@@ -59,7 +59,7 @@ impl<'a> KktCheck<'a> {
         variables: &mut Variables,
         totals: &mut Totals,
         matrix: &dyn KernelMatrix,
-        terms: Terms,
+        terms: CheckGoal,
     ) -> Result<f64> {
         if !terms.can_tighten {
             self.trusted = USUAL_ERROR;
@@ -88,7 +88,7 @@ impl<'a> KktCheck<'a> {
         variables: &mut Variables,
         indices: &[u32],
         matrix: &dyn KernelMatrix,
-        (unit, terms): (f64, Terms),
+        (unit, terms): (f64, CheckGoal),
     ) -> Result<bool> {
         let largest = if terms.can_tighten { LARGEST_ERROR / HEADROOM } else { USUAL_ERROR };
         let accepted = |variables: &Variables, indices: &[u32]| -> Vec<f64> {

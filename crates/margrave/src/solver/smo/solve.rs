@@ -1,7 +1,7 @@
 //! Optimises and checks in turn, until the KKT violation is within the tolerance in spite of rounding.
 
 use super::decomposition::Decomposition;
-use super::kkt_check::{KktCheck, Terms};
+use super::kkt_check::{CheckGoal, KktCheck};
 use super::solution::{self, Ending};
 use super::{Problem, Solution, Status, Unit, Variables, continuation};
 use crate::backend::{CHECK_ERROR, KernelMatrix, Precision};
@@ -34,7 +34,8 @@ pub(crate) fn solve(
     let tol = run.options.tol;
     let resolution = solution::Resolution::new(problem, variables);
     let mut decomposition = Decomposition::new(problem, (variables, matrix), run, progress);
-    let mut halt = continuation::warm_up(problem, (variables, matrix), &mut decomposition, run)?;
+    let mut halt =
+        continuation::solve_in_stages(problem, (variables, matrix), &mut decomposition, run)?;
     let checks = if halt.is_some() { 0 } else { CHECKS };
     let aim = if problem.exact_finish { EXACT.min(tol) } else { AIM * tol };
     let (mut kkt_check, mut scale) = (KktCheck::new(problem.info, run), 1.0);
@@ -55,7 +56,7 @@ pub(crate) fn solve(
         let is_modest = decomposition.totals.length * CHECK_ERROR <= 0.05 * wanted;
         let precision = if in_single && is_modest { Precision::Check } else { Precision::Double };
         let can_tighten = in_single && halt.is_none() && aim >= ROOMIEST_AIM;
-        let terms = Terms { tolerance: wanted, precision, can_tighten };
+        let terms = CheckGoal { tolerance: wanted, precision, can_tighten };
         let violation = kkt_check.run(variables, &mut decomposition.totals, matrix, terms)?;
         let wanted = wanted * kkt_check.share();
         // Nothing is more precise than f64, so there a halt or a violation within rounding is final.

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use super::kkt::KktState;
 use super::*;
 use crate::backend::Rows;
-use crate::backend::{self, Gram, Memory};
+use crate::backend::{self, Gram, KernelCaches};
 use crate::data::Matrix;
 use crate::kernel::Kernel;
 use crate::run::RunOptions;
@@ -38,7 +38,7 @@ fn solve_and_check(specs: &[Variable], equality: Equality, start: &[f64]) -> (Va
     let classes = vec![(0..ROWS as u32).collect()];
     let rows = Rows { features: &features, classes, table: None, wants_single: true };
     let gram = Gram::new(&Kernel::rbf(GAMMA), rows, &run).unwrap();
-    let (info, mut memory) = (gram.info(), Memory::default());
+    let (info, mut memory) = (gram.info(), KernelCaches::default());
     let problem = Problem {
         info: &info,
         objective: Objective::Standard,
