@@ -41,11 +41,24 @@ def test_a_gap_that_training_lacked_is_filled(command, binary, cells, tmp_path):
         (lambda x: x, True),
         (lambda x: np.round(40 + 6 * x).astype(int), True),
         (lambda x: np.round(np.exp(x + 9)).astype(int), True),
+        (lambda x: np.round(45 + 12 * np.sin(40 * x) + 0.3 * x.index).astype(int) // 4, True),
+        (lambda x: np.round(3 * x**2).astype(int), True),
+        (lambda x: np.round(2.5 * x**2 + 7 * (x > 0)).astype(int) * 387_799 % 899_981, False),
         (lambda x: np.round(x).astype(int), False),
         (lambda x: (x > 0) * 0.5, False),
         (lambda x: x.rank().floordiv(25).mul(7).mod(17).astype(int), False),
     ],
-    ids=["fractions", "ages", "prices", "grades", "two values", "numbered classes"],
+    ids=[
+        "fractions",
+        "ages",
+        "prices",
+        "no signal",
+        "counts",
+        "codes",
+        "grades",
+        "two values",
+        "numbered classes",
+    ],
 )
 def test_a_measurement_means_regression(make, is_measurement, random):
     X = noise(random, 424)
@@ -76,6 +89,32 @@ def test_dates_give_the_weekday(form, random, tmp_path):
     counted = X.assign(day=(days - pd.Timestamp(0)).dt.days)
     assert np.array_equal(served(str(tmp_path / "m.onnx"), counted)[0], y)
     assert "day" not in tune(X, y, time="day", C=1, gamma=0.1).findings["feature_names"]
+
+
+def test_a_date_does_not_drift_against_itself(random):
+    days = pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(900, size=400), "D")
+    X = noise(random).assign(day=days)
+    assert not tune(X, X.x0 > 0, C=1, gamma=0.1).findings["warnings"]
+
+
+def test_a_cell_that_is_no_date_is_named(random):
+    X = noise(random).assign(day=pd.date_range("2021-01-01", periods=400).strftime("%Y-%m-%d"))
+    X.loc[7, "day"] = "0000-00-00"
+    with pytest.warns(UserWarning) as said:
+        tune(X, X.x0 > 0, C=1, gamma=0.1)
+    assert any("0000-00-00" in str(own.message) for own in said)
+
+
+def test_error_bars_leave_other_gaps_marked(random):
+    X, y = noise(random), random.random(400) < 0.3
+    X["kind"] = pd.Series(random.choice(["a", "b"], 400)).mask(y)
+    assert tune(X, y, errors={"x0": np.full(400, 0.1)}, errors_mode="both").error < 0.02
+
+
+def test_one_huge_value_does_not_spoil_its_column(random):
+    X = noise(random)
+    y, X.loc[5, "x0"] = X.x0 > 0.5, 9.96921e36
+    assert tune(X, y).error < 0.03
 
 
 def test_thousands_of_categories_are_no_refusal(random):

@@ -9,6 +9,7 @@ use super::crowd::Crowd;
 use super::error_bars::{self, ErrorColumns, Tie};
 use super::features::{Features, Missing, any_of, gaps_in};
 use super::labels::Target;
+use super::measurement::has_many_numbers;
 use super::training::{Intake, LeftOut, Training};
 use crate::column::Kind;
 use crate::column::{Cells, Column};
@@ -173,9 +174,9 @@ impl Roles {
         let features = Features { columns, schema: &schema, may_be_missing, remedies: REMEDIES };
         let features = table.matrix(&features, &mut warnings)?;
         let gaps = if may_be_missing { columns_with_gaps(&features, &schema) } else { Vec::new() };
-        // Error bars have their own way to tell of a missing value.
         let is_unasked = self.missing == Missing::Auto && schema.errors.is_empty();
-        let marks = self.missing == Missing::Mark || is_unasked && !gaps.is_empty();
+        let marks =
+            self.missing == Missing::Mark || self.missing == Missing::Auto && !gaps.is_empty();
         let target = self.target.settled(label, &features);
         let targets = match &self.crowd {
             Some(crowd) => crowd.labels(table, &self.ids, &self.classes)?.into(),
@@ -215,6 +216,7 @@ impl Roles {
             filled: gaps.iter().map(name).collect(),
             marks,
             is_measurement: target != self.target,
+            is_numbered: target == Target::Either && label.is_some_and(has_many_numbers),
             errors,
             left_out,
             dropped_rows,
@@ -333,6 +335,15 @@ impl Roles {
                 && let Some(format) = column.date_format()
             {
                 kind = format.map_or_else(Kind::Unfit, Kind::Dates);
+            } else if matches!(kind, Kind::Unfit(_))
+                && column.has_dates()
+                && let Err(row) = column.instants()
+            {
+                let cell = quoted(&column.spelling(row));
+                let fault = format!(
+                    "{cell} is no date like the others; correct it or empty it, and the dates give features"
+                );
+                cast.warnings.push(table.origin().cell_error(row, &column.name, fault).to_string());
             }
             match kind {
                 _ if column.is_row_index() && self.features.is_empty() => {

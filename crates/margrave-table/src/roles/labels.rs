@@ -67,7 +67,7 @@ impl Target {
             let remedy = if column.name.is_empty() {
                 "remove the row"
             } else {
-                "leave such rows out with `missing=drop`"
+                "remove the row; `missing=drop` leaves out every row that lacks its label or any feature"
             };
             return Err(fail(
                 row,

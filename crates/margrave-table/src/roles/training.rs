@@ -52,6 +52,9 @@ pub struct Intake {
     pub marks: bool,
     /// Whether the label was taken for a measurement, since no learner was named.
     pub is_measurement: bool,
+    /// Whether many numbers were taken for classes, for the same reason.
+    #[serde(skip)]
+    pub is_numbered: bool,
     /// Each column of error bars, with its feature.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<(String, String)>,
@@ -90,12 +93,23 @@ impl Intake {
             _ => format!("{}: {fate}", abridged(names, 40)),
         };
         let fill = if self.marks { "filled in and marked" } else { "filled in" };
-        let task = "regression, since the label looks like a measurement";
+        let task = match (self.is_measurement, self.is_numbered) {
+            (true, _) => {
+                "regression, since the label looks like a measurement; the learner svc takes it for classes"
+            }
+            (_, true) => {
+                "classes, since the label's numbers look like codes; the learner svr takes them for a measurement"
+            }
+            _ => "",
+        };
         let lines = [
             ("read", self.read.clone()),
-            ("task", if self.is_measurement { task.into() } else { String::new() }),
+            ("task", task.into()),
             ("one-hot", abridged(&self.one_hot, 40)),
-            ("dates", listed(&self.dates, "as a time, and its month, day, weekday and hour")),
+            (
+                "dates",
+                listed(&self.dates, "as a time, and any month, day, weekday and hour that vary"),
+            ),
             ("missing values", listed(&self.filled, fill)),
             (
                 "error bars",

@@ -106,8 +106,10 @@ impl ColumnCode {
             .map(|ties| (ties[0].0, ties.iter().map(|cell| cell.1).sum()))
             .collect();
         let values = || distinct.iter().map(|level| level.0);
-        let marked = if encoding.marks { gaps.iter().map(|gap| gap.1).sum() } else { 0.0 };
-        let typical = match (is_categorical, encoding.marks) {
+        // An error bar has its own way to tell that its value is missing.
+        let marks = encoding.marks && !encoding.errors.contains(&column);
+        let marked = if marks { gaps.iter().map(|gap| gap.1).sum() } else { 0.0 };
+        let typical = match (is_categorical, marks) {
             (false, _) => median(&distinct),
             (true, true) => Some(MISSING_CATEGORY),
             _ => distinct.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|level| level.0),

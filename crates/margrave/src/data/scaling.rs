@@ -72,6 +72,19 @@ impl Scaler {
         })
     }
 
+    /// Without the centres that lie within a spread of 0. One huge value, such as a file's code for a
+    /// gap, moves the mean so far that subtracting it would round all others together.
+    pub(crate) fn without_needless_centres(mut self) -> Self {
+        for scale in self.scales.iter_mut().filter(|_| self.errors.is_none()) {
+            if let ColumnScale::Affine { centre, spread } = scale
+                && centre.abs() < *spread
+            {
+                *centre = 0.0;
+            }
+        }
+        self
+    }
+
     /// The kind of scaling.
     pub fn scaling(&self) -> Scaling {
         self.scaling

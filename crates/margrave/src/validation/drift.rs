@@ -38,6 +38,8 @@ impl Dataset<'_> {
         };
         let columns =
             (0..self.value_columns()).step_by(self.value_columns().div_ceil(MOST.1).max(1));
+        // A date changes with time by its nature.
+        let columns = columns.filter(|column| !self.encoding.dates.contains(column));
         let mut statistics = Vec::from_iter(labels.iter().map(|own| between(own, &periods)));
         for feature in columns.map(|column| centred(&|row| self.features().get(row, column))) {
             let product =

@@ -37,7 +37,7 @@ pub(crate) fn learn(
     let rows = targets::sample(data, weights, MOST_ROWS);
     let responses = Responses::new(data, &rows, weights);
     let learn = || {
-        let mut scaler = Scaler::learn((scaling, mode), data, weights)?;
+        let mut scaler = Scaler::learn((scaling, mode), data, weights)?.without_needless_centres();
         let given = data.features().select(&rows);
         let columns = lengths(&scaler.apply_unweighted(&given)?, &responses, &scaler, run)?;
         scaler.warps = Some(warps(&columns));
