@@ -24,6 +24,10 @@ const OPTIMISM: f64 = 0.632;
 /// The part of an ROC curve that steers a search rests on at least so many rows.
 const FEWEST_STEERING: f64 = 50.0;
 
+/// The final model's scores lie a little apart from those of the folds, so the threshold calls more or
+/// fewer rows than it did there. This is that luck, in standard errors of a share of the rarer class.
+const TRANSFER: f64 = 0.5;
+
 /// A share of some rows.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -240,6 +244,7 @@ impl Thresholds {
             let value = (shares[rate].value + corrections[rate]).clamp(0.0, 1.0);
             // A correction is known only to about its own size.
             let standard_error = shares[rate].standard_error.hypot(corrections[rate]);
+            let standard_error = standard_error.hypot(transfer(value, pool));
             Rate {
                 value,
                 interval: Share { standard_error, ..shares[rate] }.interval(value, groups),
@@ -286,12 +291,22 @@ impl Thresholds {
         }
         gaps.retain(|gap| gap.is_finite());
         let optimism = (OPTIMISM * gaps.iter().sum::<f64>() / gaps.len() as f64).max(0.0);
-        let score = pool.score(metric, &decided(0, self.point.threshold.level)?)?;
+        let mut score = pool.score(metric, &decided(0, self.point.threshold.level)?)?;
+        if metric.is_a_share(&pool.truth) {
+            score.standard_error = score.standard_error.hypot(transfer(score.error, pool));
+        }
         let halved = self.halved.as_ref().map(|(share, joined, level)| {
             Ok::<_, Error>((*share, pool.score(metric, &apply(joined, *level)?)?.error))
         });
         Ok(Estimate::new(&score, optimism, halved.transpose()?, metric, pool))
     }
+}
+
+/// The standard error that [`TRANSFER`] adds to a share. A one-class model learns no rare class.
+fn transfer(share: f64, pool: &Pool) -> f64 {
+    let rarest = pool.data.class_sizes().into_iter().filter(|&size| size > 0).min();
+    let rarest = rarest.filter(|_| !pool.data.learns_inliers());
+    rarest.map_or(0.0, |rows| TRANSFER * (share * (1.0 - share) / rows as f64).sqrt())
 }
 
 /// The level that each resample's winner gets there; and for each rate, its value on the rows that
