@@ -121,6 +121,14 @@ def test_naming_the_kernel_restores_the_plain_search(command):
     assert command("convert plain.model -o plain.libsvm")["written"]
 
 
+def test_a_screened_search_still_judges_the_votes(random):
+    X, y = steps(1600)
+    votes = np.where(random.random((1600, 3)) < 0.1, 1 - y[:, None], y[:, None])
+    found = tune(X, votes=votes, kernel="laplacian").findings
+    assert [own["chosen"] for own in found["candidates"] if not own["sample_rows"]] == [True]
+    assert found["soft_labels"]["verdict"]
+
+
 def test_embeddings_get_no_weights(random):
     X = random.normal(size=(200, 32))
     found = tune(X / np.linalg.norm(X, axis=1, keepdims=True), X[:, 0] > 0).findings

@@ -65,7 +65,7 @@ pub(super) trait SearchSpace {
         let model = refits.then(|| tuning.refit(data, run)).transpose()?;
         let search = &tuning.search;
         // Only a search that has made a model is compared with one on hard labels.
-        let is_final = model.is_some() && search.trials().len() > 1;
+        let is_final = model.is_some() && tuning.sample_trials.len() + search.trials().len() > 1;
         let soft = data.targets().labels().ok().filter(|_| is_final && data.learns_soft_labels());
         let soft_labels = soft.and_then(|labels| {
             let hard = validation.search_on_hard_labels(search, data, splits, run).ok()?;
