@@ -57,8 +57,6 @@ def million(_: Path | None) -> Iterator[str]:
         ("NystroemSVC", margrave.NystroemSVC(BASIS, **SETTING), rows)
         for rows in (100_000, PEER_ROWS, 400_000, len(y))
     ]
-    weighted = margrave.NystroemSVC(BASIS, kernel="laplacian", feature_weights="learn")
-    tools += [("NystroemSVC, Laplacian with learned weights", weighted, len(y))]
     tools += [
         (
             "Nystroem and LinearSVC",

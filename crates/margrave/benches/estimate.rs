@@ -26,6 +26,8 @@ fn main() -> margrave::Result<()> {
         let mut seconds = [0.0; 2];
         for seed in 0..3000 / rows as u64 {
             let (data, splits) = (table(rows, columns, seed)?, Splitter::new(5).splits(rows)?);
+            let mut grid = grid.clone();
+            grid.choose_kernels(&data);
             let started = Instant::now();
             let mut tuning = validation.tune(&grid, &data, &splits, &run)?;
             black_box(tuning.refit(&data, &run)?);
