@@ -84,7 +84,8 @@ def test_dates_give_the_weekday(form, random, tmp_path):
     result.save(tmp_path / "m.model")
     for model in result, load(tmp_path / "m.model"), clone(result.model).fit(X[:400], y[:400]):
         assert np.array_equal(model.predict(X[400:]), y[400:])
-    assert np.array_equal(result.predict(X.assign(day=days)), y)
+    for other in days, days.dt.strftime("%d %b %Y"):
+        assert np.array_equal(result.predict(X.assign(day=other)), y)
     result.save(tmp_path / "m.onnx")
     counted = X.assign(day=(days - pd.Timestamp(0)).dt.days)
     assert np.array_equal(served(str(tmp_path / "m.onnx"), counted)[0], y)

@@ -74,8 +74,11 @@ pub(crate) fn of_error_bars<L: Learner>(
             setting.errors_mode.is_some() == uses && setting.quality_strength.is_none()
         });
         let own = Vec::from_iter(own);
-        let best =
-            own.iter().min_by(|a, b| a.1.selection().error.total_cmp(&b.1.selection().error))?;
+        // A walk may choose by the log loss, and the verdict is to be of the model that is written.
+        let chosen = own.iter().find(|each| std::ptr::eq(each.1, search.validation()));
+        let least =
+            own.iter().min_by(|a, b| a.1.selection().error.total_cmp(&b.1.selection().error));
+        let best = chosen.or(least)?;
         Some((best.clone(), ResampledChoice::new(best.1, own.iter().map(|each| each.1)).optimism()))
     };
     let (((_, without), luck_without), ((setting, with), luck_with)) = (best(false)?, best(true)?);

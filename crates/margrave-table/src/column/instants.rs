@@ -53,13 +53,33 @@ impl Column {
     }
 
     /// Its dates in days since 1970, or the first row that is in neither this format nor ISO's.
-    pub fn dates(&self, format: &str) -> Result<Cow<'_, Numbers>, usize> {
-        let (Cells::Texts(texts), false) = (&self.cells, format.is_empty()) else {
-            return self.days();
-        };
+    fn dates(&self, format: &str) -> Result<Cow<'_, Numbers>, usize> {
+        self.dates_or(format, |_| None)
+    }
+
+    /// The same, but a cell may be in any other format, if it has only one meaning. A spreadsheet
+    /// saves dates in a form of its own.
+    pub fn dates_in_any_form(&self, format: &str) -> Result<Cow<'_, Numbers>, usize> {
+        self.dates_or(format, |text| {
+            let mut readings = FORMATS.into_iter().filter_map(|format| seconds(text, format));
+            readings.next().filter(|first| readings.all(|other| other == *first))
+        })
+    }
+
+    /// `other` gives the seconds of a cell that is in neither format.
+    fn dates_or(
+        &self,
+        format: &str,
+        other: fn(&str) -> Option<f64>,
+    ) -> Result<Cow<'_, Numbers>, usize> {
+        let Cells::Texts(texts) = &self.cells else { return self.days() };
+        if let (true, Ok(days)) = (format.is_empty(), self.days()) {
+            return Ok(days);
+        }
         let read = |text: &String| {
-            let own = || Some(seconds(text.trim(), format)? / DAY);
-            missing_marker(text).map(|_| f64::NAN).or_else(own).or_else(|| days_in(text))
+            let own = || seconds(text.trim(), Some(format).filter(|own| !own.is_empty())?);
+            let days = missing_marker(text).map(|_| f64::NAN).or_else(|| Some(own()? / DAY));
+            days.or_else(|| days_in(text)).or_else(|| Some(other(text.trim())? / DAY))
         };
         let levels = Vec::from_iter(texts.levels().iter().map(read));
         let days = texts.codes().iter().enumerate().map(|(row, &code)| levels[code].ok_or(row));

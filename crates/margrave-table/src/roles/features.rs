@@ -142,9 +142,9 @@ impl Table {
     ) -> Result<Cow<'c, Numbers>> {
         let name = || quoted(&column.name);
         if let Some(format) = schema.dates.get(&at) {
-            return column.dates(format).map_err(|row| {
+            return column.dates_in_any_form(format).map_err(|row| {
                 let fault = format!(
-                    "the model learned dates here, and {} is not one in the form that training had; write it as \"2024-01-31\" or \"2024-01-31 09:00:00\"",
+                    "the model learned dates here, and {} is none, or may have the day or the month first; write it as \"2024-01-31\" or \"2024-01-31 09:00:00\"",
                     quoted(&column.spelling(row))
                 );
                 self.origin().cell_error(row, &column.name, fault)

@@ -122,10 +122,10 @@ impl<'a> Input<'a> {
     }
 
     /// Whether rows of empty cells below a table are to be predicted. Spreadsheets leave such rows,
-    /// and among many features they are far likelier than a row that lacks every one.
+    /// and among several features they are far likelier than a row that lacks every one.
     #[doc(hidden)]
     pub fn takes_trailing_blanks(&self) -> bool {
-        const FEW_FEATURES: usize = 4;
+        const FEW_FEATURES: usize = 2;
         self.imputes && (!self.schema.fills_by_default || self.width <= FEW_FEATURES)
     }
 }
