@@ -30,7 +30,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
         coef0: float = 0.0,
         shrinking: bool = True,
         tol: float = 1e-3,
-        cache_size: float = 1024,
+        cache_size: float | None = None,
         verbose: bool | int = False,
         max_iter: int = -1,
         quality_mode: str = "weight",

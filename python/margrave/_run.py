@@ -28,7 +28,7 @@ class Run(NamedTuple):
     tol: float = 1e-3
     max_iter: int | None = None
     time_limit: float | None = None
-    cache_mb: float = 1024
+    cache_mb: float | None = None
     threads: int | None = None
     progress: Callable[[int, int, int, float], None] | None = None
 

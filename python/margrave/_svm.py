@@ -21,7 +21,7 @@ RULES = {
     "kernel": _rules.OPTIONS["kernel"] | _rules.CALLABLE,
     "shrinking": _rules.BOOLEAN,
     "tol": _rules.POSITIVE,
-    "cache_size": _rules.POSITIVE,
+    "cache_size": _rules.POSITIVE | _rules.NONE,
     "verbose": _rules.BOOLEAN | _rules.integer(0),
     "max_iter": _rules.integer(-1),
     "time_limit": _rules.NOT_NEGATIVE | _rules.NONE,

@@ -111,7 +111,7 @@ def tune(
     max_iter: int | None = None,
     time_limit: float | None = None,
     time_budget: float | None = None,
-    cache_size: float = 1024,
+    cache_size: float | None = None,
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Tuning:

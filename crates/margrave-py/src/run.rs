@@ -20,7 +20,7 @@ pub struct Run<'py> {
     tol: f64,
     max_iter: Option<u64>,
     time_limit: Option<f64>,
-    cache_mb: f64,
+    cache_mb: Option<f64>,
     threads: Option<usize>,
     progress: Option<Bound<'py, PyAny>>,
 }
@@ -90,7 +90,10 @@ impl Run<'_> {
     }
 
     fn options(&self) -> RunOptions {
-        let mut options = RunOptions::default().tol(self.tol).cache_mb(self.cache_mb);
+        let mut options = RunOptions::default().tol(self.tol);
+        if let Some(megabytes) = self.cache_mb {
+            options = options.cache_mb(megabytes);
+        }
         if let Some(steps) = self.max_iter {
             options = options.max_iter(steps);
         }

@@ -20,6 +20,7 @@ mod folds;
 mod kernel;
 mod linalg;
 mod linear;
+mod memory;
 mod names;
 mod path;
 mod perceptron;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result, require};
+use crate::memory::Allowance;
 use crate::path::Path;
 
 type ProgressCallback = Arc<dyn Fn(&Progress) + Send + Sync>;
@@ -16,7 +17,7 @@ pub struct RunOptions {
     pub(crate) tol: f64,
     pub(crate) max_iter: Option<u64>,
     pub(crate) time_limit: Option<Duration>,
-    pub(crate) cache_mb: f64,
+    pub(crate) cache_mb: Option<f64>,
     pub(crate) threads: Option<usize>,
     pub(crate) cancel: Option<Arc<AtomicBool>>,
     pub(crate) interrupt: Option<Arc<AtomicBool>>,
@@ -31,7 +32,7 @@ impl Default for RunOptions {
             tol: 1e-3,
             max_iter: None,
             time_limit: None,
-            cache_mb: 1024.0,
+            cache_mb: None,
             threads: None,
             cancel: None,
             interrupt: None,
@@ -61,9 +62,10 @@ impl RunOptions {
         self
     }
 
-    /// The most memory, in MiB, that stored kernel values may take (default 1024).
+    /// The most memory, in MiB, that stored kernel values may take. The default follows the machine
+    /// and its container: at most a quarter of the memory for a fit, and half for all that run at once.
     pub fn cache_mb(mut self, megabytes: f64) -> Self {
-        self.cache_mb = megabytes;
+        self.cache_mb = Some(megabytes);
         self
     }
 
@@ -124,11 +126,17 @@ impl RunOptions {
     /// Checks the options and starts the clock.
     pub(crate) fn start(&self) -> Result<Run<'_>> {
         require(self.tol > 0.0 && self.tol.is_finite(), "tol", self.tol, "a positive number")?;
-        require(self.cache_mb > 0.0, "the cache size", self.cache_mb, "a positive number of MiB")?;
+        let allowance = match self.cache_mb {
+            Some(size) => {
+                require(size > 0.0, "the cache size", size, "a positive number of MiB")?;
+                let bytes = (size * f64::from(1 << 20)) as usize;
+                Allowance { each: bytes, all: bytes }
+            }
+            None => Allowance::of_machine(),
+        };
         require(self.threads != Some(0), "threads", 0, "at least 1")?;
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        let cache_bytes = (self.cache_mb * f64::from(1 << 20)) as usize;
-        Ok(Run { options: self, deadline, cache_bytes })
+        Ok(Run { options: self, deadline, allowance })
     }
 }
 
@@ -164,7 +172,7 @@ pub struct Progress {
 pub(crate) struct Run<'a> {
     pub options: &'a RunOptions,
     deadline: Option<Instant>,
-    cache_bytes: usize,
+    allowance: Allowance,
 }
 
 impl Run<'_> {
@@ -200,7 +208,12 @@ impl Run<'_> {
     }
 
     pub fn cache_bytes(&self) -> usize {
-        self.cache_bytes
+        self.allowance.each
+    }
+
+    /// What fits that run at once may take together, beyond [`Self::cache_bytes`].
+    pub fn spare_bytes(&self) -> usize {
+        self.allowance.all - self.allowance.each
     }
 
     pub fn note(&self, path: Path) {

@@ -22,7 +22,7 @@ pub struct RunArgs {
     /// Stop the fit after this time [default: no limit]
     #[arg(long, value_name = "SECONDS", value_parser = positive, allow_hyphen_values = true)]
     time_limit: Option<f64>,
-    /// The most memory for stored kernel values [default: 1024]
+    /// The most memory for stored kernel values [default: a share of the machine's]
     #[arg(long, value_name = "MIB")]
     #[arg(value_parser = positive, allow_hyphen_values = true)]
     cache_mb: Option<f64>,
@@ -42,7 +42,10 @@ impl RunArgs {
     /// The options of a fit that reports to `bar`.
     pub fn options(&self, bar: &ProgressBar) -> RunOptions {
         let tol = self.tol.unwrap_or(1e-3);
-        let mut options = self.threads.options().tol(tol).cache_mb(self.cache_mb.unwrap_or(1024.0));
+        let mut options = self.threads.options().tol(tol);
+        if let Some(megabytes) = self.cache_mb {
+            options = options.cache_mb(megabytes);
+        }
         if let Some(steps) = self.max_iter {
             options = options.max_iter(steps.get());
         }

@@ -16,11 +16,9 @@ mod lbfgs;
 mod loss;
 mod pass;
 mod problem;
-mod room;
 
 pub use lbfgs::Source;
 pub(crate) use lbfgs::{bytes_needed, solve};
 pub use pass::Request;
 pub(crate) use pass::{Partition, Term, chance};
 pub(crate) use problem::{Design, Problem, Side};
-pub(crate) use room::has_room;

@@ -8,7 +8,8 @@ use crate::data::{Dataset, Scaler, first_copies};
 use crate::error::{Error, Result};
 use crate::run::{Run, RunOptions};
 use crate::solver::{FitReport, Status};
-use crate::streamed::{Design, bytes_needed, chance, has_room};
+use crate::memory::has_room;
+use crate::streamed::{Design, bytes_needed, chance};
 
 /// The pilot has so many rows for each of the basis, and at least the second number, if they are no
 /// more than a quarter of the table. More would find truer support vectors, in quadratic time.

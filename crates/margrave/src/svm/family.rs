@@ -123,7 +123,7 @@ impl<'a> Family<'a> {
         let budget = |index: usize| {
             settings.budget((total, members.len()), size(index), gram.cache_bytes(size(index)))
         };
-        let at_once = total / budget(order[0]).bytes();
+        let at_once = (total + run.spare_bytes()) / budget(order[0]).bytes();
         // Caches outlive their fit only if all pairs could run at once.
         let keeps_values = members.len() == 1
             || order.iter().map(|&index| budget(index).bytes()).sum::<usize>() <= total;

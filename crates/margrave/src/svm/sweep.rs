@@ -21,7 +21,7 @@ use crate::data::{Dataset, Scaling};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::run::{Progress, Run, RunOptions};
-use crate::streamed::has_room;
+use crate::memory::has_room;
 use crate::threads;
 
 /// For each candidate and each (training rows, held-out rows), what `keep` makes of that fit. The
@@ -69,13 +69,14 @@ pub(crate) fn sweep_sharing<T: Send + Sync>(
         let rows = splits.iter().map(|split| split.0.len()).max().unwrap_or_default();
         let shares = firsts.iter().map(|&own| share_of_budget((own, data), rows, count, budget));
         let share = shares.fold(1, usize::max);
-        let cache_mb = share as f64 / f64::from(1 << 20);
+        let cache_mb = Some(share as f64 / f64::from(1 << 20));
         let quiet = RunOptions { progress: None, cache_mb, ..options.clone() };
         let basis = firsts.iter().filter_map(|svm| svm.basis).max();
         let each = basis.map_or(0, |size| basis_bytes(size.min(rows), data.class_sizes().len()));
         let fits = |&at_once: &usize| has_room(each.saturating_mul(at_once));
         let crowded = (2..=threads::available()).find(|at_once| !fits(at_once));
-        let at_once = crowded.map_or(usize::MAX, |count| count - 1).min(budget / share);
+        let affordable = (budget + run.spare_bytes()) / share;
+        let at_once = crowded.map_or(usize::MAX, |count| count - 1).min(affordable);
         Ok::<_, Error>(threads::map(count, at_once, |job| {
             let (family, (train, test)) =
                 (&families[job / splits.len()], splits[job % splits.len()]);

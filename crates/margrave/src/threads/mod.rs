@@ -15,8 +15,6 @@ const SMALLEST_SHARED_WORK: usize = 1 << 21;
 
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
-    /// Asking the system takes too long to do it for every team.
-    static CORES: usize = cores();
 }
 
 /// Runs `task` where the functions below can use `threads` threads. `work` is a rough count of its
@@ -43,8 +41,15 @@ pub(crate) fn available() -> usize {
     if IS_WORKER.get() { rayon::current_num_threads() } else { 1 }
 }
 
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+/// Those that the process may use.
+pub(crate) fn cores() -> usize {
+    // Asking the system takes as long as a small fit. A forked child may have been given other cores.
+    thread_local!(static KNOWN: Cell<(u32, usize)> = const { Cell::new((0, 1)) });
+    let process = std::process::id();
+    if KNOWN.get().0 != process {
+        KNOWN.set((process, std::thread::available_parallelism().map_or(1, usize::from)));
+    }
+    KNOWN.get().1
 }
 
 fn pool(threads: usize) -> Option<Arc<ThreadPool>> {

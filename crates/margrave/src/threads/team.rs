@@ -33,7 +33,7 @@ pub(crate) fn team_size(wanted: usize) -> usize {
     if wanted < 2 || !super::IS_WORKER.get() {
         return 1;
     }
-    wanted.min(rayon::current_num_threads()).min(super::CORES.with(|cores| *cores))
+    wanted.min(rayon::current_num_threads()).min(super::cores())
 }
 
 /// Runs `lead`, whose orders `work` carries out on each of the `shares`, and gives those back.
