@@ -19,6 +19,8 @@ COLUMNS = {
     "runs": "{}",
     "fit": "{:.3f} s",
     "over_floor": "{:.1f}×",
+    "thread_gain": "{:.2f}×",
+    "serial": "{:.0%}",
     "predict": "{:.4f} s",
     "score": "{:.2f}",
     "violation": "{:.1e}",

@@ -16,12 +16,12 @@ from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 import margrave
-from speed import files, kernels, large, shipping, workloads
+from speed import files, kernels, large, searching, shipping, widths, workloads
 from speed.tools import medians, timed
 
 
 def _source(folder: Path | None, name: str, otherwise: str) -> str:
-    return name if folder and any(folder.rglob(f"{name}.train.svm*")) else otherwise
+    return workloads.present(folder, [name], [otherwise])[0]
 
 
 def variable_quality(folder: Path | None) -> Iterator[str]:
@@ -60,6 +60,25 @@ def small_problems(folder: Path | None) -> Iterator[str]:
                 f"{fit[1] / fit[0]:.1f} times scikit-learn's speed; one row {one[0] * 1e6:.0f} µs, "
                 f"{one[1] / one[0]:.1f} times"
             )
+
+
+def _fit_and_predict(model: Any, tables: list[tuple[Any, Any]]) -> None:
+    for X, y in tables:
+        model.fit(X[20:], y[20:]).predict(X[:20])
+
+
+def many_small(folder: Path | None) -> Iterator[str]:
+    from sklearnex import svm as intelex
+
+    for rows, columns in (100, 30), (150, 10), (200, 30), (200, 100):
+        tables = [make_classification(rows + 20, columns, random_state=seed) for seed in range(1000)]
+        for kernel in "linear", "rbf":
+            models = [module.SVC(kernel=kernel) for module in (margrave, svm, intelex)]
+            # The slower peer is found on a few of the tables.
+            trial = medians([partial(_fit_and_predict, m, tables[:20]) for m in models[1:]], 3)
+            rivals = models[0], models[1 + int(np.argmin(trial))]
+            ours, peer = medians([partial(_fit_and_predict, m, tables) for m in rivals], 1)
+            yield f"{rows} × {columns}, {kernel}: {ours:.3f} s against {peer:.3f} s, {peer / ours:.1f}×"
 
 
 def linear_growth(folder: Path | None) -> Iterator[str]:
@@ -134,7 +153,7 @@ def _fit_large() -> str:
     X = random.standard_normal((500_000, 20))
     y = X[:, 0] + 0.15 * X[:, 1] * X[:, 2] > 0
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    seconds, model = timed(lambda: margrave.SVC(C=3, gamma=0.01).fit(X, y))
+    seconds, model = timed(lambda: margrave.SVC(C=3, gamma=0.01, cache_size=1024).fit(X, y))
     peak, data = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, X.nbytes / 2**20
     return (
         f"500,000 × 20: {seconds:.1f} s, {model.status_}, {len(model.support_) / len(y):.1%} support "
@@ -171,6 +190,9 @@ EXTRAS = {
     "laplacian": kernels.laplacian,
     "tanimoto": kernels.tanimoto,
     "small": small_problems,
+    "many-small": many_small,
+    "widths": widths.steps,
+    "tune-rbf": searching.tune_rbf,
     "growth": linear_growth,
     "shapes": odd_shapes,
     "large": large_problem,

@@ -41,6 +41,10 @@ def race(workload: Workload, tools: list[Tool], repeats: int) -> dict[str, dict[
             reference = runs.get("scikit-learn", own)[0]["scores"]
             result["score"] = 100 * own[0]["scores"].max()
             result["score_difference"] = float(np.abs(own[0]["scores"] - reference).max())
+    if {"margrave", "margrave, 1 thread"} <= results.keys() and (cores := os.cpu_count() or 1) > 1:
+        gain = results["margrave, 1 thread"]["fit"] / results["margrave"]["fit"]
+        # Karp and Flatt's measure: Amdahl's law, solved for the share that no thread speeds up.
+        results["margrave"] |= {"thread_gain": gain, "serial": (cores / gain - 1) / (cores - 1)}
     return results
 
 

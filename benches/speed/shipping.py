@@ -17,10 +17,6 @@ from speed.tools import PEER_CACHE_MB, medians, timed
 PEER_GRID = {"C": [1, 10, 100], "gamma": [0.5, 1, 2]}
 
 
-def _sources(folder: Path | None, names: list[str], otherwise: list[str]) -> list[str]:
-    return [name for name in names if folder and any(folder.rglob(f"{name}.train.*"))] or otherwise
-
-
 def _rows(folder: Path | None, source: str) -> tuple[Any, Any, Any, Any]:
     X, y, new, truth = workloads.load(folder, source)
     form = "csr float64" if X.nnz < 0.15 * X.shape[0] * X.shape[1] else "dense float32"
@@ -35,7 +31,7 @@ def _objective(model: Any, X: Any, y: Any) -> float:
 
 
 def linear_machines(folder: Path | None) -> Iterator[str]:
-    for source in _sources(
+    for source in workloads.present(
         folder,
         ["polarity", "banking77", "reuters-r8", "a9a"],
         ["simulated-wide", "simulated-sparse"],
@@ -51,7 +47,7 @@ def linear_machines(folder: Path | None) -> Iterator[str]:
 
 
 def tuning(folder: Path | None) -> Iterator[str]:
-    (source,) = _sources(folder, ["banking77"], ["simulated-wide"])
+    (source,) = workloads.present(folder, ["banking77"], ["simulated-wide"])
     X, y, new, truth = _rows(folder, source)
     ours, result = timed(partial(margrave.tune, X, y))
     search = model_selection.GridSearchCV(svm.SVC(cache_size=PEER_CACHE_MB), PEER_GRID, n_jobs=-1)
@@ -96,7 +92,7 @@ def onnx_speed(folder: Path | None) -> Iterator[str]:
     import skl2onnx
 
     warnings.simplefilter("ignore", FutureWarning)
-    for source in _sources(folder, ["polarity", "banking77"], ["simulated-wide"]):
+    for source in workloads.present(folder, ["polarity", "banking77"], ["simulated-wide"]):
         X, y, new, _ = _rows(folder, source)
         params = {"C": 10, "gamma": 1 / (X.shape[1] * X.var())}
         graph = skl2onnx.to_onnx(

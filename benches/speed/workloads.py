@@ -12,6 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 GRID = {"C": [0.25, 1, 4, 16, 64], "gamma": [0.01, 0.03, 0.1, 0.3, 1]}
 POLY = {"kernel": "poly", "C": 1, "gamma": 1, "coef0": 1, "degree": 3}
+MIDDLING_ROWS = 14_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,17 @@ def _kernels(source: str, C: float, gamma: float, slope: float) -> list[Workload
 
 def _rbf(name: str, C: float, gamma: float, group: str = "rbf") -> Workload:
     return Workload(name, group, name, {"C": C, "gamma": gamma})
+
+
+def middling_params(width: int) -> dict[str, Any]:
+    return {"C": 3, "gamma": 0.5 / width}
+
+
+def middling(width: int, rows: int) -> tuple[Any, Any]:
+    """A simulated table in which at most ten features matter, and 2% of the labels are wrong."""
+    shape = {"n_informative": min(10, width - 2), "flip_y": 0.04}
+    X, y = make_classification(rows, width, **shape, random_state=0)
+    return (X - X.mean(axis=0)) / X.std(axis=0), y
 
 
 def _others(binary: str, linear: str, numeric: str) -> list[Workload]:
@@ -91,7 +103,16 @@ SIMULATED = [
     _wide("simulated-wide", "simulated-wide", 3, 0.003),
     _rbf("simulated-classes", 10, 0.05, "simulated"),
     _rbf("simulated-sparse", 3, 0.02, "simulated"),
+    *(
+        Workload(f"{width} features", "middling", f"simulated-{width}", middling_params(width))
+        for width in (40, 54, 96)
+    ),
 ]
+
+
+def present(folder: Path | None, names: list[str], otherwise: list[str]) -> list[str]:
+    """Those of the sets whose files are there, or else the others."""
+    return [name for name in names if folder and any(folder.rglob(f"{name}.train.*"))] or otherwise
 
 
 def listed(folder: Path | None) -> list[Workload]:
@@ -106,6 +127,8 @@ def listed(folder: Path | None) -> list[Workload]:
 
 
 def _simulate(source: str) -> tuple[Any, Any]:
+    if (width := source.removeprefix("simulated-")).isdecimal():
+        return middling(int(width), MIDDLING_ROWS * 5 // 4)
     if source == "simulated-numbers":
         X, y = make_friedman1(15000, noise=1, random_state=0)
         return (X - 0.5) * 12**0.5, y / 5

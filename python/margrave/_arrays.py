@@ -52,6 +52,8 @@ def is_plain(X: MatrixLike) -> bool:
 
 def pack(X: MatrixLike) -> Packed:
     """Borrow a matrix that has passed `FEATURE_RULES`."""
+    if type(X) is np.ndarray and X.flags.aligned:
+        return X.ravel(), X.shape, None
     if not sparse.issparse(X):
         return np.require(X, requirements=["C", "A"]).reshape(-1), X.shape, None
     if X.shape[1] > np.iinfo(np.uint32).max:
@@ -93,8 +95,9 @@ def encode(y: NDArray[Any]) -> tuple[NDArray[Any], tuple[list[Label], NDArray[np
     """The sorted classes of `y`, and `y` as `Rows.targets`."""
     if y.dtype.kind not in "iubU" and not (y.dtype.kind == "f" and np.all(y == np.floor(y))):
         check_classification_targets(y)
-    classes, indices = np.unique(y, return_inverse=True)
-    return classes, ([as_label(value) for value in classes], indices.astype(np.uintp))
+    classes = np.unique(y)
+    indices = classes.searchsorted(y).view(np.uintp)
+    return classes, ([as_label(value) for value in classes], indices)
 
 
 def class_weights(given: Any, classes: NDArray[Any]) -> str | list[tuple[Label, float]] | None:

@@ -52,6 +52,7 @@ class Preparation:
     dates: tuple[str, ...] = ()
 
 
+_UNPREPARED = Preparation()
 PREPARATION = _rules.instance("that of a tuned or loaded model", Preparation) | _rules.NONE
 
 #: These belong to the computer at hand, and not to a model.
@@ -129,7 +130,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         }
         if "class_weight" in own:
             own["class_weight"] = class_weights(own["class_weight"], classes)
-        preparation = self.preparation or Preparation()
+        preparation = self.preparation or _UNPREPARED
         scaling = {"scale": preparation.scale, "errors_mode": preparation.errors_mode}
         return own | scaling | {"learner": self._learner}
 
@@ -203,8 +204,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names[: len(names) - len(model.errors)], dtype=object)
 
     def _check_parameters(self) -> None:
-        names = _defaults(type(self))
-        own = {name: value for name, value in vars(self).items() if name in names}
+        defaults = _defaults(type(self))
+        own = {name: v for name, v in vars(self).items() if v is not defaults.get(name, v)}
         _rules.check(type(self).__name__, own, {**_rules.OPTIONS, **self._parameter_rules})
 
     def _begin_fit(self, X: MatrixLike, errors: Any = None) -> tuple[MatrixLike, Any]:
@@ -216,7 +217,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         # A fit that fails must not leave the last model beside the new data's shape.
         if hasattr(self, "_model"):
             del self._model
-        preparation = self.preparation or Preparation()
+        preparation = self.preparation or _UNPREPARED
         names, texts = list(preparation.features or ()), preparation.categorical
         X = _columns.as_frame(X)
         if not names and (_columns.has_vectors(X) or _columns.has_times(X)):
@@ -236,9 +237,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _check_target(self, groups: Any) -> None:
         """Refuses a fit that could not find the threshold that the preparation asks for."""
-        preparation = (
-            self.preparation if isinstance(self.preparation, Preparation) else Preparation()
-        )
+        preparation = self.preparation if isinstance(self.preparation, Preparation) else _UNPREPARED
         change = "set preparation to dataclasses.replace(model.preparation, {})".format
         if preparation.positive is None:
             if groups is not None:
@@ -258,14 +257,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 f"to fit, or {change('by_groups=False')}"
             )
 
-    def _aimed(self, model: _core.Model, rows: Rows, groups: Any, run: Run) -> _core.Model:
+    def _aimed(self, model: _core.Model, rows: Rows, groups: Any) -> _core.Model:
         """The model, with any threshold that the preparation asks for."""
-        preparation = self.preparation or Preparation()
+        preparation = self.preparation or _UNPREPARED
         if preparation.positive is None or preparation.target is None:
             return model
         if groups is not None:
             _, groups = _columns.texts(_columns.one_column(groups, "groups", rows.features[1][0]))
-        aimed = model.aimed(preparation.target, as_label(preparation.positive), rows, groups, run)
+        positive = as_label(preparation.positive)
+        aimed = model.aimed(preparation.target, positive, rows, groups, self._run())
         if aimed is None:
             fault = f"the target {preparation.target} is out of reach on these rows"
             warn_about_data([f"{fault}, so the model has no threshold"])
@@ -277,7 +277,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self.classes_.take(positions.astype(np.intp))
 
     def _prepared(self, rows: Rows, schema: Any) -> Rows:
-        own = self.preparation or Preparation()
+        own = self.preparation or _UNPREPARED
         return rows._replace(schema=schema, imputes=own.imputes, marks_missing=own.marks_missing)
 
     def _fitted(self) -> _core.Model:

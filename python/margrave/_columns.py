@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from margrave._arrays import Floats, Packed
+from margrave._arrays import Floats, Packed, is_plain
 
 #: The distinct texts, and each row's position among them.
 Texts: TypeAlias = tuple[list[str], NDArray[np.uintp]]
@@ -239,6 +239,8 @@ def as_frame(X: Any) -> Any:
 
     A lone column of vectors needs a name, and so do times, for a model to record their unit.
     """
+    if is_plain(X):
+        return X
     if hasattr(type(X), "column_names") and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     X = X.collect() if hasattr(type(X), "collect") else unmasked(X)

@@ -60,15 +60,18 @@ class Machine(Estimator):
             return self
         known = {"y": y, "sample_weight": sample_weight, "quality": quality, "errors": errors}
         known |= {"uncertainty": uncertainty, "soft_labels": soft_labels, "votes": votes}
-        X, known = _lazy.gathered(X, known | {"groups": groups})
-        known = _alignment.in_order(_pipelines.original_rows(self, X, known), known)
+        known["groups"] = groups
+        # Arrays have no index and are in memory. Finding that out at length would slow a small fit.
+        if not {type(X), *map(type, known.values())} <= {np.ndarray, type(None)} or errors is not None:
+            X, known = _lazy.gathered(X, known)
+            known = _alignment.in_order(_pipelines.original_rows(self, X, known), known)
         groups = known.pop("groups")
         X, schema = self._begin_fit(X, known.pop("errors"))
         features = self._kernel_rows(X)
         classes, rows = self._rows(features, **known, abstain=abstain)
         rows = self._prepared(rows, schema)
         model, doubts = self._solve(classes, rows)
-        self._adopt(self._aimed(model, rows, groups, self._run()), classes)
+        self._adopt(self._aimed(model, rows, groups), classes)
         if features is not X:
             self.n_features_in_ = getattr(X, "shape", (0,))[-1]
         warn_about_data(doubts)

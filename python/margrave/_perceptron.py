@@ -95,7 +95,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
         start, settings = _start(coef_init, intercept_init), self._settings(classes)
         rows = self._prepared(rows, schema)
         model = _core.fit_perceptron(settings, start, rows, Run())
-        self._adopt(self._aimed(model, rows, None, Run()), classes)
+        self._adopt(self._aimed(model, rows, None), classes)
         warn_if_short(self.status_)
         return self
 

@@ -1,7 +1,7 @@
 //! Fitting each kind of model.
 
-use margrave::Learner;
 use margrave::internal::{Named, SweepFit, Wanted, sweep};
+use margrave::{Learner, RunOptions};
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -11,6 +11,9 @@ use crate::input::{Array, PyLabel, Rows, quality_warnings, slice};
 use crate::model::Model;
 use crate::options::Options;
 use crate::run::Run;
+
+/// The rows and features up to which a fit seldom takes over a millisecond or two.
+const SMALL: (usize, usize) = (400, 500);
 
 /// `start` has each unit's first weights and threshold.
 #[pyfunction]
@@ -44,15 +47,18 @@ pub fn fit_linear(
 #[pyfunction]
 pub fn fit_svm(py: Python, options: Options, rows: Rows, run: Run) -> Result<(Model, Vec<String>)> {
     let (svm, data) = (options.0.to_svm(), rows.dataset()?);
-    // Even a few rows can take long, so the fit is always watched.
-    let model = run.perform(py, usize::MAX, |options| {
-        svm.fit(&data, options).map_err(|error| match error {
-            margrave::Error::NoSolution(_) => {
-                NoSolutionError::new_err(svm.explain(&error, &data, options)).into()
-            }
-            other => Failure::from(other),
-        })
-    })?;
+    let fit = |options: &RunOptions| svm.fit(&data, options);
+    let outcome = match data.rows() <= SMALL.0 && data.features().columns() <= SMALL.1 {
+        true => run.perform_small(py, fit)?,
+        false => run.perform(py, usize::MAX, |options| Result::Ok(fit(options)))?,
+    };
+    let model = match outcome {
+        Err(error @ margrave::Error::NoSolution(_)) => {
+            let explain = |options: &RunOptions| Result::Ok(svm.explain(&error, &data, options));
+            return Err(NoSolutionError::new_err(run.perform(py, usize::MAX, explain)?).into());
+        }
+        outcome => outcome?,
+    };
     let warnings = [&quality_warnings(&data), model.warnings()].concat();
     Ok((Model::new_of(model, &rows), warnings))
 }

@@ -13,6 +13,8 @@ use crate::error::{Failure, Result};
 const POLL: Duration = Duration::from_millis(50);
 /// Work of fewer multiply-adds ends before anyone could interrupt it.
 const SHORTEST_WATCHED: usize = 1 << 28;
+/// After this time, a small task starts again under watch.
+const UNWATCHED: Duration = Duration::from_millis(10);
 
 /// `_run.Run`.
 #[derive(FromPyObject)]
@@ -34,6 +36,23 @@ impl Run<'_> {
         task: impl FnOnce(&RunOptions) -> std::result::Result<T, E> + Send,
     ) -> Result<T> {
         self.watch(py, work, None, task).map(|(result, _)| result)
+    }
+
+    /// The same for a task that is probably over sooner than a thread could start, but may not be.
+    /// It is first tried on the calling thread alone.
+    pub fn perform_small<T: Send>(
+        &self,
+        py: Python,
+        task: impl Fn(&RunOptions) -> margrave::Result<T> + Sync,
+    ) -> Result<margrave::Result<T>> {
+        if self.progress.is_none() {
+            let brief = self.options().threads(1).halted_at(Instant::now() + UNWATCHED);
+            match py.detach(|| task(&brief)) {
+                Err(margrave::Error::Cancelled) => {}
+                outcome => return Ok(outcome),
+            }
+        }
+        self.perform(py, usize::MAX, |options| Result::Ok(task(options)))
     }
 
     /// The same. After the time `long`, Ctrl-C winds the task up, and its exception comes with the result.

@@ -6,9 +6,9 @@ use super::pairs::class_pairs;
 use super::{Machine, QualityMode, Svm, SvmParts};
 use crate::data::{Dataset, Scaler, first_copies};
 use crate::error::{Error, Result};
+use crate::memory::has_room;
 use crate::run::{Run, RunOptions};
 use crate::solver::{FitReport, Status};
-use crate::memory::has_room;
 use crate::streamed::{Design, bytes_needed, chance};
 
 /// The pilot has so many rows for each of the basis, and at least the second number, if they are no

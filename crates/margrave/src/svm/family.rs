@@ -57,7 +57,7 @@ impl<'a> Family<'a> {
         features: (&'a Matrix<'a>, Option<TableRows<'a>>),
         run: &Run,
     ) -> Result<Self> {
-        let training = Training::new(features, &settings.kernel, members, run)?;
+        let training = Training::new(features, settings, members, run)?;
         Ok(Self { data, members, training, previous: Default::default() })
     }
 

@@ -9,19 +9,19 @@ use std::mem::discriminant;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use super::Svm;
 use super::basis::basis_bytes;
 use super::calibration::Folds;
 use super::job::{Job, SweepFit, Wanted};
 use super::probability::Calibration;
-use super::tables::Tables;
+use super::tables::{Tables, is_unscaled};
 use super::training::{check_features, fit_work, share_of_budget};
-use super::{FeatureWeights, Svm};
 use crate::backend::Table;
-use crate::data::{Dataset, Scaling};
+use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
-use crate::run::{Progress, Run, RunOptions};
 use crate::memory::has_room;
+use crate::run::{Progress, Run, RunOptions};
 use crate::threads;
 
 /// For each candidate and each (training rows, held-out rows), what `keep` makes of that fit. The
@@ -60,6 +60,11 @@ pub(crate) fn sweep_sharing<T: Send + Sync>(
         }
         let count = families.len() * splits.len();
         let firsts: Vec<&Svm> = families.iter().map(|family| &candidates[family[0]]).collect();
+        // Here all threads share the work of a table, which each job would otherwise start on.
+        let unscaled = firsts.iter().filter(|settings| is_unscaled(settings, data));
+        for (all, settings) in unscaled.filter_map(|settings| Some((tables?, settings))) {
+            splits.iter().take(1).for_each(|split| _ = all.of(settings, (data, split.0), &run));
+        }
         let (table, taken) = match tables {
             Some(_) => (None, Tables::budget(&run)),
             None => (shared_table(&firsts, splits.len(), data, &run)?, Table::bytes(data.rows())),
@@ -127,14 +132,6 @@ pub(super) fn calibrate(
     let quiet = RunOptions { progress: None, time_limit, ..options.clone() };
     let fits = sweep(&plain, data, &splits, (&quiet, Wanted::OwnPairs), &Ok)?;
     Ok(fits.into_iter().map(|fits| folds.calibration(fits)).collect())
-}
-
-/// Whether every split sees the features as they are.
-fn is_unscaled(settings: &Svm, data: &Dataset) -> bool {
-    settings.scaling == Scaling::None
-        && data.encoding.is_idle()
-        && settings.basis.is_none()
-        && settings.feature_weights == FeatureWeights::None
 }
 
 /// The products among all rows, if enough trainings can share them. `firsts` has a setting from

@@ -23,6 +23,11 @@ impl Tables {
         run.cache_bytes() / 2
     }
 
+    /// Whether one table would serve every fit of this setting, and has room.
+    pub fn serve_all(settings: &Svm, data: &Dataset, run: &Run) -> bool {
+        is_unscaled(settings, data) && Table::bytes(data.rows()) <= Self::budget(run)
+    }
+
     /// The products among all rows, scaled as a fit on `train` scales them. `None` if they are
     /// computed as fast as they are looked up, or there is no room for them.
     pub(super) fn of(
@@ -32,7 +37,8 @@ impl Tables {
         run: &Run,
     ) -> Option<Arc<Table>> {
         let needs_labels = settings.feature_weights == FeatureWeights::Learn;
-        if needs_labels || settings.basis.is_some() || settings.kernel == Kernel::Precomputed {
+        let needs_none = matches!(settings.kernel, Kernel::Precomputed | Kernel::Linear);
+        if needs_labels || needs_none || settings.basis.is_some() {
             return None;
         }
         let is_raw = settings.scaling == Scaling::None && data.encoding.is_idle();
@@ -57,4 +63,12 @@ impl Tables {
         }
         slot.get()?.clone()
     }
+}
+
+/// Whether every split sees the features as they are.
+pub(super) fn is_unscaled(settings: &Svm, data: &Dataset) -> bool {
+    settings.scaling == Scaling::None
+        && data.encoding.is_idle()
+        && settings.basis.is_none()
+        && settings.feature_weights == FeatureWeights::None
 }

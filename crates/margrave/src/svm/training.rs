@@ -23,13 +23,13 @@ impl<'a> Training<'a> {
     /// `features` are scaled, and rows that are not `members` have no influence on anything.
     pub fn new(
         (features, table): (&'a Matrix<'a>, Option<TableRows<'a>>),
-        kernel: &Kernel,
+        settings: &Svm,
         Members { weights, rows: classes }: &Members,
         run: &Run,
     ) -> Result<Self> {
         let rows: Vec<u32> =
             (0..weights.len() as u32).filter(|&row| weights[row as usize] > 0.0).collect();
-        let first_copy = match kernel {
+        let first_copy = match settings.kernel {
             // Its columns belong to rows of weight 0 too.
             Kernel::Precomputed => (0..weights.len() as u32).collect(),
             _ => first_copies(features, &rows),
@@ -42,9 +42,11 @@ impl<'a> Training<'a> {
                 .collect()
         };
         let classes: Vec<Vec<u32>> = classes.iter().map(distinct).collect();
-        let kernel = kernel.resolve(features, weights)?;
+        let kernel = settings.kernel.resolve(features, weights)?;
         let wants_single = distinct_rows > LARGEST_EXACT_FINISH;
-        let gram = Gram::new(&kernel, Rows { features, classes, table, wants_single }, run)?;
+        let reuses_values = settings.squared_loss || settings.formulation.is_regression();
+        let given = Rows { features, classes, table, wants_single, reuses_values };
+        let gram = Gram::new(&kernel, given, run)?;
         Ok(Self { gram, first_copy, distinct_rows })
     }
 

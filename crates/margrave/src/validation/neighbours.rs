@@ -4,21 +4,32 @@ use std::collections::BTreeMap;
 
 use crate::data::Matrix;
 use crate::run::RunOptions;
-use crate::threads;
+use crate::{linalg, threads};
 
 /// A distance is the mean of so many nearest rows, which no single stray row can shorten much.
 pub(super) const NEAREST: usize = 5;
 const ROWS_PER_TASK: usize = 64;
+/// So many rows' sums stay in registers, and their values in a near cache while a task's queries pass.
+const PANEL: usize = 32;
 
 /// Rows, laid out by column.
 pub(super) struct Neighbours {
-    /// The columns that are mostly not 0, with every row's value. Differences in them lose no digits.
-    full: Vec<(usize, Vec<f64>)>,
+    /// The columns that are mostly not 0. Differences in them lose no digits.
+    full: Vec<usize>,
+    /// For each few rows, their values in each of those.
+    panels: Vec<Vec<[f64; PANEL]>>,
     /// For each other column, the (row, value) of its entries that are not 0.
     sparse: BTreeMap<usize, Vec<(usize, f64)>>,
     /// Each row's sum of squares in those.
     squares: Vec<f64>,
     entries: usize,
+}
+
+struct Query {
+    /// Its values in the full columns.
+    own: Vec<f64>,
+    /// Its squared distance to each row.
+    squares: Vec<f64>,
 }
 
 impl Neighbours {
@@ -31,16 +42,17 @@ impl Neighbours {
                 }
             });
         }
-        let with_zeros = |(column, entries): (usize, Vec<(usize, f64)>)| {
-            let mut values = vec![0.0; rows.rows()];
-            entries.into_iter().for_each(|(row, value)| values[row] = value);
-            (column, values)
-        };
-        let full = sparse.extract_if(.., |_, entries| 4 * entries.len() > rows.rows());
-        let full = full.map(with_zeros).collect();
+        let (mut full, mut panels) = (Vec::new(), vec![Vec::new(); rows.rows().div_ceil(PANEL)]);
+        for (column, entries) in sparse.extract_if(.., |_, own| 4 * own.len() > rows.rows()) {
+            panels.iter_mut().for_each(|panel| panel.push([0.0; PANEL]));
+            for (row, value) in entries {
+                panels[row / PANEL][full.len()][row % PANEL] = value;
+            }
+            full.push(column);
+        }
         let mut squares = vec![0.0; rows.rows()];
         sparse.values().flatten().for_each(|&(row, value)| squares[row] += value * value);
-        Self { full, sparse, squares, entries: rows.stored() }
+        Self { full, panels, sparse, squares, entries: rows.stored() }
     }
 
     /// For each query, its mean Euclidean distance to the nearest of the rows `among`. Among fewer
@@ -51,9 +63,14 @@ impl Neighbours {
         let (mut distances, work) = (vec![0.0; queries.rows()], queries.rows() * self.entries);
         let tasks = distances.chunks_mut(ROWS_PER_TASK).zip((0..).step_by(ROWS_PER_TASK));
         let measure = |(distances, first): (&mut [f64], usize)| {
-            let (mut squares, mut least) = (self.squares.clone(), vec![0.0; nearest]);
-            for (distance, row) in distances.iter_mut().zip(first..) {
-                self.squared_distances((queries, row), &mut squares);
+            let rows = first..first + distances.len();
+            let mut all = Vec::from_iter(rows.map(|row| self.split((queries, row))));
+            linalg::vectorised(
+                #[inline(always)]
+                || self.add_full_columns(&mut all),
+            );
+            let mut least = vec![0.0; nearest];
+            for (distance, Query { squares, .. }) in distances.iter_mut().zip(all) {
                 least.fill(f64::MAX);
                 for square in among.iter().map(|&other| squares[other]) {
                     if least.last().is_some_and(|&last| square < last) {
@@ -68,11 +85,15 @@ impl Neighbours {
         distances
     }
 
-    fn squared_distances(&self, (queries, row): (&Matrix, usize), squares: &mut [f64]) {
+    /// A query whose squares have the part of the sparse columns.
+    fn split(&self, (queries, row): (&Matrix, usize)) -> Query {
         let (mut own, mut rest) = (vec![0.0; self.full.len()], 0.0);
-        squares.copy_from_slice(&self.squares);
+        let mut squares = self.squares.clone();
+        squares.resize(self.panels.len() * PANEL, 0.0);
         queries.for_each_entry(row, |column, value| {
-            match self.full.binary_search_by_key(&column, |full| full.0) {
+            // Among dense rows every column is in its own place.
+            let is_in_place = self.full.get(column) == Some(&column);
+            match if is_in_place { Ok(column) } else { self.full.binary_search(&column) } {
                 Ok(at) => own[at] = value,
                 Err(_) if value == 0.0 => {}
                 Err(_) => {
@@ -83,8 +104,22 @@ impl Neighbours {
             }
         });
         squares.iter_mut().for_each(|square| *square += rest);
-        for ((_, values), own) in self.full.iter().zip(own) {
-            squares.iter_mut().zip(values).for_each(|(sum, value)| *sum += (value - own).powi(2));
+        Query { own, squares }
+    }
+
+    #[inline(always)]
+    fn add_full_columns(&self, queries: &mut [Query]) {
+        for (index, panel) in self.panels.iter().enumerate() {
+            for Query { own, squares } in &mut *queries {
+                let out = &mut squares.as_chunks_mut::<PANEL>().0[index];
+                let mut sums = *out;
+                for (values, own) in panel.iter().zip(&*own) {
+                    for at in 0..PANEL {
+                        sums[at] += (values[at] - own) * (values[at] - own);
+                    }
+                }
+                *out = sums;
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ use super::plain::PlainRows;
 use super::pool::Pool;
 use super::precision;
 use super::rounding::RoundingBound;
-use super::source::{CHEAPEST_KEPT, Source};
+use super::source::{CHEAPEST_COPIED, CachePolicy, Source};
 use super::table::Tabled;
 use super::tiles::{SUMMED_AT_ONCE, Tiles};
 use super::{KernelCaches, TableRows, magnitudes, whole_cache_bytes};
@@ -22,6 +22,10 @@ use crate::path::Path;
 use crate::run::Run;
 use crate::simd::{Isa, Panels, Points, Real, squared_norm};
 
+/// Under this cost, a tile that never leaves the registers beats a cache, whose values are written
+/// to fresh memory, mirrored, and streamed back for every SMO step. For dense and for sparse rows.
+const CHEAPEST_KEPT: usize = 144;
+const CHEAPEST_SPARSE_KEPT: usize = 96;
 /// With more sparse columns, a strip's panels would outgrow a megabyte of the processor's cache.
 const WIDEST_IN_PANELS: usize = 768;
 /// The squares of the classes may take one part in this many of the budget. More would let fewer
@@ -54,6 +58,9 @@ pub(crate) struct Rows<'a> {
     pub table: Option<TableRows<'a>>,
     /// Whether f32 is of any use.
     pub wants_single: bool,
+    /// Whether each value is needed unusually often: under a squared loss most variables are free,
+    /// and in regression a row has two.
+    pub reuses_values: bool,
 }
 
 pub(crate) struct Gram<'a> {
@@ -81,7 +88,7 @@ pub(crate) struct Gram<'a> {
 impl<'a> Gram<'a> {
     /// `kernel` is resolved: its gamma, if it has one, is a number.
     pub fn new(kernel: &Kernel, given: Rows<'a>, run: &Run) -> Result<Self> {
-        let Rows { features, classes, table, wants_single } = given;
+        let Rows { features, classes, table, wants_single, reuses_values } = given;
         let mut rows = classes.concat();
         rows.sort();
         let mut gram = Self {
@@ -109,17 +116,19 @@ impl<'a> Gram<'a> {
             magnitudes::measure(kernel, (features, &gram.rows), gram.linear.as_deref())?;
         gram.double_bound = RoundingBound::double(gram.magnitudes.iter().copied());
         if let Some(placement) = precision::single_placement(kernel).filter(|_| wants_single) {
-            gram.choose_single(placement, &classes, run)?;
+            // The values within a class serve all its pairs.
+            let are_reused = reuses_values || classes::are_many(classes.len());
+            gram.choose_single(placement, (&classes, are_reused), run)?;
         }
         Ok(gram)
     }
 
-    /// Picks the f32 source: a search's table, fixed-point tiles for wide rows, or plain tiles for narrow
-    /// ones. If f32 would round too much there is none, and the fit runs in f64.
+    /// Picks the f32 source: a search's table, plain tiles for narrow rows, or else fixed-point
+    /// tiles, which round less. If f32 would round too much there is none, and the fit runs in f64.
     fn choose_single(
         &mut self,
         placement: Placement,
-        classes: &[Vec<u32>],
+        (classes, are_reused): (&[Vec<u32>], bool),
         run: &Run,
     ) -> Result<()> {
         let formula = placement.formula;
@@ -130,7 +139,16 @@ impl<'a> Gram<'a> {
                 run.note(Path::Table);
                 self.single = Some(Box::new(table.clone()));
             }
-        } else if self.frame().cost() >= CHEAPEST_KEPT {
+        } else if !self.repays_cache(are_reused)
+            && let Some(tiles) = self.tiles::<f32>(placement)
+        {
+            let lanes = tiles.points.panel_lanes(Isa::chosen());
+            let summation = Panels::<f32>::summation_roundings(SUMMED_AT_ONCE, lanes);
+            self.single_bound =
+                RoundingBound::tiled(placement, &tiles.points, &self.rows, summation);
+            run.note(Path::PlainTiles);
+            self.single = Some(Box::new(tiles));
+        } else if self.frame().cost() >= CHEAPEST_COPIED {
             let (fixed_point, dots) =
                 FixedPoint::new(self.frame(), (self.features, &self.rows), placement);
             if !precision::may_narrow(formula, &dots, &self.rows) {
@@ -149,15 +167,17 @@ impl<'a> Gram<'a> {
             } else {
                 Box::new(fixed_point)
             });
-        } else if let Some(tiles) = self.tiles::<f32>(placement) {
-            let lanes = tiles.points.panel_lanes(Isa::chosen());
-            let summation = Panels::<f32>::summation_roundings(SUMMED_AT_ONCE, lanes);
-            self.single_bound =
-                RoundingBound::tiled(placement, &tiles.points, &self.rows, summation);
-            run.note(Path::PlainTiles);
-            self.single = Some(Box::new(tiles));
         }
         Ok(())
+    }
+
+    fn repays_cache(&self, are_reused: bool) -> bool {
+        let cheapest = match self.frame().is_sparse() {
+            _ if are_reused => CHEAPEST_COPIED,
+            true => CHEAPEST_SPARSE_KEPT,
+            false => CHEAPEST_KEPT,
+        };
+        self.frame().cost() >= cheapest
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -180,9 +200,9 @@ impl<'a> Gram<'a> {
 
     /// The bytes that the cache of a problem with so many rows could use.
     pub fn cache_bytes(&self, rows: usize) -> usize {
-        let cost = self.single().map_or_else(|| self.double().cost(), |source| source.cost());
+        let policy = self.single().map_or_else(|| self.double().policy(), |source| source.policy());
         match self.single {
-            _ if cost < CHEAPEST_KEPT || self.linear.is_some() => 0,
+            _ if policy == CachePolicy::Never || self.linear.is_some() => 0,
             Some(_) => whole_cache_bytes::<f32>(rows),
             None => whole_cache_bytes::<f64>(rows),
         }

@@ -4,7 +4,7 @@
 use super::SKIP;
 use super::cache::{Cache, RowState, STREAM_COST};
 use super::memory::FEWEST_CACHED;
-use super::source::{CHEAPEST_KEPT, CachePolicy, Source, fill, square};
+use super::source::{CHEAPEST_COPIED, CachePolicy, Source, fill, square};
 use super::{Block, CachedRows, Demand, Gram, KernelCaches, RoundingBound, mutual, precision};
 use crate::backend::{KernelMatrix, Precision, Profile, RowCache, Square, Targets, Violators};
 use crate::error::{Error, Result};
@@ -324,7 +324,7 @@ fn fill_block<T: Real>(
     let mut distinct = rows.to_vec();
     distinct.dedup();
     // In regression a row has two variables.
-    if source.cost() < CHEAPEST_KEPT || 4 * distinct.len() > 3 * rows.len() {
+    if source.cost() < CHEAPEST_COPIED || 4 * distinct.len() > 3 * rows.len() {
         return fill(source, (rows, &mut lines), (&[], &mut []), run);
     }
     let values = square(source, &distinct, run)?;

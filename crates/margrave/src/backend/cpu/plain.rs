@@ -1,7 +1,7 @@
 //! Kernel values one at a time, where no tile applies.
 
 use super::SKIP;
-use super::source::{CHEAPEST_KEPT, Source, Strip};
+use super::source::{CHEAPEST_COPIED, Source, Strip};
 use crate::data::{Matrix, Values};
 use crate::error::Result;
 use crate::kernel::{Definition, Evaluation, Kernel};
@@ -88,7 +88,7 @@ impl Source<f64> for PlainRows<'_> {
     }
 
     fn widest(&self) -> usize {
-        if self.cost < CHEAPEST_KEPT { usize::MAX } else { 64 }
+        if self.cost < CHEAPEST_COPIED { usize::MAX } else { 64 }
     }
 
     fn strip(&self, columns: &[u32]) -> Strip<'_, f64> {

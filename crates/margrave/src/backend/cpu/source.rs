@@ -10,8 +10,8 @@ use crate::run::Run;
 use crate::simd::{Isa, Real};
 use crate::threads;
 
-/// A value that costs fewer multiply-adds is computed again sooner than it is fetched from memory.
-pub(super) const CHEAPEST_KEPT: usize = 48;
+/// A value that costs fewer multiply-adds is computed again sooner than it is copied.
+pub(super) const CHEAPEST_COPIED: usize = 48;
 /// The rows of one task, a multiple of every tile's height. More would share each strip better,
 /// and balance the threads worse.
 const ROWS_PER_TASK: usize = 192;
@@ -50,7 +50,7 @@ pub(super) trait Source<T: Real>: Send + Sync {
     fn strip(&self, columns: &[u32]) -> Strip<'_, T>;
 
     fn policy(&self) -> CachePolicy {
-        if self.cost() >= CHEAPEST_KEPT { CachePolicy::AsNeeded } else { CachePolicy::Never }
+        if self.cost() >= CHEAPEST_COPIED { CachePolicy::AsNeeded } else { CachePolicy::Never }
     }
 
     /// Strips are cheapest if their columns are of one group.
@@ -126,7 +126,7 @@ pub(super) fn fill<T: Real>(
     others: Lines<T>,
     run: &Run,
 ) -> Result<()> {
-    let is_mirrored = source.cost() >= CHEAPEST_KEPT;
+    let is_mirrored = source.cost() >= CHEAPEST_COPIED;
     let strips = Strips::new(source, columns);
     // Own rows go with the strip that they are in, and need only those from there on.
     let mut tasks = Vec::new();

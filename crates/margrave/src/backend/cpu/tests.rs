@@ -28,7 +28,12 @@ fn features(columns: usize, density: f64) -> Matrix<'static> {
 fn gram<'a>(features: &'a Matrix, kernel: &Kernel, classes: u32, run: &Run) -> Gram<'a> {
     let class = |class| (0..ROWS as u32).filter(|row| row % classes == class).collect();
     let classes = (0..classes).map(class).collect();
-    Gram::new(kernel, Rows { features, classes, table: None, wants_single: true }, run).unwrap()
+    Gram::new(
+        kernel,
+        Rows { features, classes, table: None, wants_single: true, reuses_values: true },
+        run,
+    )
+    .unwrap()
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::placement::Placement;
-use super::source::{CHEAPEST_KEPT, Source, Strip, WeightedSum};
+use super::source::{CHEAPEST_COPIED, CachePolicy, Source, Strip, WeightedSum};
 use crate::simd::{Aligned, Isa, PADDING, Panels, Points, Real};
 
 /// The most columns whose f32 values go into one sum, whose rounding grows with them.
@@ -41,8 +41,15 @@ impl<T: Real> Source<T> for Tiles<T> {
     }
 
     fn widest_stored(&self) -> usize {
-        let is_narrow = self.points.pattern.is_none() && self.cost() < CHEAPEST_KEPT;
+        let is_narrow = self.points.pattern.is_none() && self.cost() < CHEAPEST_COPIED;
         if is_narrow { WIDEST_NARROW } else { self.widest() }
+    }
+
+    /// In f32 they serve only where no cache pays. A problem in f64 is a hard one, whose variables
+    /// move again and again.
+    fn policy(&self) -> CachePolicy {
+        let is_kept = !T::IS_SINGLE && self.cost() >= CHEAPEST_COPIED;
+        if is_kept { CachePolicy::AsNeeded } else { CachePolicy::Never }
     }
 
     fn strip(&self, columns: &[u32]) -> Strip<'_, T> {

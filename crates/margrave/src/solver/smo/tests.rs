@@ -36,7 +36,8 @@ fn solve_and_check(specs: &[Variable], equality: Equality, start: &[f64]) -> (Va
     let (points, options) = (points(), RunOptions::default());
     let (features, run) = (Matrix::dense(&points, ROWS, 2).unwrap(), options.start().unwrap());
     let classes = vec![(0..ROWS as u32).collect()];
-    let rows = Rows { features: &features, classes, table: None, wants_single: true };
+    let rows =
+        Rows { features: &features, classes, table: None, wants_single: true, reuses_values: true };
     let gram = Gram::new(&Kernel::rbf(GAMMA), rows, &run).unwrap();
     let (info, mut memory) = (gram.info(), KernelCaches::default());
     let problem = Problem {

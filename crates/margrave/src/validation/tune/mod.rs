@@ -89,10 +89,14 @@ impl CrossValidation<Svm> {
         let planes: Vec<Plane> = grid.bases(data).into_iter().map(plane).collect::<Result<_>>()?;
         let quality = if data.quality().is_some() { grid.quality_settings() } else { Vec::new() };
         let is_open = planes.iter().any(Plane::is_open);
-        let walks = is_open && planes.iter().any(Plane::is_for_tables);
+        let walks = screening::walks(&planes, splits);
         let samples = screening::splits(data, splits, walks).filter(|_| is_open);
+        // A walk is many short sweeps, none of which would repay a table of its own.
+        let run = options.start()?;
+        let shares = walks && planes.iter().all(|plane| plane.can_share_table(data, &run));
+        let sharing = (shares && self.tables.is_none()).then(|| self.sharing_tables());
         let stage = |splits| Stage {
-            validation: self,
+            validation: sharing.as_ref().unwrap_or(self),
             planes: &planes,
             with_errors: planes.iter().map(Plane::uses_errors).collect(),
             data,

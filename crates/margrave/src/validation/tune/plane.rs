@@ -6,7 +6,8 @@ use super::SvmGrid;
 use crate::data::{Dataset, ErrorsMode, Scaler, centre_and_spread};
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel, KernelName};
-use crate::svm::{FeatureWeights, Svm};
+use crate::run::Run;
+use crate::svm::{FeatureWeights, Formulation, Svm, Tables};
 
 /// The ratio of neighbouring values on an axis that tuning chooses.
 const STEP: f64 = 4.0;
@@ -170,6 +171,18 @@ impl Plane {
     /// Whether it has learned feature weights or a squared loss, as the planes of tables do.
     pub fn is_for_tables(&self) -> bool {
         self.base.feature_weights == FeatureWeights::Learn || self.base.squared_loss
+    }
+
+    /// Whether its score is known to rise and fall gently along C and gamma, both of which are open.
+    pub fn is_smooth(&self) -> bool {
+        let is_plain = matches!(self.base.formulation, Formulation::Svc | Formulation::Svr(_));
+        let is_open = is_local(&self.base.kernel) && self.gamma.is_chosen();
+        is_plain && self.c.is_chosen() && (is_open || self.base.kernel == Kernel::Linear)
+    }
+
+    /// Whether all its fits, on any split, can look up the products of the rows in one table.
+    pub fn can_share_table(&self, data: &Dataset, run: &Run) -> bool {
+        is_wide(data) && Tables::serve_all(&self.base, data, run)
     }
 
     /// The neighbours of a point, less the one that is slower in both directions.

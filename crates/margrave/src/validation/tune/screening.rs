@@ -1,5 +1,6 @@
 //! The smaller splits on which candidates are compared first. Only the best go on to all rows.
 
+use super::plane::Plane;
 use super::sample::sample;
 use crate::data::Dataset;
 use crate::folds::Split;
@@ -16,6 +17,15 @@ const SCORED_ROWS: usize = 600;
 const SCORED_MINORITY: usize = 200;
 /// Its fits stop at this KKT violation, which moves a score by far less than its standard error.
 const ROUGH_TOL: f64 = 0.03;
+
+/// Whether a search walks, in place of a grid. Outside the planes of tables, it does so only where
+/// a grid is slow, and the scores are smooth enough to lead the way.
+pub(super) fn walks(planes: &[Plane], splits: &[Split]) -> bool {
+    let is_large = splits.iter().any(|split| split.train.len() > WALKED_ROWS);
+    let suits =
+        planes.iter().any(Plane::is_for_tables) || is_large && planes.iter().all(Plane::is_smooth);
+    suits && planes.iter().any(Plane::is_open)
+}
 
 /// The size of the samples that would stand for these splits' training parts, and whether they do.
 pub(super) fn sample_size(splits: &[Split], walks: bool) -> (usize, bool) {

@@ -4,6 +4,7 @@ use super::SvmGrid;
 use super::plane::is_wide;
 use crate::data::{Dataset, Matrix, centre_and_spread};
 use crate::kernel::{Gamma, Kernel};
+use crate::simd::squared_norm;
 use crate::svm::{ClassWeight, FeatureWeights, Formulation};
 use crate::validation::Metric;
 use crate::words::rounded;
@@ -29,10 +30,14 @@ pub fn is_table(data: &Dataset) -> bool {
 pub fn has_unit_rows(features: &Matrix) -> bool {
     /// Enough for numbers that were written with three decimals.
     const SLACK: f64 = 0.02;
-    let square =
-        |row: usize| (0..features.columns()).map(|at| features.get(row, at).powi(2)).sum::<f64>();
-    features.sparsity().is_none()
-        && (0..features.rows()).all(|row| (square(row) - 1.0).abs() <= SLACK)
+    if features.sparsity().is_some() {
+        return false;
+    }
+    let mut values = vec![0.0; features.columns()];
+    (0..features.rows()).all(|row| {
+        features.copy_row(row, &mut values);
+        (squared_norm(&values) - 1.0).abs() <= SLACK
+    })
 }
 
 impl SvmGrid {

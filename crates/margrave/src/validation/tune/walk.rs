@@ -52,6 +52,8 @@ impl Stage<'_> {
         let along_c = match boldest {
             Some(boldest) => vec![boldest.moved((1, 0))],
             None if gain >= LEAST_GAIN => vec![best.moved((-1, 0)), best.moved((1, 0))],
+            // Once the margin is hard, a larger C changes nothing, but a smaller one may.
+            None if !plane.is_for_tables() => vec![best.moved((-1, 0))],
             None => Vec::new(),
         };
         let along_c = Vec::from_iter(along_c.into_iter().filter(is_new));

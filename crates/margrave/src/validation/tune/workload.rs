@@ -22,7 +22,7 @@ impl SvmGrid {
         };
         let planes: Vec<Plane> = self.bases(data).into_iter().map(plane).collect::<Result<_>>()?;
         let is_open = planes.iter().any(Plane::is_open);
-        let walks = is_open && planes.iter().any(Plane::is_for_tables);
+        let walks = screening::walks(&planes, splits);
         let points = |plane: &Plane| match walks {
             true => WALK_GROWTH * plane.start().count(),
             false => plane.first().count(),
