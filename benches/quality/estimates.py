@@ -16,6 +16,8 @@ FRESH_ROWS = 10_000
 NOISE, EASY, SIGNAL = shifted(5, 0), shifted(3, 3.4), shifted(5, 2)
 RARE = shifted(5, 2, share=0.04)
 REGRESSION = ["rmse", "mae", "r2", "mse", "max-error"]
+#: Its candidates are screened by rough fits, and only one is cross-validated in full.
+WALKED = "--kernel rbf"
 KINDS = {
     "noise": [Problem(NOISE, rows) for rows in (40, 100, 300)],
     "easy": [Problem(EASY, rows) for rows in (30, 100, 1000)],
@@ -40,6 +42,7 @@ KINDS = {
         for metric in ["balanced-error", "f1", "roc-auc", "average-precision"]
     },
     "log-loss": [Problem(SIGNAL, rows, "log-loss") for rows in (40, 150)],
+    WALKED: [Problem(SIGNAL, 3000), Problem(waves, 3000), Problem(NOISE, 4000)],
 }
 
 
@@ -71,7 +74,8 @@ def trial(kind: str, number: int, seed: int) -> dict[str, Any]:
     problem, random = KINDS[kind][number], np.random.default_rng([seed, number, *kind.encode()])
     X, y, groups = problem.sample(random)
     learner = "svr" if problem.metric in REGRESSION else "svc"
-    result = tune(X, y, groups=groups, learner=learner, metric=problem.metric, n_jobs=1)
+    options = {"learner": learner, "kernel": "rbf" if kind == WALKED else None}
+    result = tune(X, y, groups=groups, metric=problem.metric, n_jobs=1, **options)
     (least, most), own = result.estimate["interval"], result.error
     return {
         "kind": kind,

@@ -71,7 +71,9 @@ def many_small(folder: Path | None) -> Iterator[str]:
     from sklearnex import svm as intelex
 
     for rows, columns in (100, 30), (150, 10), (200, 30), (200, 100):
-        tables = [make_classification(rows + 20, columns, random_state=seed) for seed in range(1000)]
+        tables = [
+            make_classification(rows + 20, columns, random_state=seed) for seed in range(1000)
+        ]
         for kernel in "linear", "rbf":
             models = [module.SVC(kernel=kernel) for module in (margrave, svm, intelex)]
             # The slower peer is found on a few of the tables.

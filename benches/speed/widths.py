@@ -15,15 +15,12 @@ from speed.tools import medians
 
 #: From 8 to about 512, each a quarter more than the last.
 WIDTHS = [round(8 * 1.25**step) for step in range(19)] + [512]
-#: A sparse row has this many columns for each of its values.
-SPREAD = 10
+#: The share of its values that a sparse table keeps.
+DENSITY = 0.25
 
 
 def _sparse(X: Any) -> Any:
-    """Each value goes to one of its feature's columns, by the decile that it lies in."""
-    deciles = X.argsort(axis=0).argsort(axis=0) * SPREAD // len(X)
-    columns = deciles + SPREAD * np.arange(X.shape[1])
-    return sparse.csr_matrix((X.ravel(), columns.ravel(), np.arange(0, X.size + 1, X.shape[1])))
+    return sparse.csr_matrix(np.where(abs(X) > np.quantile(abs(X), 1 - DENSITY), X, 0))
 
 
 def steps(folder: Path | None) -> Iterator[str]:
@@ -31,8 +28,10 @@ def steps(folder: Path | None) -> Iterator[str]:
         fits = []
         for width in WIDTHS:
             X, y = workloads.middling(width, workloads.MIDDLING_ROWS)
-            fits.append(partial(margrave.SVC(**workloads.middling_params(width)).fit, lay_out(X), y))
-        times = medians(fits, 3)
+            fits.append(
+                partial(margrave.SVC(**workloads.middling_params(width)).fit, lay_out(X), y)
+            )
+        times = medians(fits, 5)
         step, width = max(zip((b / a for a, b in pairwise(times)), WIDTHS[1:], strict=True))
         listed = ", ".join(f"{w}: {s:.3f}" for w, s in zip(WIDTHS, times, strict=True))
         yield f"{layout}: the largest step is {step:.2f}×, to {width} features; seconds {listed}"

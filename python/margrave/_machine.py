@@ -62,7 +62,10 @@ class Machine(Estimator):
         known |= {"uncertainty": uncertainty, "soft_labels": soft_labels, "votes": votes}
         known["groups"] = groups
         # Arrays have no index and are in memory. Finding that out at length would slow a small fit.
-        if not {type(X), *map(type, known.values())} <= {np.ndarray, type(None)} or errors is not None:
+        if (
+            not {type(X), *map(type, known.values())} <= {np.ndarray, type(None)}
+            or errors is not None
+        ):
             X, known = _lazy.gathered(X, known)
             known = _alignment.in_order(_pipelines.original_rows(self, X, known), known)
         groups = known.pop("groups")

@@ -1,6 +1,10 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use margrave::internal::Path;
 use margrave::{
     Dataset, Gamma, Kernel, Matrix, Quality, QualityMode, RunOptions, Scaling, Split, Svm, SvmGrid,
-    Tuning, Verdict,
+    Tuning, Validation, Verdict,
 };
 
 use crate::{by_error_rate, dataset, folds, in_disc, square, uniform};
@@ -54,6 +58,39 @@ fn a_large_table_is_scouted_on_samples() {
     assert!(tuning.sample_rows.is_some_and(|rows| (4990..=5000).contains(&rows)));
     assert!(tuning.search.trials().len() < tuning.sample_trials.len());
     assert!(tuning.search.validation().unweighted.error < 0.01);
+}
+
+#[test]
+fn a_large_search_walks_on_rough_fits_and_reports_exact_ones() {
+    let (points, mut classes) = square(4, 4000, in_disc);
+    classes.iter_mut().zip(uniform(5, 4000)).for_each(|(class, draw)| *class ^= draw < 0.1);
+    let (data, options) = (dataset(&points, &classes), RunOptions::default());
+    let tuning = tune(&SvmGrid::default(), &data);
+    assert_eq!(tuning.search.trials().len(), 1);
+    assert!((2..15).contains(&tuning.sample_trials.len()));
+    assert!(clean_error(&tuning, &data) < 0.03);
+    let alone = by_error_rate().run(tuning.search.candidate(), &data, &folds(4000, 5), &options);
+    let scores = |found: &Validation| found.predictions[0].scores.clone();
+    assert_eq!(scores(&alone.unwrap()), scores(tuning.search.validation()));
+}
+
+#[test]
+fn a_walk_on_wide_rows_looks_their_products_up_and_can_go_down_in_c() {
+    let (rows, columns) = (2600, 100);
+    let points = uniform(6, rows * columns);
+    let noisy = |(row, draw): (&[f64], f64)| row[..4].iter().sum::<f64>() + 3.0 * draw > 3.5;
+    let classes = Vec::from_iter(points.chunks(columns).zip(uniform(7, rows)).map(noisy));
+    let (mut grid, tables) = (SvmGrid::default(), Arc::new(AtomicUsize::new(0)));
+    grid.scalings = vec![Scaling::None];
+    let count = tables.clone();
+    let options = RunOptions::default().on_path(move |path| {
+        assert_ne!(path, Path::PlainTiles);
+        count.fetch_add(usize::from(path == Path::Table), Ordering::Relaxed);
+    });
+    let tuning =
+        by_error_rate().tune(&grid, &dataset(&points, &classes), &folds(rows, 5), &options);
+    assert!(tables.load(Ordering::Relaxed) > 5);
+    assert!(tuning.unwrap().sample_trials.iter().any(|trial| trial.candidate.c <= 1.0));
 }
 
 /// Simulated label noise: a row's label is flipped with the probability that is returned for it.

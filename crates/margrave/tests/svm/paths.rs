@@ -45,8 +45,15 @@ fn check(table: &Table, svm: &Svm, options: RunOptions, taken: &[Path], avoided:
     assert_converged(table, svm, &model, 1e-3);
 }
 
-fn wide(rows: usize, classes: usize) -> Table {
+fn middling(rows: usize, classes: usize) -> Table {
     Table::blobs(1, rows, 48, classes, 2.0)
+}
+
+/// Each feature three times, at the same Euclidean distances.
+fn wide(rows: usize, classes: usize) -> Table {
+    let mut table = middling(rows, classes).map(|value| value / 3f64.sqrt());
+    table.rows.iter_mut().for_each(|row| *row = row.repeat(3));
+    table
 }
 
 fn kernels() -> [Kernel; 5] {
@@ -71,6 +78,25 @@ fn narrow_rows_take_plain_tiles_in_f32_under_every_kernel() {
             &[Path::Cache, Path::Double],
         );
     }
+}
+
+#[test]
+fn middling_rows_are_cached_only_if_their_values_are_needed_often() {
+    let (options, cached) = (RunOptions::default, [Path::FixedPointTiles, Path::Cache]);
+    for kernel in kernels() {
+        let svm = Svm::default().kernel(kernel);
+        check(&middling(700, 2), &svm, options(), &[Path::PlainTiles], &cached);
+    }
+    let (two, four) = (middling(700, 2), middling(1000, 4));
+    let squared = rbf(0.02, 1.0).squared_loss(true);
+    fit(&two.dataset_of(two.dense()).unwrap(), &squared, options(), &cached, &[]);
+    fit(&four.dataset_of(four.dense()).unwrap(), &rbf(0.02, 1.0), options(), &cached, &[]);
+}
+
+#[test]
+fn free_variables_that_overflow_a_block_still_converge() {
+    let table = Table::blobs(3, 4400, 40, 2, 2.5);
+    check(&table, &rbf(0.02, 10.0), RunOptions::default(), &[Path::PlainTiles], &[Path::Cache]);
 }
 
 #[test]

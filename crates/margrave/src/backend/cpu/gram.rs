@@ -24,7 +24,7 @@ use crate::simd::{Isa, Panels, Points, Real, squared_norm};
 
 /// Under this cost, a tile that never leaves the registers beats a cache, whose values are written
 /// to fresh memory, mirrored, and streamed back for every SMO step. For dense and for sparse rows.
-const CHEAPEST_KEPT: usize = 144;
+const CHEAPEST_KEPT: usize = 116;
 const CHEAPEST_SPARSE_KEPT: usize = 96;
 /// With more sparse columns, a strip's panels would outgrow a megabyte of the processor's cache.
 const WIDEST_IN_PANELS: usize = 768;
