@@ -110,6 +110,7 @@ def check_promise(name: str, arguments: argparse.Namespace) -> None:
     plan = [
         joblib.delayed(part.trial)(*own, seed)
         for own in part.plan(arguments.data)
+        if not arguments.tables or str(own[0]).startswith(tuple(arguments.tables))
         for seed in seeds
     ]
     if plan:

@@ -51,6 +51,14 @@ def test_ctrl_c_ends_the_work_and_python_stays_usable(work):
             child.kill()
 
 
+def test_a_slow_fit_on_few_rows_ends_as_a_watched_one_does():
+    random = np.random.default_rng(0)
+    X, y = random.random((400, 2)), random.integers(2, size=400)
+    fits = [SVC(C=1e6, gamma=30, verbose=verbose).fit(X, y) for verbose in (False, True)]
+    assert fits[0].status_ == "converged"
+    assert_array_equal(fits[0].dual_coef_, fits[1].dual_coef_)
+
+
 def test_other_threads_run_during_a_fit(table, monkeypatch):
     X, y = table(rows=20000)
     ticks, fit, seen = [], _core.fit_svm, []

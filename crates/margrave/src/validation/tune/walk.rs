@@ -11,6 +11,8 @@ const MOST_STEPS: usize = 12;
 const LEAST_GAIN: f64 = 0.005;
 /// A plane goes on while this many steps like its last would catch the leader.
 const REACH: f64 = 2.0;
+/// The step of C at which a grid ends, and past which a larger one must show its gain.
+const LARGEST_USUAL_C: i32 = 3;
 
 impl Stage<'_> {
     /// Goes on from the points that have been tried.
@@ -43,6 +45,11 @@ impl Stage<'_> {
     fn next_steps(&self, best: Point, gain: f64) -> Vec<Point> {
         let plane = &self.planes[best.plane];
         let tried = || self.points.iter().filter(|own| own.plane == best.plane);
+        let is_allowed = |own: &Point| {
+            own.steps.0 <= best.steps.0.max(LARGEST_USUAL_C)
+                || plane.is_for_tables()
+                || self.has_gained_from_c(best)
+        };
         let is_new = |own: &Point| plane.at(own.steps).is_some() && !self.points.contains(own);
         let has_left_start = tried().any(|own| own.steps.1 != best.steps.1);
         // If all tie, all predict one class, and only a bolder one can do better.
@@ -51,7 +58,9 @@ impl Stage<'_> {
             tried().max_by_key(|own| own.steps).filter(|_| losses.first() == losses.last());
         let along_c = match boldest {
             Some(boldest) => vec![boldest.moved((1, 0))],
-            None if gain >= LEAST_GAIN => vec![best.moved((-1, 0)), best.moved((1, 0))],
+            None if gain >= LEAST_GAIN => {
+                [best.moved((-1, 0)), best.moved((1, 0))].into_iter().filter(is_allowed).collect()
+            }
             // Once the margin is hard, a larger C changes nothing, but a smaller one may.
             None if !plane.is_for_tables() => vec![best.moved((-1, 0))],
             None => Vec::new(),
@@ -62,7 +71,18 @@ impl Stage<'_> {
         }
         // A smoother kernel varies less, so it takes a larger C to fit as closely.
         let has_new_gamma = |own: &Point| tried().all(|other| other.steps.1 != own.steps.1);
-        [(1, -1), (0, 1)].map(|steps| best.moved(steps)).into_iter().filter(has_new_gamma).collect()
+        let across = [(1, -1), (0, 1)].map(|steps| best.moved(steps));
+        across.into_iter().filter(has_new_gamma).filter(is_allowed).collect()
+    }
+
+    /// Whether the error itself is lower than with any smaller C, by over a standard error. Under
+    /// the hinge loss, a very large C is slow, and can improve the log loss while it fits noise.
+    fn has_gained_from_c(&self, point: Point) -> bool {
+        let own = self.best_where(|other| other == point);
+        let below =
+            self.best_where(|other| other.plane == point.plane && other.steps.0 < point.steps.0);
+        let gain = own.ok().zip(below.ok()).and_then(|(own, below)| self.gain(own, below));
+        gain.is_some_and(|gain| gain.verdict() != Verdict::DidNotHelp)
     }
 
     /// The best point. The Laplacian kernel suits most tables and gains most from more rows, so its
