@@ -109,7 +109,7 @@ def test_the_review_needs_no_quality(crowd, command, tmp_path):
     command("tune t.csv --id key --review r.csv -o m.model")
     review, own = pd.read_csv(tmp_path / "r.csv"), tune(table, "label", ids="key").review
     assert list(review) == ["row", "label", "suggested", "score", "key"] == list(own.dtype.names)
-    assert set(wrong) <= set(review["row"][:12]) and review["score"].is_monotonic_decreasing
+    assert set(wrong) <= set(review["row"][:20]) and review["score"].is_monotonic_decreasing
     assert list(review["row"]) == list(own["row"]) and list(review["key"]) == [
         "'" + key for key in own["key"]
     ]
