@@ -13,15 +13,22 @@ from speed.workloads import Workload
 PEERS = ("scikit-learn", "intelex")
 #: A peer that is this many times slower than the other is not run again.
 OUT_OF_THE_RACE = 2
+#: Nor is one that takes over so many seconds, in which the noise has averaged out.
+LONG = 10
 
 
 def race(workload: Workload, tools: list[Tool], repeats: int) -> dict[str, dict[str, Any]]:
     tools = [tool for tool in tools if tool.offers(workload)]
-    forms = {tool.name: tool.best_form(workload) for tool in tools}
+    probes = {tool.name: tool.best_form(workload) for tool in tools}
+    forms = {name: form for name, (_, form) in probes.items()}
+    # intelex gains on scikit-learn as the rows grow, so a clear lead on the sample is final.
+    if set(PEERS) <= probes.keys() and probes[PEERS[0]][0] > OUT_OF_THE_RACE * probes[PEERS[1]][0]:
+        tools = [tool for tool in tools if tool.name != PEERS[0]]
     runs: dict[str, list[dict[str, Any]]] = {tool.name: [] for tool in tools}
     for _ in range(repeats):
         for tool in tools:
-            if not _is_out(tool.name, runs):
+            is_long = tool.name in PEERS and any(run["fit"] > LONG for run in runs[tool.name])
+            if not is_long and not _is_out(tool.name, runs):
                 runs[tool.name].append(tool.run(workload, forms[tool.name]))
 
     X, y, new, _ = workloads.data_of(tools[0].folder, workload)
@@ -38,7 +45,7 @@ def race(workload: Workload, tools: list[Tool], repeats: int) -> dict[str, dict[
             floor = _multiply_adds(X, len(own[0]["model"]["support_"])) / (cores * tool.peak())
             result["over_floor"] = result["fit"] / floor
         if "scores" in own[0]:
-            reference = runs.get("scikit-learn", own)[0]["scores"]
+            reference = next((runs[peer] for peer in PEERS if peer in runs), own)[0]["scores"]
             result["score"] = 100 * own[0]["scores"].max()
             result["score_difference"] = float(np.abs(own[0]["scores"] - reference).max())
     if {"margrave", "margrave, 1 thread"} <= results.keys() and (cores := os.cpu_count() or 1) > 1:

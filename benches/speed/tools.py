@@ -72,22 +72,23 @@ class Tool:
         """margrave's multiply-adds a second on one core, in a loop that does nothing else."""
         return self.process.submit(_peak).result()
 
-    def best_form(self, workload: Workload) -> str:
-        """margrave takes the data as it comes. A peer takes what it is fastest with on a sample."""
+    def best_form(self, workload: Workload) -> tuple[float, str]:
+        """margrave takes the data as it comes. A peer takes what it is fastest with on a sample.
+
+        A peer's time on that sample comes first.
+        """
         X = workloads.data_of(self.folder, workload)[0]
         if self.name.startswith("margrave"):
-            return workloads.natural_form(workload, X)
+            return 0, workloads.natural_form(workload, X)
         layouts = ["dense"] * (X.shape[1] < 5000) + ["csr"] * (
             X.nnz < 0.5 * X.shape[0] * X.shape[1]
         )
         # LIBSVM and LIBLINEAR convert to float64 in any case.
         precisions = ["float32", "float64"] if self.name == "intelex" else ["float64"]
         forms = [f"{layout} {precision}" for layout in layouts for precision in precisions]
-        rows = PROBE_ROWS // 5 if workload.estimator == "GridSearchCV" else PROBE_ROWS
-        if len(forms) == 1:
-            return forms[0]
+        rows = PROBE_ROWS // 2 if workload.estimator == "GridSearchCV" else PROBE_ROWS
         self.run(workload, forms[0], 200)
-        return min(forms, key=lambda form: self.run(workload, form, rows)["fit"])
+        return min((self.run(workload, form, rows)["fit"], form) for form in forms)
 
 
 def _start(name: str) -> None:

@@ -94,12 +94,6 @@ fn middling_rows_are_cached_only_if_their_values_are_needed_often() {
 }
 
 #[test]
-fn free_variables_that_overflow_a_block_still_converge() {
-    let table = Table::blobs(3, 4400, 40, 2, 2.5);
-    check(&table, &rbf(0.02, 10.0), RunOptions::default(), &[Path::PlainTiles], &[Path::Cache]);
-}
-
-#[test]
 fn wide_rows_step_on_the_cache_under_every_kernel() {
     for kernel in kernels() {
         let (svm, taken) =

@@ -50,7 +50,8 @@ pub(super) struct Planner {
 
 impl Planner {
     pub fn new(problem: &Problem, variables: &Variables, matrix: &dyn KernelMatrix) -> Self {
-        let working_sets = WorkingSets::new(variables, matrix.profile(), problem.budget.blocks);
+        let is_stored = matrix.profile().is_stored;
+        let working_sets = WorkingSets::new(variables, is_stored, problem.budget.blocks);
         let steps_on_cache = problem.objective == Objective::Standard;
         Self { working_sets, steps_on_cache, margin: margin(problem, variables) }
     }
@@ -88,10 +89,7 @@ impl Planner {
             (variables.len() > size).then(|| working_set::active_set(kkt, self.margin));
         match active_set.flatten() {
             Some(active) => (Kind::Active, active),
-            None => {
-                let size = self.working_sets.size_unshrunk(kkt);
-                (Kind::Block, self.working_sets.choose(variables, kkt, size))
-            }
+            None => (Kind::Block, self.working_sets.choose(variables, kkt, size)),
         }
     }
 

@@ -2,7 +2,6 @@
 
 use super::Variables;
 use super::kkt::{Group, KktState};
-use crate::backend::Profile;
 use crate::linalg::{self, PADDING};
 
 /// Past this the block leaves the processor's caches, and SMO steps slow down more than they gain.
@@ -15,18 +14,13 @@ const SMALLEST: usize = 8;
 /// A well-conditioned block costs more to make than to solve, so blocks start no larger than this,
 /// or the second where the other rows learn of moves from stored values.
 const FIRST_CAPS: (usize, usize) = (2048, 512);
-/// From this cost of a value on, the first of those is halved.
-const COSTLY: usize = 48;
 /// The cap doubles once full blocks have taken this many more steps for each variable than one. A
 /// larger block costs its square, and pays only where variables move again and again …
 const SURPLUS_STEPS: f64 = 2.0;
 /// … so it takes this many to reach [`LARGEST`].
 const SURPLUS_STEPS_TO_LARGEST: f64 = 200.0;
 /// Up to this many variables are one block. Choosing among them would cost more than it saves.
-const SMALLEST_DIVIDED: usize = 256;
-/// If the free variables overflow a block, each round computes it anew for a part of them. One block
-/// of the whole set is then cheaper, unless that is over this many times as large.
-const WHOLE_REACH: usize = 4;
+const LARGEST_UNDIVIDED: usize = 256;
 /// A block in f64, and the factor of its free part.
 const BYTES_PER_ENTRY: usize = 16;
 /// Violators join in this multiple of √variables, which balances the cost of the block against
@@ -71,8 +65,7 @@ pub(super) struct WorkingSets {
 }
 
 impl WorkingSets {
-    pub fn new(variables: &Variables, profile: Profile, budget: usize) -> Self {
-        let Profile { is_stored, cost, .. } = profile;
+    pub fn new(variables: &Variables, is_stored: bool, budget: usize) -> Self {
         let has_room = whole_bytes(variables.len()).is_some_and(|bytes| bytes <= budget);
         let whole =
             if variables.has_ridge() && has_room && !is_stored { variables.len() } else { 0 };
@@ -81,7 +74,6 @@ impl WorkingSets {
             true => FIRST_CAPS.1,
             // One block can then be the whole active set, which saves rounds.
             false if variables <= LARGEST => LARGEST,
-            false if cost >= COSTLY => FIRST_CAPS.0 / 2,
             false => FIRST_CAPS.0,
         };
         let newcomers = (NEWCOMERS * (variables as f64).sqrt()) as usize;
@@ -113,15 +105,8 @@ impl WorkingSets {
     pub fn size(&self, kkt: &KktState) -> usize {
         let free = kkt.free.len();
         let wanted = (free + self.newcomers).max((free as f64 / (1.0 - NEWCOMER_SHARE)) as usize);
-        let is_small = kkt.slopes.len() <= SMALLEST_DIVIDED;
-        if is_small { kkt.slopes.len() } else { wanted }.next_multiple_of(PADDING).min(self.cap)
-    }
-
-    /// The same, for a set that shrinking has failed to make smaller.
-    pub fn size_unshrunk(&self, kkt: &KktState) -> usize {
-        let (size, all) = (self.size(kkt), kkt.slopes.len());
-        let is_in_reach = all <= self.largest.min(WHOLE_REACH * size);
-        if size == self.cap && is_in_reach { all } else { size }
+        let wanted = if kkt.slopes.len() <= LARGEST_UNDIVIDED { kkt.slopes.len() } else { wanted };
+        wanted.next_multiple_of(PADDING).min(self.cap)
     }
 
     /// For when the cache has no room for so many variables. Their gradient updates are costly, and
