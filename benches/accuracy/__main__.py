@@ -18,8 +18,6 @@ from speed.tools import timed
 SMALL, LARGE, MOST_TEST_ROWS = 2000, 5000, 3000
 #: A table is also run with `LARGE` training rows if that leaves so many to test on.
 FEWEST_TEST_ROWS = 1000
-#: A table on which a learner takes longer gets no further split.
-MOST_SECONDS = 60
 MEASURES = ["error", "1 − AUC", "seconds"]
 
 
@@ -42,8 +40,6 @@ def trials(path: Path, is_large: bool, seeds: range) -> list[dict[str, Any]]:
         for name, learner in LEARNERS.items():
             found.append({"table": path.name.split(".")[0], "learner": name} | learner(split))
             print(rows, seed, found[-1], file=sys.stderr, flush=True)
-        if max(own["seconds"] for own in found) > MOST_SECONDS:
-            break
     return found
 
 
