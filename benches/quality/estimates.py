@@ -16,7 +16,7 @@ FRESH_ROWS = 10_000
 NOISE, EASY, SIGNAL = shifted(5, 0), shifted(3, 3.4), shifted(5, 2)
 RARE = shifted(5, 2, share=0.04)
 REGRESSION = ["rmse", "mae", "r2", "mse", "max-error"]
-#: Its candidates are screened by rough fits, and only one is cross-validated in full.
+#: Its candidates are screened by rough fits, and only the best are cross-validated in full.
 WALKED = "plain RBF"
 KINDS = {
     "noise": [Problem(NOISE, rows) for rows in (40, 100, 300)],

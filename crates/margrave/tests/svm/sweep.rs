@@ -35,7 +35,7 @@ fn grid() -> Vec<Svm> {
 #[test]
 fn it_gives_what_independent_fits_give() {
     // The widest are dear enough for kernel values to be stored.
-    for (columns, classes) in [(4, 2), (60, 2), (110, 2), (110, 3)] {
+    for (columns, classes) in [(4, 2), (60, 2), (140, 2), (140, 3)] {
         let weights: Vec<f64> = (0..450).map(|row| f64::from(row % 5) / 2.0).collect();
         let quality: Vec<f64> = (0..450).map(|row| f64::from(row * 37 % 101) * 1e-5).collect();
         let table =

@@ -24,8 +24,8 @@ use crate::simd::{Isa, Panels, Points, Real, squared_norm};
 
 /// Under this cost, a tile that never leaves the registers beats a cache, whose values are written
 /// to fresh memory, mirrored, and streamed back for every SMO step. For dense and for sparse rows.
-const CHEAPEST_KEPT: usize = 116;
-const CHEAPEST_SPARSE_KEPT: usize = 96;
+const CHEAPEST_KEPT: usize = 144;
+const CHEAPEST_SPARSE_KEPT: usize = 120;
 /// With more sparse columns, a strip's panels would outgrow a megabyte of the processor's cache.
 const WIDEST_IN_PANELS: usize = 768;
 /// The squares of the classes may take one part in this many of the budget. More would let fewer
@@ -173,7 +173,8 @@ impl<'a> Gram<'a> {
 
     fn repays_cache(&self, are_reused: bool) -> bool {
         let cheapest = match self.frame().is_sparse() {
-            _ if are_reused => CHEAPEST_COPIED,
+            // A rare feature costs several times what the frame counts.
+            _ if are_reused || self.frame().has_rare() => CHEAPEST_COPIED,
             true => CHEAPEST_SPARSE_KEPT,
             false => CHEAPEST_KEPT,
         };

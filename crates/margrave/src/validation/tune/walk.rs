@@ -1,5 +1,6 @@
 //! A walk to the best C and gamma, in place of a grid. Planes that cannot catch up drop out.
 
+use super::plane::{Plane, is_wide};
 use super::stage::{Point, Stage};
 use crate::error::Result;
 use crate::validation::search::best;
@@ -100,7 +101,10 @@ impl Stage<'_> {
             gain.is_some_and(|gain| gain.verdict() != Verdict::Helped)
         };
         let finalists = rival.ok().filter(is_close).into_iter().chain([leader]);
-        Ok(finalists.map(|trial| self.points[trial]).collect())
+        // Under the hinge loss a sample favours too small a C. On narrow rows the next costs little.
+        let is_plain = !self.planes.iter().any(Plane::is_for_tables) && !is_wide(self.data);
+        let bolder = is_plain.then(|| self.points[leader].moved((1, 0)));
+        Ok(finalists.map(|trial| self.points[trial]).chain(bolder).collect())
     }
 
     fn loss(&self, trial: usize) -> f64 {
