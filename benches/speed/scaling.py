@@ -12,7 +12,8 @@ from sklearn.datasets import make_classification
 import margrave
 from speed.extras import medians
 
-FEATURES = 128
+#: Enough for the values to be cached.
+FEATURES = 160
 
 
 def _seconds(rows: int, classes: int = 2, **options: Any) -> float:
