@@ -53,7 +53,11 @@ def _taking_errors(name: str) -> Any:
         return getattr(_held_out.with_errors(self.best_estimator_, errors), name)(X)
 
     def is_available(self: Any) -> bool:
-        return bool(getattr(super(GridSearchCV, self), name))
+        try:
+            return bool(getattr(super(GridSearchCV, self), name))
+        except AttributeError as error:
+            # The reason is its cause, which is where scikit-learn's users look for it.
+            raise (error.__cause__ or error) from None
 
     method.__name__, method.__doc__ = name, inherited.__doc__
     return available_if(is_available)(method)
