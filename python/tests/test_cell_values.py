@@ -51,6 +51,16 @@ def csv(**columns):
     return pd.DataFrame(columns).to_csv(index=False)
 
 
+@pytest.mark.parametrize("marker", ["\\N", "."])
+def test_the_gaps_of_databases_and_statistics_packages_are_missing(run, scores, marker):
+    files = {
+        name: csv(x=[gap if at % 7 == 0 else x for at, x in enumerate(X)], z=NOISE, label=SIDE)
+        for name, gap in {"clean": "", "marked": marker}.items()
+    }
+    assert run("train marked -o m", **files).returncode == 0
+    assert scores("marked") == scores("clean")
+
+
 def test_a_code_is_one_category_in_every_type(run, scores, tmp_path):
     spelled = [f"{code}.0" if at % 3 else str(code) for at, code in enumerate(CODES)]
     run("train t --categorical c --missing median -o m", t=csv(c=spelled, z=NOISE, label=SIDE))

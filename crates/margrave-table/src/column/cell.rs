@@ -4,19 +4,21 @@ use std::borrow::Cow;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-/// The spellings of a missing value, a spreadsheet's errors among them.
-const MISSING: [&str; 22] = [
+/// The spellings of a missing value, a spreadsheet's errors among them. Databases write \N, and
+/// SAS and Stata a point. A dash is not one, since accounts write 0 so.
+const MISSING: [&str; 24] = [
     "", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "?", "NAN", "<NA>",
-    "-nan", "NaT", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!",
+    "-nan", "NaT", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "\\N",
+    ".",
 ];
 
 pub fn missing_marker(text: &str) -> Option<&'static str> {
     MISSING.into_iter().find(|marker| *marker == text)
 }
 
-/// Among words, "None" is more likely a category.
+/// Among words, "None" or a point is more likely a category.
 pub fn is_missing_category(text: &str) -> bool {
-    missing_marker(text).is_some_and(|marker| marker != "None")
+    missing_marker(text).is_some_and(|marker| !matches!(marker, "None" | "."))
 }
 
 /// A column's name without its letter case, and with one underscore for each gap.

@@ -12,8 +12,8 @@ mod values;
 mod vectors;
 
 pub use cell::{
-    bytes_text, finite_number, identity, loose_name, missing_marker, neutralise, one_line,
-    plain_whole, restore,
+    bytes_text, finite_number, identity, is_missing_category, loose_name, missing_marker,
+    neutralise, one_line, plain_whole, restore,
 };
 pub use dates::TimeUnit;
 pub use durations::{DAY, days_in};

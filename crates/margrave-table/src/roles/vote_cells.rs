@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::column::{Column, Texts, missing_marker};
+use crate::column::{Column, Texts, is_missing_category, missing_marker};
 use crate::error::{Result, quoted};
 use crate::origin::Origin;
 
@@ -96,7 +96,7 @@ pub(super) fn listed_votes(column: &Column, origin: &Origin) -> Result<Vec<Vote>
                     quoted(&entry)
                 )));
             }
-            if missing_marker(&class).is_none_or(|marker| marker == "None") {
+            if !is_missing_category(&class) {
                 votes.push(Vote { row: *row, annotator, class });
             }
         }
