@@ -123,7 +123,10 @@ impl Scaler {
             Vec::from_iter(present.iter().map(|&row| weights[row])),
         );
         let values = rows.select_columns(&Vec::from_iter(0..data.value_columns()));
-        let scaler = Self::learn_values(scaling, (&values, &data.encoding), &weights)?;
+        // Error bars that go unused must leave the values as they would be without any.
+        let mut encoding = data.encoding.clone();
+        encoding.errors.retain(|_| mode != ErrorsMode::None);
+        let scaler = Self::learn_values(scaling, (&values, &encoding), &weights)?;
         let mut bars =
             ErrorBars::learn(mode, &data.encoding, (&rows, &weights), &scaler.scaled_columns());
         if mode.adds() {
