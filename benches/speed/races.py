@@ -17,13 +17,18 @@ OUT_OF_THE_RACE = 2
 LONG = 10
 
 
+def entrants(seconds: dict[str, float]) -> list[str]:
+    """From the times on a sample. intelex gains as the rows grow, so a clear lead of its is final."""
+    trails = seconds.get(PEERS[0], 0) > OUT_OF_THE_RACE * seconds.get(PEERS[1], np.inf)
+    return [name for name in seconds if not (trails and name == PEERS[0])]
+
+
 def race(workload: Workload, tools: list[Tool], repeats: int) -> dict[str, dict[str, Any]]:
     tools = [tool for tool in tools if tool.offers(workload)]
     probes = {tool.name: tool.best_form(workload) for tool in tools}
     forms = {name: form for name, (_, form) in probes.items()}
-    # intelex gains on scikit-learn as the rows grow, so a clear lead on the sample is final.
-    if set(PEERS) <= probes.keys() and probes[PEERS[0]][0] > OUT_OF_THE_RACE * probes[PEERS[1]][0]:
-        tools = [tool for tool in tools if tool.name != PEERS[0]]
+    entered = entrants({name: seconds for name, (seconds, _) in probes.items()})
+    tools = [tool for tool in tools if tool.name in entered]
     runs: dict[str, list[dict[str, Any]]] = {tool.name: [] for tool in tools}
     for _ in range(repeats):
         for tool in tools:

@@ -12,7 +12,7 @@ from sklearn import model_selection, svm
 
 import margrave
 from speed import workloads
-from speed.races import OUT_OF_THE_RACE, PEERS
+from speed.races import PEERS, entrants
 from speed.tools import PEER_CACHE_MB, PROBE_ROWS, timed
 
 ROWS, SPLITS = 5000, 10
@@ -30,8 +30,7 @@ def _faster_peer(grid: dict[str, Any], X: Any, y: Any) -> tuple[str, float]:
         )
         return timed(partial(search.fit, X[:rows], y[:rows]))[0]
 
-    trial = {name: seconds(name, PROBE_ROWS // 2) for name in PEERS}
-    rivals = PEERS[1:] if trial[PEERS[0]] > OUT_OF_THE_RACE * trial[PEERS[1]] else PEERS
+    rivals = entrants({name: seconds(name, PROBE_ROWS // 2) for name in PEERS})
     return min(((name, seconds(name, ROWS)) for name in rivals), key=lambda own: own[1])
 
 

@@ -60,10 +60,8 @@ pub(crate) fn sweep_sharing<T: Send + Sync>(
         }
         let count = families.len() * splits.len();
         let firsts: Vec<&Svm> = families.iter().map(|family| &candidates[family[0]]).collect();
-        // Here all threads share the work of a table, which each job would otherwise start on.
-        let unscaled = firsts.iter().filter(|settings| is_unscaled(settings, data));
-        for (all, settings) in unscaled.filter_map(|settings| Some((tables?, settings))) {
-            splits.iter().take(1).for_each(|split| _ = all.of(settings, (data, split.0), &run));
+        if let Some((all, split)) = tables.zip(splits.first()) {
+            all.prepare(&firsts, (data, split.0), &run);
         }
         let (table, taken) = match tables {
             Some(_) => (None, Tables::budget(&run)),

@@ -28,6 +28,18 @@ impl Tables {
         is_unscaled(settings, data) && Table::bytes(data.rows()) <= Self::budget(run)
     }
 
+    /// Makes those that serve every split. All threads share that work, which each job would otherwise start on.
+    pub(super) fn prepare(
+        &self,
+        settings: &[&Svm],
+        (data, train): (&Dataset, &[usize]),
+        run: &Run,
+    ) {
+        for own in settings.iter().filter(|own| is_unscaled(own, data)) {
+            self.of(own, (data, train), run);
+        }
+    }
+
     /// The products among all rows, scaled as a fit on `train` scales them. `None` if they are
     /// computed as fast as they are looked up, or there is no room for them.
     pub(super) fn of(
