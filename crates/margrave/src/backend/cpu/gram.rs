@@ -239,6 +239,7 @@ impl<'a> Gram<'a> {
 
     /// Takes back the memory of a problem, which a later one may reuse.
     pub fn recycle(&self, memory: KernelCaches) {
+        self.pool.put(memory.block);
         if let Some(table) = &self.table {
             table.pool().put(memory.single.into_storage());
         }

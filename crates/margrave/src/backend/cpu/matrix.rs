@@ -33,8 +33,7 @@ pub(super) struct CachedMatrix<'a> {
     budget: usize,
     is_single: bool,
     memory: &'a mut KernelCaches,
-    /// The storage of the last block, in each precision.
-    single: Block<f32>,
+    /// The storage of the last block in f64.
     double: Block<f64>,
 }
 
@@ -69,11 +68,16 @@ impl KernelMatrix for CachedMatrix<'_> {
     fn block(&mut self, rows: &[u32]) -> Result<(Square<'_>, &RoundingBound)> {
         let rounding = self.gram.bound(self.is_single);
         if let Some(source) = self.gram.single().filter(|_| self.is_single) {
-            fill_block((source, &self.memory.single), rows, &mut self.single, self.run)?;
-            return Ok((Square::Single(&self.single), rounding));
+            let KernelCaches { single, block, block_rows, .. } = &mut *self.memory;
+            if block_rows != rows {
+                block_rows.clear();
+                fill_block((source, single), rows, block, self.run)?;
+                block_rows.extend(rows);
+            }
+            return Ok((Square::Single(block), rounding));
         }
         self.run.note(Path::Double);
-        self.single = Block::default();
+        (self.memory.block, self.memory.block_rows) = Default::default();
         fill_block((self.gram.double(), &self.memory.double), rows, &mut self.double, self.run)?;
         if self.gram.is_foreign() {
             check_finite(&self.double, rows)?;
@@ -182,12 +186,6 @@ impl RowCache for CachedMatrix<'_> {
     }
 }
 
-impl Drop for CachedMatrix<'_> {
-    fn drop(&mut self) {
-        self.gram.pool.put(std::mem::take(&mut self.single));
-    }
-}
-
 impl<'a> CachedMatrix<'a> {
     pub fn new(
         gram: &'a Gram<'a>,
@@ -203,8 +201,10 @@ impl<'a> CachedMatrix<'a> {
         if let Some(table) = gram.table().filter(|_| is_single && memory.single.domain() == 0) {
             memory.single.spare = table.pool().take();
         }
-        let (single, double) = (gram.pool.take(), Block::default());
-        Self { gram, run, budget: demand.cache_bytes, is_single, memory, single, double }
+        if memory.block_rows.is_empty() {
+            memory.block = gram.pool.take();
+        }
+        Self { gram, run, budget: demand.cache_bytes, is_single, memory, double: Block::default() }
     }
 
     /// Unlike LIBSVM, it caches nothing for rows of few features: computing a value beats fetching it.

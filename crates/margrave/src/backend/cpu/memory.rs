@@ -1,5 +1,6 @@
 //! The stored kernel values of one problem, which may outlive it.
 
+use super::Block;
 use super::cache::Cache;
 use crate::simd::Real;
 
@@ -11,6 +12,9 @@ pub(super) const FEWEST_CACHED: usize = 512;
 pub(crate) struct KernelCaches {
     pub(super) single: Cache<f32>,
     pub(super) double: Cache<f64>,
+    /// The last block in f32, and its rows. One of all the rows serves the next value of C too.
+    pub(super) block: Block<f32>,
+    pub(super) block_rows: Vec<u32>,
 }
 
 /// The bytes with which a cache can hold every value among so many rows.

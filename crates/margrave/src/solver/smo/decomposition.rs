@@ -20,6 +20,8 @@ use crate::run::Run;
 /// A subproblem is solved to this share of the outer violation. Less would polish what the next one
 /// undoes, and more would take more rounds. An active set left by shrinking keeps the outer tolerance.
 const PART_ACCURACY: f64 = 0.25;
+/// The same for one of up to so many variables, whose steps cost less than another round would.
+const SMALL_PART: (usize, f64) = (384, 0.1);
 /// The same for a block that is the whole active set, which would only be computed again.
 const WHOLE_SET_ACCURACY: f64 = 0.001;
 /// We unshrink once the work on an active set is this many times that of unshrinking. So shrinking
@@ -106,7 +108,7 @@ impl<'a> Decomposition<'a> {
             }
             let halt = match self.planner.next((variables, goal), &kkt, matrix, self.run)? {
                 Part::Steps => {
-                    let tolerance = goal.tolerance.max(PART_ACCURACY * violation);
+                    let tolerance = goal.tolerance.max(accuracy(variables.len()) * violation);
                     self.step_on_cache(variables, (matrix, &kkt), tolerance)?
                 }
                 Part::Apart(kind, indices) => {
@@ -152,7 +154,7 @@ impl<'a> Decomposition<'a> {
         let tolerance = match (others, goal.shrunk) {
             (0, 0) => goal.tolerance,
             (0, _) => goal.tolerance.max(WHOLE_SET_ACCURACY * violation),
-            _ => goal.tolerance.max(PART_ACCURACY * violation),
+            _ => goal.tolerance.max(accuracy(indices.len()) * violation),
         };
         let halt = match kind {
             Kind::Block => self.solve_block(&mut subset, matrix, tolerance)?,
@@ -227,6 +229,11 @@ impl<'a> Decomposition<'a> {
             Divergence::MarginsTooWide => NoSolution::MarginsTooWide,
         }
     }
+}
+
+/// The share of the outer violation to which a subproblem of so many variables is solved.
+fn accuracy(variables: usize) -> f64 {
+    if variables <= SMALL_PART.0 { SMALL_PART.1 } else { PART_ACCURACY }
 }
 
 /// The rows with the largest multipliers, as many from each class.

@@ -9,6 +9,8 @@ const LARGEST: usize = 4096;
 /// Under a squared loss most variables are free, and smaller blocks would go over all of them many
 /// times. So one block may have them all, up to this many.
 const LARGEST_WHOLE: usize = 8192;
+/// It has them all as soon as it needs this share. Growing by steps would compute each value several times.
+const WHOLE_SHARE: f64 = 0.3;
 /// Room for the maximal violating pair of each group and a few more, whatever the budget.
 const SMALLEST: usize = 8;
 /// A well-conditioned block costs more to make than to solve, so blocks start no larger than this,
@@ -62,6 +64,8 @@ pub(super) struct WorkingSets {
     cap: usize,
     largest: usize,
     surplus: f64,
+    /// Whether the loss is squared, and one block may have all the variables.
+    may_be_whole: bool,
 }
 
 impl WorkingSets {
@@ -82,6 +86,7 @@ impl WorkingSets {
             cap: largest_size(budget).min(first_cap).max(whole),
             largest: largest_size(budget).max(whole),
             surplus: 0.0,
+            may_be_whole: whole > 0,
         }
     }
 
@@ -105,7 +110,10 @@ impl WorkingSets {
     pub fn size(&self, kkt: &KktState) -> usize {
         let free = kkt.free.len();
         let wanted = (free + self.newcomers).max((free as f64 / (1.0 - NEWCOMER_SHARE)) as usize);
-        let wanted = if kkt.slopes.len() <= LARGEST_UNDIVIDED { kkt.slopes.len() } else { wanted };
+        let all = kkt.slopes.len();
+        let is_whole = all <= LARGEST_UNDIVIDED
+            || self.may_be_whole && wanted as f64 >= WHOLE_SHARE * all as f64;
+        let wanted = if is_whole { all } else { wanted };
         wanted.next_multiple_of(PADDING).min(self.cap)
     }
 
