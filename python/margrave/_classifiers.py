@@ -102,6 +102,10 @@ class SVC(SupportVectorClassifier):
     feature_weights : {"none", "learn"}, default="none"
         For the "rbf" and "laplacian" kernels, whether to learn how much each feature counts. The
         result is `feature_weights_`.
+    blend : float, default=0.0
+        The share in each decision value of a second machine, with the plain "rbf" kernel.
+    blend_C, blend_gamma : default=1.0, "scale"
+        That machine's C and gamma.
     quality_mode : {"weight", "margin", "vq", "vq-quadratic", "none"}, default="weight"
         What the `quality` or `uncertainty` given to `fit` does.
     quality_strength : float, default=None
@@ -119,6 +123,8 @@ class SVC(SupportVectorClassifier):
         With two classes, α of every training row.
     gamma_ : float
         The gamma in effect.
+    second_ : SVC
+        In a blend, the second machine. The support vectors and coefficients here are the first's.
     status_, violation_, objective_, duality_gap_
         How the fit ended.
     """
@@ -146,6 +152,9 @@ class SVC(SupportVectorClassifier):
         random_state: int | np.random.RandomState | None = None,
         loss: str = "hinge",
         feature_weights: str = "none",
+        blend: float = 0.0,
+        blend_C: float = 1.0,
+        blend_gamma: float | str = "scale",
         quality_mode: str = "weight",
         quality_strength: float | None = None,
         time_limit: float | None = None,

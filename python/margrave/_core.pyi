@@ -80,6 +80,7 @@ class Model:
 
 class SvmParts:
     iterations: list[int]
+    second: Model | None
     training_rows: int
     class_weights: list[float]
     support_rows: Positions

@@ -154,6 +154,15 @@ class SupportVectorMachine(Machine):
         return np.array(weights)
 
     @property
+    def second_(self) -> Any:
+        """With `blend`, the second machine, as a fitted estimator of its own."""
+        if (model := self._parts.second) is None:
+            raise AttributeError("second_ is only available with a blend above 0")
+        second = self._from_model(model)
+        second._adopt(model, getattr(self, "classes_", np.empty(0)))
+        return second
+
+    @property
     def _parts(self) -> _core.SvmParts:
         return _core.SvmParts(self._fitted())
 

@@ -106,6 +106,8 @@ def test_the_printed_setting_refits_the_model(command, binary, tmp_path):
     assert found["setting"]["feature_weights"] == "learn"
     assert "The learned weights" in (tmp_path / "report.html").read_text()
     flags = "--kernel {kernel} -C {C} --gamma {gamma} --feature-weights learn --loss {loss}"
+    if "blend" in found["setting"]:
+        flags += " --blend {blend} --blend-C {blend_C} --blend-gamma {blend_gamma}"
     command("train steps.csv -o again.model " + flags.format(**found["setting"]))
     tuned, again = (
         load(tmp_path / f"{name}.model").decision_function(X) for name in ("tuned", "again")

@@ -102,18 +102,19 @@ def test_soft_labels_on_the_command_line(crowd, command, binary, tmp_path):
 
 def test_the_review_needs_no_quality(crowd, command, tmp_path):
     X, truth, _ = crowd
-    wrong = X.query("a > 3 and c < 0").index[:5]
+    # They lie apart. Together they would look like a further cluster of eels.
+    wrong = [X.a.idxmax(), X.b.idxmax(), (X.a - X.c).drop(X.a.idxmax()).idxmax()]
     table = X.assign(label=truth, key="=" + X.index.astype(str) + "x")
     table.loc[wrong, "label"] = "eel"
     table.to_csv(tmp_path / "t.csv", index=False)
     command("tune t.csv --id key --review r.csv -o m.model")
     review, own = pd.read_csv(tmp_path / "r.csv"), tune(table, "label", ids="key").review
     assert list(review) == ["row", "label", "suggested", "score", "key"] == list(own.dtype.names)
-    assert set(wrong) <= set(review["row"][:20]) and review["score"].is_monotonic_decreasing
+    assert set(wrong) <= set(review["row"][:12]) and review["score"].is_monotonic_decreasing
     assert list(review["row"]) == list(own["row"]) and list(review["key"]) == [
         "'" + key for key in own["key"]
     ]
-    assert set(review.set_index("row").loc[wrong, "suggested"]) == {"cat"}
+    assert list(review.set_index("row").loc[wrong, "suggested"]) == list(truth[wrong])
 
 
 def test_the_review_of_many_classes_ranks_as_well_as_probabilities():

@@ -73,7 +73,7 @@ def test_the_estimate_holds_later_where_shuffled_folds_flatter():
     later = np.mean(forward.predict(frame[~is_past]) != frame.label[~is_past])
     assert forward.findings["feature_names"] == ["a", "b", "price"]
     assert str(forward).startswith("On later rows")
-    assert shuffled.estimate["error"] < forward.estimate["error"] - 0.02
+    assert shuffled.estimate["error"] < min(forward.estimate["error"], later - 0.02)
     assert forward.estimate["interval"][0] <= later <= forward.estimate["interval"][1]
 
 

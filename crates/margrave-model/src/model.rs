@@ -86,8 +86,11 @@ impl Model {
         scaler.errors = None;
         self.fitted = match self.fitted {
             Fitted::Svm(model) => {
-                SvmModel::from_parts(SvmParts { scaler, features: width, ..model.parts().clone() })?
-                    .into()
+                let mut parts = SvmParts { scaler, features: width, ..model.parts().clone() };
+                if let Some(second) = &mut parts.second {
+                    (second.scaler.errors, second.features) = (None, width);
+                }
+                SvmModel::from_parts(parts)?.into()
             }
             Fitted::Linear(model) => LinearModel::from_parts(LinearParts {
                 scaler,

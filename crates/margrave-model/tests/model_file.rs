@@ -183,6 +183,19 @@ fn the_fixture_of_a_table_opens_and_predicts() {
     assert_eq!(found, ["plain", "gap", "weekend"].map(Label::from).each_ref());
 }
 
+/// Written by `margrave train version-3-table.csv --kernel laplacian --feature-weights learn --loss
+/// squared-hinge -C 8 --blend 0.25 --blend-C 2 --blend-gamma 0.125`, and never to be rewritten.
+#[test]
+fn the_fixture_of_a_blend_opens_whole() {
+    let file = Model::from_bytes(include_bytes!("fixtures/version-3-blend.model")).unwrap();
+    assert_survives_rewriting(&file);
+    let (svm, rows) = (file.svm().unwrap(), [19725.0, 1.0, 19725.0, f64::NAN, 19728.0, 1.0]);
+    assert_eq!(svm.settings().blend, Svm::default().blend(0.25, 2.0, 0.125).blend);
+    assert_eq!(svm.second().unwrap().settings().kernel, Kernel::rbf(0.125));
+    let found = file.predict(&Matrix::dense(&rows, 3, 2).unwrap()).unwrap();
+    assert_eq!(found, ["plain", "gap", "weekend"].map(Label::from).each_ref());
+}
+
 #[test]
 fn newer_and_foreign_files_are_told_apart() {
     assert!(refusal(&edited(r#"version\":1"#, r#"version\":4"#)).contains("newer margrave"));

@@ -34,6 +34,14 @@ impl SvmParts {
         Ok(self.model()?.parts().machines.iter().map(|own| own.report.iterations).collect())
     }
 
+    /// The second machine of a blend, which reads the same columns.
+    #[getter]
+    fn second(&self) -> PyResult<Option<Model>> {
+        let schema = self.0.get().0.schema();
+        let model = |own| Model(margrave_model::Model::from(own).with_schema(schema.clone()));
+        Ok(self.model()?.second().map(model))
+    }
+
     #[getter]
     fn training_rows(&self) -> PyResult<usize> {
         Ok(self.model()?.parts().training_rows)

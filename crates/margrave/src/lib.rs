@@ -45,7 +45,7 @@ pub use linear::{LinearLoss, LinearModel, LinearSvm, Penalty};
 pub use perceptron::{Perceptron, PerceptronModel, RowOrder};
 pub use run::{Progress, RunOptions};
 pub use solver::{FitReport, Status};
-pub use svm::{ClassWeight, FeatureWeights, Formulation, QualityMode, Svm, SvmModel};
+pub use svm::{Blend, ClassWeight, FeatureWeights, Formulation, QualityMode, Svm, SvmModel};
 pub use validation::{
     Aggregate, CrossValidation, Doubt, ErrorModel, Estimate, Gain, HeldOut, Learner, Metric,
     OperatingPoint, Predictions, Rate, RocEnd, Score, Search, SvmGrid, Target, Threshold, Trial,

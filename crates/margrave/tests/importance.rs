@@ -113,6 +113,9 @@ fn corrected_predictions_are_those_made_anew() {
         check(svm, 7);
     }
     check(Svm::default().c(10.0).probability(true), 3);
+    let blend = Svm::default().kernel(Kernel::laplacian(0.01)).c(10.0).blend(0.4, 10.0, 0.05);
+    check(blend.clone().formulation(Formulation::Svr(0.01)), 0);
+    check(blend, 3);
     check(LinearSvm::default(), 3);
     check(Perceptron::default(), 2);
 }

@@ -37,7 +37,7 @@ impl<'a> SvmSummary<'a> {
             },
             setting,
             tol: is_known.then_some(model.parts().tol),
-            support_vectors: model.support_rows().len(),
+            support_vectors: model.parts().each().map(|own| own.support_rows.len()).sum(),
             status: report.status.name(),
             iterations: report.iterations,
             violation: report.violation,
@@ -79,6 +79,12 @@ impl fmt::Display for SvmSummary<'_> {
                 .value(option)
                 .iter()
                 .try_for_each(|value| line(f, title, &value.to_string()))?;
+        }
+        if let (Some(share), Some(c), Some(Gamma::Value(gamma))) =
+            (setting.blend, setting.blend_c, setting.blend_gamma)
+        {
+            let [share, c, gamma] = [share, c, gamma].map(|value| rounded(value, 6));
+            line(f, "blend", &format!("{share} of a plain rbf machine, C {c}, gamma {gamma}"))?;
         }
         line(f, "scale", setting.scale.map_or("", Named::name))?;
         if let Some((mode, strength)) =

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use safetensors::tensor::{Metadata, TensorView};
+use safetensors::tensor::{Metadata, TensorInfo, TensorView};
 use safetensors::{Dtype, SafeTensorError};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -52,6 +52,13 @@ impl Writer {
         self.put(name, sizes.iter().map(|&size| size as u64));
     }
 
+    /// Puts `prefix` before the names of the tensors that `write` adds.
+    pub fn within<R>(&mut self, prefix: &str, write: impl FnOnce(&mut Self) -> R) -> R {
+        let (first, result) = (self.tensors.len(), write(self));
+        self.tensors[first..].iter_mut().for_each(|tensor| tensor.0.insert_str(0, prefix));
+        result
+    }
+
     pub fn finish(mut self, header: &Header) -> Result<Vec<u8>, Fault> {
         let unstorable =
             |error: &dyn std::error::Error| Fault::Unstorable(format!("this header ({error})"));
@@ -77,6 +84,8 @@ impl Writer {
 
 pub(super) struct Reader<'a> {
     layout: Metadata,
+    /// What the names of its tensors begin with.
+    prefix: String,
     data: &'a [u8],
 }
 
@@ -116,15 +125,24 @@ impl<'a> Reader<'a> {
         }
         // The file is as it was written, so what is not understood came with a later release.
         let header = serde_json::from_str(json).map_err(|error| Fault::Newer(error.to_string()))?;
-        Ok((header, Self { layout, data }))
+        Ok((header, Self { layout, prefix: String::new(), data }))
+    }
+
+    /// The tensors whose names begin with `prefix`.
+    pub fn within(&self, prefix: &str) -> Self {
+        Self { layout: self.layout.clone(), prefix: format!("{}{prefix}", self.prefix), ..*self }
+    }
+
+    fn info<T: Element>(&self, name: &str) -> Option<&TensorInfo> {
+        self.layout.info(&format!("{}{name}", self.prefix)).filter(|info| info.dtype == T::DTYPE)
     }
 
     pub fn holds<T: Element>(&self, name: &str) -> bool {
-        self.layout.info(name).is_some_and(|info| info.dtype == T::DTYPE)
+        self.info::<T>(name).is_some()
     }
 
     pub fn get<T: Element>(&self, name: &str) -> Result<Vec<T>, Fault> {
-        let info = self.layout.info(name).filter(|info| info.dtype == T::DTYPE);
+        let info = self.info::<T>(name);
         info.and_then(|info| self.data.get(info.data_offsets.0..info.data_offsets.1))
             .map(T::decode)
             .ok_or_else(|| Fault::Damaged(format!("it has no {} tensor {name}", T::DTYPE)))

@@ -157,6 +157,9 @@ pub(super) struct Svm {
     pub support_vectors: MatrixForm,
     /// The statuses that occur; a tensor gives each machine's position in this list.
     pub statuses: Vec<String>,
+    /// The second machine of a blend.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second: Option<Box<Self>>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -12,6 +12,8 @@ use margrave::internal::Named;
 /// The options that have a place of their own in the file.
 const HAVE_FIELDS: &str = "kernel gamma degree coef0 C nu epsilon basis class_weight scale errors_mode \
     quality_mode quality_strength probability break_ties seed";
+/// Begins the names of the tensors of a blend's second machine.
+const SECOND: &str = "second.";
 
 pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault> {
     let settings = &parts.settings;
@@ -22,7 +24,9 @@ pub(super) fn write(parts: &SvmParts, tensors: &mut Writer) -> Result<Svm, Fault
     if settings.probability {
         write_sigmoids(&parts.sigmoids, tensors);
     }
+    let second = |own: &SvmParts| tensors.within(SECOND, |tensors| write(own, tensors));
     Ok(Svm {
+        second: parts.second.as_deref().map(second).transpose()?.map(Box::new),
         formulation: Formulation::store(settings.formulation)?,
         probability_seed: settings.probability.then_some(settings.seed),
         basis: settings.basis.map(|size| (size, settings.seed)),
@@ -59,7 +63,9 @@ pub(super) fn read(stored: Svm, tensors: &Reader) -> Result<SvmParts, Fault> {
     options::read(&stored.options, &mut settings)?;
     let sigmoids = if settings.probability { read_sigmoids(tensors)? } else { Vec::new() };
     let scaler = read_scaler(settings.scaling, tensors)?;
+    let second = stored.second.map(|own| read(*own, &tensors.within(SECOND))).transpose()?;
     Ok(SvmParts {
+        second: second.map(Box::new),
         sigmoids,
         settings: settings.errors_mode(scaler.errors_mode()),
         scaler,

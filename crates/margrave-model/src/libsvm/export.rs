@@ -56,6 +56,9 @@ pub(crate) fn text(file: &Model) -> Result<String, &'static str> {
     if parts.scaler.warps.is_some() {
         return Err("learned feature weights; export to ONNX, or tune with `kernel=rbf`");
     }
+    if parts.second.is_some() {
+        return Err("a blend of two machines; export to ONNX, or train with `blend=0`");
+    }
     if !parts.scaler.encoder.0.is_empty() {
         return Err(
             "text features, dates or the filling in of missing values; train on numbers, with `missing=error`",

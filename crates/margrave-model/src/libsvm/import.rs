@@ -206,6 +206,7 @@ pub(crate) fn model(
     let features =
         if is_precomputed { training_rows.max(width) } else { support_vectors.columns() };
     let mut parts = SvmParts {
+        second: None,
         tol: 1e-3,
         scaler: Scaler::new(Scaling::None, Vec::new())?,
         training_rows: if is_precomputed { features } else { training_rows },

@@ -49,18 +49,7 @@ pub(crate) fn encode(model: &Model, form: Form) -> Result<Vec<u8>, &'static str>
     let (graph, is_part) = (Graph::new(version), form != Form::Whole);
     let element =
         |is_double: bool| if is_double || is_part { Element::Double } else { Element::Float };
-    let (given, scaler) =
-        (inputs(&graph, model, element(needs_doubles(model))), model.fitted.scaler());
-    // The scaler that is left to apply, to just those columns that count.
-    let (features, scaler) = match &scaler.errors {
-        Some(bars) => (transformed(given, model.fitted.features(), scaler, bars), None),
-        None => (encoded(given, &scaler.encoder), Some(scaler)),
-    };
-    let whole = model.fitted.scaler();
-    let (features, scaler) = match (&whole.warps, whole.unweighted_width(model.fitted.features())) {
-        (Some(warps), Some(width)) => (weighted(features, (scaler, width), warps), None),
-        _ => (features, scaler),
-    };
+    let given = inputs(&graph, model, element(needs_doubles(model)));
     let classes = model.classes();
     let rule = Rule {
         model,
@@ -69,6 +58,7 @@ pub(crate) fn encode(model: &Model, form: Form) -> Result<Vec<u8>, &'static str>
         gives_positions: is_part,
     };
     let one_against_rest = |weights: Matrix, biases: Vec<f64>, calibration: Calibration, tie| {
+        let (features, scaler) = prepared(given, model.fitted.features(), model.fitted.scaler());
         let values = linear(features, scaler, &weights)? + graph.doubles(biases);
         if classes.len() > 2 {
             readout::of_classes(values, calibration, rule)
@@ -78,7 +68,7 @@ pub(crate) fn encode(model: &Model, form: Form) -> Result<Vec<u8>, &'static str>
         Ok(())
     };
     match &model.fitted {
-        Fitted::Svm(svm) => machines(features, scaler, svm, rule),
+        Fitted::Svm(svm) => machines(given, svm, rule),
         Fitted::Linear(linear) => {
             let calibration = (&linear.parts().sigmoids[..], &linear.parts().class_weights[..]);
             one_against_rest(linear.weights(), linear.biases(), calibration, 0)
@@ -108,6 +98,23 @@ pub(crate) fn encode(model: &Model, form: Form) -> Result<Vec<u8>, &'static str>
     if file.encoded_len() > i32::MAX as usize { Err(TOO_LARGE) } else { Ok(file.encode_to_vec()) }
 }
 
+/// The features that come of so many columns, and the scaler that is left to apply, to just those
+/// of them that count.
+fn prepared<'g, 's>(
+    given: Tensor<'g>,
+    columns: usize,
+    whole: &'s Scaler,
+) -> (Tensor<'g>, Option<&'s Scaler>) {
+    let (features, scaler) = match &whole.errors {
+        Some(bars) => (transformed(given, columns, whole, bars), None),
+        None => (encoded(given, &whole.encoder), Some(whole)),
+    };
+    match (&whole.warps, whole.unweighted_width(columns)) {
+        (Some(warps), Some(width)) => (weighted(features, (scaler, width), warps), None),
+        _ => (features, scaler),
+    }
+}
+
 /// The products with each row of the weights.
 fn linear<'g>(
     features: Tensor<'g>,
@@ -127,13 +134,23 @@ fn linear<'g>(
     Ok(scaled(features, scaler, (&columns, weights.columns())).with("MatMul", matrix))
 }
 
-fn machines<'g>(
-    features: Tensor<'g>,
-    scaler: Option<&Scaler>,
-    svm: &SvmModel,
-    rule: Rule<'g>,
-) -> Result<(), &'static str> {
-    let (graph, parts) = (features.graph, svm.parts());
+fn machines<'g>(given: Tensor<'g>, svm: &SvmModel, rule: Rule<'g>) -> Result<(), &'static str> {
+    let (parts, mut values) = (svm.parts(), decision_values(given, svm)?);
+    if let Some(second) = svm.second() {
+        let share = parts.settings.blend.share;
+        values = values * (1.0 - share) + decision_values(given, &second)? * share;
+    }
+    match parts.machines.len() {
+        1 => readout::of_machine(values, (&parts.sigmoids, &parts.class_weights), rule, 1),
+        _ => readout::of_pairs(values, svm, rule),
+    }
+    Ok(())
+}
+
+/// Without those of any second machine. With over two classes, each row has a square of them.
+fn decision_values<'g>(given: Tensor<'g>, svm: &SvmModel) -> Result<Tensor<'g>, &'static str> {
+    let (graph, parts) = (given.graph, svm.parts());
+    let (features, scaler) = prepared(given, parts.features, &parts.scaler);
     let (classes, is_pairs) = (parts.classes.len(), parts.machines.len() > 1);
     let sums = if let Some(weights) = svm.linear_weights() {
         // These weights have any damping of the fit in them.
@@ -151,13 +168,10 @@ fn machines<'g>(
         of_classes.map_or(sums, |own| own - own.mirrored())
     };
     if !is_pairs {
-        let calibration = (&parts.sigmoids[..], &parts.class_weights[..]);
-        readout::of_machine(sums + parts.machines[0].bias, calibration, rule, 1);
-        return Ok(());
+        return Ok(sums + parts.machines[0].bias);
     }
     let biases = readout::square(classes, |at, side| side * parts.machines[at].bias);
-    readout::of_pairs(sums + graph.reals(Element::Double, &[classes, classes], biases), svm, rule);
-    Ok(())
+    Ok(sums + graph.reals(Element::Double, &[classes, classes], biases))
 }
 
 fn kernel_sums<'g>(

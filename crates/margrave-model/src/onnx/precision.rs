@@ -18,7 +18,9 @@ pub(crate) fn needs_doubles(model: &Model) -> bool {
         return true;
     }
     match &model.fitted {
-        Fitted::Svm(svm) => blurs_support_vectors(svm),
+        Fitted::Svm(svm) => {
+            blurs_support_vectors(svm) || svm.second().as_ref().is_some_and(blurs_support_vectors)
+        }
         Fitted::Linear(linear) => blurs_weighted_columns(model, &linear.weights()),
         Fitted::Perceptron(units) => blurs_weighted_columns(model, &units.weights()),
     }

@@ -74,6 +74,9 @@ impl From<&Svm> for Setting {
     fn from(svm: &Svm) -> Self {
         let mut setting = Self::of(LearnerName::of(svm.formulation), svm);
         setting.quality_strength.take_if(|_| svm.quality_mode == QualityMode::None);
+        if svm.blend.share == 0.0 {
+            (setting.blend, setting.blend_c, setting.blend_gamma) = (None, None, None);
+        }
         setting
     }
 }

@@ -150,6 +150,29 @@ options! {
         shown: Shown::Always,
         svm: |svm| Some(svm.kernel.parameters_mut().0?),
     }
+    /// For rbf and laplacian: the share of a second machine, with the plain rbf kernel, in each decision
+    /// value. On a table, tune chooses it
+    blend: Option<f64> {
+        placeholder: Some("SHARE"),
+        learners: &[Svc, Svr],
+        default: &["0"],
+        svm: |svm| Some(&mut svm.blend.share),
+    }
+    /// That machine's C
+    blend_c: Option<f64> {
+        name: "blend_C",
+        placeholder: Some("C"),
+        learners: &[Svc, Svr],
+        default: &["1"],
+        svm: |svm| Some(&mut svm.blend.c),
+    }
+    /// That machine's gamma
+    blend_gamma: Option<Gamma> {
+        placeholder: Some("GAMMA"),
+        learners: &[Svc, Svr],
+        default: &["scale"],
+        svm: |svm| Some(&mut svm.blend.gamma),
+    }
     /// The power of the poly kernel
     degree: Vec<u32> {
         learners: WITH_KERNEL,

@@ -131,7 +131,8 @@ impl Findings {
     fn write_feature_weights(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const LISTED: usize = 12;
         let Some(ColumnWeights(all)) = &self.feature_weights else { return Ok(()) };
-        writeln!(f, "\n{:<19}share of the distance between rows", "feature weights")?;
+        let first = if self.setting.blend.is_some() { ", in the first machine" } else { "" };
+        writeln!(f, "\n{:<19}share of the distance between rows{first}", "feature weights")?;
         for (column, share) in all.iter().take(LISTED) {
             writeln!(f, "  {:>15.1}% {}", 100.0 * share, printable(column))?;
         }

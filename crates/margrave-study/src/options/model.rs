@@ -146,6 +146,7 @@ impl ModelOptions {
         (grid.kernels, grid.scalings) = (self.kernels(), self.tuned_scalings(training));
         grid.errors_modes = self.errors_modes(training);
         grid.feature_weights = given(&self.feature_weights);
+        grid.blend = grid.blend.filter(|_| self.blend.is_some());
         grid.squared_losses =
             given(&Vec::from_iter(self.loss.iter().map(|loss| loss.is_squared())));
         (grid.c, grid.gamma) = (given(&self.c), given(&self.gamma));
@@ -237,6 +238,7 @@ impl ModelOptions {
     pub fn idle_options(&self, training: &Training) -> Vec<String> {
         let (kernel, no_column) = ("with this kernel", "without `quality` or `uncertainty`");
         let uses = |takes: fn(&Kernel) -> bool| self.kernels().iter().any(takes);
+        let (is_blend, no_blend) = (self.blend.is_some_and(|own| own > 0.0), "without `blend`");
         let is_soft = training.dataset.learns_soft_labels();
         let (has_quality, has_errors) =
             (training.dataset.quality().is_some(), !training.schema.errors.is_empty());
@@ -244,6 +246,8 @@ impl ModelOptions {
             ("gamma", !self.gamma.is_empty(), uses(|own| own.gamma_setting().is_some()), kernel),
             ("degree", !self.degree.is_empty(), uses(|own| own.degree().is_some()), kernel),
             ("coef0", !self.coef0.is_empty(), uses(|own| own.coef0().is_some()), kernel),
+            ("blend_C", self.blend_c.is_some(), is_blend, no_blend),
+            ("blend_gamma", self.blend_gamma.is_some(), is_blend, no_blend),
             ("quality_mode", !self.quality_mode.is_empty(), has_quality, no_column),
             ("quality_strength", !self.quality_strength.is_empty(), has_quality, no_column),
             ("errors_mode", !self.errors_mode.is_empty(), has_errors, "without `errors`"),

@@ -104,8 +104,9 @@ pub(super) fn feature_weights(findings: &Findings) -> Option<Markup> {
         bars(shown, |share| format!("{:.1}%", 100.0 * share), "share of the distance between rows");
     let rest = (all.len() > SHOWN_COLUMNS)
         .then(|| format!(" These are the first {SHOWN_COLUMNS} of {}.", all.len()));
+    let model = if findings.setting.blend.is_some() { "blend's first machine" } else { "model" };
     let note = format!(
-        "How much each column counts when the model measures how alike two rows are. The weights were learned from the labels, anew in each fold.{}",
+        "How much each column counts when the {model} measures how alike two rows are. The weights were learned from the labels, anew in each fold.{}",
         rest.unwrap_or_default()
     );
     Some(section("feature-weights", "The learned weights", &note, &chart))

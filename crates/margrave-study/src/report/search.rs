@@ -45,12 +45,16 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
         quality_mode: None,
         quality_strength: None,
         probability: false,
+        blend: None,
+        blend_c: None,
+        blend_gamma: None,
         ..own.clone()
     };
     let sample_rows = findings.candidates.iter().find_map(|candidate| candidate.sample_rows);
     let is_shown = |each: &&Candidate| {
         each.sample_rows == sample_rows
             && each.setting.quality_strength.is_none()
+            && each.setting.blend.is_none()
             && rest(&each.setting) == rest(chosen)
     };
     let shown: Vec<&Candidate> = findings.candidates.iter().filter(is_shown).collect();
@@ -92,8 +96,9 @@ pub(super) fn heat_map(findings: &Findings) -> Option<Markup> {
     };
     let is_smooth = findings.candidates.iter().any(|each| each.chosen && each.log_loss.is_some());
     let smooth = if is_smooth { " Among close ones, the log loss decided." } else { "" };
+    let alone = if chosen.blend.is_some() { " of the blend's first machine alone" } else { "" };
     let note = format!(
-        "The {} of each setting{ignoring}. Darker is better, and the chosen point is outlined.{smooth}{sampled}",
+        "The {} of each setting{alone}{ignoring}. Darker is better, and the chosen point is outlined.{smooth}{sampled}",
         score_title(findings)
     );
     let chart = grid(

@@ -24,6 +24,17 @@ const FEW_ROWS: usize = 8;
 pub(super) struct Evaluator(OnceLock<Decider>);
 
 impl Evaluator {
+    /// The decision values of the parts' own machines, row after row.
+    pub fn values(
+        &self,
+        parts: &SvmParts,
+        rows: &Matrix,
+        options: &RunOptions,
+    ) -> Result<Vec<f64>> {
+        let wanted = (Need::Values, parts.machines.len());
+        self.evaluate(parts, rows, options, wanted, |_, values, out| out.copy_from_slice(values))
+    }
+
     /// Checks and scales the rows, and then does as [`Decider::evaluate`].
     pub fn evaluate<T: Clone + Default + Send>(
         &self,

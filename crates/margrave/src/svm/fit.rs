@@ -3,6 +3,7 @@
 //! `one_fit` scales the rows, and `family` makes a task of each pair of classes. `formulations` states its dual
 //! problem, `dual` hands that to the SMO solver, and `support` collects the support vectors.
 
+use super::blend_fits::BlendFits;
 use super::members::Members;
 use super::sweep::calibrate;
 use super::training::{Trainable, check_features, fit_work};
@@ -30,10 +31,13 @@ impl Svm {
             let Trainable { data: mended, warning } = Trainable::new(data, self)?;
             let data = mended.as_ref().unwrap_or(data);
             let members = Members::new(data, self.formulation)?;
-            let own_run = run.with_share_of_time(self.share_of_time());
-            let parts = self
-                .fit_with_retry((data, &members), &own_run)
-                .map_err(|error| data.at_source(error))?;
+            let parts = if self.blend.share > 0.0 {
+                let at_once = 1 + run.spare_bytes() / run.cache_bytes().max(1);
+                BlendFits::new(&[self], (data, &members), options, at_once).parts(0)
+            } else {
+                self.fit_with_retry((data, &members), &run.with_share_of_time(self.share_of_time()))
+            };
+            let parts = parts.map_err(|error| data.at_source(error))?;
             let model = self.finish(parts, data, &run, calibrate)?;
             Ok(model
                 .with_warnings(warning.into_iter().chain(self.rare_class_warning(data)).collect()))

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
+use super::blend_fits::BlendFits;
 use super::decision::{Decider, outputs};
 use super::family::{Family, Fitted};
 use super::members::Members;
@@ -78,6 +79,19 @@ struct Part<'a> {
     warning: Option<String>,
 }
 
+impl Part<'_> {
+    fn warnings(&self, settings: &Svm) -> Vec<String> {
+        self.warning.iter().cloned().chain(settings.rare_class_warning(self.data)).collect()
+    }
+
+    fn unscorable(&self, error: Error) -> Error {
+        match error.renumbered(self.test) {
+            Error::Cancelled => Error::Cancelled,
+            error => Error::Data(format!("a held-out row cannot be scored: {error}")),
+        }
+    }
+}
+
 /// A setting that has been fitted.
 struct Done {
     fitted: Fitted,
@@ -103,6 +117,10 @@ impl Job<'_> {
         let train = &Vec::from_iter((0..trained.rows()).map(|row| train[trained.source(row)]));
         let held_out = part_of(data, test, train, &first.kernel);
         let part = Part { data: trained, held_out, train, test, warning };
+        let at_source = |fit: Result<SweepFit>| fit.map_err(|error| trained.at_source(error));
+        if self.settings.iter().any(|own| own.blend.share != 0.0) {
+            return Ok(self.run_blends(&part)?.into_iter().map(at_source).collect());
+        }
         let scaler =
             first.learn_scaler(part.data, &part.data.row_weights(), &self.options.start()?)?;
         let alone = |settings: &&Svm| {
@@ -120,7 +138,7 @@ impl Job<'_> {
                 *fit = Ok(second);
             }
         }
-        Ok(fits.into_iter().map(|fit| fit.map_err(|error| trained.at_source(error))).collect())
+        Ok(fits.into_iter().map(at_source).collect())
     }
 
     fn run_alone(&self, settings: &Svm, part: &Part, scaler: &Scaler) -> Result<SweepFit> {
@@ -185,28 +203,68 @@ impl Job<'_> {
                 status: statuses.fold(status, Status::max),
                 seconds,
                 model: model.transpose()?,
-                warnings: part
-                    .warning
-                    .iter()
-                    .cloned()
-                    .chain(settings.rare_class_warning(part.data))
-                    .collect(),
+                warnings: part.warnings(settings),
             })
         };
         Ok(self.settings.iter().zip(fits).map(finish).collect())
     }
 
-    fn fit_all(&self, family: &mut Family) -> Result<Vec<Result<Done>>> {
-        let (share, mut calibrations) = (self.settings[0].share_of_time(), Vec::new().into_iter());
-        if self.settings[0].probability {
-            let time = self.options.time_limit.map(|limit| limit.mul_f64(1.0 - share));
-            calibrations =
-                (self.calibrate)(self.settings, family.data, self.options, time)?.into_iter();
+    fn run_blends(&self, part: &Part) -> Result<Vec<Result<SweepFit>>> {
+        let members = Members::new(part.data, self.settings[0].formulation)?;
+        let (calibrations, started) = (self.calibrations(part.data)?, Instant::now());
+        let blends = BlendFits::new(self.settings, (part.data, &members), self.options, 1);
+        let seconds = started.elapsed().as_secs_f64() / self.settings.len() as f64;
+        let start = |(index, calibration): (usize, Result<Calibration>)| {
+            (self.count_fit)();
+            let (machines, (sigmoids, status)) = (blends.machines(index)?, calibration?);
+            let model = (self.wanted == Wanted::Models).then(|| {
+                let mut parts = blends.parts(index)?;
+                parts.calibrate(sigmoids.clone(), status);
+                SvmModel::from_parts(parts)
+            });
+            let fit = SweepFit {
+                classes: machines[0].classes.clone(),
+                summaries: Vec::new(),
+                sigmoids,
+                status: machines.iter().map(|own| own.status()).fold(status, Status::max),
+                seconds,
+                model: model.transpose()?,
+                warnings: part.warnings(self.settings[index]),
+            };
+            Ok((fit, &machines[0].class_weights))
+        };
+        let mut fits: Vec<Result<_>> = calibrations.into_iter().enumerate().map(start).collect();
+        let read = |index: usize, row: usize, values: &[f64]| {
+            let Ok((SweepFit { classes, sigmoids, summaries, .. }, weights)) = &mut fits[index]
+            else {
+                return;
+            };
+            let width = self.width(classes);
+            summaries.resize((row + 1) * width, 0.0);
+            let readout = self.settings[index].readout(classes, sigmoids, weights);
+            let out = &mut summaries[row * width..];
+            self.summarise((readout, classes), (&part.held_out, row), values, out);
+        };
+        let rows = part.held_out.features();
+        blends.evaluate(rows, self.options, read).map_err(|error| part.unscorable(error))?;
+        Ok(fits.into_iter().map(|fit| fit.map(|own| own.0)).collect())
+    }
+
+    /// One for each setting.
+    fn calibrations(&self, data: &Dataset) -> Result<Vec<Result<Calibration>>> {
+        let first = self.settings[0];
+        if !first.probability {
+            return Ok(vec![Ok((Vec::new(), Status::Converged)); self.settings.len()]);
         }
-        let mut fits = Vec::new();
-        for (index, settings) in self.settings.iter().enumerate() {
+        let time = self.options.time_limit.map(|limit| limit.mul_f64(1.0 - first.share_of_time()));
+        (self.calibrate)(self.settings, data, self.options, time)
+    }
+
+    fn fit_all(&self, family: &mut Family) -> Result<Vec<Result<Done>>> {
+        let (share, mut fits) = (self.settings[0].share_of_time(), Vec::new());
+        for (index, calibration) in self.calibrations(family.data)?.into_iter().enumerate() {
             let (started, run) = (Instant::now(), self.options.start()?.with_share_of_time(share));
-            let calibration = calibrations.next().unwrap_or(Ok((Vec::new(), Status::Converged)));
+            let settings = self.settings[index];
             let has_successor = index + 1 < self.settings.len();
             fits.push(settings.check().and_then(|()| {
                 let fitted = family.fit(settings, has_successor, &run)?;
@@ -237,17 +295,15 @@ impl Job<'_> {
         let Some(first) = self.settings.first().filter(|_| !fits.is_empty()) else {
             return Ok(Vec::new());
         };
-        let width_of = |done: &Done| match self.wanted {
-            Wanted::OwnPairs => done.classes.len(),
-            _ => summary_width(done.classes.len()),
-        };
         let value_spans = spans(fits.iter().map(|done| done.fitted.pairs.len()));
-        let summary_spans = spans(fits.iter().map(|done| width_of(done)));
+        let summary_spans = spans(fits.iter().map(|done| self.width(&done.classes)));
         let width = summary_spans[fits.len() - 1].end;
         let summarise = |row: usize, values: &[f64], summary: &mut [f64]| {
             for ((done, own), out) in fits.iter().zip(&value_spans).zip(&summary_spans) {
+                let Done { classes, calibration, fitted, break_ties, .. } = done;
+                let readout = first.readout(classes, &calibration.0, &fitted.class_weights);
                 self.summarise(
-                    done,
+                    (Readout { break_ties: *break_ties, ..readout }, classes),
                     (&part.held_out, row),
                     &values[own.clone()],
                     &mut summary[out.clone()],
@@ -278,10 +334,7 @@ impl Job<'_> {
                 (Need::Values, width),
                 summarise,
             );
-            all.map_err(|error| match error.renumbered(part.test) {
-                Error::Cancelled => Error::Cancelled,
-                error => Error::Data(format!("a held-out row cannot be scored: {error}")),
-            })?
+            all.map_err(|error| part.unscorable(error))?
         };
         let own = |span: &Range<usize>| {
             all.chunks(width).flat_map(|row| &row[span.clone()]).copied().collect()
@@ -289,21 +342,25 @@ impl Job<'_> {
         Ok(summary_spans.iter().map(own).collect())
     }
 
+    /// How many numbers are wanted of each row.
+    fn width(&self, classes: &[Label]) -> usize {
+        match self.wanted {
+            Wanted::OwnPairs => classes.len(),
+            _ => summary_width(classes.len()),
+        }
+    }
+
     fn summarise(
         &self,
-        done: &Done,
-        (data, row): (&Dataset, usize),
+        (readout, classes): (Readout, &[Label]),
+        row: (&Dataset, usize),
         values: &[f64],
         out: &mut [f64],
     ) {
-        let (classes, class_weights) = (done.classes.len(), &done.fitted.class_weights);
-        if self.wanted != Wanted::OwnPairs {
-            let (sigmoids, break_ties) = (&done.calibration.0, done.break_ties);
-            let by_margin = self.settings[0].scores_by_margin();
-            let readout = Readout { classes, sigmoids, class_weights, break_ties, by_margin };
-            return readout.summarise(values, out);
+        match self.wanted {
+            Wanted::OwnPairs => own_pairs(classes, row, values, out),
+            _ => readout.summarise(values, out),
         }
-        own_pairs(&done.classes, (data, row), values, out);
     }
 }
 

@@ -2,6 +2,8 @@
 //! a model.
 
 mod basis;
+mod blend;
+mod blend_fits;
 mod calibration;
 mod damping;
 mod decision;
@@ -28,6 +30,7 @@ mod tables;
 mod training;
 
 pub use basis::{check_basis, pilot_rows};
+pub use blend::Blend;
 pub use formulation::Formulation;
 pub use model::SvmModel;
 pub use params::{ClassWeight, FeatureWeights, QualityMode, Svm};

@@ -1,5 +1,6 @@
 //! A fitted support vector machine.
 
+use super::blend::in_batches;
 use super::decision::{Evaluator, linear_weights};
 use super::probability::couple;
 use super::readout::{Readout, summary_width};
@@ -13,17 +14,21 @@ use crate::solver::FitReport;
 
 /// A fitted support vector machine. A classifier is one-vs-one: it has a machine for each pair of
 /// classes.
+///
+/// In a [blend](Svm::blend), the support vectors, coefficients and biases are those of the first
+/// machine, and [`second`](Self::second) has the others.
 #[derive(Debug)]
 pub struct SvmModel {
     parts: SvmParts,
-    evaluator: Evaluator,
+    /// The second serves the second machine of a blend.
+    evaluators: [Evaluator; 2],
     warnings: Vec<String>,
 }
 
 impl Clone for SvmModel {
     fn clone(&self) -> Self {
         let (parts, warnings) = (self.parts.clone(), self.warnings.clone());
-        Self { parts, evaluator: Evaluator::default(), warnings }
+        Self { parts, evaluators: Default::default(), warnings }
     }
 }
 
@@ -73,6 +78,11 @@ impl SvmModel {
         scaler.damping(false).and_then(|damping| damping.scale(&weights).ok()).or(Some(weights))
     }
 
+    /// A copy of the second machine of a blend.
+    pub fn second(&self) -> Option<Self> {
+        Self::from_parts(self.parts.second.as_deref()?.clone()).ok()
+    }
+
     /// What the fit found doubtful in its data, one sentence each. They are not saved.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
@@ -100,8 +110,7 @@ impl SvmModel {
     /// How the fit ended: the worst status and violation over the pairs of classes, and the sum
     /// of their steps, objectives and gaps.
     pub fn report(&self) -> FitReport {
-        let reports = self.parts.machines.iter().map(|machine| machine.report);
-        reports.reduce(FitReport::merge).expect("a checked model has a machine")
+        self.parts.reports().reduce(FitReport::merge).expect("a checked model has a machine")
     }
 
     /// The class of each row.
@@ -124,7 +133,7 @@ impl SvmModel {
             Need::Signs
         };
         let (readout, classes) = (self.readout(), self.classes().len());
-        self.evaluator.evaluate(&self.parts, rows, options, (need, 1), |_, values, out| {
+        self.evaluate(rows, options, (need, 1), |values, out| {
             out[0] = match classes {
                 2 => readout.winner(values, &mut [0.0; 2]),
                 _ => readout.winner(values, &mut vec![0.0; classes]),
@@ -164,19 +173,38 @@ impl SvmModel {
         width: usize,
         read: impl Fn(&[f64], &mut [f64]) + Sync,
     ) -> Result<Vec<f64>> {
-        self.evaluator.evaluate(
-            &self.parts,
-            rows,
-            options,
-            (Need::Values, width),
-            |_, values, out| read(values, out),
-        )
+        self.evaluate(rows, options, (Need::Values, width), read)
+    }
+
+    /// `read` turns a row's decision values into its `width` results.
+    fn evaluate<T: Clone + Default + Send>(
+        &self,
+        rows: &Matrix,
+        options: &RunOptions,
+        (need, width): (Need, usize),
+        read: impl Fn(&[f64], &mut [T]) + Sync,
+    ) -> Result<Vec<T>> {
+        let ([own, other], parts) = (&self.evaluators, &self.parts);
+        let Some(second) = &parts.second else {
+            let read = |_, values: &[f64], out: &mut [T]| read(values, out);
+            return own.evaluate(parts, rows, options, (need, width), read);
+        };
+        let (pairs, mut results) = (parts.machines.len(), Vec::new());
+        in_batches(rows, pairs, |batch, _| {
+            let others = other.values(second, batch, options)?;
+            let mix = |row: usize, values: &[f64], out: &mut [T]| {
+                read(&parts.settings.blend.mix(values, &others[row * pairs..]), out)
+            };
+            results.extend(own.evaluate(parts, batch, options, (Need::Values, width), mix)?);
+            Ok(())
+        })?;
+        Ok(results)
     }
 
     pub(super) fn readout(&self) -> Readout<'_> {
         let SvmParts { classes, sigmoids, class_weights, .. } = &self.parts;
-        let (break_ties, by_margin) = (self.breaks_ties(), self.settings().scores_by_margin());
-        Readout { classes: classes.len(), sigmoids, class_weights, break_ties, by_margin }
+        let readout = self.settings().readout(classes, sigmoids, class_weights);
+        Readout { break_ties: self.breaks_ties(), ..readout }
     }
 
     /// Whether [`break_ties`](Svm#structfield.break_ties) bears on its labels: only votes among
@@ -212,7 +240,7 @@ impl SvmModel {
     #[doc(hidden)]
     pub fn from_parts(parts: SvmParts) -> Result<Self> {
         parts.check()?;
-        Ok(Self { parts, evaluator: Evaluator::default(), warnings: Vec::new() })
+        Ok(Self { parts, evaluators: Default::default(), warnings: Vec::new() })
     }
 
     pub(super) fn with_warnings(self, warnings: Vec<String>) -> Self {

@@ -1,6 +1,6 @@
 //! The settings of a support vector machine.
 
-use super::Formulation;
+use super::{Blend, Formulation};
 use crate::data::{ErrorsMode, Label, Scaling};
 use crate::error::{Error, Result, require};
 use crate::kernel::{Definiteness, Kernel};
@@ -20,6 +20,8 @@ pub struct Svm {
     pub squared_loss: bool,
     /// Whether the fit first learns how much each feature counts in the kernel's distance.
     pub feature_weights: FeatureWeights,
+    /// A second machine, whose decision values are averaged with this one's (default: none).
+    pub blend: Blend,
     /// A factor on C for each class.
     pub class_weight: ClassWeight,
     /// What the data's quality columns do.
@@ -133,6 +135,7 @@ impl Default for Svm {
             c: 1.0,
             squared_loss: false,
             feature_weights: FeatureWeights::default(),
+            blend: Blend::default(),
             class_weight: ClassWeight::default(),
             quality_mode: QualityMode::default(),
             quality_strength: None,
@@ -251,6 +254,7 @@ impl Svm {
         require(strength.is_finite(), "the quality strength", strength, "finite")?;
         self.basis.map_or(Ok(()), |size| self.check_basis(size))?;
         self.check_squared_loss()?;
+        self.check_blend()?;
         self.check_kernel()
     }
 

@@ -35,6 +35,8 @@ pub struct SvmParts {
     pub machines: Vec<Machine>,
     /// One for each machine if the model gives probabilities, and else none.
     pub sigmoids: Vec<Sigmoid>,
+    /// In a blend, the second machine as a model of its own, without probabilities.
+    pub second: Option<Box<Self>>,
 }
 
 /// f(x) = Σ multiplier·k(support vector, x) / normaliser + bias, positive for the later class of its pair.
@@ -55,10 +57,11 @@ pub struct Machine {
 
 impl SvmParts {
     pub(super) fn status(&self) -> Status {
-        self.machines
-            .iter()
-            .map(|machine| machine.report.status)
-            .fold(Status::Converged, Status::max)
+        self.reports().map(|report| report.status).fold(Status::Converged, Status::max)
+    }
+
+    pub(super) fn reports(&self) -> impl Iterator<Item = FitReport> {
+        self.each().flat_map(|own| &own.machines).map(|machine| machine.report)
     }
 
     pub(super) fn worsen_status(&mut self, status: Status) {
@@ -127,7 +130,18 @@ impl SvmParts {
             let finite = machine.multipliers.iter().chain(&scalars).all(|v| v.is_finite());
             ensure(finite && machine.normaliser > 0.0, "a multiplier is not finite")?;
         }
-        Ok(())
+        let is_alike = |second: &Self| {
+            second.second.is_none()
+                && (&second.classes, second.features) == (&self.classes, self.features)
+                && second.settings.formulation == formulation
+                && matches!(second.settings.kernel, Kernel::Rbf { .. })
+        };
+        let is_blend = self.settings.blend.share > 0.0;
+        ensure(
+            self.second.as_deref().map_or(!is_blend, |second| is_blend && is_alike(second)),
+            "the machines of its blend do not match",
+        )?;
+        self.second.as_deref().map_or(Ok(()), Self::check)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::Svm;
 use super::pairs::class_pairs;
 use super::probability::{Sigmoid, couple};
+use crate::data::Label;
 
 /// Reads the decision values of one row, one for each pair of classes.
 #[derive(Clone, Copy)]
@@ -21,6 +22,16 @@ impl Svm {
     #[doc(hidden)]
     pub fn scores_by_margin(&self) -> bool {
         self.squared_loss && self.basis.is_none()
+    }
+
+    pub(super) fn readout<'a>(
+        &self,
+        classes: &[Label],
+        sigmoids: &'a [Sigmoid],
+        class_weights: &'a [f64],
+    ) -> Readout<'a> {
+        let (break_ties, by_margin) = (self.break_ties, self.scores_by_margin());
+        Readout { classes: classes.len(), sigmoids, class_weights, break_ties, by_margin }
     }
 }
 

@@ -20,6 +20,8 @@ pub type Shuffle<'a> = (&'a [usize], &'a [usize]);
 const ROWS_PER_TASK: usize = 16;
 /// So few machines are quicker with their zeros written out.
 const MOST_DENSE: usize = 16;
+/// Of a blend, each machine's decision values are held for as many shuffles as give so many.
+const MOST_BLENDED: usize = 1 << 23;
 
 impl SvmModel {
     /// The [`summaries`](Self::summaries) under each shuffle, or `None` if there is no shortcut to them.
@@ -29,19 +31,47 @@ impl SvmModel {
         shuffles: &[Shuffle],
         options: &RunOptions,
     ) -> Result<Option<Vec<Vec<f64>>>> {
-        let SvmParts { settings, scaler, support_vectors, machines, .. } = self.parts();
-        let (readout, width) = (self.readout(), summary_width(self.classes().len()));
+        let (parts, readout) = (self.parts(), self.readout());
+        let (pairs, width) = (parts.machines.len(), summary_width(parts.classes.len()));
+        let Some(second) = &parts.second else {
+            let read = |values: &[f64], out: &mut [f64]| readout.summarise(values, out);
+            return parts.shuffled(rows, shuffles, (width, read), options);
+        };
+        let mut all = Vec::new();
+        for shuffles in shuffles.chunks((MOST_BLENDED / (pairs * rows.rows()).max(1)).max(1)) {
+            let copy = |values: &[f64], out: &mut [f64]| out.copy_from_slice(values);
+            let values = |own: &SvmParts| own.shuffled(rows, shuffles, (pairs, copy), options);
+            let Some((firsts, seconds)) = values(parts)?.zip(values(second)?) else {
+                return Ok(None);
+            };
+            for (first, second) in firsts.iter().zip(&seconds) {
+                let mut summaries = vec![0.0; rows.rows() * width];
+                let mixed = parts.settings.blend.mix(first, second);
+                let each = mixed.chunks(pairs).zip(summaries.chunks_mut(width));
+                each.for_each(|(values, out)| readout.summarise(values, out));
+                all.push(summaries);
+            }
+        }
+        Ok(Some(all))
+    }
+}
+
+impl SvmParts {
+    /// For each shuffle, what `read` makes of each row's decision values by the parts' own machines.
+    fn shuffled(
+        &self,
+        rows: &Matrix,
+        shuffles: &[Shuffle],
+        (width, read): (usize, impl Fn(&[f64], &mut [f64]) + Sync),
+        options: &RunOptions,
+    ) -> Result<Option<Vec<Vec<f64>>>> {
+        let Self { settings, scaler, support_vectors, machines, .. } = self;
         let formula = match settings.kernel.formula() {
             Some(Formula::Linear(_)) => {
-                let (weights, biases) = (linear_weights(support_vectors, machines), self.biases());
-                let read = |values: &[f64], out: &mut [f64]| readout.summarise(values, out);
-                return shuffled_linear(
-                    (scaler, &weights, &biases),
-                    rows,
-                    shuffles,
-                    (width, read),
-                    options,
-                );
+                let weights = linear_weights(support_vectors, machines);
+                let biases = Vec::from_iter(machines.iter().map(|machine| machine.bias));
+                let model = (scaler, &weights, &biases[..]);
+                return shuffled_linear(model, rows, shuffles, (width, read), options);
             }
             Some(formula) => formula,
             None => return Ok(None),
@@ -61,7 +91,7 @@ impl SvmModel {
                 machine.bias
                     + dense.get(index).map_or_else(sparse, |own| Isa::chosen().dot(line, own))
             };
-            readout.summarise(&Vec::from_iter(machines.iter().enumerate().map(value)), out)
+            read(&Vec::from_iter(machines.iter().enumerate().map(value)), out)
         };
         shuffled((scaler, support_vectors, formula), rows, shuffles, (width, read), options)
     }

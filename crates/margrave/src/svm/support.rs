@@ -41,7 +41,7 @@ impl Family<'_> {
     ) -> Result<SvmParts> {
         let support = self.support(&fitted.pairs.iter().collect::<Vec<_>>())?;
         let has_quality = self.data.quality().is_some();
-        let mut effective = settings.clone().kernel(self.training.gram.kernel().clone());
+        let mut effective = settings.first_machine().kernel(self.training.gram.kernel().clone());
         effective.quality_mode =
             if has_quality { settings.quality_mode } else { QualityMode::None };
         effective.quality_strength = Some(if has_quality { settings.strength() } else { 0.0 });
@@ -59,6 +59,7 @@ impl Family<'_> {
             },
             classes: self.classes(settings, fitted)?,
             sigmoids: Vec::new(),
+            second: None,
             class_weights: fitted.class_weights.clone(),
             support_counts: fitted.classes.iter().map(|&class| support.counts[class]).collect(),
             support_rows: support.rows.iter().map(|&row| self.data.source(row)).collect(),

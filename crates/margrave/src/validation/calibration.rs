@@ -3,6 +3,8 @@
 use crate::data::softmax;
 
 const ROUNDS: usize = 20;
+/// A round that moves t and b by less than this is the last.
+const SETTLED: f64 = 1e-3;
 
 /// t and b, from each row's scores and class. They take turns, with steps that are held short.
 pub(super) fn calibrated<'s>(
@@ -10,6 +12,7 @@ pub(super) fn calibrated<'s>(
     classes: usize,
 ) -> (f64, Vec<f64>) {
     let (mut slope, mut offsets, mut shares) = (1.0, vec![0.0; classes], vec![0.0; classes]);
+    let mut before = (slope, offsets.clone());
     for round in 0..2 * ROUNDS {
         let (mut gradient, mut curvature, mut counts) = (0.0, 1.0, vec![[1.0; 2]; classes]);
         for (scores, class) in rows.clone() {
@@ -38,6 +41,13 @@ pub(super) fn calibrated<'s>(
                 .iter_mut()
                 .zip(counts)
                 .for_each(|(offset, [seen, expected])| *offset += f64::ln(seen / expected)),
+        }
+        if round % 2 == 1 {
+            let (old_slope, old) = std::mem::replace(&mut before, (slope, offsets.clone()));
+            let mut moves = offsets.iter().zip(old).map(|(new, old)| new - old);
+            if (slope - old_slope).abs() < SETTLED && moves.all(|own| own.abs() < SETTLED) {
+                break;
+            }
         }
     }
     (slope, offsets)

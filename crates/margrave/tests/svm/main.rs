@@ -1,5 +1,6 @@
 //! The classifier, through the public API.
 
+mod blend;
 mod containers;
 mod large;
 mod limits;

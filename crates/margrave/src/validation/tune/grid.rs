@@ -3,7 +3,7 @@
 use crate::data::{Dataset, ErrorsMode, Scaling};
 use crate::error::Result;
 use crate::kernel::{Gamma, Kernel};
-use crate::svm::{ClassWeight, FeatureWeights, Formulation, QualityMode, Svm};
+use crate::svm::{Blend, ClassWeight, FeatureWeights, Formulation, QualityMode, Svm};
 use crate::validation::search::empty_grid;
 
 /// The settings to tune an SVM over. Where a list is `None`, tuning chooses the values.
@@ -19,8 +19,11 @@ pub struct SvmGrid {
     /// beside it is tried with them and without, and any other goes without.
     pub feature_weights: Option<Vec<FeatureWeights>>,
     /// Whether the loss is squared. By default it then is, with the Laplacian kernel or with learned
-    /// weights.
+    /// weights; and an RBF kernel beside those is tried with either loss.
     pub squared_losses: Option<Vec<bool>>,
+    /// The second machine of every candidate. By default, if C and gamma are left open, the best machine
+    /// with learned weights is tried with the best plain RBF one that has the same loss.
+    pub blend: Option<Blend>,
     /// The scalings (default: none).
     pub scalings: Vec<Scaling>,
     /// What the data's error bars may do, if it has any (default: each mode).
@@ -64,6 +67,7 @@ impl Default for SvmGrid {
             basis: None,
             feature_weights: None,
             squared_losses: None,
+            blend: None,
             is_tube_open: false,
         }
     }
@@ -86,6 +90,7 @@ impl From<Svm> for SvmGrid {
             basis: svm.basis,
             feature_weights: Some(vec![svm.feature_weights]),
             squared_losses: Some(vec![svm.squared_loss]),
+            blend: Some(svm.blend),
             is_tube_open: false,
         }
     }
@@ -146,9 +151,10 @@ impl SvmGrid {
         };
         let mut bases = Vec::new();
         for class_weight in &self.class_weights {
-            let plain = Svm { basis: self.basis, ..Svm::default() }
-                .class_weight(class_weight.clone())
-                .quality_mode(QualityMode::None);
+            let plain =
+                Svm { basis: self.basis, blend: self.blend.unwrap_or_default(), ..Svm::default() }
+                    .class_weight(class_weight.clone())
+                    .quality_mode(QualityMode::None);
             for (&scaling, &mode) in self
                 .scalings
                 .iter()
@@ -182,8 +188,13 @@ impl SvmGrid {
         let mut variants = Vec::new();
         for &weights in self.feature_weights.as_deref().unwrap_or(usual) {
             let suits = is_open && (weights == Learn || is_laplacian(&base.kernel));
-            let usual = [suits && self.may_square(base.formulation)];
-            for &is_squared in self.squared_losses.as_deref().unwrap_or(&usual) {
+            let losses = match self.may_square(base.formulation) {
+                true if suits => &[true][..],
+                // With a basis every loss is squared.
+                true if usual.len() > 1 && self.basis.is_none() => &[true, false],
+                _ => &[false],
+            };
+            for &is_squared in self.squared_losses.as_deref().unwrap_or(losses) {
                 let mut svm = base.clone().feature_weights(weights).squared_loss(is_squared);
                 let widens_tube =
                     self.quality_modes.iter().flatten().any(|&own| own == QualityMode::Margin);
@@ -206,6 +217,13 @@ impl SvmGrid {
         matches!(formulation, Formulation::Svc | Formulation::Svr(_))
             && self.c.iter().flatten().all(|c| c.is_finite())
             && !self.quality_modes.iter().flatten().any(is_vq)
+    }
+
+    pub(super) fn may_blend(&self) -> bool {
+        let takes_one =
+            |&form: &Formulation| matches!(form, Formulation::Svc | Formulation::Svr(_));
+        let is_open = self.blend.is_none() && self.c.is_none() && self.gamma.is_none();
+        is_open && self.basis.is_none() && self.formulations.iter().all(takes_one)
     }
 
     pub(super) fn may_ignore_quality(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Tuning any learner on a list of candidates.
 
 use super::Tuning;
-use super::stage::{Point, Stage};
+use super::point::Point;
+use super::stage::Stage;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::folds::Split;
@@ -24,7 +25,7 @@ impl<L: Learner> CrossValidation<L> {
     ) -> Result<Tuning<L>> {
         check_splits(splits, data.rows())?;
         let (qualities, with_errors): (Vec<_>, Vec<_>) = candidates.iter().map(uses).unzip();
-        let point = |(plane, &quality)| Point { plane, steps: (0, 0), quality };
+        let point = |(plane, &quality)| Point { plane, steps: (0, 0), quality, second: None };
         let mut stage = Stage {
             validation: self,
             planes: &[],

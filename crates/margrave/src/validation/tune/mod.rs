@@ -1,9 +1,11 @@
 //! Tuning an SVM in stages: C and gamma first, and then the use of quality around the best.
 
+mod blending;
 mod grid;
 mod list;
 mod one_class;
 mod plane;
+mod point;
 mod sample;
 mod screening;
 mod stage;
@@ -15,6 +17,7 @@ mod workload;
 pub use self::grid::SvmGrid;
 use self::plane::Plane;
 pub(crate) use self::plane::{power_of_two, scale_gamma};
+use self::point::Point;
 pub use self::sample::sample;
 use self::stage::Stage;
 pub use self::tuning::Tuning;
@@ -158,14 +161,18 @@ fn confirm(sampled: &Stage, whole: &mut Stage, grid: &SvmGrid) -> Result<()> {
         whole.visit(FINALISTS.map(|steps| centre.moved(steps)))?;
     }
     let best = whole.points[whole.best(false)?];
+    // What more rows changed in the best point holds for its rivals too.
     let shift = (best.steps.0 - centre.steps.0, best.steps.1 - centre.steps.1);
+    let shift = if best.plane == centre.plane { shift } else { (0, 0) };
     if let Ok(rival) = sampled.best_of(!sampled.uses_errors(centre)) {
-        whole.visit([sampled.points[rival].moved(shift)])?;
+        whole.visit(sampled.points[rival].moved(shift).with_each_share())?;
     }
     match sampled.best_use_of_quality() {
         Ok(rival) => {
-            if !whole.visit([sampled.points[rival].moved(shift)])? {
-                whole.visit([sampled.points[rival]])?;
+            let own = sampled.points[rival];
+            let second = if own.plane == best.plane { best.second } else { own.second };
+            if !whole.visit([Point { second, ..own.moved(shift) }])? {
+                whole.visit([own])?;
             }
             Ok(())
         }

@@ -37,6 +37,8 @@ pub(super) struct Plane {
     gamma: Axis<Gamma>,
     /// The largest sum of steps in the first grid: large C with large gamma is by far the slowest.
     corner: i32,
+    /// Whether tuning chooses any second machine.
+    may_blend: bool,
 }
 
 enum Axis<T> {
@@ -123,7 +125,7 @@ impl Plane {
             }
         };
         let corner = if c.is_chosen() && gamma.is_chosen() { 3 + wider } else { i32::MAX };
-        Ok(Self { base, c, gamma, corner })
+        Ok(Self { base, c, gamma, corner, may_blend: grid.may_blend() })
     }
 
     pub fn uses_errors(&self) -> bool {
@@ -154,6 +156,7 @@ impl Plane {
         let is_classifier = self.base.formulation.is_classifier();
         let (least, gamma) = match (self.base.squared_loss, self.is_laplacian()) {
             (true, true) => (-i32::from(is_classifier), 0),
+            (true, false) if self.base.feature_weights == FeatureWeights::None => (0, -1),
             (true, false) => (-1, -1),
             (false, true) => (0, 0),
             // The plain RBF kernel wins only where classes hardly overlap, and there a close fit is best.
@@ -171,6 +174,15 @@ impl Plane {
     /// Whether it has learned feature weights or a squared loss, as the planes of tables do.
     pub fn is_for_tables(&self) -> bool {
         self.base.feature_weights == FeatureWeights::Learn || self.base.squared_loss
+    }
+
+    /// Whether it has learned weights, and the other is the plane of its second machines.
+    pub fn blends_with(&self, other: &Self) -> bool {
+        let second = self.base.clone().blend(0.5, other.base.c, Gamma::default()).second_machine();
+        let plain = other.base.clone().kernel(other.base.kernel.with_gamma(Gamma::default()));
+        self.may_blend
+            && self.base.feature_weights == FeatureWeights::Learn
+            && second == Some(plain)
     }
 
     /// Whether its score is known to rise and fall gently along C and gamma, both of which are open.

@@ -1,33 +1,21 @@
 //! A growing list of trials on one set of splits.
 
 use super::plane::{MOST_EXTENSIONS, Plane};
+use super::point::Point;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::run::RunOptions;
 use crate::solver::Status;
 use crate::svm::{Formulation, QualityMode, Svm};
+use crate::threads;
 use crate::validation::learner::svm_held_out;
 use crate::validation::search::best;
 use crate::validation::{CrossValidation, Gain, Score, Split, Trial, Validation, Verdict};
 
 /// From so many rows on, weighting by quality must show its gain.
 const PROVING_ROWS: usize = 2000;
-
-/// A candidate, by its place in the grid.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Point {
-    pub plane: usize,
-    /// Of C and of gamma.
-    pub steps: (i32, i32),
-    /// The mode and the strength, if it uses quality.
-    pub quality: Option<(QualityMode, f64)>,
-}
-
-impl Point {
-    pub fn moved(self, (c, gamma): (i32, i32)) -> Self {
-        Self { steps: (self.steps.0 + c, self.steps.1 + gamma), ..self }
-    }
-}
+/// Of one trial's log loss, in multiply-adds for each row.
+const CALIBRATION_COST: usize = 10_000;
 
 pub(super) struct Stage<'a, L = Svm> {
     pub validation: &'a CrossValidation<L>,
@@ -54,7 +42,7 @@ impl Stage<'_> {
     pub fn visit(&mut self, points: impl IntoIterator<Item = Point>) -> Result<bool> {
         let mut candidates = Vec::new();
         for point in points {
-            let Some(svm) = self.planes[point.plane].at(point.steps) else { continue };
+            let Some(svm) = self.setting_at(point) else { continue };
             let widens_no_tube = svm.formulation == Formulation::Svr(0.0)
                 && svm.squared_loss
                 && point.quality.is_some_and(|quality| quality.0 == QualityMode::Margin);
@@ -73,17 +61,25 @@ impl Stage<'_> {
         let tables = self.validation.tables.as_deref();
         let found = svm_held_out(&candidates, (self.fitted, self.splits), tables, self.options)?;
         let scorer = self.validation.scorer(self.data, self.splits);
-        let trial = |(candidate, held_out)| {
-            let mut result = scorer.score(held_out);
-            if let (Ok(found), true) = (&mut result, self.walks) {
-                self.validation.add_log_loss(found, self.data, self.splits);
-            }
-            Trial { candidate, result }
-        };
-        let trials = Vec::from_iter(candidates.into_iter().zip(found).map(trial));
+        let trial = |(candidate, held_out)| Trial { candidate, result: scorer.score(held_out) };
+        let mut trials = Vec::from_iter(candidates.into_iter().zip(found).map(trial));
+        if self.walks {
+            let work = CALIBRATION_COST * trials.len() * self.data.rows();
+            let results = trials.iter_mut().flat_map(|trial| &mut trial.result);
+            let add = |found| self.validation.add_log_loss(found, self.data, self.splits);
+            threads::install(self.options.threads, work, || threads::for_each(work, results, add));
+        }
         self.trials.extend(trials);
         self.set_selection();
         Ok(true)
+    }
+
+    /// Without its use of quality.
+    fn setting_at(&self, point: Point) -> Option<Svm> {
+        let first = self.planes[point.plane].at(point.steps)?;
+        let Some(second) = point.second else { return Some(first) };
+        let Svm { c, kernel, .. } = self.planes[second.plane].at(second.steps)?;
+        Some(first.blend(second.share(), c, kernel.gamma_setting()?))
     }
 }
 
@@ -230,7 +226,12 @@ impl Stage<'_> {
             .flat_map(|(plane, axes)| {
                 let steps: Vec<_> =
                     if self.walks { axes.start().collect() } else { axes.first().collect() };
-                steps.into_iter().map(move |steps| Point { plane, steps, quality: None })
+                steps.into_iter().map(move |steps| Point {
+                    plane,
+                    steps,
+                    quality: None,
+                    second: None,
+                })
             })
             .collect();
         if is_given {
@@ -243,7 +244,7 @@ impl Stage<'_> {
         self.visit(first)?;
         self.judge_quality();
         match self.walks {
-            true => self.walk()?,
+            true => self.walk().and_then(|()| self.blend())?,
             false => {
                 [false, true].into_iter().try_for_each(|uses_errors| self.extend(uses_errors))?
             }
@@ -252,17 +253,19 @@ impl Stage<'_> {
         let along_c = planes[centre.plane].along_c(centre.steps, self.is_significant);
         let near: Vec<Point> = along_c.map(|steps| Point { steps, ..centre }).collect();
         // Where the baseline has not been, quality would be credited with what C did.
-        let near: Vec<Point> = near.into_iter().filter(|at| self.points.contains(at)).collect();
+        let is_tried = |at: &Point| self.points.contains(&Point { second: None, ..*at });
+        let near: Vec<Point> = near.into_iter().filter(is_tried).collect();
         let mut points = with_quality(&near, quality);
         if self.is_significant {
             // Once the doubtful rows count for less, a smoother kernel often does better.
-            let smoother =
-                near.iter().map(|at| at.moved((0, -1))).filter(|at| self.points.contains(at));
+            let smoother = near.iter().map(|at| at.moved((0, -1))).filter(is_tried);
             let weights =
                 quality.iter().copied().filter(|setting| setting.0 == QualityMode::Weight);
             points.extend(with_quality(&Vec::from_iter(smoother), &Vec::from_iter(weights)));
         }
-        self.visit(points).map(|_| self.demand_proof())
+        // A blend has so far been tried only at its centre.
+        let baselines = Vec::from_iter(points.iter().map(|&at| Point { quality: None, ..at }));
+        self.visit(baselines.into_iter().chain(points)).map(|_| self.demand_proof())
     }
 
     fn extend(&mut self, uses_errors: bool) -> Result<()> {

@@ -84,6 +84,7 @@ impl SvmGrid {
             && is_soft
             && self.gamma.is_none()
             && self.basis.is_none()
+            && self.blend.is_none_or(|blend| blend.share == 0.0)
             && !self.feature_weights.iter().flatten().any(|&own| own == FeatureWeights::Learn)
             && is_wide(data)
             && !self.kernels.contains(&Kernel::Linear)

@@ -1,7 +1,8 @@
 //! A walk to the best C and gamma, in place of a grid. Planes that cannot catch up drop out.
 
 use super::plane::{Plane, is_wide};
-use super::stage::{Point, Stage};
+use super::point::Point;
+use super::stage::Stage;
 use crate::error::Result;
 use crate::validation::search::best;
 use crate::validation::{Validation, Verdict};
@@ -18,9 +19,19 @@ const LARGEST_USUAL_C: i32 = 3;
 impl Stage<'_> {
     /// Goes on from the points that have been tried.
     pub fn walk(&mut self) -> Result<()> {
+        self.walk_planes(None)
+    }
+
+    /// Goes on in these planes only, however far they trail.
+    pub fn walk_alone(&mut self, planes: &[usize]) -> Result<()> {
+        self.walk_planes(Some(planes))
+    }
+
+    fn walk_planes(&mut self, only: Option<&[usize]>) -> Result<()> {
         // For each plane, its least loss before its last step. At first that is its second least.
         let second = |plane| self.losses(plane).get(1).copied().unwrap_or(f64::INFINITY);
         let mut before = Vec::from_iter((0..self.planes.len()).map(second));
+        let has_squares = self.planes.iter().any(Plane::is_for_tables);
         for _ in 0..MOST_STEPS {
             let mut points = Vec::new();
             for (plane, before) in before.iter_mut().enumerate() {
@@ -28,8 +39,11 @@ impl Stage<'_> {
                 let Ok(best) = best(&self.trials, own) else { continue };
                 let (point, loss) = (self.points[best], self.loss(best));
                 let leader = self.best_of(self.uses_errors(point))?;
-                let reach = REACH * (*before - loss);
-                if loss > 0.0 && (leader == best || loss - self.loss(leader) <= reach) {
+                // Beside a squared loss, the hinge loss and the tube win only on wild labels, and at once.
+                let is_spare = has_squares && !self.planes[plane].is_for_tables();
+                let reach = if is_spare { 0.0 } else { REACH * (*before - loss) };
+                let may_lead = leader == best || loss - self.loss(leader) <= reach;
+                if loss > 0.0 && only.map_or(may_lead, |planes| planes.contains(&plane)) {
                     let gain = (std::mem::replace(before, loss) - loss) / loss;
                     points.extend(self.next_steps(point, gain));
                 }
@@ -86,8 +100,8 @@ impl Stage<'_> {
         gain.is_some_and(|gain| gain.verdict() != Verdict::DidNotHelp)
     }
 
-    /// The best point. The Laplacian kernel suits most tables and gains most from more rows, so its
-    /// best goes on too, unless that clearly trails.
+    /// The best point, and a blend that is about as good. The Laplacian kernel suits most tables and
+    /// gains most from more rows, so its best goes on too, unless that clearly trails.
     pub fn finalists(&self) -> Result<Vec<Point>> {
         let leader = self.best(false)?;
         let uses_errors = self.uses_errors(self.points[leader]);
@@ -95,19 +109,21 @@ impl Stage<'_> {
             let is_alike = point.quality.is_none() && self.uses_errors(point) == uses_errors;
             is_alike && self.planes[point.plane].is_laplacian()
         });
-        let score = |trial: usize| self.trials[trial].result.as_ref().ok().map(Validation::ranking);
-        let is_close = |&rival: &usize| {
-            let gain = score(leader).zip(score(rival)).map(|(own, other)| own.gain_over(other));
-            gain.is_some_and(|gain| gain.verdict() != Verdict::Helped)
-        };
-        let finalists = rival.ok().filter(is_close).into_iter().chain([leader]);
+        let rival = rival.ok().filter(|&rival| self.lead(leader, rival) != Some(Verdict::Helped));
+        let trials = rival.into_iter().chain([leader]).chain(self.promising_blend(leader));
+        let finalists = trials.flat_map(|trial| self.points[trial].with_each_share());
         // Under the hinge loss a sample favours too small a C. On narrow rows the next costs little.
         let is_plain = !self.planes.iter().any(Plane::is_for_tables) && !is_wide(self.data);
-        let bolder = is_plain.then(|| self.points[leader].moved((1, 0)));
-        Ok(finalists.map(|trial| self.points[trial]).chain(bolder).collect())
+        Ok(finalists.chain(is_plain.then(|| self.points[leader].moved((1, 0)))).collect())
     }
 
-    fn loss(&self, trial: usize) -> f64 {
+    /// How clearly one trial has a smaller loss than another.
+    pub fn lead(&self, trial: usize, other: usize) -> Option<Verdict> {
+        let score = |trial: usize| self.trials[trial].result.as_ref().ok().map(Validation::ranking);
+        Some(score(trial)?.gain_over(score(other)?).verdict())
+    }
+
+    pub fn loss(&self, trial: usize) -> f64 {
         self.trials[trial].result.as_ref().map_or(f64::INFINITY, |found| found.ranking().error)
     }
 
