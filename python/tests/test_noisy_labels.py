@@ -103,7 +103,7 @@ def test_soft_labels_on_the_command_line(crowd, command, binary, tmp_path):
 def test_the_review_needs_no_quality(crowd, command, tmp_path):
     X, truth, _ = crowd
     # They lie apart. Together they would look like a further cluster of eels.
-    wrong = [X.a.idxmax(), X.b.idxmax(), (X.a - X.c).drop(X.a.idxmax()).idxmax()]
+    wrong = [(X - at).abs().sum(axis=1).idxmin() for at in [(3, -1, 0), (3, 0, -1), (0, 3, -1)]]
     table = X.assign(label=truth, key="=" + X.index.astype(str) + "x")
     table.loc[wrong, "label"] = "eel"
     table.to_csv(tmp_path / "t.csv", index=False)

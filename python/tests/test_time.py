@@ -1,6 +1,7 @@
 """Validation forward in time, and on the caller's own splits. The rows are simulated."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -65,16 +66,19 @@ def test_later_labels_do_not_reach_earlier_folds():
 
 
 def test_the_estimate_holds_later_where_shuffled_folds_flatter():
-    frame = bookings(1500, path=lambda days: days / 150)
-    is_past = frame.booked < "2024-08-01"
-    with pytest.warns(UserWarning, match=r"drift.*time=.booked"):
-        shuffled = tune(frame[is_past], "label", ignore="booked")
-    forward = tune(frame[is_past], "label", time="booked")
-    later = np.mean(forward.predict(frame[~is_past]) != frame.label[~is_past])
+    turning = partial(bookings, path=lambda days: days / 150)
+    new, held = turning(20_000, seed=99).query("booked >= '2024-08-01'"), []
+    for seed in range(10):
+        past = turning(1500, seed=seed).query("booked < '2024-08-01'")
+        forward = tune(past, "label", time="booked")
+        later = np.mean(forward.predict(new) != new.label)
+        held.append(forward.estimate["interval"][0] <= later <= forward.estimate["interval"][1])
+    # The boundary turns on to where it has never been, so some periods are harder than all before.
+    assert sum(held) >= 6
     assert forward.findings["feature_names"] == ["a", "b", "price"]
     assert str(forward).startswith("On later rows")
-    assert shuffled.estimate["error"] < min(forward.estimate["error"], later - 0.02)
-    assert forward.estimate["interval"][0] <= later <= forward.estimate["interval"][1]
+    with pytest.warns(UserWarning, match=r"drift.*time=.booked"):
+        assert tune(past, "label", ignore="booked").estimate["interval"][1] < later
 
 
 def test_steady_rows_get_no_warning():

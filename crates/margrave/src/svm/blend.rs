@@ -5,31 +5,13 @@
 
 use std::ops::Range;
 
-use super::{FeatureWeights, Formulation, Svm, SvmParts};
+use super::{Blend, FeatureWeights, Formulation, Svm, SvmParts};
 use crate::data::Matrix;
 use crate::error::{Error, Result, require};
 use crate::kernel::{Gamma, Kernel};
 
 /// Rows are blended a few at a time, so that no more decision values of a machine than this are held.
 const MOST_VALUES: usize = 1 << 21;
-
-/// A second machine, with the RBF kernel and no feature weights. Its other settings are the first's.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Blend {
-    /// Its share of each decision value, below 1. With 0, the default, there is no second machine.
-    pub share: f64,
-    /// Its C (default 1).
-    pub c: f64,
-    /// Its gamma (default: [`Gamma::Scale`]).
-    pub gamma: Gamma,
-}
-
-impl Default for Blend {
-    fn default() -> Self {
-        Self { share: 0.0, c: 1.0, gamma: Gamma::Scale }
-    }
-}
 
 impl Blend {
     /// The decision values of one row, from those of the two machines.

@@ -30,10 +30,9 @@ mod tables;
 mod training;
 
 pub use basis::{check_basis, pilot_rows};
-pub use blend::Blend;
 pub use formulation::Formulation;
 pub use model::SvmModel;
-pub use params::{ClassWeight, FeatureWeights, QualityMode, Svm};
+pub use params::{Blend, ClassWeight, FeatureWeights, QualityMode, Svm};
 pub use parts::{Machine, SvmParts};
 pub use probability::Sigmoid;
 pub use reduced::Streamed;

@@ -1,9 +1,9 @@
 //! The settings of a support vector machine.
 
-use super::{Blend, Formulation};
+use super::Formulation;
 use crate::data::{ErrorsMode, Label, Scaling};
 use crate::error::{Error, Result, require};
-use crate::kernel::{Definiteness, Kernel};
+use crate::kernel::{Definiteness, Gamma, Kernel};
 
 /// A support vector machine, before it has seen data.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,7 +11,7 @@ use crate::kernel::{Definiteness, Kernel};
 pub struct Svm {
     /// What it learns (default: classes, with C).
     pub formulation: Formulation,
-    /// The kernel (default: RBF with [`Gamma::Scale`](crate::Gamma::Scale)).
+    /// The kernel (default: RBF with [`Gamma::Scale`]).
     pub kernel: Kernel,
     /// The penalty on a margin error (default 1). Infinity is the hard margin.
     pub c: f64,
@@ -68,6 +68,24 @@ pub enum FeatureWeights {
     None,
     /// Each stretch of each feature's range counts by what it says of the targets.
     Learn,
+}
+
+/// A second machine, with the RBF kernel and no feature weights. Its other settings are the first's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Blend {
+    /// Its share of each decision value, below 1. With 0, the default, there is no second machine.
+    pub share: f64,
+    /// Its C (default 1).
+    pub c: f64,
+    /// Its gamma (default: [`Gamma::Scale`]).
+    pub gamma: Gamma,
+}
+
+impl Default for Blend {
+    fn default() -> Self {
+        Self { share: 0.0, c: 1.0, gamma: Gamma::Scale }
+    }
 }
 
 /// What a quality column does. S is the strength, and u a row's mid-rank within its class.
