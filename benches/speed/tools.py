@@ -57,6 +57,9 @@ class Tool:
     def offers(self, workload: Workload) -> bool:
         if self.name == "LinearSVC":
             return workload.group == "linear"
+        if "AVX2" in self.name:
+            # Not imported above: a tool's own process must first choose its instruction set.
+            return bool(importlib.import_module("margrave._core").INSTRUCTION_SET == "avx512")
         # intelex hands these to scikit-learn.
         is_passed_on = (
             workload.estimator == "OneClassSVM" or workload.params.get("kernel") == "precomputed"
