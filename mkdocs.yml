@@ -31,6 +31,7 @@ nav:
       - file-formats.md
       - model-files.md
       - performance.md
+      - timings.md
   # The hook adds a page for each name in `margrave.__all__`.
   - Python API:
       - api/index.md
