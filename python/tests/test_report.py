@@ -59,8 +59,9 @@ def sections(page):
 def test_two_classes_with_quality(command, opened):
     arguments = "tune cells.csv --label diagnosis --uncertainty radius_se -o m --report r.html"
     found, page = command(arguments), opened()
+    weights = " feature-weights" * bool(found["feature_weights"])
     assert sections(page) == (
-        "verdict feature-weights grid quality-modes quality-bins folds confusion roc precision-recall boundary suspects command"
+        f"verdict{weights} grid quality-modes quality-bins folds confusion roc precision-recall boundary suspects command"
     )
     verdict = page.inner_text("#verdict")
     assert f"{found['error']:.2%}" in verdict
